@@ -1,0 +1,3 @@
+//! The benchmarks of graph-sampling.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The CUDA backend of graph-sampling.

@@ -1,0 +1,3 @@
+//! The graph-sampling command.
+
+fn main() {}

@@ -1,0 +1,129 @@
+//! The sealed families of types that buffers hold.
+
+use std::fmt::{Debug, Display};
+use std::hash::Hash;
+
+use bytemuck::{NoUninit, Pod};
+use half::{bf16, f16};
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A type that a [`Buffer`](crate::Buffer) can hold: `bool`, an integer of 8 to 64 bits,
+/// `half::f16`, `half::bf16`, `f32` or `f64`.
+pub trait Element:
+    sealed::Sealed + NoUninit + PartialEq + Debug + Display + Send + Sync + 'static
+{
+    /// The type as backends see it: `u8` for `bool`, otherwise the type itself.
+    #[doc(hidden)]
+    type Number: Number;
+
+    /// The narrowest id type that tells all values of this type apart.
+    type Id: Id;
+}
+
+/// An element for which every bit pattern is a value. Backends work on these alone.
+pub trait Number: Element + Pod {
+    /// The bits of positive infinity, or 0 for an integer.
+    #[doc(hidden)]
+    const INFINITY_BITS: u64;
+
+    /// The value's bits, extended with zeros. A negative id thus fails any upper bound.
+    #[doc(hidden)]
+    fn bits(self) -> u64;
+
+    /// The value with the low bits of `bits`.
+    #[doc(hidden)]
+    fn with_bits(bits: u64) -> Self;
+
+    /// Bits that are equal exactly for equal values, where 0.0 is -0.0 and all NaNs are one.
+    #[doc(hidden)]
+    #[inline]
+    fn canonical_bits(self) -> u64 {
+        let magnitude = self.bits() & (u64::MAX >> (65 - 8 * size_of::<Self>()));
+        if Self::INFINITY_BITS == 0 {
+            self.bits()
+        } else if magnitude == 0 {
+            0
+        } else if magnitude > Self::INFINITY_BITS {
+            Self::INFINITY_BITS + 1
+        } else {
+            self.bits()
+        }
+    }
+}
+
+/// A signed or unsigned integer of 8 to 64 bits.
+pub trait Integer: Number + Ord + Hash {
+    /// The largest value.
+    #[doc(hidden)]
+    const LARGEST: u64;
+}
+
+/// A type for node ids: `u32`, `i32`, `u64` or `i64`.
+///
+/// No value is reserved. Offsets and edge ids are `u64` whatever the id type, so a graph with
+/// 32-bit nodes may have any number of edges.
+pub trait Id: Integer {}
+
+/// A type for weights: `f32` or `f64`.
+pub trait Float: Number + Into<f64> {}
+
+impl sealed::Sealed for bool {}
+impl Element for bool {
+    type Number = u8;
+    type Id = u32;
+}
+
+macro_rules! number {
+    ($type:ty, $unsigned:ty, $id:ty, $infinity:expr) => {
+        impl sealed::Sealed for $type {}
+        impl Element for $type {
+            type Number = Self;
+            type Id = $id;
+        }
+        impl Number for $type {
+            const INFINITY_BITS: u64 = $infinity;
+
+            #[inline]
+            fn bits(self) -> u64 {
+                <$unsigned>::from_ne_bytes(self.to_ne_bytes()).into()
+            }
+
+            #[inline]
+            fn with_bits(bits: u64) -> Self {
+                Self::from_ne_bytes((bits as $unsigned).to_ne_bytes())
+            }
+        }
+    };
+}
+
+macro_rules! integer {
+    ($type:ty, $unsigned:ty, $id:ty) => {
+        number!($type, $unsigned, $id, 0);
+        impl Integer for $type {
+            const LARGEST: u64 = <$type>::MAX as u64;
+        }
+    };
+}
+
+integer!(u8, u8, u32);
+integer!(i8, u8, i32);
+integer!(u16, u16, u32);
+integer!(i16, u16, i32);
+integer!(u32, u32, u32);
+integer!(i32, u32, i32);
+integer!(u64, u64, u64);
+integer!(i64, u64, i64);
+number!(f16, u16, u32, f16::INFINITY.to_bits() as u64);
+number!(bf16, u16, u32, bf16::INFINITY.to_bits() as u64);
+number!(f32, u32, u32, f32::INFINITY.to_bits() as u64);
+number!(f64, u64, u64, f64::INFINITY.to_bits());
+
+impl Id for u32 {}
+impl Id for i32 {}
+impl Id for u64 {}
+impl Id for i64 {}
+impl Float for f32 {}
+impl Float for f64 {}

@@ -1,0 +1,74 @@
+//! The one error type.
+
+/// The result of anything in this library that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure: a [kind](Error::kind) for programs, and a message for people that names the
+/// argument, the position, the value and the limit.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// What went wrong, for programs to match on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Lengths, ranges or offset tables do not fit together.
+    Shape,
+    /// A row, column, node, edge id, tag or type is negative or outside its bounds.
+    OutOfRange,
+    /// A list that must be distinct has a repeat.
+    Duplicate,
+    /// An id is missing from the list it is looked up in.
+    NotListed,
+    /// A weight or bias is negative, NaN or infinite.
+    BadWeight,
+    /// A fanout is below -1.
+    BadFanout,
+    /// A claim of sortedness is false.
+    Unsorted,
+    /// A size, index or id does not fit its type, or a result does not fit in memory.
+    Overflow,
+    /// An option has a value that means nothing, such as a batch size of 0.
+    BadOption,
+    /// The backend cannot do the work: no driver, no such device, data on another device.
+    Backend,
+    /// A file could not be read or written.
+    Io,
+    /// A file's contents are not what its format requires.
+    Format,
+}
+
+impl Error {
+    /// An error of the given kind.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { kind, message }
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+/// Builds an [`Error`] from the name of a kind and a format string.
+#[macro_export]
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+))
+    };
+}
+
+/// Returns an [`error!`] unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $kind:ident, $($message:tt)+) => {
+        if !$condition {
+            return Err($crate::error!($kind, $($message)+));
+        }
+    };
+}

@@ -1,0 +1,52 @@
+//! The state behind [`Queue::intern`](crate::Queue::intern) and
+//! [`Queue::lookup`](crate::Queue::lookup).
+
+use crate::{Id, List, Result, ensure};
+
+/// Numbers ids by first occurrence: an id's number is its first position in `ids`.
+pub struct IdMap<I, Table> {
+    /// The ids so far. Only those given to [`IdMap::new`] may repeat.
+    pub ids: List<I>,
+    /// A bound on the bits of every id that will be interned or looked up, if one is known.
+    pub universe: Option<usize>,
+    /// Roughly the most ids that the map will hold: a guide to the kind and size of its table.
+    pub expected: usize,
+    /// The backend's index of `ids`, which it builds on first use and enlarges as needed.
+    pub table: Option<Table>,
+    given: usize,
+}
+
+impl<I: Id, Table> IdMap<I, Table> {
+    /// The most that a map's ids and the ids of one call may be together. Tables hold 32-bit
+    /// numbers, and a number must fit any id type.
+    pub const LIMIT: usize = i32::MAX as usize;
+
+    /// A map that starts with `ids`, whose count is exact.
+    pub fn new(ids: List<I>, universe: Option<usize>, expected: usize) -> Self {
+        let given = ids.count().bound();
+        Self {
+            ids,
+            universe,
+            expected,
+            table: None,
+            given,
+        }
+    }
+
+    /// The most ids that the map can hold after interning `incoming` more, or `Overflow` past
+    /// [`LIMIT`](Self::LIMIT).
+    pub fn bound_after(&self, incoming: usize) -> Result<usize> {
+        let (total, limit) = (
+            self.ids.count().bound().saturating_add(incoming),
+            Self::LIMIT,
+        );
+        ensure!(
+            total <= limit,
+            Overflow,
+            "{total} ids are too many to renumber at once: the limit is {limit}"
+        );
+        Ok(self.universe.map_or(total, |universe| {
+            total.min(universe.saturating_add(self.given))
+        }))
+    }
+}

@@ -1,0 +1,32 @@
+//! What the algorithms and the backends of graph-sampling agree on: buffers, sparse matrices,
+//! errors, random streams and the [`Backend`] trait.
+//!
+//! This crate promises no stability. Programs depend on `graph-sampling`.
+
+mod backend;
+pub mod bias;
+mod buffer;
+pub mod check;
+mod coo;
+mod csr;
+mod element;
+mod error;
+pub mod host;
+mod id_map;
+mod list;
+mod pick;
+mod pool;
+mod random;
+pub mod weights;
+
+pub use backend::{Backend, Cores, Grouped, Piece, Queue, Side, Tally, Test};
+pub use buffer::{Buffer, DeviceMemory, Location, View};
+pub use coo::{Coo, CooParts};
+pub use csr::{Csr, CsrParts};
+pub use element::{Element, Float, Id, Integer, Number};
+pub use error::{Error, ErrorKind, Result};
+pub use id_map::IdMap;
+pub use list::{Count, List};
+pub use pick::{ALL, Frontier, MAX_FANOUT_WITH_REPLACEMENT, Pick, Picks, Rule};
+pub use pool::{Pool, Pooled};
+pub use random::Key;

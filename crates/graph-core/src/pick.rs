@@ -1,0 +1,177 @@
+//! The request and the result of [`Queue::pick`](crate::Queue::pick), and the exact draws.
+
+use crate::weights::WeightTable;
+use crate::{Buffer, Count, Id, Key, List, Queue, Result, View};
+
+/// The fanout that takes every entry once, with or without replacement.
+pub const ALL: u64 = u64::MAX;
+
+/// The largest fanout with replacement. It keeps every sum of picks far inside 64 bits.
+pub const MAX_FANOUT_WITH_REPLACEMENT: u64 = (1 << 31) - 1;
+
+/// The rows to pick from: `ids[start..end]`.
+#[derive(Clone, Copy)]
+pub struct Frontier<'a, I> {
+    /// Valid row numbers. Every position in this list fits `I`.
+    pub ids: View<'a, I>,
+    /// The first position.
+    pub start: Count,
+    /// The position after the last.
+    pub end: Count,
+    /// The most that `end - start` can be.
+    pub bound: usize,
+}
+
+impl<'a, I: Id> From<&'a Buffer<I>> for Frontier<'a, I> {
+    fn from(rows: &'a Buffer<I>) -> Self {
+        let ids = View::from(rows);
+        let (start, end) = (Count::Exact(0), Count::Exact(ids.len()));
+        Self {
+            ids,
+            start,
+            end,
+            bound: ids.len(),
+        }
+    }
+}
+
+/// Entries to draw from some rows of a sparse matrix.
+///
+/// A row is cut into [`groups`](Self::groups) runs of entries, which are drawn from separately and
+/// in order. Group `g` of the row at position `p` of the frontier's list has the key
+/// `key.at(p * groups + g)`. A group of `len` entries yields [`quota`](Self::quota) picks: its
+/// entries in storage order if it [is taken whole](Self::takes_whole), and else what the [`Rule`]
+/// draws.
+pub struct Pick<'a, I> {
+    /// Group `g` of row `r` starts at the position `offsets[r * groups + g]`, and ends where the
+    /// next starts. With [`Rule::Biased`] there is one offset per row instead.
+    pub offsets: &'a Buffer<u64>,
+    /// Each entry's column.
+    pub columns: &'a Buffer<I>,
+    /// Each entry's edge id, if that is not its position.
+    pub edge_ids: Option<&'a Buffer<u64>>,
+    /// The rows.
+    pub frontier: Frontier<'a, I>,
+    /// One fanout per group, or with [`Rule::Biased`] one for the whole row. Never empty.
+    pub fanouts: &'a [u64],
+    /// Whether an entry may be drawn again. Fanouts are then [`ALL`] or at most
+    /// [`MAX_FANOUT_WITH_REPLACEMENT`].
+    pub replace: bool,
+    /// How to draw.
+    pub rule: Rule<'a>,
+    /// The root of the draws.
+    pub key: Key,
+    /// The most picks there can be. A device need not wait for their number if that many fit.
+    pub bound: usize,
+}
+
+/// How a group with the key `group` draws `k` offsets in `0..len`.
+#[derive(Clone, Copy)]
+pub enum Rule<'a> {
+    /// With replacement, pick `j` is `group.at(j).below(len)`. Without, by Floyd's method: with
+    /// `top = len - k + j`, it is `group.at(j).below(top + 1)`, or `top` if that was picked before.
+    Uniform,
+    /// Attempt `a` has the key `draw = group.at(a)`, and hits the first entry whose running sum is
+    /// above `unit = draw.below(the group's last sum)`. It fails if that sum is `unit + 1` and
+    /// [`Scale::accepts`](crate::weights::Scale::accepts) says no.
+    ///
+    /// With replacement, pick `j` is the first of the attempts `j`, `j + k`, ... that does not
+    /// fail. Without, the picks are the first `k` distinct hits. If the allowed number of
+    /// [`attempts`](crate::weights::attempts) leaves some missing, those are the entries not yet
+    /// picked, in order of [`finish_time`](crate::weights::finish_time) and then of offset.
+    Weighted(&'a WeightTable),
+    /// Each tag is a group. [`bias::share`](crate::bias::share), with the key
+    /// `key.at(u64::MAX - 1).at(p)`, gives each its `k`, which it draws as in [`Rule::Uniform`].
+    Biased {
+        /// `bias.len() + 1` offsets per row, relative to the row's start; valid for the frontier.
+        tag_offsets: &'a Buffer<u64>,
+        /// The weight of each entry of a tag: finite and not negative. Never empty.
+        bias: &'a [f64],
+    },
+}
+
+impl<I> Pick<'_, I> {
+    /// The number of groups in a row.
+    #[inline]
+    pub fn groups(&self) -> usize {
+        match self.rule {
+            Rule::Biased { bias, .. } => bias.len(),
+            _ => self.fanouts.len(),
+        }
+    }
+
+    /// The number of picks from a group of `len` entries, unless the rule is [`Rule::Biased`].
+    #[inline]
+    pub fn quota(&self, fanout: u64, len: u64) -> u64 {
+        if self.repeats(fanout) && len > 0 {
+            fanout
+        } else {
+            fanout.min(len)
+        }
+    }
+
+    /// Whether a group of `len` entries that yields `picks` is listed rather than drawn from.
+    #[inline]
+    pub fn takes_whole(&self, fanout: u64, picks: u64, len: u64) -> bool {
+        picks == len && !self.repeats(fanout)
+    }
+
+    /// Whether this fanout draws with replacement.
+    #[inline]
+    pub fn repeats(&self, fanout: u64) -> bool {
+        self.replace && fanout != ALL
+    }
+}
+
+/// Picked entries: three lists of equal length, ordered by row, then group, then pick.
+pub struct Picks<I> {
+    /// The position, in the frontier's list, of the row that made each pick.
+    pub owners: List<I>,
+    /// Each pick's column.
+    pub columns: List<I>,
+    /// Each pick's edge id.
+    pub edge_ids: List<u64>,
+}
+
+impl<I: Id> Picks<I> {
+    /// The size of one pick.
+    pub const BYTES: usize = 2 * size_of::<I>() + size_of::<u64>();
+
+    /// No picks yet, and room for `capacity`.
+    pub fn new(queue: &mut impl Queue, capacity: usize) -> Result<Self> {
+        queue.ensure_fits(capacity.saturating_mul(Self::BYTES))?;
+        Ok(Self {
+            owners: queue.list(capacity)?,
+            columns: queue.list(capacity)?,
+            edge_ids: queue.list(capacity)?,
+        })
+    }
+
+    /// The number of picks so far.
+    pub fn count(&self) -> Count {
+        self.columns.count()
+    }
+
+    /// Sets the number of picks.
+    pub fn set_count(&mut self, count: Count) {
+        self.owners.set_count(count);
+        self.columns.set_count(count);
+        self.edge_ids.set_count(count);
+    }
+
+    /// How many picks fit.
+    pub fn capacity(&self) -> usize {
+        self.columns.capacity().min(self.edge_ids.capacity())
+    }
+
+    /// Makes room for `capacity` picks in all.
+    pub fn reserve(&mut self, queue: &mut impl Queue, capacity: usize) -> Result<()> {
+        if capacity > self.capacity() {
+            queue.ensure_fits(capacity.saturating_mul(Self::BYTES))?;
+            queue.reserve(&mut self.owners, capacity)?;
+            queue.reserve(&mut self.columns, capacity)?;
+            queue.reserve(&mut self.edge_ids, capacity)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! Counter-based random streams. `kernels/random.cuh` takes the same integer steps.
+
+/// A node in a tree of random streams, and itself 64 random bits.
+///
+/// A draw is named by its path, such as seed, epoch, batch, hop, relation, row, draw. It does not
+/// depend on any other draw having been made, so threads and devices may make them in any order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key(u64);
+
+impl Key {
+    /// The root of the tree for a random seed.
+    #[inline]
+    pub fn new(seed: u64) -> Self {
+        Self(0).at(seed)
+    }
+
+    /// Child number `index`: that output of the SplitMix64 generator whose state is this key.
+    #[inline]
+    pub fn at(self, index: u64) -> Self {
+        let step = index.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mut z = self.0.wrapping_add(step);
+        z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        Self(z ^ (z >> 31))
+    }
+
+    /// The random bits.
+    #[inline]
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
+    /// An exactly uniform integer in `0..bound`, by Lemire's method. Redraws use child 0.
+    #[inline]
+    pub fn below(mut self, bound: u64) -> u64 {
+        loop {
+            let product = u128::from(self.0) * u128::from(bound);
+            let low = product as u64;
+            if low >= bound || low >= bound.wrapping_neg() % bound {
+                return (product >> 64) as u64;
+            }
+            self = self.at(0);
+        }
+    }
+
+    /// A uniform multiple of 2^-53 in `0.0..1.0`.
+    #[inline]
+    pub fn fraction(self) -> f64 {
+        (self.0 >> 11) as f64 / (1u64 << 53) as f64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn children_are_splitmix64() {
+        assert_eq!(Key(0).at(0).bits(), 0xe220_a839_7b1d_cdaf);
+        assert_eq!(Key(0).at(1).bits(), 0x6e78_9e6a_a1b9_65f4);
+    }
+
+    #[test]
+    fn a_bound_near_the_word_size_is_unbiased() {
+        // Without redraws, half of all draws below 3 * 2^62 would be multiples of 3.
+        let draws = (0..30_000).map(|i| Key::new(1).at(i).below(3 << 62));
+        let multiples = draws.filter(|draw| draw % 3 == 0).count();
+        assert!((9_600..10_400).contains(&multiples), "{multiples}");
+    }
+}

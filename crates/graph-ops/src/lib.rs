@@ -1,0 +1,1 @@
+//! The algorithms of graph-sampling, generic over a backend.

@@ -1,0 +1,1 @@
+//! The serial oracle and shared helpers for the tests of graph-sampling.

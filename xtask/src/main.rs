@@ -1,0 +1,3 @@
+//! Development tasks of graph-sampling.
+
+fn main() {}
