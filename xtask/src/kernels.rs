@@ -1,0 +1,130 @@
+//! `cargo xtask kernels`: compiles the CUDA sources to the PTX that `backend-cuda` embeds.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::shared::{python_env, require, target_dir};
+
+/// The one translation unit, which includes the other files of `kernels/`.
+pub const SOURCE: &str = "kernels/kernels.cu";
+const PTX: &str = "crates/backend-cuda/ptx/kernels.ptx";
+
+/// `-fmad=false` keeps floating point equal to the CPU's.
+const NVCC_FLAGS: [&str; 5] = [
+    "-std=c++17",
+    "-O3",
+    "-arch=compute_75",
+    "-fmad=false",
+    "-ptx",
+];
+
+/// PTX differs between compiler versions, so one version defines the committed file.
+const PINNED_VERSION: &str = "13.0.88";
+const PINNED_WHEELS: [&str; 6] = [
+    "--no-deps",
+    "nvidia-cuda-nvcc==13.0.88",
+    "nvidia-nvvm==13.0.88",
+    "nvidia-cuda-crt==13.0.88",
+    "nvidia-cuda-runtime==13.0.96",
+    "nvidia-cuda-cccl==13.0.85",
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Leave the committed PTX alone, and fail unless it is what the pinned nvcc gives.
+    #[arg(long)]
+    pub check: bool,
+}
+
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    require(sh, "g++", "g++, which nvcc uses as its preprocessor")?;
+    let nvcc = choose_nvcc(sh, options.check)?;
+    let scratch = sh.create_dir(target_dir().join("kernels"))?;
+    let fresh = scratch.join("kernels.ptx");
+    cmd!(sh, "{nvcc} {NVCC_FLAGS...} {SOURCE} -o {fresh}").run()?;
+
+    let ptx = sh.read_file(&fresh)?;
+    if !sh.read_file(PTX).is_ok_and(|committed| committed == ptx) {
+        ensure!(!options.check, "{PTX} is stale: run `cargo xtask kernels`");
+        sh.write_file(PTX, ptx)?;
+    }
+    print_resources(sh, &nvcc, &fresh)
+}
+
+/// The nvcc that `NVCC` or `PATH` gives, or else the pinned one.
+fn choose_nvcc(sh: &Shell, must_be_pinned: bool) -> Result<PathBuf> {
+    let named = env::var_os("NVCC");
+    let found = PathBuf::from(named.as_deref().unwrap_or("nvcc".as_ref()));
+    match cmd!(sh, "{found} --version").read() {
+        Ok(version) if version.contains(&format!("V{PINNED_VERSION}\n")) => return Ok(found),
+        Ok(_) if !must_be_pinned => {
+            eprintln!(
+                "warning: this nvcc is not {PINNED_VERSION}, so `--check` will refuse its PTX"
+            );
+            return Ok(found);
+        }
+        Err(error) if named.is_some() => return Err(error).context("cannot run $NVCC"),
+        _ => {}
+    }
+    let python = python_env(sh, "nvcc", &PINNED_WHEELS)?.join("bin/python");
+    let script = "import sysconfig; print(sysconfig.get_path('purelib'))";
+    let packages = cmd!(sh, "{python} -c {script}").read()?;
+    Ok(Path::new(&packages).join("nvidia/cu13/bin/nvcc"))
+}
+
+/// Prints what `ptxas -v` says of each kernel on an H100.
+fn print_resources(sh: &Shell, nvcc: &Path, ptx: &Path) -> Result<()> {
+    let cubin = ptx.with_extension("cubin");
+    let assemble = cmd!(sh, "{nvcc} -arch=sm_90 -fmad=false -cubin -Xptxas=-v");
+    let log = assemble.arg(ptx).arg("-o").arg(cubin).read_stderr()?;
+    println!(
+        "{:<32} registers   shared    stack   spills",
+        "kernel (sm_90; sizes in bytes)"
+    );
+    for (name, [registers, shared, stack, spills]) in resources(&log) {
+        println!("{name:<32} {registers:>9} {shared:>8} {stack:>8} {spills:>8}");
+    }
+    Ok(())
+}
+
+/// Each kernel's registers, shared memory, stack and spill stores, by name.
+///
+/// Stack and spills include those of the functions that the kernel calls.
+fn resources(log: &str) -> Vec<(&str, [u64; 4])> {
+    let sections = log.split("Compiling entry function '").skip(1);
+    let units = [
+        " registers",
+        " bytes smem",
+        " bytes stack frame",
+        " bytes spill stores",
+    ];
+    let mut kernels: Vec<_> = sections
+        .filter_map(|section| section.split_once('\''))
+        .map(|(name, section)| (name, units.map(|unit| total(section, unit))))
+        .collect();
+    kernels.sort();
+    kernels
+}
+
+/// The sum of the numbers in `text` that `unit` follows.
+fn total(text: &str, unit: &str) -> u64 {
+    text.match_indices(unit)
+        .filter_map(|(at, _)| text[..at].rsplit(' ').next()?.parse::<u64>().ok())
+        .sum()
+}
+
+#[test]
+fn resources_are_read_from_the_log_of_ptxas() {
+    let log = "\
+ptxas info    : Compiling entry function 'scan' for 'sm_90'
+    16 bytes stack frame, 8 bytes spill stores, 4 bytes spill loads
+ptxas info    : Used 32 registers, used 1 barriers, 132 bytes smem
+ptxas info    : Compiling entry function 'fill' for 'sm_90'
+    0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
+ptxas info    : Used 8 registers, used 0 barriers";
+    let expected = [("fill", [8, 0, 0, 0]), ("scan", [32, 132, 16, 8])];
+    assert_eq!(resources(log), expected);
+}
