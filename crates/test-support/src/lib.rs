@@ -1,1 +1,86 @@
-//! The serial oracle and shared helpers for the tests of graph-sampling.
+//! What the tests of graph-sampling share: the [`Serial`] oracle, seeded [`graphs`], checks of
+//! [`frequencies`], and the macro that runs one test body [`on_every_backend`].
+
+pub mod frequencies;
+pub mod graphs;
+mod serial;
+
+use std::fmt::Debug;
+
+use graph_core::{Buffer, Element, ErrorKind, Number, Result};
+use rand::SeedableRng;
+
+pub use serial::Serial;
+
+/// Turns each `fn name<B: Backend>(backend: &B)` into the tests `cpu::name` and `cuda::name`.
+/// Use it once in a module, in a crate that depends on both backends.
+#[macro_export]
+macro_rules! on_every_backend {
+    ($($test:ident),+ $(,)?) => {
+        mod cpu {
+            $(#[test]
+            fn $test() {
+                super::$test(&backend_cpu::Cpu::new());
+            })+
+        }
+    };
+}
+
+/// `full`, or `reduced` on the stand-in CUDA driver, which runs about a million threads a second.
+pub fn scaled<T>(full: T, reduced: T) -> T {
+    match std::env::var_os("GRAPH_SAMPLING_EMULATED") {
+        Some(_) => reduced,
+        None => full,
+    }
+}
+
+/// The generator of all test inputs.
+pub type Random = rand_pcg::Pcg64Mcg;
+
+/// A generator that gives the same inputs on every run.
+pub fn random(seed: u64) -> Random {
+    Random::seed_from_u64(seed)
+}
+
+/// Numbers of any type with these low bits.
+pub fn from_bits<T: Number>(bits: &[u64]) -> Vec<T> {
+    bits.iter().copied().map(T::with_bits).collect()
+}
+
+/// The bits of a buffer's elements, wherever they are, so that checks need not know the type.
+pub fn bits<T: Number>(buffer: &Buffer<T>) -> Vec<u64> {
+    host(buffer).into_iter().map(T::bits).collect()
+}
+
+/// A buffer's elements, wherever they are.
+pub fn host<T: Element>(buffer: &Buffer<T>) -> Vec<T> {
+    buffer.to_vec().expect("the download works")
+}
+
+/// Like `assert_eq!`, but names the first difference instead of printing long lists.
+#[track_caller]
+pub fn assert_same<T: PartialEq + Debug>(actual: &[T], expected: &[T], what: &str) {
+    let longest = actual.len().max(expected.len());
+    if let Some(at) = (0..longest).find(|&at| actual.get(at) != expected.get(at)) {
+        panic!(
+            "{what}: element {at} is {:?} of {} elements, but should be {:?} of {}",
+            actual.get(at),
+            actual.len(),
+            expected.get(at),
+            expected.len()
+        );
+    }
+}
+
+/// Demands an error of `kind` whose message has each of `words`.
+#[track_caller]
+pub fn assert_error<T>(result: Result<T>, kind: ErrorKind, words: &[&str]) {
+    let Err(error) = result else {
+        panic!("expected a {kind:?} error with {words:?}, but the call worked");
+    };
+    let message = error.to_string();
+    assert_eq!(error.kind(), kind, "{message}");
+    for word in words {
+        assert!(message.contains(word), "{word:?} is not in {message:?}");
+    }
+}

@@ -1,0 +1,343 @@
+//! The oracle: each primitive as its documentation reads, with no thought for speed.
+
+mod draws;
+
+use std::collections::HashMap;
+
+use graph_core::weights::{MAX_DEGREE, Reals, Scale, WeightTable};
+use graph_core::{
+    Backend, Buffer, Cores, Count, Grouped, Id, IdMap, List, Location, Number, Pick, Picks, Piece,
+    Queue, Result, Side, Tally, Test, View, host,
+};
+
+use crate::graphs::offsets_of;
+use crate::{bits, from_bits};
+
+/// The backend whose bytes all others must give, and its own queue. It panics if a primitive is
+/// called with inputs that the contract forbids.
+#[derive(Clone, Copy, Debug)]
+pub struct Serial;
+
+impl Backend for Serial {
+    type Queue = Self;
+
+    fn queue(&self, _: Cores) -> Result<Self> {
+        Ok(Self)
+    }
+
+    fn workers(&self) -> usize {
+        1
+    }
+}
+
+impl Serial {
+    fn list_of<T: Number>(&mut self, elements: &[T]) -> Result<List<T>> {
+        let mut list = self.list(elements.len())?;
+        self.append(&mut list, View::Host(elements))?;
+        Ok(list)
+    }
+
+    fn extend<T: Number>(&mut self, list: &mut List<T>, elements: &[T]) -> Result<()> {
+        self.reserve(list, exact(list.count()) + elements.len())?;
+        self.append(list, View::Host(elements))
+    }
+}
+
+impl Queue for Serial {
+    const DEFERRED: bool = false;
+
+    /// The maps' numbers are worked out afresh from their ids on every call.
+    type Table = ();
+
+    fn location(&self) -> Location {
+        Location::Host
+    }
+
+    fn ensure_fits(&self, bytes: usize) -> Result<()> {
+        host::ensure_fits(bytes)
+    }
+
+    fn list<T: Number>(&mut self, capacity: usize) -> Result<List<T>> {
+        const JUNK: u64 = 0xa5c3_96e1_d2b4_87f9;
+        let bytes = capacity.saturating_mul(size_of::<T>());
+        self.ensure_fits(bytes)?;
+        Ok(List::on_host(vec![JUNK; bytes.div_ceil(8)]))
+    }
+
+    fn append<T: Number>(&mut self, list: &mut List<T>, elements: View<'_, T>) -> Result<()> {
+        let start = exact(list.count());
+        let end = start + elements.len();
+        list.room_mut()[start..end].copy_from_slice(elements.host());
+        list.set_count(Count::Exact(end));
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn resolve(&mut self, count: Count) -> Result<usize> {
+        Ok(exact(count))
+    }
+
+    fn pick<I: Id>(&mut self, pick: &Pick<'_, I>, picks: &mut Picks<I>) -> Result<List<u64>> {
+        let rows = draws::plan(pick);
+        let offsets = offsets_of(rows.iter().map(draws::Row::picks));
+        let total = offsets[rows.len()] as usize;
+        assert!(total <= pick.bound, "{total} picks pass their bound");
+        picks.reserve(self, exact(picks.count()).saturating_add(total))?;
+        for row in rows {
+            for position in row.draw() {
+                let column = slice(pick.columns)[position as usize];
+                let edge_id = pick
+                    .edge_ids
+                    .map_or(position, |ids| slice(ids)[position as usize]);
+                self.append(&mut picks.owners, View::Host(&[I::with_bits(row.owner)]))?;
+                self.append(&mut picks.columns, View::Host(&[column]))?;
+                self.append(&mut picks.edge_ids, View::Host(&[edge_id]))?;
+            }
+        }
+        self.list_of(&offsets)
+    }
+
+    fn intern<I: Id>(
+        &mut self,
+        map: &mut IdMap<I, ()>,
+        ids: &mut List<I>,
+        start: Count,
+    ) -> Result<()> {
+        let range = exact(start)..exact(ids.count());
+        map.bound_after(range.len())?;
+        let mut numbers = numbers(map, &ids.room_mut()[range.clone()]);
+        for id in &mut ids.room_mut()[range] {
+            let next = exact(map.ids.count()) as u64;
+            let number = *numbers.entry(*id).or_insert(next);
+            if number == next {
+                self.extend(&mut map.ids, &[*id])?;
+            }
+            *id = I::with_bits(number);
+        }
+        Ok(())
+    }
+
+    fn lookup<I: Id>(&mut self, map: &mut IdMap<I, ()>, ids: &Buffer<I>) -> Result<Buffer<I>> {
+        map.bound_after(0)?;
+        let numbers = numbers(map, slice(ids));
+        let number = |id| I::with_bits(numbers.get(id).copied().unwrap_or(u64::MAX));
+        Ok(collect(slice(ids).iter().map(number)))
+    }
+
+    fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>> {
+        let values = slice(values);
+        let descends = |at: usize| at > 0 && values[at].bits() < values[at - 1].bits();
+        Ok((0..values.len()).find(|&at| match test {
+            Test::AtLeast(bound) => values[at].canonical_bits() >= bound,
+            Test::Zero => values[at].canonical_bits() == 0,
+            Test::Descent => descends(at),
+            Test::DescentWithin(rows) => {
+                assert_eq!(rows.len(), values.len());
+                descends(at) && slice(rows)[at] == slice(rows)[at - 1]
+            }
+            Test::BadTagOffsets {
+                offsets,
+                tag_offsets,
+                tags,
+            } => {
+                let (row, offsets) = (values[at].bits() as usize, slice(offsets));
+                row < offsets.len() - 1 && {
+                    let cuts = &slice(tag_offsets)[row * (tags + 1)..][..tags + 1];
+                    !runs_up_to(cuts, offsets[row + 1] - offsets[row])
+                }
+            }
+        }))
+    }
+
+    fn widest(&mut self, offsets: &Buffer<u64>) -> Result<u64> {
+        assert!(slice(offsets).is_sorted());
+        let steps = slice(offsets).windows(2).map(|pair| pair[1] - pair[0]);
+        Ok(steps.max().unwrap_or(0))
+    }
+
+    fn gather<T: Number, P: Id>(
+        &mut self,
+        values: &Buffer<T>,
+        positions: &Buffer<P>,
+    ) -> Result<Buffer<T>> {
+        let value = |position: u64| slice(values)[position as usize];
+        Ok(collect(bits(positions).into_iter().map(value)))
+    }
+
+    fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {
+        let convert = |value: &T| U::with_bits(value.canonical_bits());
+        self.list_of(&Vec::from_iter(slice(values).iter().map(convert)))
+    }
+
+    fn combine<I: Id>(
+        &mut self,
+        major: &Buffer<I>,
+        stride: u64,
+        minor: &Buffer<u32>,
+    ) -> Result<Buffer<u64>> {
+        assert_eq!(major.len(), minor.len());
+        let pairs = bits(major).into_iter().zip(bits(minor));
+        Ok(collect(pairs.map(|(major, minor)| {
+            major.strict_mul(stride).strict_add(minor)
+        })))
+    }
+
+    fn nonzero<T: Number>(&mut self, values: &Buffer<T>) -> Result<Buffer<u64>> {
+        let positions = (0..values.len()).filter(|&at| slice(values)[at].canonical_bits() != 0);
+        Ok(collect(positions.map(|at| at as u64)))
+    }
+
+    fn search(
+        &mut self,
+        sorted: &Buffer<u64>,
+        values: &Buffer<u64>,
+        side: Side,
+    ) -> Result<Buffer<u64>> {
+        assert!(slice(sorted).is_sorted());
+        Ok(collect(slice(values).iter().map(|value| {
+            slice(sorted).partition_point(|element| match side {
+                Side::Left => element < value,
+                Side::Right => element <= value,
+            }) as u64
+        })))
+    }
+
+    fn repeat<I: Id>(&mut self, offsets: &Buffer<u64>, len: usize) -> Result<Buffer<I>> {
+        assert!(runs_up_to(slice(offsets), len as u64));
+        self.ensure_fits(len.saturating_mul(size_of::<I>()))?;
+        let runs = (0..).zip(slice(offsets).windows(2));
+        Ok(collect(runs.flat_map(|(row, run)| {
+            (run[0]..run[1]).map(move |_| I::with_bits(row))
+        })))
+    }
+
+    fn tally<K: Id>(
+        &mut self,
+        keys: &Buffer<K>,
+        num_keys: usize,
+        tally: Tally,
+    ) -> Result<Buffer<u64>> {
+        self.ensure_fits(num_keys.saturating_mul(8))?;
+        let mut figures = match tally {
+            Tally::Count => vec![0; num_keys],
+            Tally::First => vec![u64::MAX; num_keys],
+        };
+        for (position, key) in (0..).zip(bits(keys)) {
+            let figure = &mut figures[key as usize];
+            *figure = match tally {
+                Tally::Count => *figure + 1,
+                Tally::First => position.min(*figure),
+            };
+        }
+        Ok(figures.into())
+    }
+
+    fn group<K: Id, I: Id>(
+        &mut self,
+        keys: &Buffer<K>,
+        num_keys: usize,
+        columns: &Buffer<I>,
+        edge_ids: Option<&Buffer<u64>>,
+    ) -> Result<Grouped<I>> {
+        assert_eq!(columns.len(), keys.len());
+        assert!(edge_ids.is_none_or(|ids| ids.len() == keys.len()));
+        let counts = self.tally(keys, num_keys, Tally::Count)?;
+        let mut order = Vec::from_iter(0..keys.len() as u64);
+        order.sort_by_key(|&position| slice(keys)[position as usize]);
+        let order = Buffer::from(order);
+        Ok(Grouped {
+            offsets: offsets_of(bits(&counts)).into(),
+            columns: self.gather(columns, &order)?,
+            edge_ids: match edge_ids {
+                Some(ids) => self.gather(ids, &order)?,
+                None => order,
+            },
+        })
+    }
+
+    fn splice<I: Id>(&mut self, pieces: &[Piece<I>]) -> Result<(List<I>, Option<usize>)> {
+        let len = (pieces.iter()).fold(0usize, |len, piece| len.saturating_add(piece.len));
+        self.ensure_fits(len.saturating_mul(size_of::<I>()))?;
+        let (mut joined, mut first_outside) = (Vec::new(), None);
+        for piece in pieces {
+            let counting = || (0..piece.len as u64).collect();
+            let values = piece.values.as_ref().map_or_else(counting, bits);
+            assert_eq!(values.len(), piece.len);
+            for value in values {
+                if (piece.allowed.as_ref()).is_some_and(|range| !range.contains(&value)) {
+                    first_outside.get_or_insert(joined.len());
+                }
+                joined.push(value.wrapping_add(piece.shift));
+            }
+        }
+        Ok((self.list_of(&from_bits(&joined))?, first_outside))
+    }
+
+    fn weigh(&mut self, offsets: &Buffer<u64>, weights: Reals) -> Result<WeightTable> {
+        let len = match &weights {
+            Reals::F32(weights) => weights.len(),
+            Reals::F64(weights) => weights.len(),
+        };
+        assert!(runs_up_to(slice(offsets), len as u64));
+        let (mut sums, mut exponents) = (Vec::new(), Vec::new());
+        for cut in slice(offsets).windows(2) {
+            assert!(cut[1] - cut[0] <= MAX_DEGREE);
+            let group = Vec::from_iter((cut[0]..cut[1]).map(|at| weights.get(at as usize)));
+            assert!(group.iter().all(|&w| w > 0.0 && w.is_finite()));
+            let Some(largest) = group.iter().copied().reduce(f64::max) else {
+                exponents.push(0);
+                continue;
+            };
+            let first = Scale::for_largest(largest);
+            let scale = first.for_total(group.iter().map(|&w| u64::from(first.units(w))).sum());
+            exponents.push(scale.exponent);
+            let mut sum = 0u32;
+            for weight in group {
+                sum = sum.strict_add(scale.units(weight));
+                sums.push(sum);
+            }
+        }
+        Ok(WeightTable {
+            weights,
+            sums: sums.into(),
+            exponents: exponents.into(),
+        })
+    }
+}
+
+/// Each id's first position in `map`, which is about to meet `incoming`.
+fn numbers<I: Id>(map: &IdMap<I, ()>, incoming: &[I]) -> HashMap<I, u64> {
+    let known = map.ids.view().host();
+    if let Some(universe) = map.universe {
+        let inside = |id: &I| id.bits() < universe as u64;
+        assert!(known.iter().chain(incoming).all(inside));
+    }
+    let mut numbers = HashMap::new();
+    for (position, &id) in (0..).zip(known) {
+        numbers.entry(id).or_insert(position);
+    }
+    numbers
+}
+
+/// Whether `offsets` rise from 0 to `total`.
+fn runs_up_to(offsets: &[u64], total: u64) -> bool {
+    offsets.first() == Some(&0) && offsets.is_sorted() && offsets.last() == Some(&total)
+}
+
+fn exact(count: Count) -> usize {
+    match count {
+        Count::Exact(count) => count,
+        Count::Pending { .. } => panic!("a count from another queue"),
+    }
+}
+
+fn slice<T>(buffer: &Buffer<T>) -> &[T] {
+    View::from(buffer).host()
+}
+
+fn collect<T: Number>(elements: impl Iterator<Item = T>) -> Buffer<T> {
+    Vec::from_iter(elements).into()
+}
