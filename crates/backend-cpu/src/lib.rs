@@ -1,1 +1,18 @@
-//! The CPU backend of graph-sampling.
+//! The CPU backend of graph-sampling. `docs/cpu.md` explains its design.
+//!
+//! This crate promises no stability. Programs depend on `graph-sampling`.
+
+mod arrays;
+mod cpu;
+mod crew;
+mod find;
+mod group;
+mod id_map;
+mod machine;
+mod pick;
+mod process;
+mod queue;
+mod segments;
+
+pub use cpu::Cpu;
+pub use queue::CpuQueue;

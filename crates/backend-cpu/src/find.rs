@@ -1,0 +1,147 @@
+//! Primitives that look for positions.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use graph_core::{List, Number, Result, Side, Test};
+
+use crate::CpuQueue;
+use crate::crew::{CHUNK, Grain, chunks, split_off};
+use crate::machine::vectorized;
+use crate::queue::{elements, elements_mut};
+
+pub fn find<T: Number>(queue: &CpuQueue, values: &[T], test: Test<'_, T>) -> Result<Option<usize>> {
+    let len = values.len();
+    match test {
+        Test::AtLeast(bound) => {
+            // A bound of the values' own width lets a vector hold more of them.
+            let narrow = T::with_bits(bound);
+            let len = if narrow.bits() == bound { len } else { 0 };
+            first_where(queue, len, |range| {
+                let values = values[range].iter();
+                values.map(move |value| value.canonical_bits() >= narrow.bits())
+            })
+        }
+        Test::Zero => first_where(queue, len, |range| values[range].iter().map(is_zero)),
+        Test::Descent => first_descent(queue, values),
+        Test::DescentWithin(rows) => first_step_where(queue, len, |range| {
+            let steps = steps(values, range.clone()).zip(steps(elements(rows), range));
+            steps.map(|((before, value), (row_before, row))| (value < before) & (row == row_before))
+        }),
+        Test::BadTagOffsets {
+            offsets,
+            tag_offsets,
+            tags,
+        } => {
+            let (offsets, tag_offsets) = (elements(offsets), elements(tag_offsets));
+            let is_bad = |row: &T| {
+                let row = row.bits() as usize;
+                row < offsets.len().saturating_sub(1) && {
+                    let cuts = &tag_offsets[row * (tags + 1)..][..=tags];
+                    let degree = offsets[row + 1] - offsets[row];
+                    cuts[0] != 0 || cuts[tags] != degree || !cuts.is_sorted()
+                }
+            };
+            first_where(queue, len, |range| values[range].iter().map(is_bad))
+        }
+    }
+}
+
+/// The first position whose value is less than the one before it.
+pub fn first_descent<T: Number>(queue: &CpuQueue, values: &[T]) -> Result<Option<usize>> {
+    first_step_where(queue, values.len(), |range| {
+        steps(values, range).map(|(before, value)| value < before)
+    })
+}
+
+/// The bits of each value in `range` and of the value after it.
+pub fn steps<T: Number>(
+    values: &[T],
+    range: Range<usize>,
+) -> impl Iterator<Item = (u64, u64)> + Clone {
+    let after = &values[range.start + 1..=range.end];
+    let pairs = values[range].iter().zip(after);
+    pairs.map(|(value, after)| (value.bits(), after.bits()))
+}
+
+/// The first flag that is set. Checks mostly pass, so it first asks whether any is, in a loop that
+/// has no exit and so vectorises.
+#[inline(always)]
+pub fn first_true(mut flags: impl Iterator<Item = bool> + Clone) -> Option<usize> {
+    let any = flags.clone().fold(false, |any, flag| any | flag);
+    any.then(|| flags.position(|flag| flag))?
+}
+
+/// The first position in `0..len` that `flags`, asked for a range at a time, sets.
+fn first_where<F: Iterator<Item = bool> + Clone>(
+    queue: &CpuQueue,
+    len: usize,
+    flags: impl Fn(Range<usize>) -> F + Sync,
+) -> Result<Option<usize>> {
+    let first = AtomicUsize::new(len);
+    let earlier = chunks(len, CHUNK).take_while(|range| range.start < first.load(Relaxed));
+    let crew = queue.crew(len, Grain::Streaming);
+    crew.for_each(earlier, |range| {
+        let found = vectorized(
+            #[inline(always)]
+            || first_true(flags(range.clone())),
+        );
+        if let Some(at) = found {
+            first.fetch_min(range.start + at, Relaxed);
+        }
+    })?;
+    Ok(Some(first.into_inner()).filter(|&at| at < len))
+}
+
+/// As [`first_where`] for the [`steps`] between `len` values. It gives the step's later position.
+fn first_step_where<F: Iterator<Item = bool> + Clone>(
+    queue: &CpuQueue,
+    len: usize,
+    flags: impl Fn(Range<usize>) -> F + Sync,
+) -> Result<Option<usize>> {
+    Ok(first_where(queue, len.saturating_sub(1), flags)?.map(|step| step + 1))
+}
+
+fn is_zero<T: Number>(value: &T) -> bool {
+    value.canonical_bits() == 0
+}
+
+pub fn nonzero<T: Number>(queue: &CpuQueue, values: &[T]) -> Result<List<u64>> {
+    let crew = queue.crew(values.len(), Grain::Streaming);
+    let counts = crew.map(values.chunks(CHUNK), |chunk| {
+        chunk.iter().map(|v| u32::from(!is_zero(v))).sum::<u32>() as usize
+    })?;
+    let mut positions = queue.junk(counts.iter().sum())?;
+    let mut rest = elements_mut(&mut positions);
+    let shares = counts.iter().map(|&count| split_off(&mut rest, count));
+    crew.for_each(chunks(values.len(), CHUNK).zip(shares), |(range, share)| {
+        let mut found = 0;
+        for (at, value) in range.clone().zip(&values[range]) {
+            let Some(next) = share.get_mut(found) else {
+                break;
+            };
+            *next = at as u64;
+            found += usize::from(!is_zero(value));
+        }
+    })?;
+    Ok(positions)
+}
+
+pub fn search(queue: &CpuQueue, sorted: &[u64], values: &[u64], side: Side) -> Result<List<u64>> {
+    /// Values that are close together, as sorted ones are, share the top of their searches.
+    const NEIGHBORS: usize = 32;
+    let place = |sorted: &[u64], value: u64| match side {
+        Side::Left => sorted.partition_point(|&other| other < value),
+        Side::Right => sorted.partition_point(|&other| other <= value),
+    };
+    queue.filled(values.len(), Grain::Random, |range, places| {
+        let blocks = values[range].chunks(NEIGHBORS);
+        for (values, places) in blocks.zip(places.chunks_mut(NEIGHBORS)) {
+            let start = place(sorted, values.iter().copied().fold(u64::MAX, u64::min));
+            let end = place(sorted, values.iter().copied().fold(0, u64::max));
+            for (to, &value) in places.iter_mut().zip(values) {
+                *to = (start + place(&sorted[start..end], value)) as u64;
+            }
+        }
+    })
+}

@@ -1,0 +1,246 @@
+//! The stable sort by key.
+//!
+//! A plain counting sort misses the cache on every entry, and needs a counter per key and thread
+//! to run in parallel. So large inputs are first dealt, by the high bits of their keys, into
+//! buckets in the final arrays. Each bucket is then counting-sorted in cache by one thread.
+
+use std::ops::Range;
+
+use graph_core::{Buffer, Grouped, Id, List, Result};
+
+use crate::CpuQueue;
+use crate::crew::{Crew, Grain, chunks, split_off};
+use crate::find::first_descent;
+use crate::machine::prefetch;
+use crate::queue::{elements, elements_mut, finished};
+
+/// The entries that a bucket should have to stay in the second-level cache.
+const BUCKET_ENTRIES: usize = 1 << 14;
+/// With more buckets, the cache lines being written would not stay in that cache.
+const MAX_BUCKETS: usize = 1 << 10;
+
+/// Entries to sort.
+#[derive(Clone, Copy)]
+struct Source<'a, K, I> {
+    keys: &'a [K],
+    columns: &'a [I],
+    edge_ids: Option<&'a [u64]>,
+}
+
+/// Where entries go.
+struct Target<'a, I> {
+    columns: &'a mut [I],
+    edge_ids: &'a mut [u64],
+}
+
+pub fn group<K: Id, I: Id>(
+    queue: &CpuQueue,
+    keys: &[K],
+    num_keys: usize,
+    columns: &Buffer<I>,
+    edge_ids: Option<&Buffer<u64>>,
+) -> Result<Grouped<I>> {
+    let len = keys.len();
+    if first_descent(queue, keys)?.is_none() {
+        let count_up = |range: Range<usize>, ids: &mut [u64]| {
+            ids.iter_mut()
+                .zip(range)
+                .for_each(|(id, at)| *id = at as u64);
+        };
+        return Ok(Grouped {
+            offsets: finished(offsets_of_sorted(queue, keys, num_keys)?),
+            columns: columns.clone(),
+            edge_ids: match edge_ids {
+                Some(edge_ids) => edge_ids.clone(),
+                None => finished(queue.filled(len, Grain::Streaming, count_up)?),
+            },
+        });
+    }
+    let source = Source {
+        keys,
+        columns: elements(columns),
+        edge_ids: edge_ids.map(elements),
+    };
+    let mut offsets = queue.junk(num_keys.saturating_add(1))?;
+    let (mut columns, mut edge_ids) = (queue.junk(len)?, queue.junk(len)?);
+    let target = Target {
+        columns: elements_mut(&mut columns),
+        edge_ids: elements_mut(&mut edge_ids),
+    };
+    // Without the leading 0, the offsets are where each key's entries end.
+    let (zero, ends) = elements_mut(&mut offsets).split_at_mut(1);
+    zero[0] = 0;
+    if len <= 4 * BUCKET_ENTRIES {
+        counting_sort(source, 0, ends, 0, target);
+    } else {
+        bucket_sort(queue, source, ends, target)?;
+    }
+    Ok(Grouped {
+        offsets: finished(offsets),
+        columns: finished(columns),
+        edge_ids: finished(edge_ids),
+    })
+}
+
+fn offsets_of_sorted<K: Id>(queue: &CpuQueue, keys: &[K], num_keys: usize) -> Result<List<u64>> {
+    let start_of = |key: usize| keys.partition_point(|other| other.bits() < key as u64);
+    let mut offsets = queue.junk(num_keys.saturating_add(1))?;
+    let crew = queue.crew(keys.len().max(num_keys), Grain::Streaming);
+    crew.for_chunks(elements_mut(&mut offsets), |chunk, offsets| {
+        let entries = start_of(chunk.start)..start_of(chunk.end);
+        // Backwards, a key's first position is written last. An absent key starts with the next.
+        let mut next = entries.end as u64;
+        offsets.fill(next);
+        for (at, key) in entries.clone().zip(&keys[entries]).rev() {
+            offsets[key.bits() as usize - chunk.start] = at as u64;
+        }
+        for offset in offsets.iter_mut().rev() {
+            next = next.min(*offset);
+            *offset = next;
+        }
+    })?;
+    Ok(offsets)
+}
+
+/// Sorts the entries whose keys are among the `ends.len()` from `first_key`, and sets where each
+/// key's entries end, given that `target` starts at the position `start`.
+fn counting_sort<K: Id, I: Id>(
+    source: Source<'_, K, I>,
+    first_key: usize,
+    ends: &mut [u64],
+    start: u64,
+    target: Target<'_, I>,
+) {
+    let index = |key: K| (key.bits() as usize).wrapping_sub(first_key);
+    ends.fill(0);
+    for &key in source.keys {
+        if let Some(count) = ends.get_mut(index(key)) {
+            *count += 1;
+        }
+    }
+    let mut total = start;
+    for cursor in ends.iter_mut() {
+        total += std::mem::replace(cursor, total);
+    }
+    source.for_each(0..source.keys.len(), |key, column, edge_id| {
+        if let Some(cursor) = ends.get_mut(index(key)) {
+            let at = (*cursor - start) as usize;
+            *cursor += 1;
+            (target.columns[at], target.edge_ids[at]) = (column, edge_id);
+        }
+    });
+}
+
+fn bucket_sort<K: Id, I: Id>(
+    queue: &CpuQueue,
+    source: Source<'_, K, I>,
+    ends: &mut [u64],
+    mut target: Target<'_, I>,
+) -> Result<()> {
+    let len = source.keys.len();
+    let crew = queue.crew(len, Grain::Random);
+    let keys_per_bucket = ends.len().div_ceil((len / BUCKET_ENTRIES).min(MAX_BUCKETS));
+    let low_bits = keys_per_bucket.next_power_of_two().ilog2().min(u32::BITS);
+    let buckets = ends.len().div_ceil(1 << low_bits);
+    let mut low_keys = queue.junk(len)?;
+    let mut low_keys = elements_mut(&mut low_keys);
+    let sizes = deal(crew, source, low_bits, buckets, low_keys, target.reborrow())?;
+
+    // Sorting a bucket takes a copy of it, and all threads' copies must stay small.
+    let largest_copy = (len / (8 * crew.threads)).max(16 * BUCKET_ENTRIES);
+    let mut end = 0;
+    let parts = ends.chunks_mut(1 << low_bits).zip(sizes).enumerate();
+    let parts = parts.map(|(bucket, (ends, size))| {
+        let start = end;
+        end += size as u64;
+        let keys = &*split_off(&mut low_keys, size);
+        (bucket, ends, start, keys, target.split_off(size))
+    });
+    crew.for_each(parts, |(bucket, ends, start, keys, target)| {
+        if let [end] = ends {
+            *end = start + keys.len() as u64;
+        } else if keys.len() > largest_copy {
+            counting_sort(source, bucket << low_bits, ends, start, target);
+        } else {
+            let (columns, edge_ids) = (target.columns.to_vec(), target.edge_ids.to_vec());
+            let copy = Source {
+                keys,
+                columns: &columns,
+                edge_ids: Some(&edge_ids),
+            };
+            counting_sort(copy, 0, ends, start, target);
+        }
+    })
+}
+
+/// Sorts entries stably by the bits of their keys above `low_bits`, writes the other bits to
+/// `low_keys`, and returns the size of each bucket.
+fn deal<K: Id, I: Id>(
+    crew: Crew<'_>,
+    source: Source<'_, K, I>,
+    low_bits: u32,
+    buckets: usize,
+    mut low_keys: &mut [u32],
+    mut target: Target<'_, I>,
+) -> Result<Vec<usize>> {
+    let len = source.keys.len();
+    let shares = || chunks(len, len.div_ceil(crew.threads));
+    let counts = crew.map(shares(), |share| {
+        let mut counts = vec![0; buckets];
+        for key in &source.keys[share] {
+            counts[(key.bits() >> low_bits) as usize] += 1;
+        }
+        counts
+    })?;
+    // Each share of the input has a lane of its own in each bucket.
+    let mut lanes: Vec<_> = shares().map(|_| Vec::with_capacity(buckets)).collect();
+    let mut sizes = vec![0; buckets];
+    for (bucket, size) in sizes.iter_mut().enumerate() {
+        for (lanes, counts) in lanes.iter_mut().zip(&counts) {
+            let count = counts[bucket];
+            lanes.push((0, split_off(&mut low_keys, count), target.split_off(count)));
+            *size += count;
+        }
+    }
+    crew.for_each(shares().zip(lanes), |(share, mut lanes)| {
+        source.for_each(share, |key, column, edge_id| {
+            let (filled, low_keys, lane) = &mut lanes[(key.bits() >> low_bits) as usize];
+            let at = *filled;
+            *filled += 1;
+            // The processor follows too few streams to fetch the next lines itself.
+            prefetch(low_keys, at + 16);
+            prefetch(lane.columns, at + 16);
+            prefetch(lane.edge_ids, at + 8);
+            low_keys[at] = (key.bits() & ((1 << low_bits) - 1)) as u32;
+            (lane.columns[at], lane.edge_ids[at]) = (column, edge_id);
+        });
+    })?;
+    Ok(sizes)
+}
+
+impl<K: Id, I: Id> Source<'_, K, I> {
+    /// Visits the key, column and edge id of each entry in `range`.
+    #[inline(always)]
+    fn for_each(self, range: Range<usize>, mut visit: impl FnMut(K, I, u64)) {
+        let (keys, columns) = (&self.keys[range.clone()], &self.columns[range.clone()]);
+        for (at, (&key, &column)) in range.zip(keys.iter().zip(columns)) {
+            visit(key, column, self.edge_ids.map_or(at as u64, |ids| ids[at]));
+        }
+    }
+}
+
+impl<I> Target<'_, I> {
+    fn reborrow(&mut self) -> Target<'_, I> {
+        Target {
+            columns: self.columns,
+            edge_ids: self.edge_ids,
+        }
+    }
+
+    fn split_off(&mut self, len: usize) -> Self {
+        Self {
+            columns: split_off(&mut self.columns, len),
+            edge_ids: split_off(&mut self.edge_ids, len),
+        }
+    }
+}

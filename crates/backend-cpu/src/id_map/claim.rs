@@ -1,0 +1,82 @@
+//! The lock-free insert, which leaves each id's slot holding the id's lowest position.
+//!
+//! A slot that is taken only ever passes to a lower position of the same id, so a probe that has
+//! passed it never needs to look again. Every position gets a link: to itself while it holds its
+//! slot, and otherwise to a lower position of the same id. So once all threads are done, links lead
+//! to first occurrences without another look at the table.
+
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+
+/// The operations on an atomic that the protocol needs, so that `loom` can check this very code.
+pub trait Atomic {
+    fn get(&self) -> u32;
+    fn set(&self, value: u32);
+    /// Replaces `old` by `new`, or returns what is there instead.
+    fn replace(&self, old: u32, new: u32) -> Result<u32, u32>;
+}
+
+macro_rules! atomic {
+    ($type:ty) => {
+        impl Atomic for $type {
+            #[inline(always)]
+            fn get(&self) -> u32 {
+                self.load(Relaxed)
+            }
+
+            #[inline(always)]
+            fn set(&self, value: u32) {
+                self.store(value, Relaxed);
+            }
+
+            // Whoever takes a slot from a position must write its link after the position did.
+            #[inline(always)]
+            fn replace(&self, old: u32, new: u32) -> Result<u32, u32> {
+                self.compare_exchange(old, new, AcqRel, Relaxed)
+            }
+        }
+    };
+}
+
+atomic!(std::sync::atomic::AtomicU32);
+#[cfg(test)]
+atomic!(loom::sync::atomic::AtomicU32);
+
+/// A table that threads insert positions into.
+pub struct Claims<'a, A> {
+    /// `base` plus a position, or less if empty. If ids can collide, their number is a power of
+    /// two, and one stays empty.
+    pub slots: &'a [A],
+    pub base: u32,
+    pub links: &'a [A],
+}
+
+impl<A: Atomic> Claims<'_, A> {
+    /// Inserts `position`, starting at the slot `home`. `has_same_id` compares another position's
+    /// id with its own.
+    #[inline(always)]
+    pub fn claim(&self, home: usize, position: u32, has_same_id: impl Fn(u32) -> bool) {
+        let link = &self.links[position as usize];
+        link.set(position);
+        let mut slot = home;
+        let mut seen = self.slots[slot].get();
+        loop {
+            let holder = seen.checked_sub(self.base);
+            match holder {
+                Some(holder) if !has_same_id(holder) => {
+                    slot = (slot + 1) & (self.slots.len() - 1);
+                    seen = self.slots[slot].get();
+                }
+                Some(holder) if holder < position => return link.set(holder),
+                _ => match self.slots[slot].replace(seen, self.base + position) {
+                    Ok(_) => {
+                        if let Some(ousted) = holder {
+                            self.links[ousted as usize].set(position);
+                        }
+                        return;
+                    }
+                    Err(now) => seen = now,
+                },
+            }
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Interning one large list on all threads.
+//!
+//! The known ids and the incoming ones are numbered as one sequence of positions. Threads
+//! [claim](super::claim) slots for them, a bitmap flags the first occurrences, and an id's number
+//! is the count of flags before its first occurrence.
+
+use graph_core::{Id, Result};
+
+use super::Table;
+use super::claim::Claims;
+use crate::CpuQueue;
+use crate::crew::{CHUNK, Grain, chunks, split_off};
+use crate::machine::{atomic, vectorized};
+use crate::queue::elements_mut;
+
+/// Whether to intern `incoming` ids on several threads.
+pub fn pays(queue: &CpuQueue, table: &Table, known: usize, incoming: usize) -> bool {
+    // One thread fills a dense table several times as fast as each of many does.
+    let fewest = if table.index.hash.is_some() { 2 } else { 6 };
+    // The table is used up, and rebuilding it must not cost more than the call did.
+    incoming >= known && queue.crew(incoming / 4, Grain::Random).threads >= fewest
+}
+
+/// Numbers `ids`, appends the new ones to the `known` in `room`, and returns the new length.
+pub fn intern<I: Id>(
+    queue: &CpuQueue,
+    mut table: Table,
+    room: &mut [I],
+    known: usize,
+    ids: &mut [I],
+) -> Result<usize> {
+    let crew = queue.crew(ids.len(), Grain::Random);
+    let (old, mut room) = room.split_at_mut(known);
+    let mut links = queue.junk::<u32>(known + ids.len())?;
+    let links = elements_mut(&mut links);
+    let index = table.index;
+    let claims = Claims {
+        slots: atomic(table.slots_mut()),
+        base: index.base,
+        links: atomic(links),
+    };
+    let id_at = |position: u32| match (position as usize).checked_sub(known) {
+        Some(at) => ids[at],
+        None => old[position as usize],
+    };
+    crew.for_each(chunks(ids.len(), CHUNK), |chunk| {
+        let (first, part) = (known + chunk.start, &ids[chunk]);
+        let mut homes = index.homes(claims.slots, part);
+        for (at, &id) in part.iter().enumerate() {
+            let home = homes.next(claims.slots, ids, part, at);
+            let has_same_id = |other| index.hash.is_none() || id_at(other) == id;
+            claims.claim(home, (first + at) as u32, has_same_id);
+        }
+    })?;
+
+    let firsts = Firsts::new(queue, known, &links[known..])?;
+    let parts = chunks(ids.len(), CHUNK).zip(ids.chunks_mut(CHUNK));
+    let parts = parts.map(|(chunk, ids)| {
+        let new = firsts.before(chunk.end) - firsts.before(chunk.start);
+        (&firsts.links[chunk], ids, split_off(&mut room, new))
+    });
+    crew.for_each(parts, |(links, ids, new)| {
+        vectorized(
+            #[inline(always)]
+            || firsts.renumber(links, ids, new),
+        );
+    })?;
+    Ok(known + firsts.before(firsts.links.len()))
+}
+
+/// Which incoming ids are new and occur for the first time.
+struct Firsts<'a> {
+    known: usize,
+    links: &'a [u32],
+    /// For each 32 incoming ids, their flags and the number of flags before them.
+    blocks: Vec<(u32, u32)>,
+}
+
+impl<'a> Firsts<'a> {
+    fn new(queue: &CpuQueue, known: usize, links: &'a [u32]) -> Result<Self> {
+        let mut blocks = vec![(0, 0); links.len() / 32 + 1];
+        let crew = queue.crew(links.len() / 4, Grain::Streaming);
+        crew.for_chunks(&mut blocks, |range, blocks| {
+            let starts = range.map(|block| (known + 32 * block) as u32);
+            for ((flags, _), start) in blocks.iter_mut().zip(starts) {
+                let links = links[start as usize - known..].iter().take(32);
+                for (bit, &link) in (0..).zip(links) {
+                    *flags |= u32::from(link == start + bit) << bit;
+                }
+            }
+        })?;
+        let mut total = 0;
+        for (flags, before) in &mut blocks {
+            *before = total;
+            total += flags.count_ones();
+        }
+        Ok(Self {
+            known,
+            links,
+            blocks,
+        })
+    }
+
+    #[inline(always)]
+    fn before(&self, at: usize) -> usize {
+        let (flags, before) = self.blocks[at / 32];
+        (before + (flags & ((1 << (at % 32)) - 1)).count_ones()) as usize
+    }
+
+    #[inline(always)]
+    fn number(&self, mut link: u32) -> usize {
+        loop {
+            let Some(at) = (link as usize).checked_sub(self.known) else {
+                return link as usize;
+            };
+            if self.blocks[at / 32].0 >> (at % 32) & 1 == 1 {
+                return self.known + self.before(at);
+            }
+            link = self.links[at];
+        }
+    }
+
+    #[inline(always)]
+    fn renumber<I: Id>(&self, links: &[u32], ids: &mut [I], new: &mut [I]) {
+        let start = (links.as_ptr().addr() - self.links.as_ptr().addr()) / 4;
+        let mut found = 0;
+        for (position, (&link, id)) in (self.known + start..).zip(links.iter().zip(ids)) {
+            if let Some(next) = new.get_mut(found) {
+                *next = *id;
+            }
+            found += usize::from(link as usize == position);
+            *id = I::with_bits(self.number(link) as u64);
+        }
+    }
+}

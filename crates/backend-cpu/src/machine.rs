@@ -1,0 +1,56 @@
+//! What the processor offers beyond safe, portable Rust.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::AtomicU32;
+
+/// How many elements ahead of its use a random read is prefetched.
+pub const AHEAD: usize = 32;
+
+/// Starts to load `elements[position]` into the cache. Any position is harmless.
+#[inline(always)]
+pub fn prefetch<T>(elements: &[T], position: usize) {
+    let _address = elements.as_ptr().wrapping_add(position);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 processor has SSE.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults and changes no state.
+    unsafe {
+        std::arch::asm!(
+            "prfm pldl1keep, [{}]",
+            in(reg) _address,
+            options(nostack, readonly, preserves_flags),
+        );
+    }
+}
+
+/// Runs `work` compiled for AVX2 if the processor has it. Only inlined code is compiled anew, so
+/// mark the closure `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,bmi2,popcnt")]
+        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        if is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("popcnt")
+        {
+            // SAFETY: the processor has these features.
+            return unsafe { with_avx2(work) };
+        }
+    }
+    work()
+}
+
+/// The same words, for several threads to update.
+pub fn atomic(words: &mut [u32]) -> &[AtomicU32] {
+    const { assert!(align_of::<AtomicU32>() == align_of::<u32>()) };
+    // SAFETY: the types have one layout, and the borrow keeps out all other access.
+    unsafe { &*(std::ptr::from_mut(words) as *const [AtomicU32]) }
+}

@@ -1,0 +1,45 @@
+//! The offsets that a group has drawn, for fanouts too large to compare each with each.
+
+use graph_core::Key;
+
+/// Up to this many picks, comparing a draw with all before it is faster than a [`Seen`].
+pub const FEW: usize = 16;
+
+/// A set of offsets whose time and memory follow the number of picks, not the group's length.
+#[derive(Default)]
+pub struct Seen {
+    /// A bit for each offset, or a hash table of offsets plus one.
+    words: Vec<u64>,
+    hashed: bool,
+}
+
+impl Seen {
+    /// Empties the set, for at most `picks` offsets in `0..len`.
+    pub fn reset(&mut self, picks: usize, len: u64) {
+        let (bitmap, table) = (len.div_ceil(64) as usize, (4 * picks).next_power_of_two());
+        self.hashed = table < bitmap;
+        self.words.clear();
+        self.words.resize(bitmap.min(table), 0);
+    }
+
+    /// Adds `offset`, and tells whether it is new.
+    #[inline(always)]
+    pub fn insert(&mut self, offset: u64) -> bool {
+        if !self.hashed {
+            let (word, bit) = (&mut self.words[(offset / 64) as usize], 1 << (offset % 64));
+            return std::mem::replace(word, *word | bit) & bit == 0;
+        }
+        let mask = self.words.len() - 1;
+        let mut slot = Key::new(offset).bits() as usize & mask;
+        while ![0, offset + 1].contains(&self.words[slot]) {
+            slot = (slot + 1) & mask;
+        }
+        std::mem::replace(&mut self.words[slot], offset + 1) == 0
+    }
+}
+
+/// Whether `offset` is one of a few `offsets`, without a branch on each.
+#[inline(always)]
+pub fn among(offsets: &[u64], offset: u64) -> bool {
+    offsets.iter().fold(false, |any, &o| any | (o == offset))
+}

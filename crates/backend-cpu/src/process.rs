@@ -1,0 +1,74 @@
+//! The threads and spare memory of a backend, kept apart for each process.
+//!
+//! A forked child has none of its parent's threads, and may inherit a lock that one of them held.
+//! So it neither uses nor drops what the parent made, and makes its own.
+
+use std::sync::{Arc, OnceLock};
+
+use graph_core::host::HostMemory;
+use graph_core::{Pool, Result, error};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::id_map::Slots;
+
+/// Idle bytes kept so that repeated large calls reuse their memory, and more for each thread.
+const SPARE_BYTES: usize = 192 << 20;
+const SPARE_BYTES_PER_THREAD: usize = 64 << 20;
+
+/// Below this size, the allocator is faster than a pool.
+pub const SMALLEST_POOLED_BYTES: usize = 16 << 10;
+
+pub struct Process {
+    pub threads: usize,
+    pub lists: Arc<Pool<HostMemory<u64>>>,
+    pub tables: Arc<Pool<Box<Slots>>>,
+    id: u32,
+    helpers: OnceLock<ThreadPool>,
+    child: OnceLock<Arc<Process>>,
+}
+
+impl Process {
+    pub fn new(threads: usize) -> Arc<Self> {
+        let spare = threads.saturating_mul(SPARE_BYTES_PER_THREAD);
+        Arc::new(Self {
+            threads,
+            lists: Pool::new(spare.saturating_add(SPARE_BYTES)),
+            tables: Pool::new(spare.saturating_add(SPARE_BYTES_PER_THREAD)),
+            id: std::process::id(),
+            helpers: OnceLock::new(),
+            child: OnceLock::new(),
+        })
+    }
+
+    /// The state of the calling process, which is this one or a descendant.
+    pub fn current(self: &Arc<Self>) -> Arc<Self> {
+        // An ancestor may have had the same id, so only the youngest can be the caller.
+        match self.child.get() {
+            Some(child) => child.current(),
+            None if self.id == std::process::id() => self.clone(),
+            None => self.child.get_or_init(|| Self::new(self.threads)).clone(),
+        }
+    }
+
+    /// The threads that work beside a caller, started on first use.
+    pub fn helpers(&self) -> Result<&ThreadPool> {
+        if let Some(helpers) = self.helpers.get() {
+            return Ok(helpers);
+        }
+        let count = self.threads - 1;
+        let helpers = ThreadPoolBuilder::new()
+            .num_threads(count)
+            .thread_name(|index| format!("graph-cpu-{index}"))
+            .build()
+            .map_err(|cause| error!(Backend, "cannot start {count} threads: {cause}"))?;
+        Ok(self.helpers.get_or_init(|| helpers))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if self.child.get().is_some() || self.id != std::process::id() {
+            std::mem::forget((self.helpers.take(), self.lists.clone(), self.tables.clone()));
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! The primitives' entry points, and the memory and threads that they share.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use graph_core::host::{self, HostMemory};
+use graph_core::weights::{Reals, WeightTable};
+use graph_core::{
+    Buffer, Count, Grouped, Id, IdMap, List, Location, Number, Pick, Picks, Piece, Queue, Result,
+    Side, Tally, Test, View,
+};
+
+use crate::crew::{Crew, Grain};
+use crate::process::{Process, SMALLEST_POOLED_BYTES};
+use crate::{arrays, find, group, id_map, pick, segments};
+
+/// Runs each primitive to its end before it returns.
+pub struct CpuQueue {
+    pub(crate) process: Arc<Process>,
+    pub(crate) threads: usize,
+}
+
+impl CpuQueue {
+    /// As many threads as a loop over `len` elements can use.
+    pub(crate) fn crew(&self, len: usize, grain: Grain) -> Crew<'_> {
+        Crew {
+            process: &self.process,
+            threads: (len / grain as usize).clamp(1, self.threads),
+        }
+    }
+
+    /// A list of `len` elements of any value.
+    pub(crate) fn junk<T: Number>(&self, len: usize) -> Result<List<T>> {
+        let bytes = len.saturating_mul(size_of::<T>());
+        let mut list = if bytes < SMALLEST_POOLED_BYTES {
+            List::on_host(vec![0; bytes.div_ceil(8)])
+        } else {
+            host::ensure_fits(bytes)?;
+            let allocate = |bytes| HostMemory::zeroed(bytes / 8);
+            List::on_host(self.process.lists.take(bytes, allocate)?)
+        };
+        list.set_count(Count::Exact(len));
+        Ok(list)
+    }
+
+    /// A list of `len` elements, each chunk of which `fill` writes.
+    pub(crate) fn filled<T: Number>(
+        &self,
+        len: usize,
+        grain: Grain,
+        fill: impl Fn(Range<usize>, &mut [T]) + Sync,
+    ) -> Result<List<T>> {
+        let mut list = self.junk(len)?;
+        let crew = self.crew(len, grain);
+        crew.for_chunks(elements_mut(&mut list), fill)?;
+        Ok(list)
+    }
+}
+
+/// The elements of a placed buffer.
+pub fn elements<T>(buffer: &Buffer<T>) -> &[T] {
+    View::from(buffer).host()
+}
+
+/// The elements of a list, without its spare room.
+pub fn elements_mut<T: Number>(list: &mut List<T>) -> &mut [T] {
+    let len = list.count().bound();
+    &mut list.room_mut()[..len]
+}
+
+/// The elements of a list, for good.
+pub fn finished<T: Number>(list: List<T>) -> Buffer<T> {
+    let len = list.count().bound();
+    list.into_buffer(len)
+}
+
+impl Queue for CpuQueue {
+    const DEFERRED: bool = false;
+
+    type Table = id_map::Table;
+
+    fn location(&self) -> Location {
+        Location::Host
+    }
+
+    fn ensure_fits(&self, bytes: usize) -> Result<()> {
+        host::ensure_fits(bytes)
+    }
+
+    fn list<T: Number>(&mut self, capacity: usize) -> Result<List<T>> {
+        let mut list = self.junk(capacity)?;
+        list.set_count(Count::Exact(0));
+        Ok(list)
+    }
+
+    fn append<T: Number>(&mut self, list: &mut List<T>, elements: View<'_, T>) -> Result<()> {
+        let (start, elements) = (list.count().bound(), elements.host());
+        list.set_count(Count::Exact(start + elements.len()));
+        let crew = self.crew(elements.len(), Grain::Streaming);
+        crew.for_chunks(&mut elements_mut(list)[start..], |range, chunk| {
+            chunk.copy_from_slice(&elements[range]);
+        })
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn resolve(&mut self, count: Count) -> Result<usize> {
+        Ok(count.bound())
+    }
+
+    fn pick<I: Id>(&mut self, pick: &Pick<'_, I>, picks: &mut Picks<I>) -> Result<List<u64>> {
+        pick::pick(self, pick, picks)
+    }
+
+    fn intern<I: Id>(
+        &mut self,
+        map: &mut IdMap<I, Self::Table>,
+        ids: &mut List<I>,
+        start: Count,
+    ) -> Result<()> {
+        id_map::intern(self, map, &mut elements_mut(ids)[start.bound()..])
+    }
+
+    fn lookup<I: Id>(
+        &mut self,
+        map: &mut IdMap<I, Self::Table>,
+        ids: &Buffer<I>,
+    ) -> Result<Buffer<I>> {
+        id_map::lookup(self, map, elements(ids)).map(finished)
+    }
+
+    fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>> {
+        find::find(self, elements(values), test)
+    }
+
+    fn widest(&mut self, offsets: &Buffer<u64>) -> Result<u64> {
+        segments::widest(self, elements(offsets))
+    }
+
+    fn gather<T: Number, P: Id>(
+        &mut self,
+        values: &Buffer<T>,
+        positions: &Buffer<P>,
+    ) -> Result<Buffer<T>> {
+        arrays::gather(self, elements(values), elements(positions)).map(finished)
+    }
+
+    fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {
+        arrays::convert(self, elements(values))
+    }
+
+    fn combine<I: Id>(
+        &mut self,
+        major: &Buffer<I>,
+        stride: u64,
+        minor: &Buffer<u32>,
+    ) -> Result<Buffer<u64>> {
+        arrays::combine(self, elements(major), stride, elements(minor)).map(finished)
+    }
+
+    fn nonzero<T: Number>(&mut self, values: &Buffer<T>) -> Result<Buffer<u64>> {
+        find::nonzero(self, elements(values)).map(finished)
+    }
+
+    fn search(
+        &mut self,
+        sorted: &Buffer<u64>,
+        values: &Buffer<u64>,
+        side: Side,
+    ) -> Result<Buffer<u64>> {
+        find::search(self, elements(sorted), elements(values), side).map(finished)
+    }
+
+    fn repeat<I: Id>(&mut self, offsets: &Buffer<u64>, len: usize) -> Result<Buffer<I>> {
+        segments::repeat(self, elements(offsets), len).map(finished)
+    }
+
+    fn tally<K: Id>(
+        &mut self,
+        keys: &Buffer<K>,
+        num_keys: usize,
+        tally: Tally,
+    ) -> Result<Buffer<u64>> {
+        arrays::tally(self, elements(keys), num_keys, tally).map(finished)
+    }
+
+    fn group<K: Id, I: Id>(
+        &mut self,
+        keys: &Buffer<K>,
+        num_keys: usize,
+        columns: &Buffer<I>,
+        edge_ids: Option<&Buffer<u64>>,
+    ) -> Result<Grouped<I>> {
+        group::group(self, elements(keys), num_keys, columns, edge_ids)
+    }
+
+    fn splice<I: Id>(&mut self, pieces: &[Piece<I>]) -> Result<(List<I>, Option<usize>)> {
+        arrays::splice(self, pieces)
+    }
+
+    fn weigh(&mut self, offsets: &Buffer<u64>, weights: Reals) -> Result<WeightTable> {
+        let (sums, exponents) = match &weights {
+            Reals::F32(weights) => segments::weigh(self, elements(offsets), elements(weights)),
+            Reals::F64(weights) => segments::weigh(self, elements(offsets), elements(weights)),
+        }?;
+        Ok(WeightTable {
+            weights,
+            sums: finished(sums),
+            exponents: finished(exponents),
+        })
+    }
+}

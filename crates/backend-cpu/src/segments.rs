@@ -1,0 +1,93 @@
+//! Primitives on arrays that offsets cut into segments.
+
+use std::ops::Range;
+
+use graph_core::weights::Scale;
+use graph_core::{Float, Id, List, Result};
+
+use crate::CpuQueue;
+use crate::crew::{CHUNK, Grain, chunks, split_off};
+use crate::find::steps;
+use crate::queue::elements_mut;
+
+/// The segments from the first to the last with positions in `chunk`, which is not empty, each
+/// with those positions counted from the chunk's start.
+pub fn overlaps(
+    offsets: &[u64],
+    chunk: Range<usize>,
+) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let Range { start, end } = chunk;
+    let first = offsets.partition_point(|&offset| offset as usize <= start) - 1;
+    let after = offsets.partition_point(|&offset| (offset as usize) < end);
+    let clip = move |offset: u64| (offset as usize).clamp(start, end) - start;
+    let bounds = steps(offsets, first..after);
+    (first..after).zip(bounds.map(move |(from, to)| clip(from)..clip(to)))
+}
+
+/// Sets `elements[range]` to `value`, and perhaps some elements after it. Most segments are short,
+/// and a store of fixed size spares them a loop whose end would be mispredicted.
+#[inline(always)]
+pub fn fill_at_least<T: Copy>(elements: &mut [T], range: Range<usize>, value: T) {
+    match elements[range.start..].first_chunk_mut::<16>() {
+        Some(block) if range.len() <= block.len() => block.fill(value),
+        _ => elements[range].fill(value),
+    }
+}
+
+pub fn widest(queue: &CpuQueue, offsets: &[u64]) -> Result<u64> {
+    let segments = offsets.len().saturating_sub(1);
+    let crew = queue.crew(segments, Grain::Streaming);
+    let widths = crew.map(chunks(segments, CHUNK), |range| {
+        steps(offsets, range).fold(0, |widest, (start, end)| widest.max(end - start))
+    })?;
+    Ok(widths.into_iter().fold(0, u64::max))
+}
+
+pub fn repeat<I: Id>(queue: &CpuQueue, offsets: &[u64], len: usize) -> Result<List<I>> {
+    queue.filled(len, Grain::Streaming, |chunk, rows| {
+        for (row, within) in overlaps(offsets, chunk) {
+            fill_at_least(rows, within, I::with_bits(row as u64));
+        }
+    })
+}
+
+/// Each entry's running sum of units, and each segment's exponent.
+pub fn weigh<W: Float>(
+    queue: &CpuQueue,
+    offsets: &[u64],
+    weights: &[W],
+) -> Result<(List<u32>, List<i32>)> {
+    let mut sums = queue.junk(weights.len())?;
+    let mut exponents = queue.junk(offsets.len().saturating_sub(1))?;
+    let (mut sums_left, mut exponents_left) =
+        (elements_mut(&mut sums), elements_mut(&mut exponents));
+    let crew = queue.crew(weights.len(), Grain::Random);
+    let parts = crew.runs(offsets).map(|run| {
+        let entries = (offsets[run.end] - offsets[run.start]) as usize;
+        let exponents = split_off(&mut exponents_left, run.len());
+        (run, split_off(&mut sums_left, entries), exponents)
+    });
+    crew.for_each(parts, |(run, mut sums, exponents)| {
+        for ((start, end), exponent) in steps(offsets, run).zip(exponents) {
+            let weights = &weights[start as usize..end as usize];
+            *exponent = weigh_segment(weights, split_off(&mut sums, weights.len()));
+        }
+    })?;
+    Ok((sums, exponents))
+}
+
+fn weigh_segment<W: Float>(weights: &[W], sums: &mut [u32]) -> i32 {
+    // Positive floats are ordered as their bits are.
+    let Some(largest) = weights.iter().map(|weight| weight.bits()).max() else {
+        return 0;
+    };
+    let units = |scale: Scale| weights.iter().map(move |&w| scale.units(w.into()));
+    let first = Scale::for_largest(W::with_bits(largest).into());
+    let scale = first.for_total(units(first).map(u64::from).sum());
+    let mut total = 0;
+    for (sum, units) in sums.iter_mut().zip(units(scale)) {
+        total += units;
+        *sum = total;
+    }
+    scale.exponent
+}
