@@ -1,0 +1,120 @@
+//! What the readers return.
+
+use graph_core::host::HostMemory;
+use graph_core::{Buffer, Id, Result};
+
+/// A graph as its file stores it. An edge's id is its position in these arrays.
+#[derive(Clone, Debug)]
+pub struct GraphArrays {
+    /// Every id is below this.
+    pub num_nodes: usize,
+    /// The node that each edge leaves.
+    pub sources: Ids,
+    /// The node that each edge enters.
+    pub destinations: Destinations,
+    /// Each edge's weight, finite and not negative, if weights were asked for.
+    pub weights: Option<Weights>,
+}
+
+/// How a file gives its edges' destinations.
+#[derive(Clone, Debug)]
+pub enum Destinations {
+    /// One destination per edge.
+    Listed(Ids),
+    /// The edges into node `v` are `offsets[v]..offsets[v + 1]`.
+    Grouped(Buffer<u64>),
+}
+
+/// Edge weights, at the precision of the file.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "each variant is named for its type")]
+pub enum Weights {
+    F32(Buffer<f32>),
+    F64(Buffer<f64>),
+}
+
+/// Node ids, in 32 bits wherever the node count allows.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "each variant is named for its type")]
+pub enum Ids {
+    U32(Buffer<u32>),
+    U64(Buffer<u64>),
+}
+
+impl Ids {
+    /// The number of ids.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::U32(ids) => ids.len(),
+            Self::U64(ids) => ids.len(),
+        }
+    }
+
+    /// The ids as `I`, which must hold the node count. They are copied only to change their width.
+    pub fn into_buffer<I: Id>(self) -> Result<Buffer<I>> {
+        match self {
+            Self::U32(ids) => cast(&ids),
+            Self::U64(ids) => cast(&ids),
+        }
+    }
+}
+
+fn cast<A: Id, B: Id>(ids: &Buffer<A>) -> Result<Buffer<B>> {
+    if size_of::<A>() == size_of::<B>() {
+        return Ok(ids.reinterpret());
+    }
+    let mut copy = HostMemory::zeroed(ids.len())?;
+    for (to, from) in copy.iter_mut().zip(&*ids.to_host()?) {
+        *to = B::with_bits(from.bits());
+    }
+    Ok(copy.into())
+}
+
+/// Ids of unknown number and width, as they are parsed.
+pub(crate) enum GrowingIds {
+    U32(Vec<u32>),
+    U64(Vec<u64>),
+}
+
+impl GrowingIds {
+    pub fn new() -> Self {
+        Self::U32(Vec::new())
+    }
+
+    #[inline]
+    pub fn push(&mut self, id: u64) {
+        match (&mut *self, u32::try_from(id)) {
+            (Self::U32(ids), Ok(id)) => ids.push(id),
+            (Self::U32(ids), Err(_)) => {
+                *self = Self::U64(ids.iter().map(|&id| id.into()).chain([id]).collect());
+            }
+            (Self::U64(ids), _) => ids.push(id),
+        }
+    }
+
+    pub fn finish(self) -> Ids {
+        match self {
+            Self::U32(ids) => Ids::U32(ids.into()),
+            Self::U64(ids) => Ids::U64(ids.into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_widen_at_the_first_that_needs_it() {
+        let collect = |values: &[u64]| {
+            let mut ids = GrowingIds::new();
+            values.iter().for_each(|&id| ids.push(id));
+            let ids = ids.finish();
+            let narrow = matches!(ids, Ids::U32(_));
+            assert_eq!(ids.into_buffer().unwrap().as_slice(), Some(values));
+            narrow
+        };
+        assert!(collect(&[3, u32::MAX.into(), 0]));
+        assert!(!collect(&[3, 1 << 32, 0]));
+    }
+}
