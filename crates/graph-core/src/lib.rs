@@ -27,6 +27,6 @@ pub use element::{Element, Float, Id, Integer, Number};
 pub use error::{Error, ErrorKind, Result};
 pub use id_map::IdMap;
 pub use list::{Count, List};
-pub use pick::{ALL, Frontier, MAX_FANOUT_WITH_REPLACEMENT, Pick, Picks, Rule};
+pub use pick::{ALL, Frontier, MAX_FANOUT_WITH_REPLACEMENT, Pick, Picks, Rule, quota, repeats};
 pub use pool::{Pool, Pooled};
 pub use random::Key;

@@ -9,6 +9,22 @@ pub const ALL: u64 = u64::MAX;
 /// The largest fanout with replacement. It keeps every sum of picks far inside 64 bits.
 pub const MAX_FANOUT_WITH_REPLACEMENT: u64 = (1 << 31) - 1;
 
+/// Whether a fanout draws with replacement.
+#[inline]
+pub fn repeats(fanout: u64, replace: bool) -> bool {
+    replace && fanout != ALL
+}
+
+/// The number of picks that a fanout takes from `len` entries.
+#[inline]
+pub fn quota(fanout: u64, replace: bool, len: u64) -> u64 {
+    if repeats(fanout, replace) && len > 0 {
+        fanout
+    } else {
+        fanout.min(len)
+    }
+}
+
 /// The rows to pick from: `ids[start..end]`.
 #[derive(Clone, Copy)]
 pub struct Frontier<'a, I> {
@@ -103,11 +119,7 @@ impl<I> Pick<'_, I> {
     /// The number of picks from a group of `len` entries, unless the rule is [`Rule::Biased`].
     #[inline]
     pub fn quota(&self, fanout: u64, len: u64) -> u64 {
-        if self.repeats(fanout) && len > 0 {
-            fanout
-        } else {
-            fanout.min(len)
-        }
+        quota(fanout, self.replace, len)
     }
 
     /// Whether a group of `len` entries that yields `picks` is listed rather than drawn from.
@@ -119,7 +131,7 @@ impl<I> Pick<'_, I> {
     /// Whether this fanout draws with replacement.
     #[inline]
     pub fn repeats(&self, fanout: u64) -> bool {
-        self.replace && fanout != ALL
+        repeats(fanout, self.replace)
     }
 }
 

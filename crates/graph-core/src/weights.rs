@@ -6,7 +6,7 @@
 //! an entry's last unit is only partly covered by its weight, and is accepted with that chance.
 //! So rounding costs a rare redraw and no accuracy.
 
-use crate::{Buffer, Key, View};
+use crate::{Buffer, Float, Key, View};
 
 /// The most entries that a group drawn by weight may have: its units must fit 32 bits.
 pub const MAX_DEGREE: u64 = (1 << 31) - 1;
@@ -21,6 +21,14 @@ pub enum Reals {
 }
 
 impl Reals {
+    /// These weights, without a copy.
+    pub fn new<W: Float>(weights: &Buffer<W>) -> Self {
+        match size_of::<W>() {
+            4 => Self::F32(weights.reinterpret()),
+            _ => Self::F64(weights.reinterpret()),
+        }
+    }
+
     /// The weight at `position`, for a host backend.
     #[inline]
     pub fn get(&self, position: usize) -> f64 {
