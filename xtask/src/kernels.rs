@@ -10,7 +10,8 @@ use crate::shared::{python_env, require, target_dir};
 
 /// The one translation unit, which includes the other files of `kernels/`.
 pub const SOURCE: &str = "kernels/kernels.cu";
-const PTX: &str = "crates/backend-cuda/ptx/kernels.ptx";
+/// The committed PTX.
+pub const PTX: &str = "crates/backend-cuda/ptx/kernels.ptx";
 
 /// `-fmad=false` keeps floating point equal to the CPU's.
 const NVCC_FLAGS: [&str; 5] = [

@@ -1,7 +1,9 @@
 //! Development tasks of graph-sampling: `cargo xtask --help` lists them.
 
+mod emulate;
 mod kernels;
 mod shared;
+mod test;
 
 use std::process::ExitCode;
 
@@ -12,15 +14,21 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Run every check that needs no GPU, installing what it needs under target/.
+    Test(test::Options),
     /// Compile kernels/ to the committed PTX, and print each kernel's resources.
     Kernels(kernels::Options),
+    /// Run a command against a stand-in CUDA driver, which runs the kernels on the CPU.
+    Emulate(emulate::Options),
 }
 
 fn main() -> Result<ExitCode> {
     let task = Task::parse();
     let sh = shared::shell()?;
     match task {
+        Task::Test(options) => test::run(&sh, &options)?,
         Task::Kernels(options) => kernels::run(&sh, &options)?,
+        Task::Emulate(options) => return emulate::run(&sh, &options),
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,0 +1,61 @@
+// What the files of the stand-in driver share. All work is done at once, under one lock.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+
+#define EXPORT extern "C" __attribute__((visibility("default")))
+
+// Begins a call that needs a current context: takes the lock, or returns the context's error.
+#define ENTER()                      \
+  std::lock_guard guard(driver_lock); \
+  if (Result error = context_error()) return error
+
+namespace emulator {
+
+// The values of CUresult.
+enum Result : int {
+  SUCCESS = 0,
+  INVALID_VALUE = 1,
+  OUT_OF_MEMORY = 2,
+  NOT_INITIALIZED = 3,
+  STUB_LIBRARY = 34,
+  NO_DEVICE = 100,
+  INVALID_DEVICE = 101,
+  INVALID_CONTEXT = 201,
+  UNSUPPORTED_PTX_VERSION = 222,
+  INVALID_HANDLE = 400,
+  NOT_FOUND = 500,
+  CONTEXT_IS_DESTROYED = 709,
+  LAUNCH_FAILED = 719,
+  NOT_SUPPORTED = 801,
+  SYSTEM_DRIVER_MISMATCH = 803,
+};
+
+// The EMULATOR_* environment variables, as cuInit found them.
+struct Settings {
+  uint64_t driver_version, devices, memory, schedule;
+};
+
+// The calling thread's totals, which tests read through emulatorCount.
+struct Counts {
+  uint64_t launches, waits, allocations, copies, fills;
+};
+
+inline std::mutex driver_lock;
+inline Settings settings;
+inline thread_local Counts counts;
+inline uint64_t live_bytes;  // device memory, in the whole process
+inline Result fault;         // once a kernel has failed, every later call does
+
+Result context_error();
+
+// Says on stderr how the driver was misused, and returns `code`.
+__attribute__((format(printf, 2, 3))) Result refuse(Result code, const char* format, ...);
+
+Result stream_error(void* stream);
+
+// Whether `word` is the address of memory that a kernel could not reach.
+bool is_host_pointer(uint64_t word);
+
+}  // namespace emulator

@@ -1,0 +1,81 @@
+// Modules and launches. The PTX only says which kernels exist; what runs is their source.
+#include <cstring>
+#include <map>
+#include <string>
+
+#include "driver.h"
+#include "grid.h"
+
+namespace emulator {
+namespace {
+
+constexpr uint64_t OLDEST_DRIVER_FOR_THE_PTX = 13000;
+
+auto& kernels() {
+  static auto& by_name = *new std::map<std::string, Kernel>;
+  return by_name;
+}
+
+Result argument_error(const Kernel& kernel, void** arguments) {
+  for (size_t argument = 0; argument < kernel.num_arguments; argument++) {
+    uint64_t word;
+    for (size_t at = 0; at + sizeof word <= kernel.argument_sizes[argument]; at += sizeof word) {
+      std::memcpy(&word, static_cast<char*>(arguments[argument]) + at, sizeof word);
+      if (is_host_pointer(word))
+        return refuse(INVALID_VALUE, "%s: byte %zu of argument %zu is a host or freed pointer",
+                      kernel.name, at, argument);
+    }
+  }
+  return SUCCESS;
+}
+
+}  // namespace
+
+bool add_kernel(const Kernel& kernel) { return kernels().emplace(kernel.name, kernel).second; }
+
+EXPORT Result cuModuleLoadDataEx(std::string** module, const char* ptx, unsigned, void*, void*) {
+  ENTER();
+  if (settings.driver_version < OLDEST_DRIVER_FOR_THE_PTX) return UNSUPPORTED_PTX_VERSION;
+  *module = new std::string(ptx);
+  return SUCCESS;
+}
+
+EXPORT Result cuModuleUnload(std::string* module) {
+  ENTER();
+  delete module;
+  return SUCCESS;
+}
+
+EXPORT Result cuModuleGetFunction(const Kernel** kernel, std::string* module, const char* name) {
+  ENTER();
+  std::string entry = std::string(".entry ") + name + "(";
+  if (module->find(entry) == std::string::npos || !kernels().contains(name))
+    return refuse(NOT_FOUND, "there is no kernel %s: run `cargo xtask kernels`", name);
+  *kernel = &kernels().at(name);
+  return SUCCESS;
+}
+
+EXPORT Result cuLaunchKernel(const Kernel* kernel, unsigned blocks, unsigned blocks_y,
+                             unsigned blocks_z, unsigned threads, unsigned threads_y,
+                             unsigned threads_z, unsigned dynamic_shared_bytes, void* stream,
+                             void** arguments, void** extra) {
+  ENTER();
+  if (Result error = stream_error(stream)) return error;
+  if (!blocks || blocks > INT32_MAX || !threads || threads > MAX_BLOCK_SIZE)
+    return refuse(INVALID_VALUE, "%s: a launch of %u blocks of %u threads", kernel->name, blocks,
+                  threads);
+  bool linear = blocks_y == 1 && blocks_z == 1 && threads_y == 1 && threads_z == 1;
+  if (!linear || dynamic_shared_bytes || extra)
+    return refuse(NOT_SUPPORTED, "%s: only plain one-dimensional launches are emulated",
+                  kernel->name);
+  if (Result error = argument_error(*kernel, arguments)) return error;
+
+  // Each launch has its own order, which other threads' launches do not disturb.
+  counts.launches++;
+  uint64_t seed = settings.schedule ? settings.schedule * 0x9E3779B97F4A7C15 + counts.launches : 0;
+  // As on a GPU, a fault shows in the next call.
+  if (!run_grid(*kernel, arguments, blocks, threads, seed)) fault = LAUNCH_FAILED;
+  return SUCCESS;
+}
+
+}  // namespace emulator

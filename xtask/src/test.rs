@@ -1,0 +1,104 @@
+//! `cargo xtask test`: every check that needs no GPU.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use xshell::{Shell, cmd};
+
+use crate::shared::python_env;
+use crate::{emulate, kernels};
+
+const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", "mypy==2.5.0", "numpy==2.4.6"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The steps to run [default: all of them]
+    #[arg(value_name = "STEP")]
+    steps: Vec<Step>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Step {
+    /// rustfmt
+    Format,
+    /// ruff and mypy
+    Python,
+    /// clippy, on all targets and features
+    Clippy,
+    /// rustdoc, without warnings
+    Doc,
+    /// The committed PTX is current
+    Kernels,
+    /// cargo test --workspace
+    Workspace,
+    /// The stand-in driver catches planted bugs
+    StandIn,
+}
+
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    let steps = match options.steps.as_slice() {
+        [] => Step::value_variants(),
+        chosen => chosen,
+    };
+    let mut summary = String::new();
+    let mut failed = Vec::new();
+    for step in steps {
+        let value = step.to_possible_value().context("a step has no name")?;
+        let name = value.get_name();
+        println!("\n== {name}");
+        let start = Instant::now();
+        let outcome = if step.needs_stand_in() && !emulate::SUPPORTED {
+            "SKIPPED: the stand-in driver needs x86-64 Linux"
+        } else if let Err(error) = step.run(sh) {
+            eprintln!("Error: {error:#}");
+            failed.push(name.to_owned());
+            "FAILED"
+        } else {
+            "passed"
+        };
+        summary += &format!("{name:<10} {:>4} s  {outcome}\n", start.elapsed().as_secs());
+    }
+    print!("\n{summary}");
+    ensure!(
+        failed.is_empty(),
+        "to run the failed steps again: cargo xtask test {}",
+        failed.join(" ")
+    );
+    Ok(())
+}
+
+impl Step {
+    fn needs_stand_in(self) -> bool {
+        matches!(self, Self::StandIn)
+    }
+
+    fn run(self, sh: &Shell) -> Result<()> {
+        match self {
+            Self::Format => cmd!(sh, "cargo fmt --all --check").run()?,
+            Self::Python => python(sh)?,
+            Self::Clippy => cmd!(
+                sh,
+                "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings"
+            )
+            .run()?,
+            Self::Doc => cmd!(
+                sh,
+                "cargo doc --locked --workspace --all-features --no-deps"
+            )
+            .env("RUSTDOCFLAGS", "-D warnings")
+            .run()?,
+            Self::Kernels => kernels::run(sh, &kernels::Options { check: true })?,
+            Self::Workspace => cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?,
+            Self::StandIn => emulate::self_test::run(sh)?,
+        }
+        Ok(())
+    }
+}
+
+fn python(sh: &Shell) -> Result<()> {
+    let tools = python_env(sh, "lint", &PYTHON_TOOLS)?.join("bin");
+    cmd!(sh, "{tools}/ruff check").run()?;
+    cmd!(sh, "{tools}/ruff format --check").run()?;
+    Ok(cmd!(sh, "{tools}/mypy").run()?)
+}
