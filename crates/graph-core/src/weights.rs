@@ -29,6 +29,14 @@ impl Reals {
         }
     }
 
+    /// The number of weights.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::F32(weights) => weights.len(),
+            Self::F64(weights) => weights.len(),
+        }
+    }
+
     /// The weight at `position`, for a host backend.
     #[inline]
     pub fn get(&self, position: usize) -> f64 {

@@ -1,0 +1,15 @@
+//! `cust` asks the linker for libcuda. Unless the real one is wanted, an empty archive satisfies
+//! it, and `src/driver/lazy.rs` defines the symbols.
+
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    if env::var_os("CARGO_FEATURE_LINK_DRIVER").is_none() {
+        let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+        fs::write(folder.join("libcuda.a"), "!<arch>\n")?;
+        println!("cargo::rustc-link-search=native={}", folder.display());
+    }
+    Ok(())
+}

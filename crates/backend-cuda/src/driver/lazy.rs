@@ -1,0 +1,94 @@
+//! Defines the driver functions that we and `cust` call, and forwards them to the library once it
+//! is loaded. A program thus builds without a toolkit and starts without a driver.
+#![allow(non_snake_case)]
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::sync::LazyLock;
+
+use cust::sys::{
+    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction, CUjit_option,
+    CUmodule, CUresult, CUstream,
+};
+use graph_core::{Result, error};
+use libloading::Library;
+
+use super::status::known;
+
+static DRIVER: LazyLock<Result<Library>> = LazyLock::new(|| {
+    // SAFETY: NVIDIA's library is made to be loaded at run time, and is never unloaded.
+    unsafe { Library::new("libcuda.so.1") }.map_err(|cause| {
+        let detail =
+            std::error::Error::source(&cause).map_or(cause.to_string(), ToString::to_string);
+        error!(
+            Backend,
+            "no CUDA driver was found ({detail}): install NVIDIA's driver, or use the CPU backend"
+        )
+    })
+});
+
+/// Fails unless the driver can be loaded.
+pub fn load() -> Result<()> {
+    DRIVER.as_ref().map(drop).map_err(Clone::clone)
+}
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $type:ty),*);)*) => {$(
+        const _: unsafe extern "C" fn($($type),*) -> CUresult = sys::$name;
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($argument: $type),*) -> CUresult {
+            type Function = unsafe extern "C" fn($($type),*) -> c_int;
+            static FUNCTION: LazyLock<Option<Function>> = LazyLock::new(|| {
+                // SAFETY: the constant above proves that this is the function's signature.
+                let symbol = unsafe { DRIVER.as_ref().ok()?.get::<Function>(stringify!($name)) };
+                symbol.ok().map(|function| *function)
+            });
+            match *FUNCTION {
+                // SAFETY: the caller upholds the contract of the function that it named.
+                Some(function) => known(unsafe { function($($argument),*) }),
+                None => CUresult::CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND,
+            }
+        }
+    )*};
+}
+
+forward! {
+    cuInit(flags: c_uint);
+    cuDriverGetVersion(version: *mut c_int);
+    cuGetErrorString(status: CUresult, text: *mut *const c_char);
+    cuDeviceGetCount(count: *mut c_int);
+    cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
+    cuDeviceGetName(name: *mut c_char, len: c_int, device: CUdevice);
+    cuDeviceGetAttribute(value: *mut c_int, attribute: CUdevice_attribute, device: CUdevice);
+    cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice);
+    cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
+    cuDevicePrimaryCtxRelease_v2(device: CUdevice);
+    cuCtxGetCurrent(context: *mut CUcontext);
+    cuCtxSetCurrent(context: CUcontext);
+    cuCtxPushCurrent_v2(context: CUcontext);
+    cuCtxPopCurrent_v2(context: *mut CUcontext);
+    cuModuleLoadDataEx(module: *mut CUmodule, image: *const c_void, count: c_uint, options: *mut CUjit_option, values: *mut *mut c_void);
+    cuModuleUnload(module: CUmodule);
+    cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    cuStreamCreate(stream: *mut CUstream, flags: c_uint);
+    cuStreamDestroy_v2(stream: CUstream);
+    cuStreamSynchronize(stream: CUstream);
+    cuEventCreate(event: *mut CUevent, flags: c_uint);
+    cuEventRecord(event: CUevent, stream: CUstream);
+    cuEventSynchronize(event: CUevent);
+    cuEventDestroy_v2(event: CUevent);
+    cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize);
+    cuMemFree_v2(address: CUdeviceptr);
+    cuMemAllocHost_v2(start: *mut *mut c_void, bytes: usize);
+    cuMemFreeHost(start: *mut c_void);
+    cuMemcpyDtoH_v2(to: *mut c_void, from: CUdeviceptr, bytes: usize);
+    cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: *const c_void, bytes: usize, stream: CUstream);
+    cuMemcpyDtoHAsync_v2(to: *mut c_void, from: CUdeviceptr, bytes: usize, stream: CUstream);
+    cuMemcpyDtoDAsync_v2(to: CUdeviceptr, from: CUdeviceptr, bytes: usize, stream: CUstream);
+    cuMemsetD8Async(to: CUdeviceptr, byte: u8, bytes: usize, stream: CUstream);
+    cuLaunchKernel(
+        function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
+        block_x: c_uint, block_y: c_uint, block_z: c_uint, shared_bytes: c_uint,
+        stream: CUstream, arguments: *mut *mut c_void, extra: *mut *mut c_void
+    );
+}

@@ -1,0 +1,18 @@
+//! Owned, thread-safe wrappers of the CUDA driver's objects.
+//!
+//! `cust` opens the device and loads the module. Streams and memory go through `cust::sys`, because
+//! its own streams cannot be non-blocking and its buffers are freed without a current context.
+#![allow(unsafe_code)]
+
+mod context;
+mod device;
+#[cfg(not(feature = "link-driver"))]
+mod lazy;
+mod memory;
+mod status;
+mod stream;
+
+pub use context::Current;
+pub use device::Device;
+pub use memory::{Memory, Pinned};
+pub use stream::Stream;

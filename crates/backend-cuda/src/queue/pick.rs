@@ -1,0 +1,136 @@
+//! The launches of `kernels/pick.cuh`.
+
+use graph_core::weights::Reals;
+use graph_core::{ALL, Count, Id, List, Pick, Picks, Queue, Result, Rule, ensure};
+
+use super::CudaQueue;
+use crate::abi::{self, Address, FEW_PICKS, Kernel, Words};
+
+impl CudaQueue {
+    pub(super) fn pick_entries<I: Id>(
+        &mut self,
+        pick: &Pick<'_, I>,
+        picks: &mut Picks<I>,
+    ) -> Result<List<u64>> {
+        let frontier = pick.frontier;
+        let rows = match (self.settled(frontier.start), self.settled(frontier.end)) {
+            (Count::Exact(start), end) => frontier.bound.min(end.bound() - start),
+            (_, end) => frontier.bound.min(end.bound()),
+        };
+        let (items, before) = (
+            rows.saturating_mul(pick.groups()),
+            self.settled(picks.count()),
+        );
+        let request = self.request(pick, items, before)?;
+        if let Rule::Biased { tag_offsets, bias } = pick.rule {
+            let (tag_offsets, bias) = (self.words(tag_offsets).data, self.upload(bias)?);
+            self.launch(Kernel::share_picks, rows, &[&request, &tag_offsets, &bias])?;
+        }
+
+        let (mut after, after_at) = self.counter(before.bound().saturating_add(pick.bound))?;
+        let (num_offsets, num_offsets_at) = self.counter(rows + 1)?;
+        let tiles = request.picks.num_tiles;
+        self.launch_blocks(
+            Kernel::count_picks,
+            tiles,
+            &[&request, &after_at, &num_offsets_at],
+        )?;
+        if after.bound() > picks.capacity() {
+            after = Count::Exact(self.resolve(after)?);
+            picks.reserve(self, after.bound())?;
+        }
+        picks.set_count(after);
+        let added = after.bound() - self.settled(before).bound();
+
+        let out = abi::Picks {
+            owners: self.words(picks.owners.view()),
+            columns: self.words(picks.columns.view()),
+            edge_ids: self.words(picks.edge_ids.view()).data,
+            table_slots: self.draw_tables(pick, added)?,
+        };
+        let emit = if let Rule::Weighted(_) = pick.rule {
+            if !pick.replace {
+                self.launch(Kernel::draw_weighted, items, &[&request, &out])?;
+            }
+            Kernel::emit_weighted_picks
+        } else {
+            if out.table_slots != 0 {
+                self.launch(Kernel::record_draws, added, &[&request, &out])?;
+            }
+            Kernel::emit_picks
+        };
+        let (mut offsets, offsets_at) = self.output(rows + 1)?;
+        offsets.set_count(num_offsets);
+        self.launch(
+            emit,
+            added.max(rows + 1),
+            &[&request, &out, &offsets_at.data],
+        )?;
+        Ok(offsets)
+    }
+
+    /// `pick` as a kernel argument, with scratch memory for up to `items` groups.
+    fn request<I: Id>(
+        &mut self,
+        pick: &Pick<'_, I>,
+        items: usize,
+        before: Count,
+    ) -> Result<abi::Pick> {
+        let fanout = pick.fanouts[0];
+        let shared = pick.fanouts.iter().all(|&other| other == fanout);
+        let weights = match pick.rule {
+            Rule::Weighted(table) => abi::WeightTable {
+                weights: self.reals(&table.weights),
+                sums: self.words(&table.sums).data,
+                exponents: self.words(&table.exponents).data,
+            },
+            _ => abi::WeightTable::default(),
+        };
+        Ok(abi::Pick {
+            offsets: self.words(pick.offsets).data,
+            columns: self.words(pick.columns),
+            edge_ids: self.words_or_positions(pick.edge_ids),
+            rows: self.words(pick.frontier.ids),
+            start: self.count(pick.frontier.start),
+            end: self.count(pick.frontier.end),
+            groups: pick.groups(),
+            fanout,
+            fanouts: if shared {
+                0
+            } else {
+                self.upload(pick.fanouts)?
+            },
+            replace: pick.replace.into(),
+            biased: matches!(pick.rule, Rule::Biased { .. }).into(),
+            weights,
+            key: pick.key.bits(),
+            items: self.scratch::<abi::Group>(items)?,
+            picks: self.prefix::<u64>(items)?,
+            picks_before: self.count(before),
+        })
+    }
+
+    /// Empty tables for up to `picks` picks, or null if no group can draw many distinct entries.
+    fn draw_tables<I: Id>(&mut self, pick: &Pick<'_, I>, picks: usize) -> Result<Address> {
+        let many = |&fanout: &u64| fanout > FEW_PICKS && fanout != ALL;
+        if pick.replace || !pick.fanouts.iter().any(many) {
+            return Ok(0);
+        }
+        let limit = u32::MAX as usize;
+        ensure!(
+            picks < limit,
+            Overflow,
+            "{picks} picks are too many for one call: the limit is {limit}"
+        );
+        let slots = self.scratch::<u32>(2 * picks)?;
+        self.fill::<u32>(slots, 0xff, 2 * picks)?;
+        Ok(slots)
+    }
+
+    pub(super) fn reals(&mut self, weights: &Reals) -> Words {
+        match weights {
+            Reals::F32(weights) => self.words(weights),
+            Reals::F64(weights) => self.words(weights),
+        }
+    }
+}

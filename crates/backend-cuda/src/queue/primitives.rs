@@ -1,0 +1,293 @@
+//! The `Queue` trait: the primitives of one launch in full, and the way to the others.
+
+use graph_core::weights::{Reals, WeightTable};
+use graph_core::{
+    Buffer, Count, Grouped, Id, IdMap, List, Location, Number, Pick, Picks, Piece, Queue, Result,
+    Side, Tally, Test, View, ensure,
+};
+
+use super::CudaQueue;
+use super::id_map::Table;
+use crate::abi::{self, Argument, Kernel, WARP, Words};
+
+impl CudaQueue {
+    /// Runs a kernel whose parameters are its output, the output's length and then `inputs`.
+    fn map<T: Number>(
+        &mut self,
+        kernel: Kernel,
+        len: usize,
+        inputs: &[&dyn Argument],
+    ) -> Result<List<T>> {
+        let (list, out) = self.output(len)?;
+        self.launch(
+            kernel,
+            len,
+            &[&[&out as &dyn Argument, &len], inputs].concat(),
+        )?;
+        Ok(list)
+    }
+
+    /// Where each of `count` values would go among the first `len` of `sorted`.
+    fn search_words<T: Number>(
+        &mut self,
+        (sorted, len): (Words, usize),
+        (values, count): (Words, usize),
+        side: Side,
+    ) -> Result<Buffer<T>> {
+        let past_equal = u64::from(side == Side::Right);
+        let places = self.map(
+            Kernel::search,
+            count,
+            &[&sorted, &len, &values, &past_equal],
+        )?;
+        self.finish(places)
+    }
+}
+
+impl Queue for CudaQueue {
+    const DEFERRED: bool = true;
+
+    type Table = Table;
+
+    fn location(&self) -> Location {
+        self.device.context.location()
+    }
+
+    fn ensure_fits(&self, bytes: usize) -> Result<()> {
+        let (device, total) = (self.location(), self.device.total_bytes);
+        ensure!(
+            bytes <= total,
+            Overflow,
+            "out of device memory: the result needs {bytes} bytes, but {device} has {total}"
+        );
+        Ok(())
+    }
+
+    fn list<T: Number>(&mut self, capacity: usize) -> Result<List<T>> {
+        let memory = self.allocate::<T>(capacity)?;
+        let (address, bytes) = (memory.address(), memory.bytes());
+        Ok(List::on_device(memory, address, bytes))
+    }
+
+    fn append<T: Number>(&mut self, list: &mut List<T>, elements: View<'_, T>) -> Result<()> {
+        let len = list.count().bound();
+        list.set_count(Count::Exact(len + elements.len()));
+        let to = self.words(list.view()).data + (len * size_of::<T>()) as u64;
+        match elements {
+            _ if elements.is_empty() => Ok(()),
+            View::Host(elements) => {
+                let (stream, device) = self.stream();
+                stream.upload(device, to, bytemuck::cast_slice(elements))
+            }
+            View::Device { len, .. } => {
+                let from = self.words(elements).data;
+                self.stream().0.copy(to, from, len * size_of::<T>())
+            }
+        }
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        self.synchronize()?;
+        self.stream().0.release();
+        Ok(())
+    }
+
+    fn resolve(&mut self, count: Count) -> Result<usize> {
+        if let Count::Pending { .. } = self.settled(count) {
+            self.synchronize()?;
+        }
+        Ok(self.settled(count).bound())
+    }
+
+    fn pick<I: Id>(&mut self, pick: &Pick<'_, I>, picks: &mut Picks<I>) -> Result<List<u64>> {
+        self.pick_entries(pick, picks)
+    }
+
+    fn intern<I: Id>(
+        &mut self,
+        map: &mut IdMap<I, Table>,
+        ids: &mut List<I>,
+        start: Count,
+    ) -> Result<()> {
+        self.number_ids(map, ids, start)
+    }
+
+    fn lookup<I: Id>(&mut self, map: &mut IdMap<I, Table>, ids: &Buffer<I>) -> Result<Buffer<I>> {
+        self.look_up_ids(map, ids)
+    }
+
+    fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>> {
+        let (len, values) = (values.len(), self.numbers(values));
+        let (kernel, details): (_, &[&dyn Argument]) = match test {
+            Test::AtLeast(bound) => (Kernel::find_between, &[&{ bound }, &u64::MAX]),
+            Test::Zero => (Kernel::find_between, &[&0u64, &0u64]),
+            Test::Descent => (Kernel::find_descent, &[&Words::POSITIONS]),
+            Test::DescentWithin(rows) => (Kernel::find_descent, &[&self.words(rows)]),
+            Test::BadTagOffsets {
+                offsets,
+                tag_offsets,
+                tags,
+            } => (
+                Kernel::find_bad_tag_offsets,
+                &[&self.words(offsets).data, &self.words(tag_offsets).data, &{
+                    tags
+                }],
+            ),
+        };
+        self.lowest(|queue, first| {
+            queue.launch(
+                kernel,
+                len,
+                &[&[&values as &dyn Argument, &len, &first], details].concat(),
+            )
+        })
+    }
+
+    fn widest(&mut self, offsets: &Buffer<u64>) -> Result<u64> {
+        let (steps, offsets) = (offsets.len().saturating_sub(1), self.words(offsets).data);
+        let widest = self.reduce(0, |queue, result| {
+            queue.launch(Kernel::widest, steps, &[&offsets, &steps, &result])
+        })?;
+        Ok(widest as u64)
+    }
+
+    fn gather<T: Number, P: Id>(
+        &mut self,
+        values: &Buffer<T>,
+        positions: &Buffer<P>,
+    ) -> Result<Buffer<T>> {
+        let (len, values, positions) = (positions.len(), self.words(values), self.words(positions));
+        Ok(self
+            .map(Kernel::gather, len, &[&values, &positions])?
+            .into_buffer(len))
+    }
+
+    fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {
+        let numbers = self.numbers(values);
+        self.map(Kernel::convert, values.len(), &[&numbers])
+    }
+
+    fn combine<I: Id>(
+        &mut self,
+        major: &Buffer<I>,
+        stride: u64,
+        minor: &Buffer<u32>,
+    ) -> Result<Buffer<u64>> {
+        let (len, major, minor) = (major.len(), self.words(major), self.words(minor));
+        Ok(self
+            .map(Kernel::combine, len, &[&major, &stride, &minor])?
+            .into_buffer(len))
+    }
+
+    fn nonzero<T: Number>(&mut self, values: &Buffer<T>) -> Result<Buffer<u64>> {
+        let (len, values) = (values.len(), self.numbers(values));
+        let (nonzero, (total, total_at)) = (self.prefix::<u32>(len)?, self.counter(len)?);
+        self.launch_blocks(
+            Kernel::count_nonzero,
+            nonzero.num_tiles,
+            &[&values, &len, &nonzero, &total_at],
+        )?;
+        let total = self.resolve(total)?;
+        let (positions, out) = self.output(total)?;
+        self.launch(Kernel::list_nonzero, len, &[&values, &len, &nonzero, &out])?;
+        self.finish(positions)
+    }
+
+    fn search(
+        &mut self,
+        sorted: &Buffer<u64>,
+        values: &Buffer<u64>,
+        side: Side,
+    ) -> Result<Buffer<u64>> {
+        let (sorted, values) = (
+            (self.words(sorted), sorted.len()),
+            (self.words(values), values.len()),
+        );
+        self.search_words(sorted, values, side)
+    }
+
+    fn repeat<I: Id>(&mut self, offsets: &Buffer<u64>, len: usize) -> Result<Buffer<I>> {
+        // A position's row is the number of rows that end at or before it.
+        let ends = offsets.slice(offsets.len().min(1)..offsets.len())?;
+        let ends = (self.words(&ends), ends.len());
+        self.search_words(ends, (Words::POSITIONS, len), Side::Right)
+    }
+
+    fn tally<K: Id>(
+        &mut self,
+        keys: &Buffer<K>,
+        num_keys: usize,
+        tally: Tally,
+    ) -> Result<Buffer<u64>> {
+        let (len, keys, (figures, out)) = (keys.len(), self.words(keys), self.output(num_keys)?);
+        let keep_first = tally == Tally::First;
+        self.fill::<u64>(out.data, if keep_first { 0xff } else { 0 }, num_keys)?;
+        self.launch(
+            Kernel::tally,
+            len,
+            &[&keys, &len, &out.data, &u64::from(keep_first)],
+        )?;
+        self.finish(figures)
+    }
+
+    fn group<K: Id, I: Id>(
+        &mut self,
+        keys: &Buffer<K>,
+        num_keys: usize,
+        columns: &Buffer<I>,
+        edge_ids: Option<&Buffer<u64>>,
+    ) -> Result<Grouped<I>> {
+        let (sorted, order) = self.sort(keys, num_keys)?;
+        let every_key = (Words::POSITIONS, num_keys.saturating_add(1));
+        Ok(Grouped {
+            offsets: self.search_words((sorted, keys.len()), every_key, Side::Left)?,
+            columns: self.gather(columns, &order)?,
+            edge_ids: match edge_ids {
+                Some(edge_ids) => self.gather(edge_ids, &order)?,
+                None => order,
+            },
+        })
+    }
+
+    fn splice<I: Id>(&mut self, pieces: &[Piece<I>]) -> Result<(List<I>, Option<usize>)> {
+        let (mut table, mut len) = (Vec::with_capacity(pieces.len()), 0usize);
+        for piece in pieces.iter().filter(|piece| piece.len > 0) {
+            let allowed = piece.allowed.clone().unwrap_or_default();
+            table.push(abi::Piece {
+                values: self.words_or_positions(piece.values.as_ref()),
+                start: len,
+                shift: piece.shift,
+                checked: piece.allowed.is_some().into(),
+                lowest: allowed.start,
+                limit: allowed.end,
+            });
+            len = len.saturating_add(piece.len);
+        }
+        let ((joined, out), pieces) = (self.output(len)?, self.upload(&table)?);
+        let outside = self.lowest(|queue, first| {
+            queue.launch(
+                Kernel::splice,
+                len,
+                &[&out, &len, &pieces, &table.len(), &first],
+            )
+        })?;
+        Ok((joined, outside))
+    }
+
+    fn weigh(&mut self, offsets: &Buffer<u64>, weights: Reals) -> Result<WeightTable> {
+        let groups = offsets.len().saturating_sub(1);
+        let (sums, sums_at) = self.output(weights.count())?;
+        let (exponents, exponents_at) = self.output(groups)?;
+        let (offsets, reals) = (self.words(offsets).data, self.reals(&weights));
+        self.launch(
+            Kernel::weigh,
+            groups * WARP,
+            &[&offsets, &groups, &reals, &sums_at.data, &exponents_at.data],
+        )?;
+        Ok(WeightTable {
+            weights,
+            sums: self.finish(sums)?,
+            exponents: self.finish(exponents)?,
+        })
+    }
+}

@@ -1,0 +1,62 @@
+// Argument types and loops that all kernels use. `backend-cuda/src/abi.rs` mirrors the structs.
+#pragma once
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+
+constexpr u32 BLOCK = 256;
+constexpr u32 WARP = 32;
+constexpr u32 WARPS = BLOCK / WARP;
+constexpr u32 ALL_LANES = 0xffffffffu;
+
+#define KERNEL extern "C" __global__ __launch_bounds__(BLOCK) void
+
+// Visits each index in 0..count once, with a grid of any size.
+#define FOR_EACH(index, count)                                                        \
+  for (u64 index = u64(blockIdx.x) * BLOCK + threadIdx.x, index##_end = (count); \
+       index < index##_end; index += u64(gridDim.x) * BLOCK)
+
+// An array whose element size is known at run time. All threads take the same branch, which costs
+// nothing beside the memory access, and one kernel serves every id and element type.
+struct Words {
+  void* data;  // If null, element i reads as i.
+  u64 width;
+
+  __device__ u64 operator[](u64 i) const {
+    if (!data) return i;
+    if (width == 4) return static_cast<const u32*>(data)[i];
+    if (width == 8) return static_cast<const u64*>(data)[i];
+    return width == 2 ? static_cast<const u16*>(data)[i] : static_cast<const u8*>(data)[i];
+  }
+
+  __device__ void set(u64 i, u64 value) const {
+    if (width == 4) static_cast<u32*>(data)[i] = u32(value);
+    else if (width == 8) static_cast<u64*>(data)[i] = value;
+    else if (width == 2) static_cast<u16*>(data)[i] = u16(value);
+    else static_cast<u8*>(data)[i] = u8(value);
+  }
+};
+
+// A length that the host passes by value, or that an earlier kernel left in a counter.
+struct Count {
+  const u64* counter;
+  u64 value;
+
+  __device__ u64 operator*() const { return counter ? *counter : value; }
+};
+
+// The first index in 0..count for which `holds` is false, given that it is true before and false
+// from there on.
+template <class Predicate>
+__device__ inline u64 partition_point(u64 count, Predicate holds) {
+  u64 low = 0;
+  while (count > 0) {
+    u64 half = count / 2;
+    bool right = holds(low + half);
+    low = right ? low + half + 1 : low;
+    count = right ? count - half - 1 : half;
+  }
+  return low;
+}

@@ -1,0 +1,127 @@
+// Prefix sums over a warp, a block and a whole grid.
+#pragma once
+
+#include "common.cuh"
+
+// The sum of this lane's value and those of the lanes before it.
+template <class T>
+__device__ inline T warp_inclusive_sum(T value) {
+  for (u32 distance = 1; distance < WARP; distance *= 2) {
+    T before = __shfl_up_sync(ALL_LANES, value, distance);
+    if (threadIdx.x % WARP >= distance) value += before;
+  }
+  return value;
+}
+
+template <class T>
+__device__ inline T warp_max(T value) {
+  for (u32 distance = 1; distance < WARP; distance *= 2) {
+    T other = __shfl_xor_sync(ALL_LANES, value, distance);
+    if (other > value) value = other;
+  }
+  return value;
+}
+
+// `running` plus the values of the threads before this one. Adds the whole block's to `running`.
+template <class T>
+__device__ inline T block_exclusive_sum(T value, T& running) {
+  __shared__ T warp_totals[WARPS];
+  u32 warp = threadIdx.x / WARP;
+  T inclusive = warp_inclusive_sum(value);
+  if (threadIdx.x % WARP == WARP - 1) warp_totals[warp] = inclusive;
+  __syncthreads();
+  T before = running + inclusive - value;
+  for (u32 other = 0; other < WARPS; other++) {
+    if (other < warp) before += warp_totals[other];
+    running += warp_totals[other];
+  }
+  __syncthreads();  // The next call overwrites warp_totals.
+  return before;
+}
+
+// The exclusive prefix sums of a list, in one launch. Each block sums one tile, and the block that
+// finishes last sums the tiles. Later kernels add the two levels as they read them.
+template <class T>
+struct Prefix {
+  T* within_tile;
+  u64* before_tile;  // num_tiles + 1 sums, of which the last is the total.
+  u32* finished;     // How many blocks are done: 0 between launches.
+  u64 num_tiles;     // The size of the grid that builds it.
+
+  // Tiles are a power of two long, so that finding an element's tile takes no division.
+  __device__ u32 tile_shift(u64 count) const {
+    u32 shift = 8;
+    while ((num_tiles << shift) < count) shift++;
+    return shift;
+  }
+
+  // Sums value(0..count). One thread of the grid then calls done(total).
+  //
+  // Between blocks: this is the pattern of "Memory Fence Functions" in the CUDA programming guide.
+  // A block stores its total, fences, and only then counts itself finished. So the block that
+  // counts last, and fences again, sees every total. It reads them as volatile, past its L1 cache.
+  template <class Value, class Done>
+  __device__ void build(u64 count, Value value, Done done) const {
+    __shared__ bool is_last;
+    u32 shift = tile_shift(count);
+    u64 begin = u64(blockIdx.x) << shift, end = min(begin + (1ull << shift), count);
+    T tile_total = 0;
+    for (u64 base = begin; base < end; base += BLOCK) {
+      u64 i = base + threadIdx.x;
+      T before = block_exclusive_sum<T>(i < end ? value(i) : 0, tile_total);
+      if (i < end) within_tile[i] = before;
+    }
+
+    volatile u64* tiles = before_tile;
+    if (threadIdx.x == 0) {
+      tiles[blockIdx.x] = tile_total;
+      __threadfence();
+      is_last = atomicAdd(finished, 1u) == gridDim.x - 1;
+      __threadfence();
+    }
+    __syncthreads();
+    if (!is_last) return;
+
+    u64 total = 0;
+    for (u32 base = 0; base < gridDim.x; base += BLOCK) {
+      u32 tile = base + threadIdx.x;
+      u64 before = block_exclusive_sum<u64>(tile < gridDim.x ? tiles[tile] : 0, total);
+      if (tile < gridDim.x) tiles[tile] = before;
+    }
+    if (threadIdx.x == 0) {
+      tiles[gridDim.x] = total;
+      *finished = 0;
+      done(total);
+    }
+  }
+};
+
+// A Prefix of `count` elements that an earlier launch built.
+template <class T>
+struct Sums {
+  const T* within_tile;
+  const u64* before_tile;
+  u64 count, total;
+  u32 shift;
+
+  __device__ Sums(const Prefix<T>& prefix, u64 count)
+      : within_tile(prefix.within_tile),
+        before_tile(prefix.before_tile),
+        count(count),
+        total(prefix.before_tile[prefix.num_tiles]),
+        shift(prefix.tile_shift(count)) {}
+
+  // The sum of the elements before `i`, which may be `count`.
+  __device__ u64 before(u64 i) const {
+    return i < count ? before_tile[i >> shift] + within_tile[i] : total;
+  }
+
+  // The element that covers `unit`, which is below the total.
+  __device__ u64 owner_of(u64 unit) const {
+    u64 tiles = ((count - 1) >> shift) + 1;
+    u64 tile = partition_point(tiles, [&](u64 t) { return before_tile[t] <= unit; }) - 1;
+    u64 begin = tile << shift, rest = unit - before_tile[tile];
+    u64 len = min(1ull << shift, count - begin);
+    return begin + partition_point(len, [&](u64 i) { return within_tile[begin + i] <= rest; }) - 1;
+  }
+};

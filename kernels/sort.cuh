@@ -1,0 +1,71 @@
+// One pass of a stable radix sort on a byte of each key: count, sum, scatter.
+#pragma once
+
+#include "scan.cuh"
+
+// Block b handles the keys from b * tile on, and its thread d keeps the books for digit d.
+struct SortPass {
+  Words keys, positions;
+  u64 count, tile, shift;
+
+  __device__ u64 begin() const { return blockIdx.x * tile; }
+  __device__ u64 end() const { return min(begin() + tile, count); }
+  __device__ u32 digit(u64 key) const { return u32(key >> shift) % BLOCK; }
+
+  // Digits first, so that a prefix sum over the cells is where each tile's share of a digit goes.
+  __device__ u64 cell() const { return u64(threadIdx.x) * gridDim.x + blockIdx.x; }
+};
+
+KERNEL count_digits(SortPass pass, u32* cells) {
+  __shared__ u32 counts[BLOCK];
+  counts[threadIdx.x] = 0;
+  __syncthreads();
+  for (u64 i = pass.begin() + threadIdx.x; i < pass.end(); i += BLOCK) {
+    atomicAdd(&counts[pass.digit(pass.keys[i])], 1u);
+  }
+  __syncthreads();
+  cells[pass.cell()] = counts[threadIdx.x];
+}
+
+KERNEL sum_digits(const u32* cells, u64 num_cells, Prefix<u64> starts) {
+  starts.build(num_cells, [&](u64 cell) -> u64 { return cells[cell]; }, [](u64) {});
+}
+
+// Keys keep their order within a digit: rounds go in order, then warps, then lanes.
+KERNEL scatter_digits(SortPass pass, Prefix<u64> starts, Words keys_out, Words positions_out) {
+  __shared__ u64 round_start[BLOCK];
+  __shared__ u32 in_warp[WARPS][BLOCK];  // A warp's count of a digit, then the count before it.
+  u32 warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
+  u64 next = Sums<u64>(starts, u64(BLOCK) * gridDim.x).before(pass.cell());
+
+  for (u64 base = pass.begin(); base < pass.end(); base += BLOCK) {
+    u64 i = base + threadIdx.x;
+    bool present = i < pass.end();
+    u64 key = present ? pass.keys[i] : 0;
+    u32 digit = present ? pass.digit(key) : BLOCK;
+    u32 alike = __match_any_sync(ALL_LANES, digit);
+    u32 rank = __popc(alike & ((1u << lane) - 1));
+
+    for (u32 other = 0; other < WARPS; other++) in_warp[other][threadIdx.x] = 0;
+    __syncthreads();
+    if (present && rank == 0) in_warp[warp][digit] = __popc(alike);
+    __syncthreads();
+
+    u32 before = 0;
+    for (u32 other = 0; other < WARPS; other++) {
+      u32 count = in_warp[other][threadIdx.x];
+      in_warp[other][threadIdx.x] = before;
+      before += count;
+    }
+    round_start[threadIdx.x] = next;
+    next += before;
+    __syncthreads();
+
+    if (present) {
+      u64 to = round_start[digit] + in_warp[warp][digit] + rank;
+      keys_out.set(to, key);
+      positions_out.set(to, pass.positions[i]);
+    }
+    __syncthreads();  // The next round clears in_warp.
+  }
+}

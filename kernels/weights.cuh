@@ -1,0 +1,68 @@
+// The arithmetic of weighted draws: the same steps as `graph-core/src/weights.rs`, which explains
+// them. It uses only correctly rounded operations, and is compiled without fused multiply-add.
+#pragma once
+
+#include "random.cuh"
+
+// f32 or f64 weights.
+struct Reals {
+  Words bits;
+
+  __device__ double operator[](u64 i) const {
+    return bits.width == 4 ? __uint_as_float(u32(bits[i])) : __longlong_as_double(bits[i]);
+  }
+};
+
+// A positive weight as a mantissa in 1..2 and a power of two.
+struct Split {
+  double mantissa;
+  int exponent;
+
+  __device__ explicit Split(double weight) {
+    bool subnormal = weight < 0x1p-1022;
+    u64 bits = __double_as_longlong(subnormal ? weight * 0x1p52 : weight);
+    mantissa = __longlong_as_double((bits & ((1ull << 52) - 1)) | 1023ull << 52);
+    exponent = int(bits >> 52) - (subnormal ? 1075 : 1023);
+  }
+};
+
+struct Scale {
+  int exponent;
+
+  __device__ static Scale for_largest(double weight) { return {30 - Split(weight).exponent}; }
+  __device__ Scale for_total(u64 total) const { return {exponent + 30 - (63 - __clzll(total))}; }
+
+  __device__ u32 units(double weight) const { return u32(apply(weight)) + 1; }
+
+  __device__ bool accepts(double weight, Key draw) const {
+    double scaled = apply(weight);
+    return draw.at(1).fraction() < scaled - double(u32(scaled));
+  }
+
+  __device__ double apply(double weight) const {
+    auto power = [](int half) { return __longlong_as_double(u64(1023 + half) << 52); };
+    return weight * power(exponent / 2) * power(exponent - exponent / 2);
+  }
+};
+
+__device__ inline u64 attempts(u64 picks, u64 len) { return 32 + 8 * picks + len / 4; }
+
+__device__ inline double exponential(Key key) {
+  u64 index = 0;
+  for (double whole = 0;; whole += 1) {
+    double fraction = key.at(++index).fraction();
+    bool odd = true;
+    for (double last = fraction;; odd = !odd) {
+      double following = key.at(++index).fraction();
+      if (following >= last) break;
+      last = following;
+    }
+    if (odd) return whole + fraction;
+  }
+}
+
+__device__ __noinline__ inline u64 finish_time(Key group, u64 offset, double weight) {
+  Split split(weight);
+  double time = exponential(group.at(SIDE_STREAM).at(offset)) / split.mantissa;
+  return u64(__double_as_longlong(time)) + (u64(1023 - split.exponent) << 52);
+}
