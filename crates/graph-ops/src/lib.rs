@@ -5,6 +5,7 @@
 mod fanout;
 mod graph;
 mod loader;
+pub mod ops;
 mod prepare;
 mod sampler;
 

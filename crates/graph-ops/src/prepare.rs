@@ -22,6 +22,8 @@ pub(crate) struct Attributes {
 pub(crate) struct Labels {
     pub values: Buffer<u32>,
     pub count: usize,
+    /// Whether they are known never to decrease along a row.
+    pub sorted: bool,
 }
 
 /// The eligible entries of a matrix, each row cut into one group per label.
@@ -135,6 +137,12 @@ impl<I: Id> Entries<I> {
         let Some(labels) = self.attributes.labels.take() else {
             return Ok(1);
         };
+        if labels.sorted {
+            let groups = (self.csr.offsets.len() - 1).saturating_mul(labels.count);
+            let keys = label_keys(queue, &self.csr, &labels)?;
+            self.csr.offsets = crate::ops::offsets_of_sorted(queue, &keys, groups)?;
+            return Ok(labels.count);
+        }
         let sorted = sort_by_label(queue, &self.csr, &labels, None)?;
         (self.csr.offsets, self.csr.columns) = (sorted.offsets, sorted.columns);
         self.follow(queue, sorted.edge_ids)?;
@@ -250,6 +258,7 @@ pub(crate) fn checked_labels<I: Id, T: Integer>(
     Ok(Labels {
         values: queue.finish(values)?,
         count,
+        sorted: false,
     })
 }
 

@@ -1,0 +1,137 @@
+//! The steps that all kinds of row-wise sampling share.
+
+use graph_core::{
+    ALL, Buffer, Coo, CooParts, CsrParts, Id, Key, Pick, Picks, Queue, Result, Rule, check,
+};
+
+use super::RowOptions;
+use crate::ops::Matrix;
+use crate::ops::arrays::{join, shifted};
+use crate::ops::convert::compress;
+use crate::ops::matrix::Fields;
+use crate::ops::numbering::Numbering;
+
+/// Checked rows of a matrix.
+pub(super) struct Request<I> {
+    pub rows: Buffer<I>,
+    num_rows: usize,
+    num_columns: usize,
+}
+
+impl<I: Id> Request<I> {
+    /// Places `matrix` and `rows`, which must be its rows.
+    pub fn new<M: Matrix<I>>(
+        queue: &mut impl Queue,
+        matrix: &M,
+        rows: &Buffer<I>,
+    ) -> Result<(Self, Fields<I, M::Row>)> {
+        check::fits_id::<I>("requested rows", rows.len())?;
+        let (matrix, rows) = (matrix.placed(queue)?, queue.place("rows", rows)?);
+        check::in_range(queue, "rows", &rows, matrix.num_rows, "rows")?;
+        let request = Self {
+            rows,
+            num_rows: matrix.num_rows,
+            num_columns: matrix.num_columns,
+        };
+        Ok((request, matrix))
+    }
+
+    /// A matrix of just the requested rows, each once, and where each request's row is in it.
+    /// Per-edge values are then read and checked for these entries alone.
+    pub fn extract<M: Matrix<I>>(
+        &self,
+        queue: &mut impl Queue,
+        matrix: Fields<I, M::Row>,
+    ) -> Result<(CsrParts<I>, Buffer<I>)> {
+        let mut numbering = Numbering::new(queue, Some(self.num_rows), self.rows.len())?;
+        let numbers = numbering.add(queue, &self.rows)?;
+        let csr = if M::COMPRESSED {
+            let rows = numbering.finish(queue)?;
+            take_rows(queue, &matrix.into_csr(), &rows)?
+        } else {
+            let mut coo = matrix.into_coo();
+            coo.rows = numbering.lookup(queue, &coo.rows)?;
+            (coo.num_rows, coo.rows_sorted) = (numbering.len(queue)?, false);
+            drop_unlisted(queue, &mut coo)?;
+            compress(queue, coo)?
+        };
+        Ok((csr, numbers))
+    }
+
+    /// The result of `pick`, whose frontier has one row for each requested one.
+    pub fn answer(&self, queue: &mut impl Queue, pick: &Pick<'_, I>) -> Result<Coo<I>> {
+        let mut picks = Picks::new(queue, 0)?;
+        queue.pick(pick, &mut picks)?;
+        self.collect(queue, picks)
+    }
+
+    /// The result where there is nothing to pick from.
+    pub fn nothing(&self, queue: &mut impl Queue) -> Result<Coo<I>> {
+        let picks = Picks::new(queue, 0)?;
+        self.collect(queue, picks)
+    }
+
+    fn collect(&self, queue: &mut impl Queue, picks: Picks<I>) -> Result<Coo<I>> {
+        let owners = queue.finish(picks.owners)?;
+        let coo = CooParts {
+            num_rows: self.num_rows,
+            num_columns: self.num_columns,
+            rows: queue.gather(&self.rows, &owners)?,
+            columns: queue.finish(picks.columns)?,
+            edge_ids: Some(queue.finish(picks.edge_ids)?),
+            rows_sorted: false,
+            columns_sorted: false,
+        };
+        queue.wait()?;
+        Ok(coo.assume_valid())
+    }
+}
+
+/// Uniform picks from `rows` of `csr`, at no cost for its other rows.
+pub(super) fn uniform<'a, I: Id>(
+    csr: &'a CsrParts<I>,
+    rows: &'a Buffer<I>,
+    fanout: &'a u64,
+    options: &RowOptions,
+) -> Pick<'a, I> {
+    let most = graph_core::quota(*fanout, options.replace, csr.columns.len() as u64);
+    Pick {
+        offsets: &csr.offsets,
+        columns: &csr.columns,
+        edge_ids: csr.edge_ids.as_ref(),
+        frontier: rows.into(),
+        fanouts: std::slice::from_ref(fanout),
+        replace: options.replace,
+        rule: Rule::Uniform,
+        key: Key::new(options.seed),
+        bound: rows.len().saturating_mul(most as usize),
+    }
+}
+
+fn take_rows<I: Id>(
+    queue: &mut impl Queue,
+    csr: &CsrParts<I>,
+    rows: &Buffer<I>,
+) -> Result<CsrParts<I>> {
+    let mut picks = Picks::new(queue, 0)?;
+    let offsets = queue.pick(&uniform(csr, rows, &ALL, &RowOptions::new()), &mut picks)?;
+    Ok(CsrParts {
+        offsets: queue.finish(offsets)?,
+        columns: queue.finish(picks.columns)?,
+        edge_ids: Some(queue.finish(picks.edge_ids)?),
+        ..*csr
+    })
+}
+
+/// Drops the entries whose row is all ones.
+fn drop_unlisted<I: Id>(queue: &mut impl Queue, coo: &mut CooParts<I>) -> Result<()> {
+    let zero_if_unlisted = join(queue, &[shifted(coo.rows.clone(), 1)])?;
+    let kept = queue.nonzero(&zero_if_unlisted)?;
+    coo.rows = queue.gather(&coo.rows, &kept)?;
+    coo.columns = queue.gather(&coo.columns, &kept)?;
+    coo.edge_ids = Some(match &coo.edge_ids {
+        Some(edge_ids) => queue.gather(edge_ids, &kept)?,
+        None => kept,
+    });
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! Sorting rows by tag, for [`sample_rows_by_tag`](super::sample_rows_by_tag).
+
+use graph_core::{Backend, Buffer, Cores, Csr, CsrParts, Id, Integer, Queue, Result, ensure};
+
+use super::arrays::{cast, counting, join, offsets_len};
+use crate::prepare;
+
+/// The result of [`sort_by_tag`].
+#[derive(Clone, Debug)]
+pub struct SortedByTag<I: Id> {
+    matrix: Csr<I>,
+    tag_offsets: Buffer<u64>,
+}
+
+impl<I: Id> SortedByTag<I> {
+    /// The matrix with each row sorted by tag. It always has edge ids.
+    pub fn matrix(&self) -> &Csr<I> {
+        &self.matrix
+    }
+
+    /// `num_tags + 1` offsets for each row in turn, from 0 to its degree: number `t` counts the
+    /// row's entries with a tag below `t`.
+    pub fn tag_offsets(&self) -> &Buffer<u64> {
+        &self.tag_offsets
+    }
+}
+
+/// Sorts each row of `csr` stably by `tags[edge id]`, and says where each tag starts.
+///
+/// To tag by neighbour, give each edge its column's tag.
+///
+/// # Errors
+///
+/// `Shape` if an edge has no tag, and `OutOfRange` if its tag is not in `0..num_tags`. `Overflow`
+/// if the table of offsets does not fit in memory, or a row has 2³² entries or more.
+///
+/// # Examples
+///
+/// ```
+/// use graph_sampling::{Cpu, Csr, ops};
+///
+/// let cpu = Cpu::new();
+/// let csr = Csr::new(&cpu, (2, 4), [0, 3, 4], [3, 1, 2, 0])?;
+/// let sorted = ops::sort_by_tag(&cpu, &csr, [1, 0, 0, 1], 2)?;
+/// assert_eq!(sorted.matrix().columns().to_vec()?, [1, 2, 3, 0]);
+/// assert_eq!(sorted.tag_offsets().to_vec()?, [0, 2, 3, 0, 0, 1]);
+/// # Ok::<(), graph_sampling::Error>(())
+/// ```
+pub fn sort_by_tag<I: Id, T: Integer>(
+    backend: &impl Backend,
+    csr: &Csr<I>,
+    tags: impl Into<Buffer<T>>,
+    num_tags: usize,
+) -> Result<SortedByTag<I>> {
+    let queue = &mut backend.queue(Cores::All)?;
+    // One more tag, which no entry has, puts each row's end into the table.
+    let width = num_tags.saturating_add(1);
+    let cells = offsets_len(queue, csr.num_rows().saturating_mul(width))? - 1;
+    let mut csr = CsrParts::placed(queue, "the matrix", csr)?;
+    let mut tags = prepare::checked_labels(queue, &csr, "tags", &tags.into(), num_tags)?;
+    tags.count = width;
+    let sorted = prepare::sort_by_label(queue, &csr, &tags, csr.edge_ids.as_ref())?;
+    let tag_offsets =
+        from_row_starts(queue, &sorted.offsets.slice(0..cells)?, &csr.offsets, width)?;
+    (csr.columns, csr.edge_ids) = (sorted.columns, Some(sorted.edge_ids));
+    csr.columns_sorted = false;
+    queue.wait()?;
+    Ok(SortedByTag {
+        matrix: csr.assume_valid(),
+        tag_offsets,
+    })
+}
+
+/// `positions`, `width` of them for each row, less the offset of their row.
+fn from_row_starts(
+    queue: &mut impl Queue,
+    positions: &Buffer<u64>,
+    offsets: &Buffer<u64>,
+    width: usize,
+) -> Result<Buffer<u64>> {
+    // Backends only multiply and add, so subtract modulo 2^32, where `limit` is -1.
+    let (widest, limit) = (queue.widest(offsets)?, u64::from(u32::MAX));
+    ensure!(
+        widest <= limit,
+        Overflow,
+        "a row has {widest} entries, but the limit for sorting by tag is {limit}"
+    );
+    let one_run = queue.place("zeros", &[0, offsets.len() as u64].into())?;
+    let zeros = queue.repeat(&one_run, offsets.len())?;
+    let starts = cast::<_, u32>(queue, offsets)?;
+    let negated = queue.combine(&starts, limit, &zeros)?;
+    let negated = cast::<_, u32>(queue, &negated)?;
+
+    let rows = join::<u64>(queue, &[counting(0, offsets.len())])?;
+    let first_cells = queue.combine(&rows, width as u64, &zeros)?;
+    let owners = queue.repeat::<u64>(&first_cells, positions.len())?;
+    let negated = queue.gather(&negated, &owners)?;
+    let differences = queue.combine(positions, 1, &negated)?;
+    let differences = cast::<_, u32>(queue, &differences)?;
+    cast(queue, &differences)
+}
