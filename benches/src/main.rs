@@ -1,3 +1,89 @@
-//! The benchmarks of graph-sampling.
+//! Times graph-sampling and prints the report. `cargo xtask bench` builds and runs this.
 
-fn main() {}
+use anyhow::{Result, ensure};
+use benches::options::{Command, Device, Options};
+use benches::run::Run;
+use benches::tables;
+use clap::Parser;
+use graph_sampling::{Backend, Cpu};
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    match (&options.command, options.backend) {
+        (&Some(Command::Equal { epochs }), _) => {
+            let (gpu, name) = open_gpu()?;
+            println!("Comparing {name} with the CPU");
+            benches::equal::check(&Run::new(options)?, &Cpu::new(), &gpu, epochs)
+        }
+        (&Some(Command::Consume { workload, epochs }), _) => {
+            tables::memory::consume(&Run::new(options)?, workload, epochs)
+        }
+        (Some(Command::Peak { command }), _) => tables::memory::print_peak(command),
+        (None, Device::Cpu) => report(options, None, |run| {
+            let cpu = Cpu::new();
+            tables::cpu::print(run, &cpu)?;
+            tables::memory::print(run, &cpu)?;
+            tables::operations::print_cpu(run, &cpu)?;
+            tables::large::print(run, &cpu)
+        }),
+        (None, Device::Cuda) => {
+            let (gpu, name) = open_gpu()?;
+            report(options, Some(&name), |run| {
+                // A host without PyTorch fails the run, but only after every other row.
+                let sampling = tables::gpu::print(run, &gpu);
+                sampling.and(tables::operations::print_gpu(run, &gpu))
+            })
+        }
+    }
+}
+
+fn report(options: Options, gpu: Option<&str>, tables: impl Fn(&Run) -> Result<()>) -> Result<()> {
+    let run = Run::new(options)?;
+    let (cpu, threads) = (cpu_name(), Cpu::new().threads());
+    let gpu = gpu.map(|name| format!("{name}; ")).unwrap_or_default();
+    println!(
+        "{gpu}{threads} threads of {cpu}; graph-sampling {}.",
+        env!("CARGO_PKG_VERSION")
+    );
+    println!(
+        "The graph has {} nodes and {} edges. An epoch is {} batches of {} seeds.",
+        run.dataset.num_nodes(),
+        run.dataset.columns.len(),
+        run.batches_per_epoch(),
+        run.batch_size()
+    );
+    if run.options.quick || cfg!(debug_assertions) {
+        println!("This is a quick run or a debug build: its figures and verdicts mean nothing.");
+    }
+    tables(&run)?;
+    ensure!(
+        run.any_wanted(),
+        "no row's name contains any of {:?}",
+        run.options.filters
+    );
+    Ok(())
+}
+
+fn cpu_name() -> String {
+    let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = info
+        .lines()
+        .find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+    model
+        .map_or(std::env::consts::ARCH, |(_, name)| name)
+        .to_owned()
+}
+
+#[cfg(feature = "cuda")]
+fn open_gpu() -> Result<(impl Backend, String)> {
+    let gpu = graph_sampling::Cuda::new(0)?;
+    let name = gpu.name().to_string();
+    Ok((gpu, name))
+}
+
+#[cfg(not(feature = "cuda"))]
+fn open_gpu() -> Result<(impl Backend, String)> {
+    Err::<(Cpu, _), _>(anyhow::anyhow!(
+        "this needs a build of `benches` with `--features cuda`"
+    ))
+}

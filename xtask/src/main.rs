@@ -1,5 +1,6 @@
 //! Development tasks of graph-sampling: `cargo xtask --help` lists them.
 
+mod bench;
 mod emulate;
 mod kernels;
 mod shared;
@@ -16,6 +17,8 @@ use clap::Parser;
 enum Task {
     /// Run every check that needs no GPU, installing what it needs under target/.
     Test(test::Options),
+    /// Time the reference workload and every operation, and print the figures as Markdown.
+    Bench(bench::Options),
     /// Compile kernels/ to the committed PTX, and print each kernel's resources.
     Kernels(kernels::Options),
     /// Run a command against a stand-in CUDA driver, which runs the kernels on the CPU.
@@ -27,6 +30,7 @@ fn main() -> Result<ExitCode> {
     let sh = shared::shell()?;
     match task {
         Task::Test(options) => test::run(&sh, &options)?,
+        Task::Bench(options) => bench::run(&sh, &options)?,
         Task::Kernels(options) => kernels::run(&sh, &options)?,
         Task::Emulate(options) => return emulate::run(&sh, &options),
     }

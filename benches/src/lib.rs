@@ -1,0 +1,16 @@
+//! The benchmarks of graph-sampling. `docs/benchmarks.md` gives the method.
+
+mod cli;
+pub mod dataset;
+pub mod equal;
+mod floor;
+pub mod generate;
+pub mod operations;
+pub mod options;
+mod peers;
+mod report;
+pub mod run;
+mod system;
+pub mod tables;
+mod timing;
+pub mod workload;

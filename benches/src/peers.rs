@@ -1,0 +1,124 @@
+//! Runs the scripts in `python/`, which time other libraries.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use crate::run::Run;
+use crate::timing::Timing;
+use crate::workload::FANOUTS;
+
+macro_rules! embed {
+    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../python/", $name)))),*] };
+}
+
+/// Embedded, so that the binary works alone on another machine.
+const SCRIPTS: &[(&str, &str)] = embed![
+    "cores.py",
+    "dgl_operations.py",
+    "dgl_sampling.py",
+    "pyg_sampling.py",
+    "timing.py",
+    "torch_baseline.py"
+];
+
+/// One peer's time for one job at one setting.
+#[derive(Deserialize)]
+pub struct Measurement {
+    /// The workload or operation.
+    pub job: String,
+    /// The library and its version.
+    pub peer: String,
+    /// How it was called and how it used the cores.
+    pub setting: String,
+    /// The result.
+    #[serde(flatten)]
+    pub timing: Timing,
+}
+
+impl Measurement {
+    /// Fails unless the peer's result has the size of ours, give or take the share `tolerance`.
+    pub fn ensure_agrees(&self, ours: Timing, tolerance: f64) -> Result<()> {
+        let Self {
+            job,
+            peer,
+            setting,
+            timing,
+        } = self;
+        ensure!(
+            (timing.items - ours.items).abs() <= tolerance * ours.items,
+            "{job}: {peer} ({setting}) gives {:.0} items and we give {:.0}, so the work differs",
+            timing.items,
+            ours.items
+        );
+        Ok(())
+    }
+}
+
+/// The quickest of `measurements`.
+pub fn fastest<'a>(
+    measurements: impl IntoIterator<Item = &'a Measurement>,
+) -> Option<&'a Measurement> {
+    measurements
+        .into_iter()
+        .min_by(|a, b| a.timing.seconds.total_cmp(&b.timing.seconds))
+}
+
+/// Has `script` time `jobs` on the arrays in `folder`, for `budget` at each setting.
+pub fn time(
+    run: &Run,
+    python: &Path,
+    script: &str,
+    folder: &Path,
+    budget: Duration,
+    jobs: &[&str],
+) -> Result<Vec<Measurement>> {
+    if jobs.is_empty() {
+        return Ok(Vec::new());
+    }
+    let scripts = run.options.cache.join("python");
+    fs::create_dir_all(&scripts)?;
+    for (name, source) in SCRIPTS {
+        fs::write(scripts.join(name), source)?;
+    }
+    let request = serde_json::json!({
+        "folder": folder,
+        "jobs": jobs,
+        "seconds": budget.as_secs_f64(),
+        "cores": std::thread::available_parallelism()?,
+        "batch_size": run.batch_size(),
+        "fanouts": FANOUTS,
+    });
+    let mut command = Command::new(python);
+    command.arg(scripts.join(script)).arg(request.to_string());
+    // One thread until a script asks for more: OpenMP's pool does not survive a fork.
+    command.envs([
+        ("OMP_NUM_THREADS", "1"),
+        ("DGLBACKEND", "pytorch"),
+        ("PYTHONWARNINGS", "ignore"),
+    ]);
+    let lines = output(&mut command)?;
+    serde_json::Deserializer::from_slice(&lines)
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .with_context(|| format!("cannot read the output of {script}"))
+}
+
+/// What a command that must succeed prints.
+pub fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let program = command.get_program().display().to_string();
+    let output = command
+        .stderr(Stdio::inherit())
+        .output()
+        .with_context(|| format!("cannot run {program}"))?;
+    ensure!(
+        output.status.success(),
+        "{program} failed with {}",
+        output.status
+    );
+    Ok(output.stdout)
+}

@@ -1,0 +1,82 @@
+//! What all the tables of one run share.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::dataset::{self, Dataset};
+use crate::generate::Size;
+use crate::options::Options;
+
+/// The options and the graph.
+pub struct Run {
+    /// The command line.
+    pub options: Options,
+    /// Where the graph's files are.
+    pub folder: PathBuf,
+    /// The graph and the seeds.
+    pub dataset: Dataset,
+    any_wanted: Cell<bool>,
+}
+
+impl Run {
+    /// Reads the graph, generating it first if need be.
+    pub fn new(options: Options) -> Result<Self> {
+        let folder = match &options.graph {
+            Some(folder) => folder.clone(),
+            None => {
+                let folder = options
+                    .cache
+                    .join(if options.quick { "tiny" } else { "reference" });
+                dataset::ensure_generated(&folder, Self::size(&options))?;
+                folder
+            }
+        };
+        let dataset = Dataset::read(&folder)?;
+        Ok(Self {
+            options,
+            folder,
+            dataset,
+            any_wanted: Cell::new(false),
+        })
+    }
+
+    /// The size of the graph that `options` generate.
+    pub fn size(options: &Options) -> Size {
+        if options.quick {
+            Size::TINY
+        } else {
+            Size::REFERENCE
+        }
+    }
+
+    /// Whether the filters select `row`.
+    pub fn wants(&self, row: &str) -> bool {
+        let filters = &self.options.filters;
+        let wanted = filters.is_empty() || filters.iter().any(|filter| row.contains(filter));
+        self.any_wanted.set(self.any_wanted.get() || wanted);
+        wanted
+    }
+
+    /// Whether the filters have selected any row so far.
+    pub fn any_wanted(&self) -> bool {
+        self.any_wanted.get()
+    }
+
+    /// The number of seeds in a batch.
+    pub fn batch_size(&self) -> usize {
+        if self.options.quick { 32 } else { 1024 }
+    }
+
+    /// The number of batches in an epoch.
+    pub fn batches_per_epoch(&self) -> usize {
+        self.dataset.seeds.len().div_ceil(self.batch_size())
+    }
+
+    /// How long to time something that a full run gives `seconds`.
+    pub fn budget(&self, seconds: f64) -> Duration {
+        Duration::from_secs_f64(if self.options.quick { 0.002 } else { seconds })
+    }
+}

@@ -1,0 +1,114 @@
+//! The reference workload on a GPU, beside the CPU backend and the PyTorch baseline.
+
+use anyhow::Result;
+use graph_sampling::{Backend, Cpu};
+
+use crate::peers;
+use crate::report::{Table, Target, figure};
+use crate::run::Run;
+use crate::tables::{edge_tolerance, ways};
+use crate::timing::Timing;
+use crate::workload::{self, Workload};
+
+/// Prints the rows `WORKLOAD/WAY`, and then the baseline's.
+pub fn print(run: &Run, gpu: &impl Backend) -> Result<()> {
+    let mut table = Table::new(
+        "Sampling on the GPU",
+        [
+            "Row",
+            "Edges a batch",
+            "ms a batch",
+            "M edges/s",
+            "Times the CPU backend",
+        ],
+    );
+    let graph = run.dataset.graph(gpu)?;
+    let mut loaders = Vec::new();
+    for workload in Workload::ALL {
+        let (ways, cpu_row) = (ways::wanted(run, workload, &[]), workload.row("cpu"));
+        let cpu = run
+            .wants(&cpu_row)
+            .then(|| time_cpu(run, workload))
+            .transpose()?;
+        let mut print = |row: &str, timing: Timing, target: Option<Target>| {
+            table.row([
+                &row,
+                &figure(timing.items),
+                &figure(timing.milliseconds()),
+                &figure(timing.rate()).against(target),
+                &figure(cpu.map(|cpu| timing.rate() / cpu.rate())),
+            ]);
+        };
+        if let Some(cpu) = cpu {
+            print(&cpu_row, cpu, None);
+        }
+        if ways.is_empty() {
+            continue;
+        }
+        let sampler = workload.sampler(run, &graph)?;
+        for (row, way) in ways {
+            let timing = way.time(run, &sampler)?;
+            let judged = way == ways::Way::Loader && workload != Workload::Weighted;
+            print(&row, timing, judged.then_some(Target::AtLeast(2000.0)));
+            if judged {
+                loaders.push((workload, timing));
+            }
+        }
+    }
+    print_baseline(run, &loaders)
+}
+
+fn time_cpu(run: &Run, workload: Workload) -> Result<Timing> {
+    let sampler = workload.sampler(run, &run.dataset.graph(&Cpu::new())?)?;
+    workload::time_loader(run, &workload::loader(run, &sampler))
+}
+
+fn print_baseline(run: &Run, loaders: &[(Workload, Timing)]) -> Result<()> {
+    let jobs = [Workload::Blocks, Workload::Subgraph].into_iter();
+    let jobs: Vec<_> = jobs
+        .filter(|job| run.wants(&job.row("baseline")))
+        .map(Workload::name)
+        .collect();
+    if !jobs.is_empty() && std::env::var_os("GRAPH_SAMPLING_EMULATED").is_some() {
+        println!("\nSkipped the PyTorch baseline: the stand-in driver cannot run PyTorch.");
+        return Ok(());
+    }
+    let python = &run.options.torch_python;
+    let measured = peers::time(
+        run,
+        python,
+        "torch_baseline.py",
+        &run.folder,
+        run.budget(1.0),
+        &jobs,
+    )?;
+    let mut table = Table::new(
+        "The PyTorch baseline on the same GPU",
+        [
+            "Row",
+            "Baseline",
+            "Edges a batch",
+            "ms a batch",
+            "M edges/s",
+            "Our loader, times this",
+        ],
+    );
+    for baseline in &measured {
+        let ours = loaders
+            .iter()
+            .find(|(workload, _)| workload.name() == baseline.job);
+        if let Some(&(_, ours)) = ours {
+            baseline.ensure_agrees(ours, edge_tolerance(run))?;
+        }
+        table.row([
+            &format!("{}/baseline", baseline.job),
+            &format!("{}, {}", baseline.peer, baseline.setting),
+            &figure(baseline.timing.items),
+            &figure(baseline.timing.milliseconds()),
+            &figure(baseline.timing.rate()),
+            &figure(ours.map(|(_, ours)| ours.rate() / baseline.timing.rate()))
+                .against(Target::AtLeast(5.0)),
+        ]);
+    }
+    Ok(())
+}

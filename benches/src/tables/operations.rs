@@ -1,0 +1,166 @@
+//! A row for each basic operation.
+
+use std::hint::black_box;
+
+use anyhow::{Context, Result, ensure};
+use graph_sampling::{Backend, Cpu};
+
+use crate::operations::{Inputs, Operands, Operation, catalogue};
+use crate::peers::{self, Measurement};
+use crate::report::{BLANK, Table, Target, figure};
+use crate::run::Run;
+use crate::timing::{self, Timing};
+
+const GROWTH: usize = 10;
+
+/// Prints the rows `op/NAME`, beside a plain copy, the peer, and ten times the input.
+pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
+    let operations = wanted(run);
+    if operations.is_empty() {
+        return Ok(());
+    }
+    let inputs = inputs(run, 1)?;
+    let operands = Operands::new(cpu, &inputs)?;
+    let larger = Operands::new(cpu, &self::inputs(run, GROWTH)?)?;
+    let peers = time_peers(run, &inputs, &operations)?;
+    let mut table = Table::new(
+        "Basic operations on the CPU",
+        [
+            "Row",
+            "ms",
+            "Result, MB",
+            "Plain copy, ms",
+            "Peer at its best",
+            "Peer, ms",
+            "Times the peer",
+            "Ten times the input, times as long",
+            "The same for the copy",
+        ],
+    );
+    for operation in &operations {
+        let (ours, bytes) = time(run, operation, &operands)?;
+        let (grown, grown_bytes) = time(run, operation, &larger)?;
+        let (copy, grown_copy) = (time_copy(run, bytes)?, time_copy(run, grown_bytes)?);
+        let peer = peers::fastest(peers.iter().filter(|peer| peer.job == operation.name));
+        if let Some(peer) = peer {
+            peer.ensure_agrees(ours, 0.0)?;
+        }
+        table.row([
+            &row(operation),
+            &figure(ours.milliseconds()),
+            &figure(bytes as f64 / 1e6),
+            &figure(copy.milliseconds()),
+            &peer.map_or(BLANK.into(), |peer| {
+                format!("{} {}", peer.peer, peer.setting)
+            }),
+            &figure(peer.map(|peer| peer.timing.milliseconds())),
+            &figure(peer.map(|peer| peer.timing.seconds / ours.seconds))
+                .against(Target::AtLeast(operation.times_the_peer)),
+            &figure(grown.seconds / ours.seconds).against(Target::AtMost(15.0)),
+            &figure(grown_copy.seconds / copy.seconds),
+        ]);
+    }
+    Ok(())
+}
+
+/// Prints the rows `op/NAME`, with inputs and results on the device, beside the CPU backend.
+pub fn print_gpu(run: &Run, gpu: &impl Backend) -> Result<()> {
+    let operations = wanted(run);
+    if operations.is_empty() {
+        return Ok(());
+    }
+    let inputs = inputs(run, 1)?;
+    let (on_gpu, on_cpu) = (
+        Operands::new(gpu, &inputs)?,
+        Operands::new(&Cpu::new(), &inputs)?,
+    );
+    let mut table = Table::new(
+        "Basic operations on the GPU",
+        [
+            "Row",
+            "ms",
+            "Result, MB",
+            "CPU backend, ms",
+            "Times the CPU backend",
+        ],
+    );
+    for (operation, on_host) in operations.iter().zip(wanted(run)) {
+        let (ours, bytes) = time(run, operation, &on_gpu)?;
+        let (cpu, _) = time(run, &on_host, &on_cpu)?;
+        let (row, items) = (row(operation), ours.items);
+        ensure!(
+            items == cpu.items,
+            "{row} gives {items} items on the GPU, but {} on the CPU",
+            cpu.items
+        );
+        table.row([
+            &row,
+            &figure(ours.milliseconds()),
+            &figure(bytes as f64 / 1e6),
+            &figure(cpu.milliseconds()),
+            &figure(cpu.seconds / ours.seconds),
+        ]);
+    }
+    Ok(())
+}
+
+fn row<B>(operation: &Operation<B>) -> String {
+    format!("op/{}", operation.name)
+}
+
+fn wanted<B: Backend>(run: &Run) -> Vec<Operation<B>> {
+    catalogue()
+        .into_iter()
+        .filter(|operation| run.wants(&row(operation)))
+        .collect()
+}
+
+fn inputs(run: &Run, scale: usize) -> Result<Inputs> {
+    let rows = run
+        .dataset
+        .seeds
+        .len()
+        .min(run.dataset.num_nodes() / GROWTH);
+    Inputs::new(&run.dataset, rows * scale)
+}
+
+/// The time of a call, and the bytes of its result.
+fn time<B>(run: &Run, operation: &Operation<B>, operands: &Operands<B>) -> Result<(Timing, usize)> {
+    let mut bytes = 0;
+    let timing = timing::calls(run.budget(0.2), || {
+        let outcome = (operation.call)(operands).with_context(|| row(operation))?;
+        bytes = outcome.bytes;
+        Ok(outcome.items)
+    })?;
+    Ok((timing, bytes))
+}
+
+/// One thread's `memcpy` into warm memory.
+fn time_copy(run: &Run, bytes: usize) -> Result<Timing> {
+    let (from, mut to) = (vec![1u8; bytes], vec![0; bytes]);
+    timing::calls(run.budget(0.02), || {
+        black_box(&mut to).copy_from_slice(black_box(&from));
+        Ok(bytes)
+    })
+}
+
+fn time_peers(
+    run: &Run,
+    inputs: &Inputs,
+    operations: &[Operation<Cpu>],
+) -> Result<Vec<Measurement>> {
+    let Some(python) = &run.options.dgl_python else {
+        return Ok(Vec::new());
+    };
+    let folder = run.options.cache.join("operations");
+    inputs.write(&folder)?;
+    let jobs: Vec<_> = operations.iter().map(|operation| operation.name).collect();
+    peers::time(
+        run,
+        python,
+        "dgl_operations.py",
+        &folder,
+        run.budget(0.5),
+        &jobs,
+    )
+}

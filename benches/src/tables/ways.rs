@@ -1,0 +1,56 @@
+//! The ways to run a sampler that both backends share.
+
+use anyhow::Result;
+use graph_sampling::{Backend, NeighborSampler};
+
+use crate::run::Run;
+use crate::timing::Timing;
+use crate::workload::{self, Workload};
+
+/// How batches are asked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Way {
+    /// From a loader with its defaults.
+    Loader,
+    /// From a loader with this many workers.
+    Workers(usize),
+    /// One call at a time.
+    Alone,
+}
+
+impl Way {
+    /// Times `sampler`.
+    pub fn time<B: Backend>(self, run: &Run, sampler: &NeighborSampler<B, i32>) -> Result<Timing> {
+        let loader = workload::loader(run, sampler);
+        match self {
+            Self::Loader => workload::time_loader(run, &loader),
+            Self::Workers(workers) => workload::time_loader(run, &loader.workers(workers)),
+            Self::Alone => workload::time_alone(run, sampler),
+        }
+    }
+
+    fn name(self) -> String {
+        match self {
+            Self::Loader => "loader".into(),
+            Self::Workers(workers) => format!("workers-{workers}"),
+            Self::Alone => "alone".into(),
+        }
+    }
+}
+
+/// The selected rows of `workload`, with `usual_workers` unless the command line names others.
+pub fn wanted(run: &Run, workload: Workload, usual_workers: &[usize]) -> Vec<(String, Way)> {
+    let asked = &run.options.workers;
+    let workers = if asked.is_empty() {
+        usual_workers
+    } else {
+        asked
+    };
+    [Way::Loader]
+        .into_iter()
+        .chain(workers.iter().copied().map(Way::Workers))
+        .chain([Way::Alone])
+        .map(|way| (workload.row(&way.name()), way))
+        .filter(|(row, _)| run.wants(row))
+        .collect()
+}

@@ -1,0 +1,176 @@
+//! `cargo xtask bench`: builds the benchmarks, installs the peers and runs them.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::shared::{executables, make_once, require, target_dir};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Time only the rows whose names contain one of these, such as `blocks/loader` or `op/`
+    filters: Vec<String>,
+
+    /// Where to sample
+    #[arg(long, value_parser = ["cpu", "cuda"], default_value = "cpu")]
+    backend: String,
+
+    /// Also time DGL, GraphBolt, pyg-lib and torch.unique, installing them with micromamba
+    #[arg(long)]
+    peers: bool,
+
+    /// Use this interpreter's DGL instead of installing it
+    #[arg(long, requires = "peers", value_name = "FILE")]
+    dgl_python: Option<PathBuf>,
+
+    /// Use this interpreter's pyg-lib instead of installing it
+    #[arg(long, requires = "peers", value_name = "FILE")]
+    pyg_python: Option<PathBuf>,
+
+    /// The interpreter, with PyTorch, that times the baseline of `--backend cuda`
+    #[arg(long, value_name = "FILE")]
+    torch_python: Option<PathBuf>,
+
+    /// Use a tiny graph and short timings, to check that the benchmark works
+    #[arg(long)]
+    quick: bool,
+
+    /// Also time a graph ten times the reference, which needs 8 GB of memory
+    #[arg(long)]
+    large: bool,
+
+    /// Use this folder of .npy files instead of generating the reference graph
+    #[arg(long, value_name = "DIR")]
+    graph: Option<PathBuf>,
+
+    /// Also time the loader with each of these numbers of workers
+    #[arg(long, value_name = "N,...")]
+    workers: Option<String>,
+}
+
+/// A Python environment with a peer in it.
+struct Environment {
+    name: &'static str,
+    conda: &'static [&'static str],
+    /// Installed afterwards, without their dependencies.
+    pip: &'static [&'static str],
+}
+
+const DGL: Environment = Environment {
+    name: "dgl",
+    conda: &[
+        "python=3.11",
+        "dgl=2.3.0",
+        "numpy<2",
+        "scipy",
+        "pandas",
+        "pydantic",
+        "pyyaml",
+        "setuptools<80",
+        "pip",
+    ],
+    pip: &["torchdata==0.7.1"],
+};
+
+const PYG: Environment = Environment {
+    name: "pyg",
+    conda: &["python=3.11", "pyg-lib=0.4.0", "numpy"],
+    pip: &[],
+};
+
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    let on_cpu = options.backend == "cpu";
+    ensure!(
+        on_cpu || !(options.peers || options.large),
+        "--peers and --large are for the CPU backend"
+    );
+    let build = if on_cpu {
+        cmd!(
+            sh,
+            "cargo build --release --package benches --package graph-sampling-cli"
+        )
+    } else {
+        cmd!(
+            sh,
+            "cargo build --release --package benches --features cuda"
+        )
+    };
+    let built = executables(build)?;
+    let program = |name: &str| {
+        let found = built.iter().find(|program| program.name == name);
+        found
+            .map(|program| &program.path)
+            .with_context(|| format!("cargo did not build {name}"))
+    };
+
+    let (benches, backend, cache) = (
+        program("benches")?,
+        &options.backend,
+        target_dir().join("bench"),
+    );
+    let mut report = cmd!(sh, "{benches} --backend {backend} --cache {cache}")
+        .args(&options.filters)
+        .args(options.quick.then_some("--quick"))
+        .args(options.large.then_some("--large"))
+        .args(
+            options
+                .workers
+                .iter()
+                .map(|list| format!("--workers={list}")),
+        );
+    if on_cpu {
+        report = report.arg("--cli").arg(program("graph-sampling")?);
+    }
+    let interpreter = |given: &Option<PathBuf>, environment: Environment| match given {
+        None if options.peers => environment.install(sh).map(Some),
+        _ => Ok(given.clone()),
+    };
+    for (flag, path) in [
+        ("--graph", options.graph.clone()),
+        ("--dgl-python", interpreter(&options.dgl_python, DGL)?),
+        ("--pyg-python", interpreter(&options.pyg_python, PYG)?),
+        ("--torch-python", options.torch_python.clone()),
+    ] {
+        if let Some(path) = path {
+            report = report.arg(flag).arg(path);
+        }
+    }
+
+    if on_cpu && options.filters.is_empty() {
+        let only_once = options.quick.then_some("--test");
+        cmd!(
+            sh,
+            "cargo bench --package benches --bench small_calls -- {only_once...}"
+        )
+        .run()?;
+    }
+    // Relative paths are the user's, so the report runs in the user's folder.
+    let _folder = sh.push_dir(std::env::current_dir()?);
+    Ok(report.run()?)
+}
+
+impl Environment {
+    /// The interpreter in `target/tools/NAME`, which is made on first use.
+    fn install(&self, sh: &Shell) -> Result<PathBuf> {
+        let Self { name, conda, pip } = *self;
+        let folder = target_dir().join("tools").join(name);
+        let (prefix, python) = (folder.join("env"), folder.join("env/bin/python"));
+        make_once(sh, &folder, &[conda, pip].concat().join(" "), || {
+            require(
+                sh,
+                "micromamba",
+                "micromamba, or pass --dgl-python and --pyg-python",
+            )?;
+            cmd!(sh, "micromamba create --yes --quiet --prefix {prefix} --override-channels --channel conda-forge {conda...}")
+                // conda-forge builds this DGL only for CUDA, but it runs without a GPU.
+                .envs((name == DGL.name).then_some(("CONDA_OVERRIDE_CUDA", "12.0")))
+                .run()?;
+            if !pip.is_empty() {
+                cmd!(sh, "{python} -m pip install --quiet --no-deps {pip...}").run()?;
+            }
+            Ok(())
+        })?;
+        Ok(python)
+    }
+}
