@@ -14,15 +14,22 @@ pub use serial::Serial;
 
 /// Turns each `fn name<B: Backend>(backend: &B)` into the tests `cpu::name` and `cuda::name`.
 /// Use it once in a module, in a crate that depends on both backends.
+///
+/// After `threads: [1, 2, 8];` each CPU test runs once for each of those thread counts.
 #[macro_export]
 macro_rules! on_every_backend {
-    ($($test:ident),+ $(,)?) => {
+    (threads: $threads:expr; $($test:ident),+ $(,)?) => {
         mod cpu {
             $(#[test]
             fn $test() {
-                super::$test(&backend_cpu::Cpu::new());
+                for threads in $threads {
+                    super::$test(&backend_cpu::Cpu::with_threads(threads).unwrap());
+                }
             })+
         }
+    };
+    ($($test:ident),+ $(,)?) => {
+        $crate::on_every_backend!(threads: [backend_cpu::Cpu::new().threads()]; $($test),+);
     };
 }
 
