@@ -1,0 +1,133 @@
+//! Launches, waits and allocations per batch, as the stand-in driver counts them.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_char};
+
+use graph_sampling::{Fanout, Layout, NeighborSampler};
+
+use crate::{graph, on_stand_in};
+
+/// Driver calls made by this thread.
+#[derive(Debug, PartialEq)]
+struct Calls {
+    launches: u64,
+    waits: u64,
+    allocations: u64,
+    copies: u64,
+    fills: u64,
+}
+
+fn count(what: &CStr) -> u64 {
+    // SAFETY: the stand-in is loaded already, and exports this function with this signature.
+    unsafe {
+        let driver = libloading::Library::new("libcuda.so.1").unwrap();
+        driver
+            .get::<extern "C" fn(*const c_char) -> u64>("emulatorCount")
+            .unwrap()(what.as_ptr())
+    }
+}
+
+fn calls(work: impl FnOnce()) -> Calls {
+    let names = [c"launches", c"waits", c"allocations", c"copies", c"fills"];
+    let before = names.map(count);
+    work();
+    let [launches, waits, allocations, copies, fills] =
+        std::array::from_fn(|at| count(names[at]) - before[at]);
+    Calls {
+        launches,
+        waits,
+        allocations,
+        copies,
+        fills,
+    }
+}
+
+/// What a warm batch costs: seeds up and counts down, a cleared table, and one wait.
+fn one_wait(launches: u64) -> Calls {
+    Calls {
+        launches,
+        waits: 1,
+        allocations: 0,
+        copies: 2,
+        fills: 1,
+    }
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn a_warm_batch_waits_once_and_allocates_nothing() {
+    if !on_stand_in() {
+        return;
+    }
+    // The id map is dense on the first graph and hashed on the second.
+    for graph in [graph(500, 8000), graph(20_000, 8000)] {
+        let weighted = graph.with_weights(vec![1.5f32; 8000]).unwrap();
+        for layout in [Layout::Blocks, Layout::Subgraph] {
+            // The seeds, then per hop: count, emit, claim, flag, number.
+            let cases = [
+                (&graph, false, 16),
+                (&graph, true, 16),
+                (&weighted, true, 16),
+                (&weighted, false, 19),
+            ];
+            for (graph, replace, launches) in cases {
+                let sampler = NeighborSampler::new(graph, [4, 3, 2])
+                    .layout(layout)
+                    .replace(replace);
+                let sample = |number: u32| {
+                    drop(
+                        sampler
+                            .sample_at(&[number, 7, 9, 7], 0, number.into())
+                            .unwrap(),
+                    )
+                };
+                sample(0);
+                for number in 1..4 {
+                    assert_eq!(
+                        calls(|| sample(number)),
+                        one_wait(launches),
+                        "{layout:?}, {replace}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn all_neighbours_wait_once_too_if_they_fit_the_budget() {
+    if on_stand_in() {
+        let sampler = NeighborSampler::new(&graph(500, 4000), [Fanout::All; 2]);
+        let sample = || drop(sampler.sample(&[1, 2, 3]).unwrap());
+        sample();
+        assert_eq!(calls(sample), one_wait(11));
+    }
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn past_the_budget_a_batch_waits_for_each_hop_and_takes_only_what_it_needs() {
+    if on_stand_in() {
+        // Isolated seeds pick nothing, but their worst case is 10^14 edges.
+        let sampler = NeighborSampler::new(&graph(800, 4000), [10_000_000; 2]).replace(true);
+        let sample = || assert_eq!(sampler.sample(&[799]).unwrap().num_edges(), 0);
+        sample();
+        let calls = calls(sample);
+        assert_eq!((calls.waits, calls.allocations), (3, 0));
+    }
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn results_are_downloaded_only_on_request() {
+    if on_stand_in() {
+        let batch = NeighborSampler::new(&graph(500, 4000), [3])
+            .sample(&[1, 2])
+            .unwrap();
+        let look =
+            || assert!(batch.blocks()[0].num_edges() > 0 && batch.src().device_ptr().is_some());
+        assert_eq!(calls(look).copies, 0);
+        assert_eq!(calls(|| drop(batch.src().to_vec().unwrap())).copies, 1);
+    }
+}
