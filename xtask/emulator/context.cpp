@@ -67,6 +67,7 @@ EXPORT Result cuInit(unsigned flags) {
       .devices = variable("EMULATOR_DEVICES", 1),
       .memory = variable("EMULATOR_MEMORY", uint64_t{2} << 30),
       .schedule = variable("EMULATOR_SCHEDULE", 1),
+      .trace = variable("EMULATOR_TRACE", 0),
   };
   initialized = settings.devices > 0;
   return initialized ? SUCCESS : NO_DEVICE;

@@ -34,7 +34,7 @@ enum Result : int {
 
 // The EMULATOR_* environment variables, as cuInit found them.
 struct Settings {
-  uint64_t driver_version, devices, memory, schedule;
+  uint64_t driver_version, devices, memory, schedule, trace;
 };
 
 // The calling thread's totals, which tests read through emulatorCount.

@@ -1,4 +1,5 @@
 // Modules and launches. The PTX only says which kernels exist; what runs is their source.
+#include <cstdio>
 #include <cstring>
 #include <map>
 #include <string>
@@ -70,6 +71,7 @@ EXPORT Result cuLaunchKernel(const Kernel* kernel, unsigned blocks, unsigned blo
                   kernel->name);
   if (Result error = argument_error(*kernel, arguments)) return error;
 
+  if (settings.trace) std::fprintf(stderr, "emulator: launch %s, %u blocks\n", kernel->name, blocks);
   // Each launch has its own order, which other threads' launches do not disturb.
   counts.launches++;
   uint64_t seed = settings.schedule ? settings.schedule * 0x9E3779B97F4A7C15 + counts.launches : 0;

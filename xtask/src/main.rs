@@ -1,7 +1,9 @@
 //! Development tasks of graph-sampling: `cargo xtask --help` lists them.
 
 mod bench;
+mod cuda_tests;
 mod emulate;
+mod gpu_kit;
 mod kernels;
 mod shared;
 mod test;
@@ -23,6 +25,8 @@ enum Task {
     Kernels(kernels::Options),
     /// Run a command against a stand-in CUDA driver, which runs the kernels on the CPU.
     Emulate(emulate::Options),
+    /// Write a folder that tests and times the CUDA backend on a GPU host without Rust.
+    GpuKit(gpu_kit::Options),
 }
 
 fn main() -> Result<ExitCode> {
@@ -32,6 +36,7 @@ fn main() -> Result<ExitCode> {
         Task::Test(options) => test::run(&sh, &options)?,
         Task::Bench(options) => bench::run(&sh, &options)?,
         Task::Kernels(options) => kernels::run(&sh, &options)?,
+        Task::GpuKit(options) => gpu_kit::run(&sh, &options)?,
         Task::Emulate(options) => return emulate::run(&sh, &options),
     }
     Ok(ExitCode::SUCCESS)

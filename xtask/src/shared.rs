@@ -82,6 +82,16 @@ pub struct Executable {
     pub is_test: bool,
 }
 
+impl Executable {
+    /// Takes the program called `name`, and not its test harness, out of `built`.
+    pub fn take(built: &mut Vec<Self>, name: &str) -> Result<Self> {
+        let mut found = built.extract_if(.., |program| program.name == name && !program.is_test);
+        found
+            .next()
+            .with_context(|| format!("cargo did not build {name}"))
+    }
+}
+
 /// Runs a `cargo build` or `cargo test --no-run` command, and lists the programs it built.
 pub fn executables(cargo: Cmd<'_>) -> Result<Vec<Executable>> {
     eprintln!("$ {cargo}");

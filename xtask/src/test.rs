@@ -1,15 +1,19 @@
 //! `cargo xtask test`: every check that needs no GPU.
 
+mod outside;
+
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
-use crate::shared::python_env;
-use crate::{emulate, kernels};
+use crate::cuda_tests::{CudaTests, FILTER};
+use crate::emulate::{self, StandIn};
+use crate::shared::{python_env, target_dir};
+use crate::{gpu_kit, kernels};
 
-const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", "mypy==2.5.0", "numpy==2.4.6"];
+const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -34,6 +38,14 @@ enum Step {
     Workspace,
     /// The stand-in driver catches planted bugs
     StandIn,
+    /// The CUDA tests on the stand-in
+    Cuda,
+    /// The same in another schedule, under ASan and UBSan
+    Sanitized,
+    /// The GPU kit works on the stand-in
+    Kit,
+    /// The README's example and the CLI, built by git URL, with and without CUDA
+    Outside,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
@@ -70,7 +82,10 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 
 impl Step {
     fn needs_stand_in(self) -> bool {
-        matches!(self, Self::StandIn)
+        matches!(
+            self,
+            Self::StandIn | Self::Cuda | Self::Sanitized | Self::Kit | Self::Outside
+        )
     }
 
     fn run(self, sh: &Shell) -> Result<()> {
@@ -91,6 +106,10 @@ impl Step {
             Self::Kernels => kernels::run(sh, &kernels::Options { check: true })?,
             Self::Workspace => cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?,
             Self::StandIn => emulate::self_test::run(sh)?,
+            Self::Cuda => cuda(sh, &StandIn::new(sh, 1, false)?)?,
+            Self::Sanitized => cuda(sh, &StandIn::new(sh, 2, true)?)?,
+            Self::Kit => kit(sh)?,
+            Self::Outside => outside::run(sh)?,
         }
         Ok(())
     }
@@ -101,4 +120,25 @@ fn python(sh: &Shell) -> Result<()> {
     cmd!(sh, "{tools}/ruff check").run()?;
     cmd!(sh, "{tools}/ruff format --check").run()?;
     Ok(cmd!(sh, "{tools}/mypy").run()?)
+}
+
+fn cuda(sh: &Shell, stand_in: &StandIn) -> Result<()> {
+    let tests = CudaTests::build(sh)?;
+    let mut failed = Vec::new();
+    for harness in tests.libraries.iter().chain(&tests.cli_tests) {
+        let _as_cargo_does = sh.push_dir(&harness.package_dir);
+        let command = stand_in.command(sh, &harness.path)?.args(FILTER);
+        failed.extend(command.run().err().map(|error| error.to_string()));
+    }
+    ensure!(failed.is_empty(), "{}", failed.join("\n"));
+    Ok(())
+}
+
+/// The other steps run every test and a release build is slow, so this kit is a light one.
+fn kit(sh: &Shell) -> Result<()> {
+    let kit = target_dir().join("emulator/gpu-kit");
+    gpu_kit::write(sh, &kit, "dev")?;
+    let script = StandIn::new(sh, 3, false)?.command(sh, kit.join("run.sh"))?;
+    let script = script.args(["--quick", "--filter", "vectors", "--time-factor", "4"]);
+    Ok(script.arg(kit.join("report.txt")).run()?)
 }

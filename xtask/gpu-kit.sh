@@ -1,0 +1,166 @@
+#!/usr/bin/env bash
+# The run.sh of the folder that `cargo xtask gpu-kit` writes.
+set -uo pipefail
+
+usage() {
+    cat >&2 <<'END'
+Usage: run.sh [OPTION...] REPORT [STEP...]
+
+Tests and times graph-sampling on this machine's GPU, and writes it all to the file REPORT.
+
+Steps (by default all, in under 8 minutes):
+  tests      The CUDA tests
+  sanitizer  A part of them under each tool of compute-sanitizer
+  equal      The GPU gives the CPU's bytes on the reference workload
+  bench      The benchmark, beside the CPU backend and PyTorch
+
+Options:
+  --quick          Use a small graph in `equal` and `bench`
+  --filter TEXT    Run only the tests whose names contain TEXT
+  --time-factor N  Give every step N times as long
+END
+    exit 2
+}
+
+declare -A step_seconds=([tests]=140 [sanitizer]=130 [equal]=70 [bench]=110)
+quick=() filter="" time_factor=1 positional=()
+while (($#)); do
+    case $1 in
+    --quick) quick=(--quick) ;;
+    --filter) filter=${2-} && shift || usage ;;
+    --time-factor) [[ ${2-} =~ ^[1-9][0-9]*$ ]] && time_factor=$2 && shift || usage ;;
+    -* | "") usage ;;
+    *) positional+=("$1") ;;
+    esac
+    shift || usage
+done
+report=${positional[0]-}
+# A step's name in the first place means that the report was forgotten.
+[[ -n $report && -z ${step_seconds[$report]-} ]] || usage
+steps=("${positional[@]:1}")
+((${#steps[@]})) || steps=(tests sanitizer equal bench)
+for step in "${steps[@]}"; do [[ -n ${step_seconds[$step]-} ]] || usage; done
+: >"$report" || exit
+
+kit=$(dirname "$(realpath "$0")")
+scratch=$(mktemp -d) || exit
+trap 'rm -rf "$scratch"' EXIT
+benches=("$kit/bin/benches" --cache "$scratch/graphs")
+export GRAPH_SAMPLING_VECTORS=$kit/vectors
+readonly TIMED_OUT=124
+
+# record VERDICT WHAT: adds a line to the summary.
+record() { printf '%-8s %s\n' "$1" "$2" | tee -a "$scratch/summary"; }
+
+# within SECONDS COMMAND...
+within() { timeout --kill-after=5 "$(($1 > 0 ? $1 : 1))" "${@:2}" </dev/null; }
+
+# check WHAT COMMAND...: the command must succeed before the step's deadline.
+check() {
+    local start=$SECONDS
+    within $((deadline - SECONDS)) "${@:2}"
+    case $? in
+    0) record passed "$1 ($((SECONDS - start)) s)" ;;
+    "$TIMED_OUT") record FAILED "$1: out of time" ;;
+    *) record FAILED "$1" ;;
+    esac
+}
+
+# choose_tests HARNESS: sets `chosen` to its CUDA tests that pass the filter, and fails if none do.
+choose_tests() {
+    local list
+    list=$("$1" --ignored cuda --list --format=terse) || record FAILED "${1##*/} does not start"
+    mapfile -t chosen < <(sed -n 's/: test$//p' <<<"$list" | grep -F -- "$filter")
+    ((${#chosen[@]}))
+}
+
+step_tests() {
+    local harness found=""
+    for harness in "$kit"/tests/* "$kit"/cli-tests/*; do
+        choose_tests "$harness" || continue
+        found=yes
+        check "tests: ${#chosen[@]} in ${harness##*/}" \
+            env "CARGO_BIN_EXE_graph-sampling=$kit/bin/graph-sampling" \
+            "$harness" --ignored --exact "${chosen[@]}"
+    done
+    [[ $found ]] || record FAILED "tests: no name contains '$filter'"
+}
+
+# sanitize TOOL SECONDS NAME COMMAND...: running out of time is no failure, but finding a fault is.
+sanitize() {
+    local what="$1: $3" log=$scratch/$1.log status finished
+    # Some tests ask for a device or for memory that is not there.
+    GRAPH_SAMPLING_REDUCED=1 within "$2" compute-sanitizer --tool "$1" --error-exitcode 9 \
+        --report-api-errors no --print-limit 5 "${@:4}" >"$log" 2>&1
+    status=$?
+    finished=$(grep -cE '\.\.\. ok$|are equal$' "$log")
+    if grep -q 'Device not supported' "$log"; then
+        record SKIPPED "$what: compute-sanitizer does not support this device"
+    elif ((status == 0)); then
+        record passed "$what: all $finished"
+    elif ((status != TIMED_OUT && status != 137)) || grep -qE '^=+ +(and .*)?at |FAILED$' "$log"; then
+        record FAILED "$what"
+        head -n 80 "$log"
+    elif ((finished)); then
+        record partial "$what: $finished finished without a fault in $2 s"
+    else
+        record SKIPPED "$what: nothing finished in $2 s"
+    fi
+}
+
+# sanitize_all SHARES NAME COMMAND...: all tools at once, for one of SHARES of the time left.
+sanitize_all() {
+    local tool seconds=$(((deadline - SECONDS) / $1))
+    for tool in memcheck racecheck synccheck initcheck; do
+        sanitize "$tool" "$seconds" "${@:2}" >"$scratch/$tool.out" &
+    done
+    wait
+    cat "$scratch"/*.out
+}
+
+step_sanitizer() {
+    if [[ -v GRAPH_SAMPLING_EMULATED ]]; then
+        record SKIPPED "sanitizer: compute-sanitizer cannot run on the stand-in driver"
+    elif ! command -v compute-sanitizer; then
+        record SKIPPED "sanitizer: compute-sanitizer is not on PATH"
+    else
+        local harness harnesses=("$kit"/tests/*)
+        local shares=$((${#harnesses[@]} + 1))
+        sanitize_all $((shares--)) "the loader" "${benches[@]}" equal --quick --epochs 1
+        for harness in "${harnesses[@]}"; do
+            choose_tests "$harness" && sanitize_all "$shares" "${#chosen[@]} in ${harness##*/}" \
+                "$harness" --test-threads 4 --ignored --exact "${chosen[@]}"
+            shares=$((shares - 1))
+        done
+    fi
+}
+
+step_equal() { check "equal${quick:+, on a small graph}" "${benches[@]}" equal "${quick[@]}"; }
+
+step_bench() {
+    local rows=()
+    if [[ -v GRAPH_SAMPLING_EMULATED ]] ||
+        ! within 30 python3 -c 'import torch; assert torch.cuda.is_available()' 2>/dev/null; then
+        record SKIPPED "bench: the baseline needs a python3 whose PyTorch sees the GPU"
+        rows=(/cpu /loader)
+    fi
+    check "bench${quick:+, on a small graph}" "${benches[@]}" --backend cuda "${quick[@]}" "${rows[@]}"
+}
+
+main() {
+    echo "graph-sampling $(cat "$kit/version"), $(date -u +%FT%TZ), $(nproc) cores"
+    if [[ -v GRAPH_SAMPLING_EMULATED ]]; then
+        echo "This is the stand-in driver, not a GPU."
+    else
+        nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv
+    fi
+    for step in "${steps[@]}"; do
+        printf '\n== %s\n' "$step"
+        deadline=$((SECONDS + step_seconds[$step] * time_factor))
+        "step_$step"
+    done
+    printf '\n== summary, after %d s\n' "$SECONDS"
+    cat "$scratch/summary" && ! grep -q ^FAILED "$scratch/summary"
+}
+
+main 2>&1 | tee "$report"

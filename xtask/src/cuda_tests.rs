@@ -1,0 +1,59 @@
+//! The tests that need a CUDA driver: those that are ignored and have `cuda` in their path.
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::shared::{Executable, executables};
+
+/// The arguments that make a test harness run them.
+pub const FILTER: [&str; 2] = ["--ignored", "cuda"];
+
+/// The name of the CLI's binary.
+pub const CLI: &str = "graph-sampling";
+
+/// Built test harnesses that hold such tests.
+pub struct CudaTests {
+    /// Those of the libraries.
+    pub libraries: Vec<Executable>,
+    /// Those of the CLI.
+    pub cli_tests: Vec<Executable>,
+    /// The CLI, with its `cuda` feature, which the latter run.
+    pub cli: Executable,
+}
+
+impl CudaTests {
+    /// Builds them, sharing all that it can with `cargo test --workspace`.
+    pub fn build(sh: &Shell) -> Result<Self> {
+        let mut libraries = executables(cmd!(sh, "cargo test --no-run --workspace"))?;
+        // Last, because both builds leave the CLI at the same path.
+        let mut cli_tests = executables(cmd!(
+            sh,
+            "cargo test --no-run --package graph-sampling-cli --features cuda"
+        ))?;
+        let cli = Executable::take(&mut cli_tests, CLI)?;
+        libraries.retain(|program| program.package_dir != cli.package_dir);
+        Ok(Self {
+            libraries: with_cuda_tests(sh, libraries)?,
+            cli_tests: with_cuda_tests(sh, cli_tests)?,
+            cli,
+        })
+    }
+}
+
+fn with_cuda_tests(sh: &Shell, programs: Vec<Executable>) -> Result<Vec<Executable>> {
+    let mut harnesses = Vec::new();
+    for program in programs.into_iter().filter(|program| program.is_test) {
+        let path = &program.path;
+        if !cmd!(sh, "{path} {FILTER...} --list --format=terse")
+            .read()?
+            .is_empty()
+        {
+            harnesses.push(program);
+        }
+    }
+    ensure!(
+        !harnesses.is_empty(),
+        "that build has no ignored test with `cuda` in its path"
+    );
+    Ok(harnesses)
+}
