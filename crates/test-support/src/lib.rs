@@ -33,11 +33,13 @@ macro_rules! on_every_backend {
     };
 }
 
-/// `full`, or `reduced` on the stand-in CUDA driver, which runs about a million threads a second.
+/// `full`, or `reduced` where kernels are slow: on the stand-in driver and under compute-sanitizer.
 pub fn scaled<T>(full: T, reduced: T) -> T {
-    match std::env::var_os("GRAPH_SAMPLING_EMULATED") {
-        Some(_) => reduced,
-        None => full,
+    let is_set = |name| std::env::var_os(name).is_some();
+    if is_set("GRAPH_SAMPLING_EMULATED") || is_set("GRAPH_SAMPLING_REDUCED") {
+        reduced
+    } else {
+        full
     }
 }
 
