@@ -19,7 +19,7 @@ fn graph(num_nodes: usize, num_edges: usize) -> Graph<Cuda, u32> {
 
 /// Whether the driver is the stand-in. If not, it says that the test is skipped.
 fn on_stand_in() -> bool {
-    let emulated = test_support::scaled(false, true);
+    let emulated = std::env::var_os("GRAPH_SAMPLING_EMULATED").is_some();
     if !emulated {
         let test = std::thread::current();
         let notice = format!(
