@@ -53,7 +53,13 @@ readonly TIMED_OUT=124
 record() { printf '%-8s %s\n' "$1" "$2" | tee -a "$scratch/summary"; }
 
 # within SECONDS COMMAND...
-within() { timeout --kill-after=5 "$(($1 > 0 ? $1 : 1))" "${@:2}" </dev/null; }
+within() {
+    local seconds=$(($1 > 0 ? $1 : 1)) start=$SECONDS
+    timeout --kill-after=3 "$seconds" "${@:2}" </dev/null
+    local status=$?
+    # A command that had to be killed has another status.
+    return $((status && SECONDS - start > seconds ? TIMED_OUT : status))
+}
 
 # check WHAT COMMAND...: the command must succeed before the step's deadline.
 check() {
@@ -96,11 +102,12 @@ sanitize() {
     finished=$(grep -cE '\.\.\. ok$|are equal$' "$log")
     if grep -q 'Device not supported' "$log"; then
         record SKIPPED "$what: compute-sanitizer does not support this device"
+    elif ((status && status != TIMED_OUT)) || grep -qE '^=+ .* at |FAILED$' "$log"; then
+        # A run that was stopped has no verdict, but each finding says where it is "at".
+        record FAILED "$what"
+        grep -v '\.\.\. ok$' "$log" | head -n 80
     elif ((status == 0)); then
         record passed "$what: all $finished"
-    elif ((status != TIMED_OUT && status != 137)) || grep -qE '^=+ +(and .*)?at |FAILED$' "$log"; then
-        record FAILED "$what"
-        head -n 80 "$log"
     elif ((finished)); then
         record partial "$what: $finished finished without a fault in $2 s"
     else

@@ -32,10 +32,10 @@ enum Step {
     Clippy,
     /// rustdoc, without warnings
     Doc,
-    /// The committed PTX is current
-    Kernels,
     /// cargo test --workspace
     Workspace,
+    /// The committed PTX is current
+    Kernels,
     /// The stand-in driver catches planted bugs
     StandIn,
     /// The CUDA tests on the stand-in
@@ -60,8 +60,8 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         let name = value.get_name();
         println!("\n== {name}");
         let start = Instant::now();
-        let outcome = if step.needs_stand_in() && !emulate::SUPPORTED {
-            "SKIPPED: the stand-in driver needs x86-64 Linux"
+        let outcome = if !step.is_portable() && !emulate::SUPPORTED {
+            "SKIPPED: it needs x86-64 Linux"
         } else if let Err(error) = step.run(sh) {
             eprintln!("Error: {error:#}");
             failed.push(name.to_owned());
@@ -81,10 +81,10 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 }
 
 impl Step {
-    fn needs_stand_in(self) -> bool {
+    fn is_portable(self) -> bool {
         matches!(
             self,
-            Self::StandIn | Self::Cuda | Self::Sanitized | Self::Kit | Self::Outside
+            Self::Format | Self::Python | Self::Clippy | Self::Doc | Self::Workspace
         )
     }
 
@@ -104,7 +104,7 @@ impl Step {
             .env("RUSTDOCFLAGS", "-D warnings")
             .run()?,
             Self::Kernels => kernels::run(sh, &kernels::Options { check: true })?,
-            Self::Workspace => cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?,
+            Self::Workspace => workspace(sh)?,
             Self::StandIn => emulate::self_test::run(sh)?,
             Self::Cuda => cuda(sh, &StandIn::new(sh, 1, false)?)?,
             Self::Sanitized => cuda(sh, &StandIn::new(sh, 2, true)?)?,
@@ -120,6 +120,16 @@ fn python(sh: &Shell) -> Result<()> {
     cmd!(sh, "{tools}/ruff check").run()?;
     cmd!(sh, "{tools}/ruff format --check").run()?;
     Ok(cmd!(sh, "{tools}/mypy").run()?)
+}
+
+fn workspace(sh: &Shell) -> Result<()> {
+    cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?;
+    // What the `cuda` feature changes in the CLI where there is no driver.
+    let cli = cmd!(
+        sh,
+        "cargo test --package graph-sampling-cli --features cuda"
+    );
+    Ok(cli.args(["--tests", "backends::"]).run()?)
 }
 
 fn cuda(sh: &Shell, stand_in: &StandIn) -> Result<()> {

@@ -16,7 +16,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     let readme = sh.read_file("README.md")?;
     let example = first_rust_block(&readme).context("the README has no Rust example")?;
 
-    let folder = sh.create_temp_dir()?;
+    let folder = tempfile::tempdir()?;
     let _inside = sh.push_dir(folder.path());
     let user = User {
         sh,
