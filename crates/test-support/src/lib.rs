@@ -27,6 +27,14 @@ macro_rules! on_every_backend {
                 }
             })+
         }
+
+        mod cuda {
+            $(#[test]
+            #[ignore = "needs a GPU or `cargo xtask emulate`"]
+            fn $test() {
+                super::$test(&backend_cuda::Cuda::new(0).unwrap());
+            })+
+        }
     };
     ($($test:ident),+ $(,)?) => {
         $crate::on_every_backend!(threads: [backend_cpu::Cpu::new().threads()]; $($test),+);

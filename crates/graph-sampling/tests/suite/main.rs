@@ -1,3 +1,13 @@
 //! The generic suite: each test body runs on every backend, and demands the serial oracle's bytes.
 
+mod attributes;
+mod case;
+mod constructors;
+mod distributions;
+mod huge_rows;
+mod loader;
 mod primitives;
+mod properties;
+mod sample;
+mod sampler;
+mod workers;

@@ -46,7 +46,7 @@ fn large() -> usize {
     scaled(300_007, 5_003)
 }
 
-/// Enough for a GPU's scan to give each block several tiles.
+/// Enough for a GPU's scan to run out of tiles and lengthen them more than once.
 fn past_scan_tiles() -> usize {
     scaled(1_100_009, 9_001)
 }
