@@ -26,6 +26,8 @@
 //! | `cuda-linked` | The same, but linked to the driver: for programs that call CUDA themselves |
 //! | `io` | The `io` module, which reads and writes files |
 
+#[cfg(feature = "io")]
+pub mod io;
 pub mod ops;
 
 #[cfg(feature = "cpu")]

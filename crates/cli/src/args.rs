@@ -1,0 +1,154 @@
+//! The command line. The doc comments here are its `--help`.
+#![allow(
+    rustdoc::broken_intra_doc_links,
+    reason = "shapes are written in brackets"
+)]
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use graph_sampling::{Fanout, Layout};
+
+const GRAPH_HELP: &str = "\
+GRAPH is one of:
+  a text edge list  a source and a destination id on each line, from 0; plain or gzip; # comments
+  a .npy file       integers of shape [2, E], sources above destinations
+  a folder          indptr.npy and indices.npy, whose rows are destinations";
+
+const EXAMPLES: &str = "\
+Examples:
+  graph-sampling sample
+  graph-sampling info edges.txt.gz
+  graph-sampling sample edges.csv --fanouts 10,-1 --seeds train.txt --shuffle --out batches";
+
+/// Sample mini-batches for graph neural networks, reproducibly, on CPU or GPU
+#[derive(Parser)]
+#[command(name = "graph-sampling", version, after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show a graph's size and its in-degrees
+    #[command(after_help = GRAPH_HELP)]
+    Info(InfoArgs),
+    /// Sample the neighbourhoods of seed nodes in batches, and show their sizes and the rate
+    #[command(after_help = format!("{GRAPH_HELP}\n\n{EXAMPLES}"))]
+    Sample(SampleArgs),
+}
+
+#[derive(clap::Args)]
+pub struct InfoArgs {
+    /// The graph's file or folder
+    pub graph: PathBuf,
+
+    /// Print only JSON, with nodes, edges and max_in_degree
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct SampleArgs {
+    /// The graph's file or folder [default: a generated power-law graph]
+    pub graph: Option<PathBuf>,
+
+    /// In-neighbours to pick per node in each hop, from the seeds outward; -1 takes all
+    #[arg(long, value_name = "K,K,...", default_value = "15,10,5")]
+    #[arg(value_parser = parse_fanouts, allow_hyphen_values = true)]
+    pub fanouts: Fanouts,
+
+    /// Seed nodes per batch; a short last batch is kept
+    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = parse_count)]
+    pub batch_size: usize,
+
+    /// The seed nodes: a text list or a .npy of integers [default: all nodes]
+    #[arg(long, value_name = "FILE")]
+    pub seeds: Option<PathBuf>,
+
+    /// The random seed; equal seeds give equal batches on any thread count and backend
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+
+    /// Passes over the seed nodes, each with its own draws
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = parse_count)]
+    pub epochs: usize,
+
+    /// Shuffle the seed nodes anew in each epoch
+    #[arg(long)]
+    pub shuffle: bool,
+
+    /// Sample with replacement
+    #[arg(long)]
+    pub replace: bool,
+
+    /// Pick edges in proportion to an edge list's third column, or to a folder's weights.npy
+    #[arg(long)]
+    pub weighted: bool,
+
+    /// What each hop samples: all nodes found so far (blocks, as in DGL) or only the newest
+    /// (subgraph, as in PyTorch Geometric)
+    #[arg(long, value_enum, default_value_t = LayoutName::Blocks)]
+    pub layout: LayoutName,
+
+    /// Where to sample; cuda needs a build with the cuda feature
+    #[arg(long, value_enum, default_value_t = BackendName::Cpu)]
+    pub backend: BackendName,
+
+    /// Worker threads, each on its own batch [default: one per core, or enough to fill the GPU]
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    pub threads: Option<usize>,
+
+    /// Write batch-000000.npz and so on, with nodes and each hop's src_h, dst_h and edge_ids_h
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+
+    /// Replace the batches of another run in the --out folder
+    #[arg(long, requires = "out")]
+    pub force: bool,
+
+    /// Print only JSON, with batches, edges and seconds
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone)]
+pub struct Fanouts(pub Vec<Fanout>);
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LayoutName {
+    Blocks,
+    Subgraph,
+}
+
+impl From<LayoutName> for Layout {
+    fn from(name: LayoutName) -> Self {
+        match name {
+            LayoutName::Blocks => Self::Blocks,
+            LayoutName::Subgraph => Self::Subgraph,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum BackendName {
+    Cpu,
+    Cuda,
+}
+
+fn parse_fanouts(list: &str) -> Result<Fanouts, String> {
+    let fanouts = list.split(',').enumerate().map(|(hop, text)| {
+        let number = text.trim().parse().map_err(|cause| {
+            format!("hop {hop} has {text:?} ({cause}): give whole numbers, such as 15,10,5")
+        })?;
+        Fanout::from_signed(number).map_err(|error| format!("at hop {hop}, {error}"))
+    });
+    fanouts.collect::<Result<_, _>>().map(Fanouts)
+}
+
+fn parse_count(text: &str) -> Result<usize, String> {
+    let count = text.parse().ok().filter(|&count| count > 0);
+    count.ok_or_else(|| "it must be a whole number of at least 1".to_owned())
+}

@@ -1,0 +1,118 @@
+//! The `--out` folder, which only ever holds whole batches of one run.
+
+use std::fs::{self, File};
+use std::io::{Cursor, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use graph_sampling::io::write_batch;
+use graph_sampling::{Batch, Id};
+
+const PARTIAL_PREFIX: &str = ".partial-batch-";
+const HOW_TO_REPLACE: &str = "Choose another --out folder, or add --force to replace its batches";
+
+pub struct BatchFolder {
+    path: PathBuf,
+    /// The batches below this number are there already, and this run must give the same.
+    kept: usize,
+    /// Removed only once there is a batch to write, so that a run that fails at once loses nothing.
+    stale: Vec<PathBuf>,
+    bytes: Vec<u8>,
+}
+
+fn file_name(number: usize) -> String {
+    format!("batch-{number:06}.npz")
+}
+
+fn batch_number(name: &str) -> Option<usize> {
+    let digits = name.strip_prefix("batch-")?.strip_suffix(".npz")?;
+    digits
+        .parse()
+        .ok()
+        .filter(|&number| file_name(number) == name)
+}
+
+impl BatchFolder {
+    /// Creates the folder for a run of `batches` batches. Without `force`, any batches in it must
+    /// be the start of this run.
+    pub fn open(path: &Path, batches: usize, force: bool) -> Result<Self> {
+        let shown = path.display();
+        fs::create_dir_all(path).with_context(|| format!("cannot create the folder {shown}"))?;
+        let (mut kept, mut stale) = (Vec::new(), Vec::new());
+        let unreadable = || format!("cannot list the folder {shown}");
+        for entry in fs::read_dir(path).with_context(unreadable)? {
+            let entry = entry.with_context(unreadable)?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            match batch_number(&name) {
+                Some(number) if !force => kept.push(number),
+                None if !name.starts_with(PARTIAL_PREFIX) => {}
+                _ => stale.push(entry.path()),
+            }
+        }
+        if let Some(&last) = kept.iter().max() {
+            let name = file_name(last);
+            ensure!(
+                last < batches,
+                "{shown} holds {name} from another run: this one has {batches} batches. \
+                 {HOW_TO_REPLACE}"
+            );
+            // Filling a gap would mix two runs before a later file could show that they differ.
+            ensure!(
+                last + 1 == kept.len(),
+                "{shown} holds {name} from an earlier run, but not all the batches before it. \
+                 {HOW_TO_REPLACE}"
+            );
+        }
+        Ok(Self {
+            path: path.to_owned(),
+            kept: kept.len(),
+            stale,
+            bytes: Vec::new(),
+        })
+    }
+
+    pub fn write<I: Id>(&mut self, number: usize, batch: &Batch<I>) -> Result<()> {
+        self.bytes.clear();
+        write_batch(Cursor::new(&mut self.bytes), batch)?;
+        self.store(number)
+    }
+
+    fn store(&mut self, number: usize) -> Result<()> {
+        let path = self.path.join(file_name(number));
+        let shown = path.display();
+        if number < self.kept {
+            let earlier = fs::read(&path).with_context(|| format!("cannot read {shown}"))?;
+            ensure!(
+                earlier == self.bytes,
+                "{shown} is from another run, and differs from this one's. {HOW_TO_REPLACE}"
+            );
+            return Ok(());
+        }
+        self.remove_stale()?;
+        self.write_aside_and_rename(&path)
+            .with_context(|| format!("cannot write {shown}"))
+    }
+
+    fn write_aside_and_rename(&self, path: &Path) -> Result<()> {
+        // `create_new` gives the user's usual permissions, where `tempfile`'s own are private.
+        let mut partial = tempfile::Builder::new()
+            .prefix(PARTIAL_PREFIX)
+            .make_in(&self.path, |path| File::create_new(path))?;
+        partial.as_file_mut().write_all(&self.bytes)?;
+        partial
+            .persist_noclobber(path)
+            .map_err(|failed| failed.error)?;
+        Ok(())
+    }
+
+    fn remove_stale(&mut self) -> Result<()> {
+        self.stale.drain(..).try_for_each(|path| {
+            fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))
+        })
+    }
+
+    /// Ends a run that worked, even one that wrote nothing.
+    pub fn finish(mut self) -> Result<()> {
+        self.remove_stale()
+    }
+}

@@ -1,0 +1,49 @@
+//! Printing, without the panic of `println!` when the reader has gone.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+/// Prints a command's result, for programs or for people. A closed pipe, as after `head`, is no
+/// error.
+pub fn print_report(report: &(impl Serialize + Display), json: bool) -> Result<()> {
+    let text = if json {
+        serde_json::to_string(report)? + "\n"
+    } else {
+        report.to_string()
+    };
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to standard output"),
+    }
+}
+
+pub fn print_to_stderr(line: impl Display) {
+    let _nowhere_to_report_it = writeln!(io::stderr(), "{line}");
+}
+
+/// A number with thousands separators, which takes a width.
+pub fn count(number: usize) -> String {
+    HumanCount(number as u64).to_string()
+}
+
+/// Shows `message` while `work` runs. Like the bar, it is drawn only if stderr is a terminal.
+pub fn with_spinner<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
+    let spinner = ProgressBar::new_spinner().with_message(message);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let result = work();
+    spinner.finish_and_clear();
+    result
+}
+
+/// A bar that clears itself when it is dropped.
+pub fn batch_progress(batches: usize) -> Result<ProgressBar> {
+    let template = "Sampling {wide_bar} {human_pos}/{human_len} batches, {eta} left";
+    Ok(ProgressBar::new(batches as u64)
+        .with_style(ProgressStyle::with_template(template)?)
+        .with_finish(ProgressFinish::AndClear))
+}

@@ -1,0 +1,112 @@
+//! `graph-sampling sample`.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use graph_sampling::io::{GraphFile, GraphReader, read_seeds};
+use graph_sampling::{Backend, Buffer, Cpu, Graph, Id, NeighborSampler};
+
+use crate::args::{BackendName, SampleArgs};
+use crate::batch_folder::BatchFolder;
+use crate::generated;
+use crate::output::{batch_progress, count, print_report, print_to_stderr, with_spinner};
+use crate::totals::Totals;
+
+pub fn run(args: &SampleArgs) -> Result<()> {
+    match args.backend {
+        BackendName::Cpu => {
+            let cpu = args.threads.map_or(Ok(Cpu::new()), Cpu::with_threads);
+            let cpu = cpu.context("--threads")?;
+            run_on(&cpu, format!("CPU, threads: {}", cpu.threads()), args)
+        }
+        #[cfg(feature = "cuda")]
+        BackendName::Cuda => {
+            let cuda = graph_sampling::Cuda::new(0).context("--backend cuda")?;
+            run_on(&cuda, format!("CUDA, {}", cuda.name()), args)
+        }
+        #[cfg(not(feature = "cuda"))]
+        BackendName::Cuda => anyhow::bail!(
+            "--backend cuda: this program was built without CUDA. In a clone of the repository, \
+             install it with `cargo install --path crates/cli --features cuda`"
+        ),
+    }
+}
+
+fn run_on(backend: &impl Backend, backend_name: String, args: &SampleArgs) -> Result<()> {
+    let mut totals = Totals::new(backend_name, args);
+    let Some(path) = &args.graph else {
+        if args.json {
+            print_to_stderr(format_args!("note: sampling {}", generated::NAME));
+        }
+        let seeds = seeds(args, generated::NODES)?;
+        let generate = || generated::power_law(backend, args.weighted);
+        let graph = with_spinner("Generating a graph", generate)?;
+        sample(&graph, seeds, args, &mut totals)?;
+        return print_report(&totals, args.json);
+    };
+    let reader = GraphReader::new().weighted(args.weighted);
+    let file = with_spinner("Reading the graph", || reader.read(path))?;
+    match u32::try_from(file.num_nodes()) {
+        Ok(_) => sample_file::<u32>(backend, file, args, &mut totals)?,
+        Err(_) => sample_file::<u64>(backend, file, args, &mut totals)?,
+    }
+    print_report(&totals, args.json)
+}
+
+fn sample_file<I: Id + TryFrom<usize>>(
+    backend: &impl Backend,
+    file: GraphFile,
+    args: &SampleArgs,
+    totals: &mut Totals,
+) -> Result<()> {
+    let seeds = seeds::<I>(args, file.num_nodes())?;
+    let graph = with_spinner("Preparing the graph", || file.into_graph(backend))?;
+    sample(&graph, seeds, args, totals)
+}
+
+fn seeds<I: Id + TryFrom<usize>>(args: &SampleArgs, num_nodes: usize) -> Result<Buffer<I>> {
+    if let Some(path) = &args.seeds {
+        return Ok(read_seeds(path, num_nodes)?);
+    }
+    let all: Option<Vec<I>> = (0..num_nodes).map(|node| node.try_into().ok()).collect();
+    Ok(all.context("the nodes do not fit their id type")?.into())
+}
+
+fn sample<B: Backend, I: Id>(
+    graph: &Graph<B, I>,
+    seeds: Buffer<I>,
+    args: &SampleArgs,
+    totals: &mut Totals,
+) -> Result<()> {
+    let (nodes, edges) = (count(graph.num_nodes()), count(graph.num_edges()));
+    totals.graph_size = format!("{nodes} nodes, {edges} edges");
+    let mut loader = NeighborSampler::new(graph, &args.fanouts.0)
+        .seed(args.seed)
+        .replace(args.replace)
+        .layout(args.layout.into())
+        .loader(seeds)
+        .batch_size(args.batch_size)
+        .shuffle(args.shuffle);
+    if let Some(threads) = args.threads {
+        loader = loader.workers(threads);
+    }
+    let batches = loader.num_batches().saturating_mul(args.epochs);
+    let open = |path| BatchFolder::open(path, batches, args.force);
+    let mut folder = args.out.as_deref().map(open).transpose()?;
+
+    let progress = batch_progress(batches)?;
+    let started = Instant::now();
+    let epochs = (0..args.epochs as u64).flat_map(|epoch| loader.epoch(epoch));
+    for (number, batch) in epochs.take(batches).enumerate() {
+        let batch = batch?;
+        totals.add(&batch);
+        if let Some(folder) = &mut folder {
+            let writing = Instant::now();
+            folder.write(number, &batch)?;
+            totals.write_seconds += writing.elapsed().as_secs_f64();
+        }
+        progress.inc(1);
+    }
+    totals.seconds = started.elapsed().as_secs_f64();
+    folder.map_or(Ok(()), BatchFolder::finish)
+}

@@ -1,0 +1,104 @@
+//! What `sample` counts and reports.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use graph_sampling::{Batch, Fanout, Id};
+use serde::Serialize;
+
+use crate::args::SampleArgs;
+use crate::generated;
+use crate::output::count;
+
+/// Sums over all batches. What is not skipped is the JSON.
+#[derive(Default, Serialize)]
+pub struct Totals {
+    batches: usize,
+    edges: usize,
+    /// From the start of the first batch to the end of the last. Workers sample on while files are
+    /// written, so taking that time away would flatter the rate.
+    pub seconds: f64,
+    /// The part of `seconds` in which files were being written.
+    pub write_seconds: f64,
+    #[serde(skip)]
+    seeds: usize,
+    #[serde(skip)]
+    hops: Vec<Hop>,
+    #[serde(skip)]
+    graph_name: String,
+    #[serde(skip)]
+    pub graph_size: String,
+    #[serde(skip)]
+    backend_name: String,
+    #[serde(skip)]
+    out: Option<PathBuf>,
+}
+
+struct Hop {
+    fanout: Fanout,
+    nodes: usize,
+    edges: usize,
+}
+
+impl Totals {
+    pub fn new(backend_name: String, args: &SampleArgs) -> Self {
+        let hop = |&fanout| Hop {
+            fanout,
+            nodes: 0,
+            edges: 0,
+        };
+        Self {
+            hops: args.fanouts.0.iter().map(hop).collect(),
+            graph_name: match &args.graph {
+                Some(path) => path.display().to_string(),
+                None => generated::NAME.to_owned(),
+            },
+            backend_name,
+            out: args.out.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub fn add<I: Id>(&mut self, batch: &Batch<I>) {
+        self.batches += 1;
+        self.seeds += batch.num_seeds();
+        self.edges += batch.num_edges();
+        for (hop, block) in self.hops.iter_mut().zip(batch.blocks()) {
+            hop.nodes += block.num_src();
+            hop.edges += block.num_edges();
+        }
+    }
+}
+
+impl fmt::Display for Totals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mean = |total: usize| count((total + self.batches / 2) / self.batches.max(1));
+        writeln!(f, "Graph    {}", self.graph_name)?;
+        writeln!(f, "Size     {}", self.graph_size)?;
+        writeln!(f, "Backend  {}", self.backend_name)?;
+        writeln!(f, "\nMean per batch  Fanout  Nodes so far         Edges")?;
+        writeln!(f, "{:22}{:>14}", "  seeds", mean(self.seeds))?;
+        for (number, hop) in self.hops.iter().enumerate() {
+            let fanout = match hop.fanout {
+                Fanout::Count(fanout) => fanout.to_string(),
+                _ => "all".to_owned(),
+            };
+            let (nodes, edges) = (mean(hop.nodes), mean(hop.edges));
+            writeln!(f, "  hop {number:<3}{fanout:>13}{nodes:>14}{edges:>14}")?;
+        }
+        let rate = |amount: usize| amount as f64 / self.seconds.max(1e-9);
+        writeln!(f, "\nBatches  {}", count(self.batches))?;
+        writeln!(f, "Edges    {}", count(self.edges))?;
+        write!(f, "Time     {:.3} s", self.seconds)?;
+        if let Some(out) = &self.out {
+            let (seconds, out) = (self.write_seconds, out.display());
+            write!(f, ", of which {seconds:.3} s writing to {out}")?;
+        }
+        writeln!(
+            f,
+            "\nRate     {:.1} million edges/s, {:.1} batches/s",
+            rate(self.edges) / 1e6,
+            rate(self.batches)
+        )
+    }
+}
