@@ -204,7 +204,9 @@ def main() -> None:
         peer, function, call = JOBS[job]()
         for threads in thread_counts(REQUEST.cores):
             set_threads(threads)
-            report(job, peer, f"`{function}`, threads: {threads}", time_calls(call, REQUEST.seconds))
+            report(
+                job, peer, f"`{function}`, threads: {threads}", time_calls(call, REQUEST.seconds)
+            )
 
 
 if __name__ == "__main__":

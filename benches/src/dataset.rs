@@ -108,7 +108,9 @@ pub fn write<T: Number + AutoSerialize>(
             .shape(&[values.len() as u64])
             .writer(File::create(&path)?)
             .write_header_only()?;
-        Ok(file.write_all(bytemuck::cast_slice(&values.to_host()?))?)
+        file.write_all(bytemuck::cast_slice(&values.to_host()?))?;
+        // Otherwise the system would write it out during the timings.
+        Ok(file.sync_all()?)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,9 +1,10 @@
 //! `cargo xtask bench`: builds the benchmarks, installs the peers and runs them.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 use crate::shared::{executables, make_once, require, target_dir};
 
@@ -86,10 +87,12 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         "--peers and --large are for the CPU backend"
     );
     let build = if on_cpu {
+        // In one build, because criterion changes the features of shared dependencies.
         cmd!(
             sh,
             "cargo build --release --package benches --package graph-sampling-cli"
         )
+        .args(["--bins", "--bench", "small_calls"])
     } else {
         cmd!(
             sh,
@@ -138,12 +141,11 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     }
 
     if on_cpu && options.filters.is_empty() {
-        let only_once = options.quick.then_some("--test");
-        cmd!(
-            sh,
-            "cargo bench --package benches --bench small_calls -- {only_once...}"
-        )
-        .run()?;
+        let criterion = program("small_calls")?;
+        let mode = if options.quick { "--test" } else { "--bench" };
+        run_aside(
+            cmd!(sh, "{criterion} {mode}").env("CRITERION_HOME", target_dir().join("criterion")),
+        )?;
     }
     // Relative paths are the user's, so the report runs in the user's folder.
     let _folder = sh.push_dir(std::env::current_dir()?);
@@ -162,15 +164,29 @@ impl Environment {
                 "micromamba",
                 "micromamba, or pass --dgl-python and --pyg-python",
             )?;
-            cmd!(sh, "micromamba create --yes --quiet --prefix {prefix} --override-channels --channel conda-forge {conda...}")
-                // conda-forge builds this DGL only for CUDA, but it runs without a GPU.
-                .envs((name == DGL.name).then_some(("CONDA_OVERRIDE_CUDA", "12.0")))
-                .run()?;
+            let create = cmd!(sh, "micromamba create --yes --quiet --prefix {prefix}")
+                .args(["--override-channels", "--channel", "conda-forge"])
+                .args(conda);
+            // conda-forge builds this DGL only for CUDA, but it runs without a GPU.
+            let pretend_cuda = (name == DGL.name).then_some(("CONDA_OVERRIDE_CUDA", "12.0"));
+            run_aside(create.envs(pretend_cuda))?;
             if !pip.is_empty() {
-                cmd!(sh, "{python} -m pip install --quiet --no-deps {pip...}").run()?;
+                run_aside(cmd!(
+                    sh,
+                    "{python} -m pip install --quiet --no-deps {pip...}"
+                ))?;
             }
             Ok(())
         })?;
         Ok(python)
     }
+}
+
+/// Runs `command` with its output on stderr, which leaves stdout to the report.
+fn run_aside(command: Cmd<'_>) -> Result<()> {
+    let shown = command.to_string();
+    eprintln!("$ {shown}");
+    let status = Command::from(command).stdout(std::io::stderr()).status()?;
+    ensure!(status.success(), "`{shown}` failed with {status}");
+    Ok(())
 }

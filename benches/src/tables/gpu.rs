@@ -13,7 +13,7 @@ use crate::workload::{self, Workload};
 /// Prints the rows `WORKLOAD/WAY`, and then the baseline's.
 pub fn print(run: &Run, gpu: &impl Backend) -> Result<()> {
     let mut table = Table::new(
-        "Sampling on the GPU",
+        "Sampling on the GPU, where the goal is 5,000 M edges/s",
         [
             "Row",
             "Edges a batch",
