@@ -3,6 +3,7 @@
 
 pub mod frequencies;
 pub mod graphs;
+pub mod npy;
 mod serial;
 
 use std::fmt::Debug;

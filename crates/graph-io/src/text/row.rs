@@ -25,7 +25,8 @@ impl Separator {
     /// The separator that follows the line's first cell.
     pub fn of(line: &[u8]) -> Self {
         let line = line.trim_ascii();
-        let gap = line
+        let quote_end = closing_quote(line).unwrap_or(0);
+        let gap = line[quote_end..]
             .iter()
             .skip_while(|byte| !b" \t,;".contains(byte))
             .take_while(|byte| b" \t,;".contains(byte));
@@ -81,17 +82,14 @@ impl<'a> Row<'a> {
         };
         let is_content = |byte| !is_blank(byte) || separator == Separator::Byte(byte);
         let mut next = 0;
-        while next <= line.len() && !line.trim_ascii_start().starts_with(b"%") {
+        let is_percent_comment = line.trim_ascii_start().starts_with(b"%");
+        while next <= line.len() && !is_percent_comment {
             let start = find(next, &is_content);
             let rest = &line[start..];
             if is_comment(rest) || (rest.is_empty() && separator == Separator::Blanks) {
                 break;
             }
-            let quote_end = if rest.starts_with(b"\"") {
-                start + closing_quote(rest)?
-            } else {
-                start
-            };
+            let quote_end = start + closing_quote(rest)?;
             let end = find(quote_end, &|byte| separator.matches(byte));
             let comment =
                 (quote_end + 1..end).find(|&at| line[at] == b'#' && is_blank(line[at - 1]));
@@ -149,8 +147,12 @@ impl<'a> Row<'a> {
     }
 }
 
-/// The position of the quote that closes the one at the start. A doubled quote is text.
+/// The position of the quote that closes one at the start, or 0 if there is none to close. A
+/// doubled quote is text.
 fn closing_quote(text: &[u8]) -> Result<usize> {
+    if !text.starts_with(b"\"") {
+        return Ok(0);
+    }
     let mut quotes = memchr::memchr_iter(b'"', text).skip(1).peekable();
     while let Some(at) = quotes.next() {
         if quotes.next_if_eq(&(at + 1)).is_none() {

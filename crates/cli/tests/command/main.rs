@@ -1,0 +1,10 @@
+//! The command as users run it.
+
+mod backends;
+mod batches;
+mod checker;
+mod errors;
+mod out_folder;
+mod real_graphs;
+mod reports;
+mod scratch;

@@ -1,0 +1,59 @@
+//! `--out` never mixes runs, and replaces one only when told to.
+
+use std::fs;
+
+use crate::scratch::Scratch;
+
+/// Three batches.
+const SAMPLE: &str = "sample edges.txt --batch-size 100 --out new/out";
+
+#[test]
+fn the_same_command_can_be_repeated_resumed_and_extended() {
+    let scratch = Scratch::new();
+    scratch.run(SAMPLE);
+    let whole = scratch.files("new/out");
+    scratch.run(SAMPLE);
+    assert!(scratch.files("new/out") == whole);
+
+    // What a killed run leaves.
+    fs::remove_file(scratch.path("new/out/batch-000002.npz")).unwrap();
+    scratch.write("new/out/.partial-batch-x1y2z3", "half");
+    scratch.run(SAMPLE);
+    assert!(scratch.files("new/out") == whole);
+
+    scratch.run(&format!("{SAMPLE} --epochs 2"));
+    assert_eq!(scratch.files("new/out").len(), 6);
+}
+
+#[test]
+fn another_run_is_refused_and_changes_nothing() {
+    let scratch = Scratch::new();
+    scratch.run(&format!("{SAMPLE} --epochs 2"));
+    let before = scratch.files("new/out");
+    scratch.fails(SAMPLE, &["batch-000005.npz", "--force"]);
+    let reseeded = format!("{SAMPLE} --epochs 3 --seed 1");
+    scratch.fails(&reseeded, &["batch-000000.npz", "--force"]);
+    let impossible = format!("{SAMPLE} --force --replace --fanouts 1000000000000");
+    scratch.fails(&impossible, &["fanout"]);
+    assert!(scratch.files("new/out") == before);
+
+    fs::remove_file(scratch.path("new/out/batch-000000.npz")).unwrap();
+    scratch.fails(&reseeded, &["not all the batches", "--force"]);
+    assert_eq!(scratch.files("new/out").len(), 5);
+}
+
+#[test]
+fn force_replaces_batches_and_nothing_else() {
+    let scratch = Scratch::new();
+    scratch.run(&format!("{SAMPLE} --epochs 2 --seed 1"));
+    scratch.run("sample edges.txt --batch-size 100 --out expected");
+    for folder in ["new/out", "expected"] {
+        scratch.write(&format!("{folder}/batch-1.npz"), "the user's own");
+    }
+    scratch.run(&format!("{SAMPLE} --force"));
+    assert!(scratch.files("new/out") == scratch.files("expected"));
+
+    scratch.write("none.txt", "");
+    scratch.run(&format!("{SAMPLE} --force --seeds none.txt"));
+    assert!(scratch.files("new/out").keys().eq(["batch-1.npz"]));
+}

@@ -1,0 +1,113 @@
+//! A temporary folder to run the command in, and a graph to run it on.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use rand::RngExt;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const NODES: i64 = 300;
+
+/// Edges with a hub, isolated nodes, self-loops and repeats.
+pub fn edges() -> Vec<(i64, i64)> {
+    let mut random = test_support::random(7);
+    let mut edge = || {
+        let below = random.random_range(1..250);
+        (random.random_range(0..250), random.random_range(0..below))
+    };
+    let fixed = [(5, 5), (5, 5), (NODES - 1, 0)];
+    (0..2000).map(|_| edge()).chain(fixed).collect()
+}
+
+/// The weight of an edge in `edges.txt`. A third are 0.
+pub fn weight(edge: usize) -> f32 {
+    (edge % 3) as f32 / 2.0
+}
+
+pub struct Scratch(TempDir);
+
+impl Scratch {
+    /// A folder that has [`edges`] in `edges.txt`.
+    pub fn new() -> Self {
+        let scratch = Self(TempDir::new().unwrap());
+        let line = |(edge, (from, to))| format!("{from}\t{to}\t{}\n", weight(edge));
+        let lines: String = edges().into_iter().enumerate().map(line).collect();
+        scratch.write("edges.txt", format!("# a comment\n{lines}"));
+        scratch
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    /// The contents of each file in a folder, by name.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        let read = |entry: fs::DirEntry| {
+            (
+                entry.file_name().into_string().unwrap(),
+                fs::read(entry.path()).unwrap(),
+            )
+        };
+        fs::read_dir(self.path(folder))
+            .unwrap()
+            .map(Result::unwrap)
+            .map(read)
+            .collect()
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_graph-sampling"));
+        command
+            .current_dir(&self.0)
+            .args(arguments.split_whitespace());
+        command
+    }
+
+    /// The output of a run that must work, and leave stderr empty.
+    #[track_caller]
+    pub fn run(&self, arguments: &str) -> String {
+        let output = self.command(arguments).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{arguments}");
+        assert!(output.status.success(), "{arguments}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("{arguments} --json"))).unwrap()
+    }
+
+    #[track_caller]
+    pub fn fails(&self, arguments: &str, words: &[&str]) {
+        assert_failure(&self.command(arguments).output().unwrap(), words);
+    }
+}
+
+/// Demands an orderly failure, whose message has each of `words`.
+#[track_caller]
+pub fn assert_failure(output: &Output, words: &[&str]) {
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(matches!(output.status.code(), Some(1 | 2)), "{output:?}");
+    assert!(
+        output.stdout.is_empty() && message.starts_with("error: "),
+        "{output:?}"
+    );
+    for word in words {
+        assert!(message.contains(word), "{word:?} is not in {message:?}");
+    }
+}
+
+/// Writes past the test harness, which hides the output of tests that pass.
+pub fn say_skipped(what: &str, why: &str) {
+    use std::io::Write;
+    writeln!(std::io::stderr(), "SKIPPED {what}: {why}").unwrap();
+}
