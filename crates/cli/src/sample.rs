@@ -80,6 +80,9 @@ fn sample<B: Backend, I: Id>(
 ) -> Result<()> {
     let (nodes, edges) = (count(graph.num_nodes()), count(graph.num_edges()));
     totals.graph_size = format!("{nodes} nodes, {edges} edges");
+    if seeds.is_empty() {
+        print_to_stderr("note: there are no seed nodes, so nothing is sampled");
+    }
     let mut loader = NeighborSampler::new(graph, &args.fanouts.0)
         .seed(args.seed)
         .replace(args.replace)

@@ -54,6 +54,9 @@ fn force_replaces_batches_and_nothing_else() {
     assert!(scratch.files("new/out") == scratch.files("expected"));
 
     scratch.write("none.txt", "");
-    scratch.run(&format!("{SAMPLE} --force --seeds none.txt"));
+    scratch.run_with_note(
+        &format!("{SAMPLE} --force --seeds none.txt"),
+        "no seed nodes",
+    );
     assert!(scratch.files("new/out").keys().eq(["batch-1.npz"]));
 }

@@ -71,7 +71,8 @@ fn an_empty_graph_has_no_batches() {
     let scratch = Scratch::new();
     scratch.write("empty.txt", "");
     assert_lines(&scratch.run("info empty.txt"), &["Nodes 0", "Edges 0"]);
-    assert_lines(&scratch.run("sample empty.txt"), &["Batches 0", "Edges 0"]);
+    let text = scratch.run_with_note("sample empty.txt", "no seed nodes");
+    assert_lines(&text, &["Batches 0", "Edges 0"]);
 }
 
 #[test]
@@ -84,12 +85,8 @@ fn without_a_graph_it_says_that_it_generated_one() {
             .contains("generated power-law graph")
     );
     // It is the same graph each time, or the folder would be refused.
-    let output = scratch
-        .command("sample --seeds seeds.txt --out out --json")
-        .output()
-        .unwrap();
-    assert!(String::from_utf8_lossy(&output.stderr).contains("generated power-law graph"));
-    let totals: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let text = scratch.run_with_note("sample --seeds seeds.txt --out out --json", "generated");
+    let totals: Value = serde_json::from_str(&text).unwrap();
     assert!(totals["batches"] == 1 && totals["edges"].as_u64() > Some(100));
 }
 

@@ -75,9 +75,19 @@ impl Scratch {
     /// The output of a run that must work, and leave stderr empty.
     #[track_caller]
     pub fn run(&self, arguments: &str) -> String {
+        self.run_with_note(arguments, "")
+    }
+
+    /// The same, for a run that must say `note` on stderr.
+    #[track_caller]
+    pub fn run_with_note(&self, arguments: &str, note: &str) -> String {
         let output = self.command(arguments).output().unwrap();
-        assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{arguments}");
-        assert!(output.status.success(), "{arguments}");
+        let said = String::from_utf8_lossy(&output.stderr);
+        let as_expected = said.contains(note) && said.is_empty() == note.is_empty();
+        assert!(
+            output.status.success() && as_expected,
+            "{arguments}: {said}"
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 

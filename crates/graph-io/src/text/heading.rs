@@ -92,8 +92,9 @@ impl Heading {
     }
 
     fn no_ids(&self) -> Error {
-        // The first line may well be a header.
-        let (number, line) = &self.lines[self.lines.len().min(2) - 1];
+        // The first line may well be a header, unless it starts with a digit.
+        let may_be_header = self.lines.len() > 1 && !self.lines[0].1[0].is_ascii_digit();
+        let (number, line) = &self.lines[usize::from(may_be_header)];
         let error = error!(
             Format,
             "expected {}, but found {}. Node ids are whole numbers from 0, separated by spaces, \
@@ -113,16 +114,16 @@ impl Heading {
     fn check_lines(&self, first: &Row, separator: Separator) -> Result<()> {
         let mut cells = Vec::new();
         for (index, (number, line)) in self.lines.iter().enumerate() {
+            let is_last = index + 1 == self.lines.len();
             let mut check = || {
                 let row = Row::split(line, separator, &mut cells)?;
                 ensure!(
-                    !self.may_be_mistyped(&row, first),
+                    !self.may_be_mistyped(&row, first, is_last),
                     Format,
                     "expected {}, but found {}. If this line is a title, put a # before it",
                     self.expected(),
                     quoted(line)
                 );
-                let is_last = index + 1 == self.lines.len();
                 if is_last {
                     self.check_header(&row, first)
                 } else {
@@ -135,7 +136,14 @@ impl Heading {
     }
 
     /// A number where an id belongs is allowed only in a sentence of another length than the rows.
-    fn may_be_mistyped(&self, row: &Row, first: &Row) -> bool {
+    fn may_be_mistyped(&self, row: &Row, first: &Row, is_last: bool) -> bool {
+        // A lone column has no neighbour to show that "about 12" is a row.
+        let mut words = row
+            .cells()
+            .flat_map(|cell| cell.split(|&byte| byte == b' '));
+        if is_last && self.id_columns == 1 && words.any(looks_numeric) {
+            return true;
+        }
         let is_word = |cell: &&[u8]| !cell.is_empty() && !looks_numeric(cell);
         let is_sentence = row.cells().filter(is_word).count() >= 2 && row.width() != first.width();
         row.cells().take(self.id_columns).any(looks_numeric) && !is_sentence

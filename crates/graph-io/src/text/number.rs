@@ -20,15 +20,24 @@ pub fn plain_id(text: &[u8]) -> Option<(u64, &[u8])> {
 
 /// Whether a cell is a number, a mistyped one or a missing one, and so cannot be a column's name.
 pub fn looks_numeric(cell: &[u8]) -> bool {
-    let count = |test: fn(&u8) -> bool| cell.iter().filter(|byte| test(byte)).count();
-    let starts_with_digit = cell.first().is_some_and(u8::is_ascii_digit);
-    if starts_with_digit && !cell.contains(&b' ') {
+    if cell.first().is_some_and(u8::is_ascii_digit) && !cell.contains(&b' ') {
         return true;
     }
-    let (digits, letters) = (count(u8::is_ascii_digit), count(u8::is_ascii_alphabetic));
-    let missing: [&[u8]; 6] = [b"na", b"nan", b"n/a", b"#n/a", b"null", b"none"];
-    (letters < digits && (letters == 0 || !cell.contains(&b' ')))
-        || missing.iter().any(|word| cell.eq_ignore_ascii_case(word))
+    let text = String::from_utf8_lossy(cell);
+    let count = |test: fn(char) -> bool| text.chars().filter(|&c| test(c)).count();
+    let (digits, letters) = (count(char::is_numeric), count(char::is_alphabetic));
+    let missing = ["na", "nan", "n/a", "null", "none", "inf", "-inf"];
+    (letters < digits && (letters == 0 || !text.contains(' ')))
+        || missing.iter().any(|word| text.eq_ignore_ascii_case(word))
+        || is_failed_formula(cell)
+}
+
+/// Whether `text` starts with what a spreadsheet writes for a formula that failed.
+pub fn is_failed_formula(text: &[u8]) -> bool {
+    let errors = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#DIV/0!"];
+    errors
+        .iter()
+        .any(|error| text.starts_with(error.as_bytes()))
 }
 
 /// The id in a cell, which messages call `role`.

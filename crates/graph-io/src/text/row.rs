@@ -5,13 +5,8 @@ use std::ops::Range;
 
 use graph_core::{Result, ensure, error};
 
-use super::number::looks_numeric;
+use super::number::{is_failed_formula, looks_numeric};
 use super::quoted;
-
-/// What a spreadsheet puts in a cell whose formula failed. Such a row is not a comment.
-const FAILED_FORMULAS: [&[u8]; 6] = [
-    b"#N/A", b"#REF!", b"#VALUE!", b"#NAME?", b"#NUM!", b"#DIV/0!",
-];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Separator {
@@ -57,7 +52,7 @@ fn is_blank(byte: u8) -> bool {
 }
 
 fn is_comment(text: &[u8]) -> bool {
-    text.starts_with(b"#") && !FAILED_FORMULAS.iter().any(|cell| text.starts_with(cell))
+    text.starts_with(b"#") && !is_failed_formula(text)
 }
 
 /// A line's cells, without their quotes and padding, from the first that is not empty. A comment

@@ -50,6 +50,10 @@ fn a_bad_seed_is_an_error_that_names_the_place() {
         ("-1\n2\n".into(), OutOfRange, ["line 1", "-1"]),
         ("1O\n2\n".into(), Format, ["line 1", "1O"]),
         ("1\ntwo\n".into(), Format, ["line 2", "two"]),
+        ("node\nabout 1\n2\n".into(), Format, ["line 2", "about 1"]),
+        ("node\n#DIV/0!\n2\n".into(), Format, ["line 2", "#DIV/0!"]),
+        ("node\ninf\n2\n".into(), Format, ["line 2", "inf"]),
+        ("node\n１２\n2\n".into(), Format, ["line 2", "１２"]),
         ("[1, 2]".into(), Format, ["line 1", "[1"]),
         (
             "1,0\n2,1\n".into(),
