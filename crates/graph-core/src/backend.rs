@@ -219,7 +219,7 @@ pub enum Test<'a, T> {
     Descent,
     /// As `Descent`, but only where these rows, one per value, are equal at the two positions.
     DescentWithin(&'a Buffer<T>),
-    /// The value is a valid row whose `tags + 1` tag offsets do not rise from 0 to its degree.
+    /// The row's `tags + 1` tag offsets do not rise from 0 to its degree. All values must be rows.
     BadTagOffsets {
         /// The matrix's row offsets.
         offsets: &'a Buffer<u64>,

@@ -144,10 +144,8 @@ impl Queue for Serial {
                 tags,
             } => {
                 let (row, offsets) = (values[at].bits() as usize, slice(offsets));
-                row < offsets.len() - 1 && {
-                    let cuts = &slice(tag_offsets)[row * (tags + 1)..][..tags + 1];
-                    !runs_up_to(cuts, offsets[row + 1] - offsets[row])
-                }
+                let cuts = &slice(tag_offsets)[row * (tags + 1)..][..tags + 1];
+                !runs_up_to(cuts, offsets[row + 1] - offsets[row])
             }
         }))
     }

@@ -79,7 +79,7 @@ fn find_bad_tag_offsets<B: Backend>(backend: &B) {
     let offsets = [0, 3, 3, 6, 9, 12, 15];
     let tag_offsets = [0, 1, 3, 0, 0, 0, 1, 2, 3, 0, 4, 3, 0, 1, 2, 0, 1, 4];
     for len in sizes() {
-        for last in [1, 2, 3, 4, 5, 6, u64::MAX] {
+        for last in 1..6 {
             let rows = [values_below(2, len, 0), vec![last]].concat();
             agree!(backend, format!("row {last} after {len}"), |queue| {
                 let rows = put::<i32>(queue, &rows)?;
