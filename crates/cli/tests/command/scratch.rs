@@ -65,7 +65,10 @@ impl Scratch {
     }
 
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_graph-sampling"));
+        // Read at run time too, since the GPU kit runs these tests on another machine.
+        let moved = std::env::var_os("CARGO_BIN_EXE_graph-sampling");
+        let built = env!("CARGO_BIN_EXE_graph-sampling");
+        let mut command = Command::new(moved.unwrap_or(built.into()));
         command
             .current_dir(&self.0)
             .args(arguments.split_whitespace());
