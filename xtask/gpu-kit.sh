@@ -46,7 +46,6 @@ kit=$(dirname "$(realpath "$0")")
 scratch=$(mktemp -d) || exit
 trap 'rm -rf "$scratch"' EXIT
 benches=("$kit/bin/benches" --cache "$scratch/graphs")
-export GRAPH_SAMPLING_VECTORS=$kit/vectors
 readonly TIMED_OUT=124
 
 # record VERDICT WHAT: adds a line to the summary.

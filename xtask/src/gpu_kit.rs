@@ -9,10 +9,9 @@ use xshell::{Shell, cmd};
 use crate::cuda_tests::CudaTests;
 use crate::shared::{Executable, executables, require, target_dir};
 
-const VECTORS: &str = "crates/graph-sampling/tests/vectors";
 const MAX_BYTES: u64 = 40_000_000;
 /// The folders of a kit, which are emptied before it is written again.
-const FOLDERS: [&str; 4] = ["bin", "tests", "cli-tests", "vectors"];
+const FOLDERS: [&str; 3] = ["bin", "tests", "cli-tests"];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -53,15 +52,14 @@ pub fn write(sh: &Shell, kit: &Path, profile: &str) -> Result<()> {
     sh.copy_file("xtask/gpu-kit.sh", &script)?;
     let commit = cmd!(sh, "git describe --always --dirty").read();
     sh.write_file(kit.join("version"), commit.as_deref().unwrap_or("unknown"))?;
-    let [bin, library_tests, cli_tests, vectors] = FOLDERS.map(|name| kit.join(name));
-    for folder in [&bin, &library_tests, &cli_tests, &vectors] {
+    let [bin, library_tests, cli_tests] = FOLDERS.map(|name| kit.join(name));
+    for folder in [&bin, &library_tests, &cli_tests] {
         sh.remove_path(folder)?;
         sh.create_dir(folder)?;
     }
     pack(sh, &[benches, tests.cli], &bin)?;
     pack(sh, &tests.libraries, &library_tests)?;
     pack(sh, &tests.cli_tests, &cli_tests)?;
-    cmd!(sh, "cp -R {VECTORS}/. {vectors}").quiet().run()?;
 
     let usage = cmd!(sh, "du --summarize --bytes {kit}").read()?;
     let bytes: u64 = usage.split('\t').next().context("no size")?.parse()?;

@@ -144,11 +144,12 @@ fn cuda(sh: &Shell, stand_in: &StandIn) -> Result<()> {
     Ok(())
 }
 
-/// The other steps run every test and a release build is slow, so this kit is a light one.
+/// The other steps run every test and a release build is slow, so this kit is a light one. Its
+/// filter leaves a test of a library and one of the CLI.
 fn kit(sh: &Shell) -> Result<()> {
     let kit = target_dir().join("emulator/gpu-kit");
     gpu_kit::write(sh, &kit, "dev")?;
     let script = StandIn::new(sh, 3, false)?.command(sh, kit.join("run.sh"))?;
-    let script = script.args(["--quick", "--filter", "vectors", "--time-factor", "4"]);
+    let script = script.args(["--quick", "--filter", "the_cpu", "--time-factor", "4"]);
     Ok(script.arg(kit.join("report.txt")).run()?)
 }
