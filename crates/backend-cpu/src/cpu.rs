@@ -78,3 +78,33 @@ impl Backend for Cpu {
         self.threads()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use graph_core::{Buffer, ErrorKind, Queue};
+
+    use super::*;
+
+    #[test]
+    fn thread_counts_are_checked() {
+        assert_eq!(Cpu::with_threads(4096).unwrap().threads(), 4096);
+        for threads in [0, 4097, usize::MAX] {
+            let error = Cpu::with_threads(threads).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::BadOption);
+            assert!(error.to_string().contains(&format!("is {threads},")));
+        }
+    }
+
+    #[test]
+    fn threads_start_with_the_first_large_call_that_may_use_them() {
+        let cpu = Cpu::with_threads(2).unwrap();
+        let has_threads_after = |cores, len| {
+            let values = Buffer::from(vec![1u8; len]);
+            cpu.queue(cores).unwrap().nonzero(&values).unwrap();
+            cpu.creator.has_helpers()
+        };
+        assert!(!has_threads_after(Cores::All, 10_000));
+        assert!(!has_threads_after(Cores::One, 1_000_000));
+        assert!(has_threads_after(Cores::All, 1_000_000));
+    }
+}

@@ -244,3 +244,39 @@ impl<I> Target<'_, I> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use graph_core::{Backend, Cores, Key};
+
+    use super::*;
+    use crate::Cpu;
+
+    #[test]
+    fn buckets_of_any_size_are_sorted_stably() {
+        let len = 25 * BUCKET_ENTRIES as u64;
+        let random = |at: u64, bound| Key::new(at).below(bound);
+        let shapes: [(usize, &dyn Fn(u64) -> u64); 4] = [
+            (3, &|at| random(at, 3)),
+            (100_001, &|at| random(at, 100_001)),
+            // One bucket is too large to copy, and most are empty.
+            (100_001, &|at| {
+                50_000 + random(at, if at % 8 == 0 { 9000 } else { 9 })
+            }),
+            (100_001, &|at| at / 1000 * 200),
+        ];
+        let columns = Buffer::from(Vec::from_iter((0..len as u32).rev()));
+        for (threads, (num_keys, key)) in [3, 1, 2, 2].into_iter().zip(shapes) {
+            let keys = Vec::from_iter((0..len).map(key));
+            let queue = Cpu::with_threads(threads).unwrap().queue(Cores::All);
+            let grouped = group(&queue.unwrap(), &keys, num_keys, &columns, None).unwrap();
+            let mut order = Vec::from_iter(0..len);
+            order.sort_by_key(|&at| keys[at as usize]);
+            assert!(elements(&grouped.edge_ids) == order);
+            let columns = order.iter().map(|at| (len - 1 - at) as u32);
+            assert!(columns.eq(elements(&grouped.columns).iter().copied()));
+            let start = |key| order.partition_point(|&at| keys[at as usize] < key) as u64;
+            assert!(elements(&grouped.offsets) == Vec::from_iter((0..=num_keys as u64).map(start)));
+        }
+    }
+}

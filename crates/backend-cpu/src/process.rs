@@ -63,6 +63,11 @@ impl Process {
             .map_err(|cause| error!(Backend, "cannot start {count} threads: {cause}"))?;
         Ok(self.helpers.get_or_init(|| helpers))
     }
+
+    #[cfg(test)]
+    pub fn has_helpers(&self) -> bool {
+        self.helpers.get().is_some()
+    }
 }
 
 impl Drop for Process {

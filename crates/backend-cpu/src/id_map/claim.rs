@@ -80,3 +80,67 @@ impl<A: Atomic> Claims<'_, A> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use loom::sync::atomic::AtomicU32;
+
+    use super::{Atomic, Claims};
+
+    const BASE: u32 = 10;
+
+    /// Checks every interleaving of threads that each claim some positions of `ids`, all of which
+    /// start at the last slot.
+    fn check(ids: &'static [char], threads: &'static [&'static [u32]]) {
+        loom::model(move || {
+            // Stale values from an earlier use, and junk.
+            let slots = Arc::new([BASE - 1, 0, 3, BASE - 1].map(AtomicU32::new));
+            let links = Arc::new(Vec::from_iter(ids.iter().map(|_| AtomicU32::new(99))));
+            let spawn = |positions: &'static &[u32]| {
+                let (slots, links) = (slots.clone(), links.clone());
+                loom::thread::spawn(move || {
+                    let claims = Claims {
+                        slots: &slots[..],
+                        base: BASE,
+                        links: &links[..],
+                    };
+                    for &at in *positions {
+                        claims.claim(3, at, |other| ids[other as usize] == ids[at as usize]);
+                    }
+                })
+            };
+            for thread in Vec::from_iter(threads.iter().map(spawn)) {
+                thread.join().unwrap();
+            }
+
+            let first = |at: usize| ids.iter().position(|&id| id == ids[at]).unwrap();
+            for (at, link) in links.iter().enumerate() {
+                let link = link.get() as usize;
+                assert_eq!(ids[link], ids[at]);
+                assert!(if at == first(at) {
+                    link == at
+                } else {
+                    link < at
+                });
+            }
+            let held = slots.iter().filter_map(|slot| slot.get().checked_sub(BASE));
+            let mut held = Vec::from_iter(held.map(|at| at as usize));
+            held.sort_unstable();
+            let firsts = (0..ids.len()).filter(|&at| at == first(at));
+            assert_eq!(held, Vec::from_iter(firsts));
+        });
+    }
+
+    #[test]
+    fn the_lowest_of_three_racing_copies_wins() {
+        check(&['a', 'a', 'a'], &[&[2], &[1], &[0]]);
+    }
+
+    #[test]
+    fn colliding_ids_get_one_slot_each() {
+        check(&['a', 'b', 'b', 'a'], &[&[0, 1], &[2, 3]]);
+        check(&['a', 'b', 'a'], &[&[2], &[1], &[0]]);
+    }
+}

@@ -6,8 +6,8 @@
 
 use graph_core::{Id, Result};
 
-use super::Table;
 use super::claim::Claims;
+use super::table::{BLOCK, Homes, Table};
 use crate::CpuQueue;
 use crate::crew::{CHUNK, Grain, chunks, split_off};
 use crate::machine::{atomic, vectorized};
@@ -16,7 +16,7 @@ use crate::queue::elements_mut;
 /// Whether to intern `incoming` ids on several threads.
 pub fn pays(queue: &CpuQueue, table: &Table, known: usize, incoming: usize) -> bool {
     // One thread fills a dense table several times as fast as each of many does.
-    let fewest = if table.index.hash.is_some() { 2 } else { 6 };
+    let fewest = if table.index.hash.is_some() { 2 } else { 2 };
     // The table is used up, and rebuilding it must not cost more than the call did.
     incoming >= known && queue.crew(incoming / 4, Grain::Random).threads >= fewest
 }
@@ -45,11 +45,13 @@ pub fn intern<I: Id>(
     };
     crew.for_each(chunks(ids.len(), CHUNK), |chunk| {
         let (first, part) = (known + chunk.start, &ids[chunk]);
-        let mut homes = index.homes(claims.slots, part);
-        for (at, &id) in part.iter().enumerate() {
-            let home = homes.next(claims.slots, ids, part, at);
-            let has_same_id = |other| index.hash.is_none() || id_at(other) == id;
-            claims.claim(home, (first + at) as u32, has_same_id);
+        let mut homes = Homes::new(index, claims.slots, part);
+        for (block, ids) in part.chunks(BLOCK).enumerate() {
+            let homes = homes.next(claims.slots, part, block);
+            for ((position, &id), home) in (first + block * BLOCK..).zip(ids).zip(homes) {
+                let has_same_id = |other| index.hash.is_none() || id_at(other) == id;
+                claims.claim(home, position as u32, has_same_id);
+            }
         }
     })?;
 
@@ -57,12 +59,12 @@ pub fn intern<I: Id>(
     let parts = chunks(ids.len(), CHUNK).zip(ids.chunks_mut(CHUNK));
     let parts = parts.map(|(chunk, ids)| {
         let new = firsts.before(chunk.end) - firsts.before(chunk.start);
-        (&firsts.links[chunk], ids, split_off(&mut room, new))
+        (chunk.start, ids, split_off(&mut room, new))
     });
-    crew.for_each(parts, |(links, ids, new)| {
+    crew.for_each(parts, |(start, ids, new)| {
         vectorized(
             #[inline(always)]
-            || firsts.renumber(links, ids, new),
+            || firsts.renumber(start, ids, new),
         );
     })?;
     Ok(known + firsts.before(firsts.links.len()))
@@ -121,15 +123,18 @@ impl<'a> Firsts<'a> {
     }
 
     #[inline(always)]
-    fn renumber<I: Id>(&self, links: &[u32], ids: &mut [I], new: &mut [I]) {
-        let start = (links.as_ptr().addr() - self.links.as_ptr().addr()) / 4;
-        let mut found = 0;
-        for (position, (&link, id)) in (self.known + start..).zip(links.iter().zip(ids)) {
-            if let Some(next) = new.get_mut(found) {
-                *next = *id;
+    fn renumber<I: Id>(&self, start: usize, ids: &mut [I], new: &mut [I]) {
+        // `start` is a multiple of 32, since chunks are.
+        let (mut new, links) = (new.iter_mut(), self.links[start..].chunks(32));
+        let blocks = self.blocks[start / 32..].iter().zip(links);
+        for (ids, (&(mut flags, _), links)) in ids.chunks_mut(32).zip(blocks) {
+            for next in new.by_ref().take(flags.count_ones() as usize) {
+                *next = ids[flags.trailing_zeros() as usize];
+                flags &= flags - 1;
             }
-            found += usize::from(link as usize == position);
-            *id = I::with_bits(self.number(link) as u64);
+            for (id, &link) in ids.iter_mut().zip(links) {
+                *id = I::with_bits(self.number(link) as u64);
+            }
         }
     }
 }

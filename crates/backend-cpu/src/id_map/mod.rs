@@ -2,15 +2,16 @@
 
 mod claim;
 mod concurrent;
+mod serial;
 mod table;
-
-use std::hint::select_unpredictable;
 
 use graph_core::{Count, Id, IdMap, List, Queue, Result};
 
+use self::table::Needs;
 pub use self::table::{Slots, Table};
 use crate::CpuQueue;
-use crate::crew::Grain;
+use crate::crew::{CHUNK, Grain};
+use crate::machine::vectorized;
 
 pub fn intern<I: Id>(queue: &mut CpuQueue, map: &mut IdMap<I, Table>, ids: &mut [I]) -> Result<()> {
     if ids.is_empty() {
@@ -18,75 +19,65 @@ pub fn intern<I: Id>(queue: &mut CpuQueue, map: &mut IdMap<I, Table>, ids: &mut 
     }
     let bound = map.bound_after(ids.len())?;
     queue.reserve(&mut map.ids, bound)?;
-    let table = prepare(queue, map, ids.len())?;
+    let table = prepare(queue, map, ids)?;
     let known = map.ids.count().bound();
     let len = if concurrent::pays(queue, &table, known, ids.len()) {
         // This leaves positions in the table. Most maps end here, so it is not renumbered.
         concurrent::intern(queue, table, map.ids.room_mut(), known, ids)?
     } else {
-        intern_serially(map.table.insert(table), map.ids.room_mut(), known, ids)
+        serial::intern(map.table.insert(table), map.ids.room_mut(), known, ids)
     };
     map.ids.set_count(Count::Exact(len));
     Ok(())
 }
 
 pub fn lookup<I: Id>(queue: &CpuQueue, map: &mut IdMap<I, Table>, ids: &[I]) -> Result<List<I>> {
-    let table = prepare(queue, map, 0)?;
+    let table = prepare(queue, map, &[])?;
     let (table, known) = (&*map.table.insert(table), map.ids.view().host());
-    let (index, slots) = (table.index, table.slots());
     queue.filled(ids.len(), Grain::Random, |range, numbers| {
-        let ids = &ids[range];
-        let mut homes = index.homes(slots, ids);
-        for (at, (number, &id)) in numbers.iter_mut().zip(ids).enumerate() {
-            let home = homes.next(slots, known, ids, at);
-            let (_, found) = index.probe(slots, known, home, id);
-            let found = select_unpredictable(found < known.len(), found as u64, u64::MAX);
-            *number = I::with_bits(found);
-        }
+        serial::lookup(table, known, &ids[range], numbers);
     })
 }
 
-/// Takes the map's table, or builds one, that holds its ids and has room for `incoming` more.
-fn prepare<I: Id>(queue: &CpuQueue, map: &mut IdMap<I, Table>, incoming: usize) -> Result<Table> {
-    let bound = map.bound_after(incoming)?;
+/// Takes the map's table, or builds one, that holds its ids and has room for `incoming`.
+fn prepare<I: Id>(queue: &CpuQueue, map: &mut IdMap<I, Table>, incoming: &[I]) -> Result<Table> {
     let known = map.ids.view().host();
-    let positions = known.len() + incoming;
+    let universe_of = |ids| match map.universe {
+        Some(universe) => Ok(universe),
+        None => universe(queue, ids),
+    };
+    let mut needs = Needs {
+        ids: map.bound_after(incoming.len())?,
+        numbers: known.len() + incoming.len(),
+        universe: universe_of(incoming)?,
+    };
     if let Some(mut table) = map.table.take()
-        && table.make_room(bound, positions)
+        && table.make_room(needs)
     {
         return Ok(table);
     }
-    let mut table = Table::new(&queue.process, map.universe, map.expected, bound, positions)?;
-    let (index, slots) = (table.index, table.slots_mut());
-    let mut homes = index.homes(slots, known);
-    for (number, &id) in known.iter().enumerate() {
-        let home = homes.next(slots, known, known, number);
-        let (slot, first) = index.probe(slots, known, home, id);
-        slots[slot] = index.base + first.min(number) as u32;
+    needs.universe = needs.universe.max(universe_of(known)?);
+    if map.universe.is_none() {
+        // Ids that keep rising must not cost a new table each time.
+        needs.universe = needs.universe.saturating_add(needs.universe / 4);
     }
+    let mut table = Table::new(&queue.process, needs, map.expected)?;
+    serial::index(&mut table, known);
     Ok(table)
 }
 
-/// Numbers `ids`, appends the new ones to the `len` in `known`, and returns the new length.
-fn intern_serially<I: Id>(
-    table: &mut Table,
-    known: &mut [I],
-    mut len: usize,
-    ids: &mut [I],
-) -> usize {
-    let (index, slots) = (table.index, table.slots_mut());
-    let mut homes = index.homes(slots, ids);
-    for at in 0..ids.len() {
-        let (home, id) = (homes.next(slots, known, ids, at), ids[at]);
-        // Whether an id is new cannot be predicted, so both cases make the same stores.
-        if let Some(next) = known.get_mut(len) {
-            *next = id;
-        }
-        let (slot, found) = index.probe(slots, known, home, id);
-        let number = found.min(len);
-        slots[slot] = index.base + number as u32;
-        ids[at] = I::with_bits(number as u64);
-        len += usize::from(number == len);
-    }
-    len
+/// One more than the largest of `ids`, saturating.
+fn universe<I: Id>(queue: &CpuQueue, ids: &[I]) -> Result<usize> {
+    let crew = queue.crew(ids.len(), Grain::Streaming);
+    let largest = crew.map(ids.chunks(CHUNK), |ids| {
+        vectorized(
+            #[inline(always)]
+            || ids.iter().fold(0, |largest, id| id.bits().max(largest)),
+        )
+    })?;
+    let largest = usize::try_from(largest.into_iter().fold(0, u64::max));
+    Ok(largest.unwrap_or(usize::MAX).saturating_add(1))
 }
+
+#[cfg(test)]
+mod tests;

@@ -8,12 +8,11 @@
 use std::hash::{BuildHasher, RandomState};
 use std::hint::select_unpredictable;
 use std::ops::DerefMut;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use graph_core::host::HostMemory;
 use graph_core::{Id, Key, Result};
 
-use crate::machine::{AHEAD, prefetch};
+use crate::machine::prefetch;
 use crate::process::{Process, SMALLEST_POOLED_BYTES};
 
 /// A map's expected size is a worst case. It is believed up to this many ids,
@@ -22,6 +21,11 @@ const MOST_PLANNED: usize = 1 << 21;
 const MOST_GROWTH: usize = 128;
 /// Each possible id gets a slot if there are at most this many for each id planned.
 const MOST_SPARSE: usize = 8;
+
+/// How many ids go through each step together.
+pub const BLOCK: usize = 8;
+/// How many blocks ahead of their use slots are prefetched.
+pub const BLOCKS_AHEAD: usize = 8;
 
 /// Slots that outlive their table.
 pub struct Slots {
@@ -44,18 +48,24 @@ pub struct Index {
     pub hash: Option<Key>,
 }
 
+/// What a table must have room for.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    /// The most distinct ids.
+    pub ids: usize,
+    /// A bound on what is stored for them.
+    pub numbers: usize,
+    /// A bound on their bits.
+    pub universe: usize,
+}
+
 impl Table {
-    /// An empty table for at least `ids` distinct ids with numbers below `numbers`.
-    pub fn new(
-        process: &Process,
-        universe: Option<usize>,
-        expected: usize,
-        ids: usize,
-        numbers: usize,
-    ) -> Result<Self> {
+    /// An empty table, for a map that may grow to `expected` ids.
+    pub fn new(process: &Process, needs: Needs, expected: usize) -> Result<Self> {
+        let (ids, numbers) = (needs.ids, needs.numbers);
         let believed = ids.saturating_mul(MOST_GROWTH).min(MOST_PLANNED);
         let planned = expected.min(believed).max(ids);
-        let dense = universe.filter(|&universe| universe <= planned.saturating_mul(MOST_SPARSE));
+        let dense = Some(needs.universe).filter(|&universe| universe / MOST_SPARSE <= planned);
         let len = dense.unwrap_or((2 * planned).next_power_of_two());
         let allocate = |bytes: usize| {
             let words = HostMemory::zeroed(bytes / 4)?;
@@ -77,13 +87,16 @@ impl Table {
         Ok(Self { slots, index })
     }
 
-    /// Allows for `ids` distinct ids with numbers below `numbers`, or returns false.
-    pub fn make_room(&mut self, ids: usize, numbers: usize) -> bool {
-        let Some(ceiling) = self.index.base.checked_add(numbers as u32) else {
+    /// Allows for more, or returns false if that takes a new table.
+    pub fn make_room(&mut self, needs: Needs) -> bool {
+        let Some(ceiling) = self.index.base.checked_add(needs.numbers as u32) else {
             return false;
         };
         self.slots.ceiling = self.slots.ceiling.max(ceiling);
-        self.index.hash.is_none() || 2 * ids <= self.index.len
+        match self.index.hash {
+            Some(_) => 2 * needs.ids <= self.index.len,
+            None => needs.universe <= self.index.len,
+        }
     }
 
     pub fn slots(&self) -> &[u32] {
@@ -95,94 +108,85 @@ impl Table {
     }
 }
 
-/// A slot, whether or not other threads write to it.
-pub trait Slot {
-    fn peek(&self) -> u32;
-}
-
-impl Slot for u32 {
-    #[inline(always)]
-    fn peek(&self) -> u32 {
-        *self
-    }
-}
-
-impl Slot for AtomicU32 {
-    #[inline(always)]
-    fn peek(&self) -> u32 {
-        self.load(Relaxed)
-    }
-}
-
 impl Index {
     /// The number in a slot. For an empty slot it is at least any bound that the table has room
     /// for, because the base plus that bound fits 32 bits.
     #[inline(always)]
-    fn number(self, slot: u32) -> usize {
+    pub fn number(self, slot: u32) -> usize {
         slot.wrapping_sub(self.base) as usize
     }
 
-    /// The slot that holds `id`, or the empty one that would, and the [number](Self::number) in
-    /// it. The search starts at the id's `home`, and `known` has the id of each number.
+    /// The first slot to try for `id`.
+    #[inline(always)]
+    pub fn home<I: Id>(self, id: I) -> usize {
+        match self.hash {
+            Some(hash) => hash.at(id.bits()).bits() as usize & (self.len - 1),
+            None => id.bits() as usize,
+        }
+    }
+
+    /// The slot of a hashed table that holds `id`, or the empty one that would, and the
+    /// [number](Self::number) in it. `known` has the id of each number, and is not empty.
     #[inline(always)]
     pub fn probe<I: Id>(self, slots: &[u32], known: &[I], home: usize, id: I) -> (usize, usize) {
         let mut slot = home;
-        if self.hash.is_some() {
+        loop {
             // An empty slot compares `id` with itself, which spares a branch on being empty.
-            let holder = |slot: u32| {
-                let last = known.len().saturating_sub(1);
-                let holder = known.get(self.number(slot).min(last)).unwrap_or(&id);
-                *select_unpredictable(slot < self.base, &id, holder)
-            };
-            while holder(slots[slot]) != id {
-                slot = (slot + 1) & (self.len - 1);
+            let number = self.number(slots[slot]);
+            let holder = &known[number.min(known.len() - 1)];
+            if *select_unpredictable(slots[slot] < self.base, &id, holder) == id {
+                return (slot, number);
             }
+            slot = (slot + 1) & (slots.len() - 1);
         }
-        (slot, self.number(slots[slot]))
-    }
-
-    /// Starts a pass over `ids`.
-    #[inline(always)]
-    pub fn homes<I: Id>(self, slots: &[impl Slot], ids: &[I]) -> Homes {
-        let mut homes = Homes {
-            index: self,
-            ring: [0; AHEAD],
-        };
-        for (at, &id) in ids.iter().take(AHEAD).enumerate() {
-            homes.push(slots, at, id);
-        }
-        homes
     }
 }
 
-/// The first slots to try for the next ids of a pass, which are on their way to the cache.
+/// The homes of the next ids of a pass, whose slots are on their way to the cache.
 pub struct Homes {
     index: Index,
-    ring: [usize; AHEAD],
+    ring: [[usize; BLOCK]; BLOCKS_AHEAD],
 }
 
 impl Homes {
-    /// The home of `ids[at]`, for each `at` in turn. It reads only later ids.
     #[inline(always)]
-    pub fn next<I: Id>(&mut self, slots: &[impl Slot], known: &[I], ids: &[I], at: usize) -> usize {
-        let home = self.ring[at % AHEAD];
-        if let Some(&later) = ids.get(at + AHEAD) {
-            self.push(slots, at, later);
+    pub fn new<I: Id, S>(index: Index, slots: &[S], ids: &[I]) -> Self {
+        let ring = [[0; BLOCK]; BLOCKS_AHEAD];
+        let mut homes = Self { index, ring };
+        (0..BLOCKS_AHEAD).for_each(|block| homes.push(slots, ids, block));
+        homes
+    }
+
+    /// The homes of each `block` of `ids` in turn. It reads only later blocks.
+    #[inline(always)]
+    pub fn next<I: Id, S>(&mut self, slots: &[S], ids: &[I], block: usize) -> [usize; BLOCK] {
+        let homes = self.ring[block % BLOCKS_AHEAD];
+        self.push(slots, ids, block + BLOCKS_AHEAD);
+        homes
+    }
+
+    /// Prefetches the ids that a block some way after `block` will be compared with.
+    #[inline(always)]
+    pub fn prefetch_holders<I>(&self, slots: &[u32], known: &[I], block: usize) {
+        for home in self.ring[(block + BLOCKS_AHEAD / 2) % BLOCKS_AHEAD] {
+            prefetch(known, slots[home].saturating_sub(self.index.base) as usize);
         }
-        if self.index.hash.is_some() {
-            let arrived = slots[self.ring[(at + AHEAD / 2) % AHEAD]].peek();
-            prefetch(known, arrived.saturating_sub(self.index.base) as usize);
-        }
-        home
     }
 
     #[inline(always)]
-    fn push<I: Id>(&mut self, slots: &[impl Slot], at: usize, id: I) {
-        let home = match self.index.hash {
-            Some(hash) => hash.at(id.bits()).bits() as usize & (self.index.len - 1),
-            None => id.bits() as usize,
-        };
-        prefetch(slots, home);
-        self.ring[at % AHEAD] = home;
+    fn push<I: Id, S>(&mut self, slots: &[S], ids: &[I], block: usize) {
+        let ids = ids.get(block * BLOCK..).unwrap_or_default();
+        for (home, &id) in self.ring[block % BLOCKS_AHEAD].iter_mut().zip(ids) {
+            *home = self.index.home(id);
+            prefetch(slots, *home);
+        }
+    }
+}
+
+#[cfg(test)]
+impl Table {
+    /// Makes the table's next user start at `base`.
+    pub fn raise_ceiling(&mut self, base: u32) {
+        self.slots.ceiling = base;
     }
 }

@@ -1,8 +1,7 @@
 //! Drawing entries from rows.
 //!
-//! A first pass counts each row's picks, which sizes the result and lets threads write their
-//! parts of it in place. A second pass draws. Its cost is the cache misses on the picked entries,
-//! so it prefetches each as it is drawn and reads it some rows later.
+//! The cost is the cache and TLB misses on the picked entries. So groups are handled a tile at a
+//! time: an entry is prefetched when it is drawn, and read after the next tile's draws.
 
 mod rows;
 mod seen;
@@ -10,13 +9,21 @@ mod uniform;
 mod weighted;
 mod writer;
 
+use std::ops::Range;
+
 use graph_core::{Count, Id, List, Pick, Picks, Result, Rule};
 
 use self::rows::Rows;
+use self::seen::Seen;
 use self::writer::Writer;
 use crate::CpuQueue;
-use crate::crew::{Grain, split_off};
+use crate::crew::Grain;
 use crate::queue::elements_mut;
+
+/// Up to this many picks, in all and for each row, it is cheaper to make room for the most that
+/// there can be than to count them.
+const UNCOUNTED: usize = 1 << 22;
+const UNCOUNTED_PER_ROW: usize = 32;
 
 pub fn pick<I: Id>(
     queue: &mut CpuQueue,
@@ -26,6 +33,38 @@ pub fn pick<I: Id>(
     let rows = Rows::new(pick);
     let mut list = queue.junk(rows.len() + 1)?;
     let offsets = elements_mut(&mut list);
+    let before = picks.count().bound();
+    let per_row = pick.fanouts.iter().copied().fold(0, u64::saturating_add);
+    let bound = (rows.len() as u64)
+        .saturating_mul(per_row)
+        .min(pick.bound as u64) as usize;
+    let alone = queue.crew(bound, Grain::Random).threads == 1;
+    let total = if alone && bound <= (UNCOUNTED_PER_ROW * rows.len()).min(UNCOUNTED) {
+        picks.reserve(queue, before + bound)?;
+        let writer = Writer::new(pick, picks, bound);
+        draw(pick, &rows, 0..rows.len(), offsets, writer)
+    } else {
+        // Counting sizes the result, and lets each thread write its parts in place.
+        let total = count(queue, &rows, offsets)?;
+        picks.reserve(queue, before.saturating_add(total))?;
+        let mut rest = Writer::new(pick, picks, total);
+        let crew = queue.crew(total, Grain::Random);
+        let parts = crew.runs(offsets).map(|run| {
+            let writer = rest.split_off((offsets[run.end] - offsets[run.start]) as usize);
+            (run, writer)
+        });
+        crew.for_each(parts, |(run, writer)| {
+            draw(pick, &rows, run, &mut [], writer);
+        })?;
+        total
+    };
+    offsets[rows.len()] = total as u64;
+    picks.set_count(Count::Exact(before + total));
+    Ok(list)
+}
+
+/// Sets where each row's picks start, and returns their total, which saturates.
+fn count<I: Id>(queue: &CpuQueue, rows: &Rows<'_, I>, offsets: &mut [u64]) -> Result<usize> {
     let crew = queue.crew(rows.len(), Grain::Random);
     crew.for_chunks(&mut offsets[..rows.len()], |run, counts| {
         rows.count(run, counts);
@@ -34,28 +73,25 @@ pub fn pick<I: Id>(
     for offset in offsets.iter_mut() {
         total = total.saturating_add(std::mem::replace(offset, total));
     }
-    let total = offsets[rows.len()] as usize;
+    Ok(offsets[rows.len()].try_into().unwrap_or(usize::MAX))
+}
 
-    let before = picks.count().bound();
-    picks.reserve(queue, before.saturating_add(total))?;
-    picks.set_count(Count::Exact(before + total));
-    let mut owners = &mut elements_mut(&mut picks.owners)[before..];
-    let mut columns = &mut elements_mut(&mut picks.columns)[before..];
-    let mut edge_ids = &mut elements_mut(&mut picks.edge_ids)[before..];
-    let crew = queue.crew(total, Grain::Random);
-    let parts = crew.runs(offsets).map(|run| {
-        let len = (offsets[run.end] - offsets[run.start]) as usize;
-        let owners = split_off(&mut owners, len);
-        let columns = split_off(&mut columns, len);
-        let edge_ids = split_off(&mut edge_ids, len);
-        (run, Writer::new(pick, owners, columns, edge_ids))
+/// Writes the picks of the rows in `run`, and returns their number.
+fn draw<I: Id>(
+    pick: &Pick<'_, I>,
+    rows: &Rows<'_, I>,
+    run: Range<usize>,
+    starts: &mut [u64],
+    mut writer: Writer<'_, I>,
+) -> usize {
+    let (mut seen, mut attempts) = (Seen::default(), Vec::new());
+    rows.for_each_tile(run, starts, &mut |tile| {
+        writer.write(tile, |positions, entries| match pick.rule {
+            Rule::Weighted(table) => {
+                weighted::draw(tile, table, entries, &mut seen, &mut attempts, positions);
+            }
+            _ => uniform::draw(tile, entries, &mut seen, positions),
+        });
     });
-    crew.for_each(parts, |(run, mut writer)| {
-        match pick.rule {
-            Rule::Weighted(table) => weighted::draw_rows(&rows, run, table, &mut writer),
-            _ => uniform::draw_rows(&rows, run, &mut writer),
-        }
-        writer.finish();
-    })?;
-    Ok(list)
+    writer.finish()
 }

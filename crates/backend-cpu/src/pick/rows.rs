@@ -7,6 +7,9 @@ use graph_core::{Id, Key, Pick, Rule, bias};
 use crate::machine::{AHEAD, prefetch};
 use crate::queue::elements;
 
+/// How many groups go through each step together.
+pub const TILE: usize = 32;
+
 /// A run of entries to draw from.
 #[derive(Clone, Copy)]
 pub struct Group {
@@ -72,47 +75,53 @@ impl<'a, I: Id> Rows<'a, I> {
         }
     }
 
-    /// Visits, in order, the groups of the rows in `run` that yield any picks.
-    #[inline(always)]
-    pub fn for_each_group(&self, run: Range<usize>, mut visit: impl FnMut(Group)) {
-        let (pick, groups) = (self.pick, self.pick.groups());
-        let mut shares = Vec::new();
-        for at in run {
-            let (owner, row) = (self.first_owner + at, self.ids[at].bits() as usize);
-            let (base, cuts) = if let Rule::Biased { tag_offsets, bias } = pick.rule {
-                let cuts = self.cuts(elements(tag_offsets), at, groups + 1, groups);
-                let key = pick.key.at(u64::MAX - 1).at(owner as u64);
-                shares.resize(groups, 0);
-                bias::share(cuts, bias, pick.fanouts[0], pick.replace, key, &mut shares);
-                (self.cuts(self.offsets, at, 1, 0)[0], cuts)
-            } else {
-                (0, self.cuts(self.offsets, at, groups, groups))
-            };
-            for group in 0..groups {
-                let len = cuts[group + 1] - cuts[group];
-                let (fanout, picks) = match shares.get(group) {
-                    Some(&share) => (pick.fanouts[0], share),
-                    None => (pick.fanouts[group], pick.quota(pick.fanouts[group], len)),
-                };
-                if picks == 0 {
-                    continue;
+    /// Visits, a tile at a time, the groups of the rows in `run` that yield any picks. Sets
+    /// `starts`, unless it is empty, to the number of picks before each row.
+    pub fn for_each_tile(
+        &self,
+        run: Range<usize>,
+        starts: &mut [u64],
+        visit: &mut dyn FnMut(&[Group]),
+    ) {
+        let pick = self.pick;
+        let mut tiler = Tiler::new(pick, starts, visit);
+        match pick.rule {
+            Rule::Biased { tag_offsets, bias } => {
+                let (fanout, tags) = (pick.fanouts[0], bias.len());
+                let mut shares = vec![0; tags];
+                for at in run {
+                    let (owner, row) = tiler.start_row(self, at);
+                    let start = self.cuts(self.offsets, at, 1, 0)[0];
+                    let cuts = self.cuts(elements(tag_offsets), at, tags + 1, tags);
+                    let key = pick.key.at(u64::MAX - 1).at(owner as u64);
+                    bias::share(cuts, bias, fanout, pick.replace, key, &mut shares);
+                    for (tag, &share) in shares.iter().enumerate() {
+                        let entries = start + cuts[tag]..start + cuts[tag + 1];
+                        let (draws, index) = (owner * tags + tag, row * tags + tag);
+                        tiler.push(owner, draws, index, entries, fanout, share);
+                    }
                 }
-                let method = if pick.takes_whole(fanout, picks, len) {
-                    Method::Whole
-                } else if pick.repeats(fanout) {
-                    Method::WithReplacement
-                } else {
-                    Method::WithoutReplacement
-                };
-                visit(Group {
-                    owner,
-                    index: row * groups + group,
-                    start: base + cuts[group],
-                    len,
-                    picks: picks as usize,
-                    method,
-                    key: pick.key.at(owner as u64 * groups as u64 + group as u64),
-                });
+            }
+            // One group a row is by far the most common case, and gets a loop of its own.
+            _ => match *pick.fanouts {
+                [fanout] => self.tile_groups(run, &[fanout], &mut tiler),
+                _ => self.tile_groups(run, pick.fanouts, &mut tiler),
+            },
+        }
+        tiler.flush();
+    }
+
+    #[inline(always)]
+    fn tile_groups(&self, run: Range<usize>, fanouts: &[u64], tiler: &mut Tiler<'_, I>) {
+        let groups = fanouts.len();
+        for at in run {
+            let (owner, row) = tiler.start_row(self, at);
+            let cuts = self.cuts(self.offsets, at, groups, groups);
+            for (group, &fanout) in fanouts.iter().enumerate() {
+                let entries = cuts[group]..cuts[group + 1];
+                let quota = self.pick.quota(fanout, entries.end - entries.start);
+                let (draws, index) = (owner * groups + group, row * groups + group);
+                tiler.push(owner, draws, index, entries, fanout, quota);
             }
         }
     }
@@ -126,5 +135,82 @@ impl<'a, I: Id> Rows<'a, I> {
             prefetch(table, later.bits() as usize * stride + groups);
         }
         &table[self.ids[at].bits() as usize * stride..][..groups + 1]
+    }
+}
+
+/// Collects groups into tiles.
+struct Tiler<'a, I> {
+    pick: &'a Pick<'a, I>,
+    starts: &'a mut [u64],
+    visit: &'a mut dyn FnMut(&[Group]),
+    tile: Vec<Group>,
+    picks: u64,
+}
+
+impl<'a, I: Id> Tiler<'a, I> {
+    fn new(
+        pick: &'a Pick<'a, I>,
+        starts: &'a mut [u64],
+        visit: &'a mut dyn FnMut(&[Group]),
+    ) -> Self {
+        Self {
+            pick,
+            starts,
+            visit,
+            tile: Vec::with_capacity(TILE),
+            picks: 0,
+        }
+    }
+
+    /// The position in the frontier's list, and the number, of the next row.
+    #[inline(always)]
+    fn start_row(&mut self, rows: &Rows<'_, I>, at: usize) -> (usize, usize) {
+        if let Some(start) = self.starts.get_mut(at) {
+            *start = self.picks;
+        }
+        (rows.first_owner + at, rows.ids[at].bits() as usize)
+    }
+
+    /// Adds a group, whose key is child number `draws` of the pick's.
+    #[inline(always)]
+    fn push(
+        &mut self,
+        owner: usize,
+        draws: usize,
+        index: usize,
+        entries: Range<u64>,
+        fanout: u64,
+        picks: u64,
+    ) {
+        if picks == 0 {
+            return;
+        }
+        let len = entries.end - entries.start;
+        let method = if self.pick.repeats(fanout) {
+            Method::WithReplacement
+        } else if self.pick.takes_whole(fanout, picks, len) {
+            Method::Whole
+        } else {
+            Method::WithoutReplacement
+        };
+        self.picks += picks;
+        self.tile.push(Group {
+            owner,
+            index,
+            start: entries.start,
+            len,
+            picks: picks as usize,
+            method,
+            key: self.pick.key.at(draws as u64),
+        });
+        if self.tile.len() == TILE {
+            self.flush();
+        }
+    }
+
+    #[inline(always)]
+    fn flush(&mut self) {
+        (self.visit)(&self.tile);
+        self.tile.clear();
     }
 }

@@ -1,9 +1,6 @@
-//! The offsets that a group has drawn, for fanouts too large to compare each with each.
+//! The offsets that a group has drawn.
 
 use graph_core::Key;
-
-/// Up to this many picks, comparing a draw with all before it is faster than a [`Seen`].
-pub const FEW: usize = 16;
 
 /// A set of offsets whose time and memory follow the number of picks, not the group's length.
 #[derive(Default)]
@@ -36,10 +33,4 @@ impl Seen {
         }
         std::mem::replace(&mut self.words[slot], offset + 1) == 0
     }
-}
-
-/// Whether `offset` is one of a few `offsets`, without a branch on each.
-#[inline(always)]
-pub fn among(offsets: &[u64], offset: u64) -> bool {
-    offsets.iter().fold(false, |any, &o| any | (o == offset))
 }

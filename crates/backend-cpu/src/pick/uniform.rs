@@ -1,56 +1,91 @@
 //! The draws of [`Rule::Uniform`](graph_core::Rule::Uniform).
 
 use std::hint::select_unpredictable;
-use std::ops::Range;
 
-use graph_core::Id;
+use super::rows::{Group, Method, TILE};
+use super::seen::Seen;
+use super::writer::Entries;
+use crate::crew::split_off;
 
-use super::rows::{Group, Method, Rows};
-use super::seen::{FEW, Seen, among};
-use super::writer::Writer;
+/// More of a group's entries than this would leave the cache before they are read.
+pub const MOST_PREFETCHED: usize = 64;
 
-pub fn draw_rows<I: Id>(rows: &Rows<'_, I>, run: Range<usize>, writer: &mut Writer<'_, I>) {
-    let mut seen = Seen::default();
-    rows.for_each_group(run, |group| {
-        let offsets = writer.room(&group);
-        match group.method {
-            Method::Whole => count_up(offsets),
-            Method::WithReplacement => {
-                for (draw, offset) in (0..).zip(offsets) {
-                    *offset = group.key.at(draw).below(group.len);
+/// Writes the positions of a tile's picks to the start of `positions`.
+pub fn draw(tile: &[Group], entries: Entries<'_>, seen: &mut Seen, mut positions: &mut [u64]) {
+    // A prefetch that misses the TLB holds up the instructions after it. Missing once for each
+    // group in a tight loop lets those waits overlap, and the draws' own prefetches then hit.
+    let mut firsts = [0; TILE];
+    for (first, group) in firsts.iter_mut().zip(tile) {
+        let tops = group.len.saturating_sub(group.picks as u64);
+        *first = group.start + group.key.at(0).below(tops + 1);
+    }
+    firsts[..tile.len()]
+        .iter()
+        .for_each(|&at| entries.prefetch(at));
+
+    for group in tile {
+        let positions = split_off(&mut positions, group.picks);
+        macro_rules! unrolled {
+            ($($picks:literal)+) => {
+                match (group.method, group.picks) {
+                    (Method::Whole, _) => list(group, entries, positions),
+                    $((Method::WithoutReplacement, $picks) => {
+                        floyd_few::<$picks>(group, entries, positions);
+                    })+
+                    (Method::WithoutReplacement, _) => floyd(group, entries, seen, positions),
+                    (Method::WithReplacement, _) => independent(group, entries, positions),
                 }
-            }
-            Method::WithoutReplacement if group.picks <= FEW => floyd(&group, offsets, among),
-            Method::WithoutReplacement => floyd_many(&group, offsets, &mut seen),
+            };
         }
-        writer.commit(&group);
-    });
-}
-
-/// Writes 0, 1, 2 and so on.
-#[inline(always)]
-pub fn count_up(offsets: &mut [u64]) {
-    (0..).zip(offsets).for_each(|(at, offset)| *offset = at);
-}
-
-/// Floyd's method, where `is_repeat` tells whether an offset is among the picks so far.
-#[inline(always)]
-fn floyd(group: &Group, offsets: &mut [u64], mut is_repeat: impl FnMut(&[u64], u64) -> bool) {
-    let first_top = group.len - offsets.len() as u64;
-    for draw in 0..offsets.len() {
-        let top = first_top + draw as u64;
-        let offset = group.key.at(draw as u64).below(top + 1);
-        offsets[draw] = select_unpredictable(is_repeat(&offsets[..draw], offset), top, offset);
+        unrolled!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
     }
 }
 
-fn floyd_many(group: &Group, offsets: &mut [u64], seen: &mut Seen) {
-    seen.reset(group.picks, group.len);
-    floyd(group, offsets, |picked, offset| {
-        // The last pick is missing from the set if it replaced a repeat.
-        if let Some(&last) = picked.last() {
-            seen.insert(last);
+/// Takes a group whole.
+#[inline(always)]
+pub fn list(group: &Group, entries: Entries<'_>, positions: &mut [u64]) {
+    entries.prefetch(group.start + group.len - 1);
+    for (at, position) in (group.start..).zip(positions) {
+        *position = at;
+    }
+}
+
+fn independent(group: &Group, entries: Entries<'_>, positions: &mut [u64]) {
+    for (draw, position) in positions.iter_mut().enumerate() {
+        *position = group.start + group.key.at(draw as u64).below(group.len);
+        if draw < MOST_PREFETCHED {
+            entries.prefetch(*position);
         }
-        !seen.insert(offset)
-    });
+    }
+}
+
+/// Floyd's method in registers and without a branch.
+#[inline(always)]
+fn floyd_few<const PICKS: usize>(group: &Group, entries: Entries<'_>, positions: &mut [u64]) {
+    let (key, start, first_top) = (group.key, group.start, group.len - PICKS as u64);
+    let mut picked = [u64::MAX; PICKS];
+    for draw in 0..PICKS {
+        let top = first_top + draw as u64;
+        let offset = key.at(draw as u64).below(top + 1);
+        picked[draw] = picked[..draw].iter().fold(offset, |pick, &earlier| {
+            select_unpredictable(earlier == offset, top, pick)
+        });
+        positions[draw] = start + picked[draw];
+        entries.prefetch(positions[draw]);
+    }
+}
+
+fn floyd(group: &Group, entries: Entries<'_>, seen: &mut Seen, positions: &mut [u64]) {
+    seen.reset(group.picks, group.len);
+    let first_top = group.len - group.picks as u64;
+    for (draw, position) in positions.iter_mut().enumerate() {
+        let top = first_top + draw as u64;
+        let offset = group.key.at(draw as u64).below(top + 1);
+        let pick = select_unpredictable(seen.insert(offset), offset, top);
+        seen.insert(pick);
+        *position = group.start + pick;
+        if draw < MOST_PREFETCHED {
+            entries.prefetch(*position);
+        }
+    }
 }
