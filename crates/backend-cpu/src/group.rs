@@ -122,13 +122,20 @@ fn counting_sort<K: Id, I: Id>(
     for cursor in ends.iter_mut() {
         total += std::mem::replace(cursor, total);
     }
-    source.for_each(0..source.keys.len(), |key, column, edge_id| {
-        if let Some(cursor) = ends.get_mut(index(key)) {
-            let at = (*cursor - start) as usize;
-            *cursor += 1;
-            (target.columns[at], target.edge_ids[at]) = (column, edge_id);
-        }
-    });
+    source.scatter(
+        0..source.keys.len(),
+        |key| {
+            ends.get_mut(index(key)).map_or(usize::MAX, |cursor| {
+                *cursor += 1;
+                (*cursor - 1 - start) as usize
+            })
+        },
+        |at, _, column, edge_id| {
+            if let Some(to) = target.columns.get_mut(at) {
+                (*to, target.edge_ids[at]) = (column, edge_id);
+            }
+        },
+    );
 }
 
 fn bucket_sort<K: Id, I: Id>(
@@ -198,33 +205,56 @@ fn deal<K: Id, I: Id>(
     for (bucket, size) in sizes.iter_mut().enumerate() {
         for (lanes, counts) in lanes.iter_mut().zip(&counts) {
             let count = counts[bucket];
-            lanes.push((0, split_off(&mut low_keys, count), target.split_off(count)));
+            lanes.push((split_off(&mut low_keys, count), target.split_off(count)));
             *size += count;
         }
     }
     crew.for_each(shares().zip(lanes), |(share, mut lanes)| {
-        source.for_each(share, |key, column, edge_id| {
-            let (filled, low_keys, lane) = &mut lanes[(key.bits() >> low_bits) as usize];
-            let at = *filled;
-            *filled += 1;
+        let bucket = |key: K| (key.bits() >> low_bits) as usize;
+        let mut filled = vec![0; buckets];
+        let place = |key| {
+            let filled = &mut filled[bucket(key)];
+            std::mem::replace(filled, *filled + 1)
+        };
+        source.scatter(share, place, |at, key, column, edge_id| {
+            let (low_keys, lane) = &mut lanes[bucket(key)];
+            let (low_keys, columns, edge_ids) =
+                (&mut **low_keys, &mut *lane.columns, &mut *lane.edge_ids);
             // The processor follows too few streams to fetch the next lines itself.
             prefetch(low_keys, at + 16);
-            prefetch(lane.columns, at + 16);
-            prefetch(lane.edge_ids, at + 8);
+            prefetch(columns, at + 16);
+            prefetch(edge_ids, at + 8);
             low_keys[at] = (key.bits() & ((1 << low_bits) - 1)) as u32;
-            (lane.columns[at], lane.edge_ids[at]) = (column, edge_id);
+            (columns[at], edge_ids[at]) = (column, edge_id);
         });
     })?;
     Ok(sizes)
 }
 
 impl<K: Id, I: Id> Source<'_, K, I> {
-    /// Visits the key, column and edge id of each entry in `range`.
+    /// Finds a `place` for each entry in `range`, and has its key, column and edge id written
+    /// there. Several places are found first, so that no write holds up the search for the next.
     #[inline(always)]
-    fn for_each(self, range: Range<usize>, mut visit: impl FnMut(K, I, u64)) {
-        let (keys, columns) = (&self.keys[range.clone()], &self.columns[range.clone()]);
-        for (at, (&key, &column)) in range.zip(keys.iter().zip(columns)) {
-            visit(key, column, self.edge_ids.map_or(at as u64, |ids| ids[at]));
+    fn scatter(
+        self,
+        range: Range<usize>,
+        mut place: impl FnMut(K) -> usize,
+        mut write: impl FnMut(usize, K, I, u64),
+    ) {
+        const BLOCK: usize = 8;
+        let edge_id = |at: usize| self.edge_ids.map_or(at as u64, |ids| ids[at]);
+        let (keys, rest) = self.keys[range.clone()].as_chunks::<BLOCK>();
+        let (columns, _) = self.columns[range.clone()].as_chunks::<BLOCK>();
+        for (start, (&keys, columns)) in range.clone().step_by(BLOCK).zip(keys.iter().zip(columns))
+        {
+            let mut places = [0; BLOCK];
+            (0..BLOCK).for_each(|at| places[at] = place(keys[at]));
+            for at in 0..BLOCK {
+                write(places[at], keys[at], columns[at], edge_id(start + at));
+            }
+        }
+        for (at, &key) in (range.end - rest.len()..).zip(rest) {
+            write(place(key), key, self.columns[at], edge_id(at));
         }
     }
 }

@@ -6,7 +6,7 @@
 
 use graph_core::{Id, Result};
 
-use super::claim::Claims;
+use super::claim::{Atomic, Claims};
 use super::table::{BLOCK, Homes, Table};
 use crate::CpuQueue;
 use crate::crew::{CHUNK, Grain, chunks, split_off};
@@ -15,8 +15,8 @@ use crate::queue::elements_mut;
 
 /// Whether to intern `incoming` ids on several threads.
 pub fn pays(queue: &CpuQueue, table: &Table, known: usize, incoming: usize) -> bool {
-    // One thread fills a dense table several times as fast as each of many does.
-    let fewest = if table.index.hash.is_some() { 2 } else { 2 };
+    // A dense table is so cheap to fill alone that two threads lose to one.
+    let fewest = if table.index.hash.is_some() { 2 } else { 4 };
     // The table is used up, and rebuilding it must not cost more than the call did.
     incoming >= known && queue.crew(incoming / 4, Grain::Random).threads >= fewest
 }
@@ -46,9 +46,12 @@ pub fn intern<I: Id>(
     crew.for_each(chunks(ids.len(), CHUNK), |chunk| {
         let (first, part) = (known + chunk.start, &ids[chunk]);
         let mut homes = Homes::new(index, claims.slots, part);
-        for (block, ids) in part.chunks(BLOCK).enumerate() {
+        for (block, these) in part.chunks(BLOCK).enumerate() {
+            if index.hash.is_some() {
+                homes.prefetch_holders(|slot| claims.slots[slot].get(), ids, known as u32, block);
+            }
             let homes = homes.next(claims.slots, part, block);
-            for ((position, &id), home) in (first + block * BLOCK..).zip(ids).zip(homes) {
+            for ((position, &id), home) in (first + block * BLOCK..).zip(these).zip(homes) {
                 let has_same_id = |other| index.hash.is_none() || id_at(other) == id;
                 claims.claim(home, position as u32, has_same_id);
             }

@@ -32,7 +32,7 @@ pub fn lookup<I: Id>(table: &Table, known: &[I], ids: &[I], numbers: &mut [I]) {
     let mut homes = Homes::new(index, slots, ids);
     for (block, numbers) in numbers.chunks_mut(BLOCK).enumerate() {
         if hashed {
-            homes.prefetch_holders(slots, known, block);
+            homes.prefetch_holders(|slot| slots[slot], known, 0, block);
         }
         let homes = homes.next(slots, ids, block);
         for ((number, &id), home) in numbers.iter_mut().zip(&ids[block * BLOCK..]).zip(homes) {
@@ -66,7 +66,7 @@ fn intern_hashed<I: Id>(
 ) -> usize {
     let mut homes = Homes::new(index, slots, ids);
     for block in 0..ids.len().div_ceil(BLOCK) {
-        homes.prefetch_holders(slots, known, block);
+        homes.prefetch_holders(|slot| slots[slot], known, 0, block);
         let homes = homes.next(slots, ids, block);
         for (id, home) in ids[block * BLOCK..].iter_mut().zip(homes) {
             let (slot, found) = index.probe(slots, known, home, *id);

@@ -165,11 +165,21 @@ impl Homes {
         homes
     }
 
-    /// Prefetches the ids that a block some way after `block` will be compared with.
+    /// Prefetches the ids that a block some way after `block` will be compared with. `read` gives
+    /// a slot, and `holders` has the ids of the numbers from `first`.
     #[inline(always)]
-    pub fn prefetch_holders<I>(&self, slots: &[u32], known: &[I], block: usize) {
+    pub fn prefetch_holders<I>(
+        &self,
+        read: impl Fn(usize) -> u32,
+        holders: &[I],
+        first: u32,
+        block: usize,
+    ) {
         for home in self.ring[(block + BLOCKS_AHEAD / 2) % BLOCKS_AHEAD] {
-            prefetch(known, slots[home].saturating_sub(self.index.base) as usize);
+            prefetch(
+                holders,
+                read(home).saturating_sub(self.index.base + first) as usize,
+            );
         }
     }
 
