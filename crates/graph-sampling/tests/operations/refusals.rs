@@ -211,7 +211,7 @@ fn tables_too_large_to_hold<B: Backend>(backend: &B) {
     let (csr, huge) = (&matrix(backend), i64::MAX as usize);
     for num_tags in [1 << 40, usize::MAX / 3, usize::MAX] {
         assert_error(
-            ops::sort_by_tag(backend, csr, &vec![0_u64; 4], num_tags),
+            ops::sort_by_tag(backend, csr, [0_u64; 4], num_tags),
             Overflow,
             &[],
         );

@@ -77,8 +77,9 @@ fn every_case_gives_its_result<B: Backend>(backend: &B) {
         }
     }
     // The test harness hides what `eprintln!` prints.
+    let mut terminal = std::io::stderr();
     writeln!(
-        std::io::stderr(),
+        terminal,
         "\nvectors on {}: {passed} passed, {} failed, {} skipped{}",
         std::any::type_name::<B>().rsplit("::").next().unwrap(),
         failures.len(),
