@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use graph_core::{Result, ensure, error};
+use graph_core::{Result, error};
 
 use super::number::{is_failed_formula, looks_numeric};
 use super::quoted;
@@ -173,23 +173,11 @@ pub struct Shape {
 impl Shape {
     /// Whether the two rows can have the same columns. They cannot if one has a number where the
     /// other has no cell at all: a value is missing, or these are adjacency lists or joined lines.
+    #[inline]
     pub fn agrees_with(self, other: Self) -> bool {
         if self.skips_cells || other.skips_cells {
             return self.numbers == other.numbers;
         }
         self.numbers <= other.width && other.numbers <= self.width
-    }
-
-    pub fn expect_like(self, first: Self, first_line: u64, line: &[u8]) -> Result<()> {
-        ensure!(
-            self.agrees_with(first),
-            Format,
-            "{} has {} numbers, but line {first_line} has {}: every row must be one edge, with \
-             the same columns",
-            quoted(line),
-            self.numbers,
-            first.numbers
-        );
-        Ok(())
     }
 }
