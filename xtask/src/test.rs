@@ -144,12 +144,10 @@ fn cuda(sh: &Shell, stand_in: &StandIn) -> Result<()> {
     Ok(())
 }
 
-/// The other steps run every test and a release build is slow, so this kit is a light one. Its
-/// filter leaves a test of a library and one of the CLI.
+/// A release build is slow, so this kit has the debug build of the benchmark.
 fn kit(sh: &Shell) -> Result<()> {
     let kit = target_dir().join("emulator/gpu-kit");
     gpu_kit::write(sh, &kit, "dev")?;
     let script = StandIn::new(sh, 3, false)?.command(sh, kit.join("run.sh"))?;
-    let script = script.args(["--quick", "--filter", "the_cpu", "--time-factor", "4"]);
-    Ok(script.arg(kit.join("report.txt")).run()?)
+    Ok(script.arg("--quick").arg(kit.join("report.txt")).run()?)
 }
