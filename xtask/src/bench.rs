@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
-use crate::shared::{executables, make_once, require, target_dir};
+use crate::shared::{Executable, executables, make_once, require, target_dir};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -99,13 +99,8 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
             "cargo build --release --package benches --features cuda"
         )
     };
-    let built = executables(build)?;
-    let program = |name: &str| {
-        let found = built.iter().find(|program| program.name == name);
-        found
-            .map(|program| &program.path)
-            .with_context(|| format!("cargo did not build {name}"))
-    };
+    let mut built = executables(build)?;
+    let mut program = |name| Executable::take(&mut built, name).map(|program| program.path);
 
     let (benches, backend, cache) = (
         program("benches")?,
