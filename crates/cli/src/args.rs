@@ -1,7 +1,7 @@
 //! The command line. The doc comments here are its `--help`.
 #![allow(
     rustdoc::broken_intra_doc_links,
-    reason = "shapes are written in brackets"
+    reason = "defaults are written in brackets"
 )]
 
 use std::path::PathBuf;

@@ -122,5 +122,6 @@ pub fn assert_failure(output: &Output, words: &[&str]) {
 /// Writes past the test harness, which hides the output of tests that pass.
 pub fn say_skipped(what: &str, why: &str) {
     use std::io::Write;
-    writeln!(std::io::stderr(), "SKIPPED {what}: {why}").unwrap();
+    let line = format!("SKIPPED {what}: {why}\n");
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
