@@ -45,7 +45,7 @@ impl Summary {
     fn of<I: Id>(name: String, file: GraphFile) -> Result<Self> {
         let graph = file.into_graph::<_, I>(&Cpu::new())?;
         let mut histogram = vec![0; bucket(graph.max_in_degree() as u64) + 1];
-        for [start, end] in graph.csr().offsets().to_host()?.array_windows() {
+        for [start, end] in graph.csr()?.offsets().to_host()?.array_windows() {
             histogram[bucket(end - start)] += 1;
         }
         Ok(Self {

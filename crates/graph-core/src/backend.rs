@@ -87,6 +87,26 @@ pub trait Queue: Sized {
         ids: &Buffer<I>,
     ) -> Result<Buffer<I>>;
 
+    /// For each of `picks[start..]`, `majors[its owner] << shift | its column`, which fits 64 bits.
+    fn pair<I: Id>(
+        &mut self,
+        majors: View<'_, I>,
+        shift: u32,
+        picks: &Picks<I>,
+        start: Count,
+    ) -> Result<List<u64>>;
+
+    /// Writes these `bits` of each of `from[start..]` to `to[at..]`, which has room for them. The
+    /// range lies in `0..64` and is not empty. It leaves the count of `to` as it is.
+    fn extract<I: Id>(
+        &mut self,
+        from: &List<u64>,
+        start: Count,
+        bits: Range<u32>,
+        to: &mut List<I>,
+        at: Count,
+    ) -> Result<()>;
+
     /// The first position at which `test` holds. Waits.
     fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>>;
 
@@ -99,6 +119,18 @@ pub trait Queue: Sized {
         values: &Buffer<T>,
         positions: &Buffer<P>,
     ) -> Result<Buffer<T>>;
+
+    /// The `rows`, which are in range, of a table with `row_bytes` in each. Unlike any other input,
+    /// the table may be on the host wherever the queue is; a device then waits.
+    fn gather_rows<P: Id>(
+        &mut self,
+        table: &Buffer<u8>,
+        row_bytes: usize,
+        rows: &Buffer<P>,
+    ) -> Result<Buffer<u8>>;
+
+    /// The larger of `one[i]` and `other[i]`, for two buffers of one length.
+    fn maximum(&mut self, one: &Buffer<u64>, other: &Buffer<u64>) -> Result<Buffer<u64>>;
 
     /// Each value's [canonical bits](Number::canonical_bits), cut or extended with zeros to a `U`.
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>>;
@@ -142,6 +174,14 @@ pub trait Queue: Sized {
         columns: &Buffer<I>,
         edge_ids: Option<&Buffer<u64>>,
     ) -> Result<Grouped<I>>;
+
+    /// The positions of `keys` in the order that sorts each group by key, stably. `offsets` cut all
+    /// of them into groups.
+    fn sort_groups<K: Id>(
+        &mut self,
+        offsets: &Buffer<u64>,
+        keys: &Buffer<K>,
+    ) -> Result<Buffer<u64>>;
 
     /// Joins shifted pieces. Also returns the first position in the result whose value, before the
     /// shift, was outside its piece's range. Waits.

@@ -130,6 +130,14 @@ impl<T: Element> Buffer<T> {
         self.to_host().map(Cow::into_owned)
     }
 
+    /// This buffer on the host: itself if it is there already, downloaded otherwise.
+    pub fn download(&self) -> Result<Self> {
+        Ok(match self.to_host()? {
+            Cow::Borrowed(_) => self.clone(),
+            Cow::Owned(elements) => elements.into(),
+        })
+    }
+
     /// A part of this buffer, without a copy. A range that is not inside it is a `Shape` error.
     pub fn slice(&self, range: Range<usize>) -> Result<Self> {
         let len = self.len;

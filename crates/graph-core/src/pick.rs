@@ -1,7 +1,7 @@
 //! The request and the result of [`Queue::pick`](crate::Queue::pick), and the exact draws.
 
 use crate::weights::WeightTable;
-use crate::{Buffer, Count, Id, Key, List, Queue, Result, View};
+use crate::{Buffer, Count, Filter, Id, Key, List, Queue, Result, View};
 
 /// The fanout that takes every entry once, with or without replacement.
 pub const ALL: u64 = u64::MAX;
@@ -55,13 +55,16 @@ impl<'a, I: Id> From<&'a Buffer<I>> for Frontier<'a, I> {
 ///
 /// A row is cut into [`groups`](Self::groups) runs of entries, which are drawn from separately and
 /// in order. Group `g` of the row at position `p` of the frontier's list has the key
-/// `key.at(p * groups + g)`. A group of `len` entries yields [`quota`](Self::quota) picks: its
-/// entries in storage order if it [is taken whole](Self::takes_whole), and else what the [`Rule`]
-/// draws.
+/// `key.at(p * groups + g)`. A group with `len` [eligible](Filter) entries yields
+/// [`quota`](Self::quota) picks: those entries in storage order if it
+/// [is taken whole](Self::takes_whole), and else what the [`Rule`] draws.
 pub struct Pick<'a, I> {
     /// Group `g` of row `r` starts at the position `offsets[r * groups + g]`, and ends where the
     /// next starts. With [`Rule::Biased`] there is one offset per row instead.
     pub offsets: &'a Buffer<u64>,
+    /// If given, the frontier lists nodes whose rows [`sparse_row`](crate::sparse_row) finds with
+    /// this index. Not with [`Rule::Biased`].
+    pub sparse_rows: Option<&'a Buffer<u64>>,
     /// Each entry's column.
     pub columns: &'a Buffer<I>,
     /// Each entry's edge id, if that is not its position.
@@ -73,6 +76,8 @@ pub struct Pick<'a, I> {
     /// Whether an entry may be drawn again. Fanouts are then [`ALL`] or at most
     /// [`MAX_FANOUT_WITH_REPLACEMENT`].
     pub replace: bool,
+    /// Which entries are eligible. [`Filter::NONE`] with [`Rule::Biased`].
+    pub filter: Filter<'a, I>,
     /// How to draw.
     pub rule: Rule<'a>,
     /// The root of the draws.
@@ -81,20 +86,26 @@ pub struct Pick<'a, I> {
     pub bound: usize,
 }
 
-/// How a group with the key `group` draws `k` offsets in `0..len`.
+/// How a group with the key `group` draws `k` of its entries.
 #[derive(Clone, Copy)]
 pub enum Rule<'a> {
-    /// With replacement, pick `j` is `group.at(j).below(len)`. Without, by Floyd's method: with
-    /// `top = len - k + j`, it is `group.at(j).below(top + 1)`, or `top` if that was picked before.
+    /// Draws number the `len` eligible entries from 0. With replacement, pick `j` is
+    /// `group.at(j).below(len)`. Without, by Floyd's method: with `top = len - k + j`, it is
+    /// `group.at(j).below(top + 1)`, or `top` if that was picked before.
     Uniform,
-    /// Attempt `a` has the key `draw = group.at(a)`, and hits the first entry whose running sum is
-    /// above `unit = draw.below(the group's last sum)`. It fails if that sum is `unit + 1` and
-    /// [`Scale::accepts`](crate::weights::Scale::accepts) says no.
+    /// Here `len` and offsets are those of the span, excluded entries included, and `base` is the
+    /// running sum of the group's entries before the span.
     ///
-    /// With replacement, pick `j` is the first of the attempts `j`, `j + k`, ... that does not
-    /// fail. Without, the picks are the first `k` distinct hits. If the allowed number of
-    /// [`attempts`](crate::weights::attempts) leaves some missing, those are the entries not yet
-    /// picked, in order of [`finish_time`](crate::weights::finish_time) and then of offset.
+    /// Attempt `a` has the key `draw = group.at(a)`, and hits the first entry whose running sum is
+    /// above `unit = base + draw.below(the span's last sum - base)`. It fails if that entry is
+    /// excluded, or if its sum is `unit + 1` and
+    /// [`Scale::accepts`](crate::weights::Scale::accepts) says no. A *race* orders eligible entries
+    /// by [`finish_time`](crate::weights::finish_time) and then by offset.
+    ///
+    /// Without replacement, the picks are the first `k` distinct hits of
+    /// [`attempts(k, len)`](crate::weights::attempts). Any still missing are the first of the other
+    /// entries in a race with the key `group`. With replacement, pick `j` is the first hit of the
+    /// `attempts(1, len)` attempts `j`, `j + k`, ..., or else wins a race with the key `group.at(j)`.
     Weighted(&'a WeightTable),
     /// Each tag is a group. [`bias::share`](crate::bias::share), with the key
     /// `key.at(u64::MAX - 1).at(p)`, gives each its `k`, which it draws as in [`Rule::Uniform`].

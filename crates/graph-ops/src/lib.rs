@@ -2,14 +2,21 @@
 //!
 //! This crate promises no stability. Programs depend on `graph-sampling`.
 
+mod arrays;
+mod batch;
 mod fanout;
 mod graph;
 mod loader;
 pub mod ops;
 mod prepare;
 mod sampler;
+mod seeds;
+mod time;
 
+pub use batch::{Batch, Block, Pairs, SampledEdges, SampledNodes};
 pub use fanout::Fanout;
-pub use graph::Graph;
-pub use loader::{Epoch, Loader};
-pub use sampler::{Batch, Block, Layout, NeighborSampler};
+pub use graph::{Graph, GraphBuilder, NodeTypeRef, RelationRef};
+pub use loader::{Epoch, Loader, Share};
+pub use sampler::{Layout, NeighborSampler, Subgraph};
+pub use seeds::{Exclude, LinkSeeds, Negatives, NodeSeeds};
+pub use time::{Temporal, Time};

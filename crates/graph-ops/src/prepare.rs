@@ -5,8 +5,8 @@
 
 use graph_core::weights::{MAX_DEGREE, Reals, WeightTable};
 use graph_core::{
-    Buffer, CsrParts, Float, Frontier, Grouped, Id, Integer, Key, Number, Pick, Queue, Result,
-    Rule, Side, Test, check, ensure, error,
+    Buffer, CsrParts, Filter, Float, Frontier, Grouped, Id, Integer, Key, Number, Pick, Queue,
+    Result, Rule, Side, Test, check, ensure, error,
 };
 
 /// Values of a matrix's entries, checked and in storage order.
@@ -15,6 +15,9 @@ pub(crate) struct Attributes {
     pub mask: Option<Buffer<u8>>,
     pub weights: Option<Reals>,
     pub labels: Option<Labels>,
+    /// As ordered keys: each entry's own, and its column's.
+    pub times: Option<Buffer<u64>>,
+    pub source_times: Option<Buffer<u64>>,
 }
 
 /// A type or tag in `0..count` for each entry.
@@ -26,13 +29,15 @@ pub(crate) struct Labels {
     pub sorted: bool,
 }
 
-/// The eligible entries of a matrix, each row cut into one group per label.
+/// The eligible entries of a matrix, each row cut into one group per label, and each group
+/// sorted by time.
 #[derive(Debug)]
 pub(crate) struct Prepared<I: Id> {
     pub offsets: Buffer<u64>,
     pub columns: Buffer<I>,
     pub edge_ids: Option<Buffer<u64>>,
     pub weights: Option<WeightTable>,
+    pub times: Option<Buffer<u64>>,
     pub groups: usize,
     /// The number of entries in the largest group.
     pub widest: u64,
@@ -44,6 +49,10 @@ impl<I: Id> Prepared<I> {
             csr: csr.clone(),
             attributes: attributes.clone(),
         };
+        entries.attributes.times = match (&attributes.times, &attributes.source_times) {
+            (Some(own), Some(source)) => Some(queue.maximum(own, source)?),
+            (own, source) => own.as_ref().or(source.as_ref()).cloned(),
+        };
         if let Some(mask) = entries.attributes.mask.take() {
             entries.keep_nonzero(queue, &mask)?;
         }
@@ -53,6 +62,7 @@ impl<I: Id> Prepared<I> {
             None => {}
         }
         let groups = entries.group_by_label(queue)?;
+        entries.sort_by_time(queue)?;
         let CsrParts {
             offsets,
             columns,
@@ -74,6 +84,7 @@ impl<I: Id> Prepared<I> {
             columns,
             edge_ids,
             weights,
+            times: entries.attributes.times,
             groups,
             widest,
         })
@@ -89,6 +100,8 @@ impl<I: Id> Prepared<I> {
     ) -> Pick<'a, I> {
         Pick {
             offsets: &self.offsets,
+            sparse_rows: None,
+            filter: Filter::NONE,
             columns: &self.columns,
             edge_ids: self.edge_ids.as_ref(),
             frontier,
@@ -100,6 +113,18 @@ impl<I: Id> Prepared<I> {
                 .bound
                 .saturating_mul(self.most_picks(fanouts, replace)),
         }
+    }
+
+    /// Where each row's entries start, and then their total.
+    pub fn row_offsets(&self, queue: &mut impl Queue) -> Result<Buffer<u64>> {
+        if self.groups == 1 {
+            return Ok(self.offsets.clone());
+        }
+        let first_groups: Vec<u64> = (0..self.offsets.len() as u64)
+            .step_by(self.groups)
+            .collect();
+        let first_groups = queue.place("groups", &first_groups.into())?;
+        queue.gather(&self.offsets, &first_groups)
     }
 
     /// The most picks that one row can yield.
@@ -140,13 +165,22 @@ impl<I: Id> Entries<I> {
         if labels.sorted {
             let groups = (self.csr.offsets.len() - 1).saturating_mul(labels.count);
             let keys = label_keys(queue, &self.csr, &labels)?;
-            self.csr.offsets = crate::ops::offsets_of_sorted(queue, &keys, groups)?;
+            self.csr.offsets = crate::arrays::offsets_of_sorted(queue, &keys, groups)?;
             return Ok(labels.count);
         }
         let sorted = sort_by_label(queue, &self.csr, &labels, None)?;
         (self.csr.offsets, self.csr.columns) = (sorted.offsets, sorted.columns);
         self.follow(queue, sorted.edge_ids)?;
         Ok(labels.count)
+    }
+
+    fn sort_by_time(&mut self, queue: &mut impl Queue) -> Result<()> {
+        let Some(times) = &self.attributes.times else {
+            return Ok(());
+        };
+        let order = queue.sort_groups(&self.csr.offsets, times)?;
+        self.csr.columns = queue.gather(&self.csr.columns, &order)?;
+        self.follow(queue, order)
     }
 
     /// Reorders edge ids and attributes after the entries, which came from `positions`.
@@ -158,6 +192,9 @@ impl<I: Id> Entries<I> {
         }
         if let Some(labels) = &mut self.attributes.labels {
             labels.values = queue.gather(&labels.values, &positions)?;
+        }
+        if let Some(times) = &mut self.attributes.times {
+            *times = queue.gather(times, &positions)?;
         }
         self.csr.edge_ids = Some(match &self.csr.edge_ids {
             Some(edge_ids) => queue.gather(edge_ids, &positions)?,
@@ -198,23 +235,33 @@ pub(crate) fn by_position<I: Id, T: Number>(
     name: &str,
     values: &Buffer<T>,
 ) -> Result<Buffer<T>> {
-    let (len, entries) = (values.len(), csr.columns.len());
-    let missing = match &csr.edge_ids {
-        Some(edge_ids) => check::first_outside(queue, edge_ids, len)?,
-        None => (len < entries).then_some(len),
-    };
-    if let Some(position) = missing {
-        let edge = edge_id(queue, csr, position)?;
-        return Err(error!(
-            Shape,
-            "{name} has {len} elements, so edge {edge} has none"
-        ));
-    }
+    ensure_covered(queue, csr, name, values.len())?;
     let values = queue.place(name, values)?;
     match &csr.edge_ids {
         Some(edge_ids) => queue.gather(&values, edge_ids),
-        None => values.slice(0..entries),
+        None => values.slice(0..csr.columns.len()),
     }
+}
+
+/// `Shape` unless the `len` `name`d values include one for every edge id.
+pub(crate) fn ensure_covered<I: Id>(
+    queue: &mut impl Queue,
+    csr: &CsrParts<I>,
+    name: &str,
+    len: usize,
+) -> Result<()> {
+    let missing = match &csr.edge_ids {
+        Some(edge_ids) => check::first_outside(queue, edge_ids, len)?,
+        None => (len < csr.columns.len()).then_some(len),
+    };
+    let Some(position) = missing else {
+        return Ok(());
+    };
+    let edge = edge_id(queue, csr, position)?;
+    Err(error!(
+        Shape,
+        "{name} has {len} elements, so edge {edge} has none"
+    ))
 }
 
 /// [`by_position`] for weights, which must be finite and not negative.

@@ -35,9 +35,14 @@ pub use backend_cpu::Cpu;
 #[cfg(feature = "cuda")]
 pub use backend_cuda::Cuda;
 pub use graph_core::{
-    Backend, Buffer, Coo, Csr, Element, Error, ErrorKind, Float, Id, Integer, Location, Result,
+    Backend, Buffer, Coo, Csr, Element, Error, ErrorKind, Features, Float, Id, Integer, Location,
+    Result,
 };
-pub use graph_ops::{Batch, Block, Epoch, Fanout, Graph, Layout, Loader, NeighborSampler};
+pub use graph_ops::{
+    Batch, Block, Epoch, Exclude, Fanout, Graph, GraphBuilder, Layout, LinkSeeds, Loader,
+    Negatives, NeighborSampler, NodeSeeds, NodeTypeRef, Pairs, RelationRef, SampledEdges,
+    SampledNodes, Share, Subgraph, Temporal, Time,
+};
 
 /// The type of [`default_backend`].
 #[cfg(feature = "cuda")]

@@ -1,61 +1,67 @@
 //! Epochs of batches, sampled ahead of the training step.
 
+mod schedule;
 mod shuffle;
 mod workers;
 
 use std::fmt;
 use std::iter::FusedIterator;
+use std::sync::Arc;
 
-use graph_core::{Backend, Buffer, Cores, Id, Result, View, ensure};
+use graph_core::{Backend, Cores, Id, Result, ensure};
+
+pub use schedule::Share;
 
 use crate::sampler::Stream;
+use crate::seeds::Inputs;
 use crate::{Batch, NeighborSampler};
+use schedule::Schedule;
 use shuffle::Shuffle;
 use workers::Workers;
 
 /// More workers than this could exhaust the system's threads, and would be no faster.
 const MAX_WORKERS: usize = 4096;
 
-/// Cuts seed nodes into batches and samples them on worker threads. It comes from
-/// [`NeighborSampler::loader`], and gives any number of [epochs](Self::epoch).
+/// Cuts seed nodes or links into batches and samples them on worker threads. It comes from
+/// [`NeighborSampler::loader`] or its siblings, and gives any number of [epochs](Self::epoch).
 #[derive(Clone, Debug)]
 pub struct Loader<B: Backend, I: Id> {
     sampler: NeighborSampler<B, I>,
-    /// Checked, and on the host.
-    seeds: Result<Buffer<I>>,
-    num_seeds: usize,
-    batch_size: usize,
+    inputs: Result<Arc<Inputs<I>>>,
+    schedule: Schedule,
     shuffle: bool,
-    drop_last: bool,
     workers: usize,
     prefetch: usize,
 }
 
 impl<B: Backend, I: Id> Loader<B, I> {
-    pub(crate) fn new(sampler: NeighborSampler<B, I>, seeds: Buffer<I>) -> Self {
-        let checked = seeds.to_host().and_then(|on_host| {
-            sampler.check_seeds(&on_host)?;
-            Ok(match on_host {
-                std::borrow::Cow::Borrowed(_) => seeds.clone(),
-                std::borrow::Cow::Owned(downloaded) => downloaded.into(),
-            })
-        });
+    pub(crate) fn new(
+        sampler: NeighborSampler<B, I>,
+        len: usize,
+        inputs: Result<Inputs<I>>,
+    ) -> Self {
         Self {
-            seeds: checked,
-            num_seeds: seeds.len(),
-            batch_size: 1024,
+            inputs: inputs.map(Arc::new),
+            schedule: Schedule {
+                len,
+                batch_size: 1024,
+                drop_last: false,
+                rank: 0,
+                world_size: 1,
+                share: Share::Padded,
+            },
             shuffle: false,
-            drop_last: false,
             workers: sampler.graph.backend.workers(),
             prefetch: 2,
             sampler,
         }
     }
 
-    /// Sets the number of seeds in a batch. The default is 1024.
+    /// Sets the number of seed nodes or links in a batch. The default is 1024.
     #[must_use]
-    pub fn batch_size(self, batch_size: usize) -> Self {
-        Self { batch_size, ..self }
+    pub fn batch_size(mut self, batch_size: usize) -> Self {
+        self.schedule.batch_size = batch_size;
+        self
     }
 
     /// Sets whether each epoch shuffles all seeds anew. The default keeps their order.
@@ -64,10 +70,24 @@ impl<B: Backend, I: Id> Loader<B, I> {
         Self { shuffle, ..self }
     }
 
-    /// Sets whether a short last batch is left out. The default keeps it.
+    /// Sets whether a short last batch is left out, on every rank. The default keeps it.
     #[must_use]
-    pub fn drop_last(self, drop_last: bool) -> Self {
-        Self { drop_last, ..self }
+    pub fn drop_last(mut self, drop_last: bool) -> Self {
+        self.schedule.drop_last = drop_last;
+        self
+    }
+
+    /// Takes only the share of process `rank` of `world_size`, in each epoch's one global order.
+    /// Every process must build its loader with the same seeds, options and random seed.
+    #[must_use]
+    pub fn rank(mut self, rank: usize, world_size: usize, share: Share) -> Self {
+        self.schedule = Schedule {
+            rank,
+            world_size,
+            share,
+            ..self.schedule
+        };
+        self
     }
 
     /// Sets how many batches are sampled at once, from 1 to 4096. The default is one per thread of
@@ -84,45 +104,51 @@ impl<B: Backend, I: Id> Loader<B, I> {
         Self { prefetch, ..self }
     }
 
-    /// The number of batches in an epoch.
+    /// The number of batches in an epoch, which is the same on every rank.
     pub fn num_batches(&self) -> usize {
-        match (self.batch_size, self.drop_last) {
-            (0, _) => 0,
-            (size, true) => self.num_seeds / size,
-            (size, false) => self.num_seeds.div_ceil(size),
-        }
+        self.schedule.steps()
     }
 
     /// Starts the workers on an epoch. Each `epoch` number has its own shuffle and draws, and the
     /// same number gives the same batches again.
     ///
-    /// A seed that is no node (`OutOfRange`) or an option of 0 (`BadOption`) is the first item.
+    /// A seed that is no node (`OutOfRange`) or an option that means nothing (`BadOption`) is the
+    /// first item.
     pub fn epoch(&self, epoch: u64) -> Epoch<I> {
-        let workers = self.start(epoch);
-        let len = if workers.is_ok() {
-            self.num_batches()
-        } else {
-            1
-        };
+        self.resume(epoch, 0)
+    }
+
+    /// The rest of an epoch, from the [`position`](Epoch::position) that an earlier run had reached.
+    /// The earlier batches cost nothing. The two numbers are all the state there is: given the same
+    /// graph, seeds and options, any process gets the batches of an unbroken run.
+    pub fn resume(&self, epoch: u64, position: usize) -> Epoch<I> {
+        let workers = self.start(epoch, position);
         Epoch {
             workers: Some(workers),
-            next: 0,
-            len,
+            first: position,
+            next: position,
+            len: self.num_batches(),
         }
     }
 
-    fn start(&self, epoch: u64) -> Result<Workers<Batch<I>>> {
+    /// Samples one batch of an epoch on the calling thread, or on all cores if it is large.
+    ///
+    /// # Errors
+    ///
+    /// `OutOfRange` unless `position` is below [`num_batches`](Self::num_batches), and whatever the
+    /// epoch would give in its place.
+    pub fn batch(&self, epoch: u64, position: usize) -> Result<Batch<I>> {
+        self.schedule.check()?;
+        self.ensure_position(position, position < self.num_batches())?;
+        self.sample(epoch, position, Cores::All)
+    }
+
+    fn start(&self, epoch: u64, first: usize) -> Result<Workers<Batch<I>>> {
         let Self {
-            batch_size,
-            workers,
-            prefetch,
-            ..
+            workers, prefetch, ..
         } = *self;
-        for (name, value) in [
-            ("batch_size", batch_size),
-            ("workers", workers),
-            ("prefetch", prefetch),
-        ] {
+        self.schedule.check()?;
+        for (name, value) in [("workers", workers), ("prefetch", prefetch)] {
             ensure!(value > 0, BadOption, "{name} is 0, but must be at least 1");
         }
         ensure!(
@@ -130,55 +156,89 @@ impl<B: Backend, I: Id> Loader<B, I> {
             BadOption,
             "workers is {workers}, but the limit is {MAX_WORKERS}"
         );
-        let (sampler, seeds) = (self.sampler.clone(), self.seeds.clone()?);
-        let key = sampler.key(Stream::Shuffle, epoch);
-        let shuffle = self.shuffle.then(|| Shuffle::new(seeds.len(), key));
+        self.inputs.as_ref().map_err(Clone::clone)?;
+        self.ensure_position(first, first <= self.num_batches())?;
+        let (loader, left) = (self.clone(), self.num_batches() - first);
         // A lone batch has no other batches to share the cores with.
-        let cores = if self.num_batches() == 1 && workers > 1 {
+        let cores = if left == 1 && workers > 1 {
             Cores::All
         } else {
             Cores::One
         };
-
-        Workers::start(self.num_batches(), workers, prefetch, move |number| {
-            let seeds = View::from(&seeds).host();
-            let first = number * batch_size;
-            let positions = first..seeds.len().min(first.saturating_add(batch_size));
-            let batch = match &shuffle {
-                Some(shuffle) => shuffle.sources(positions).map(|at| seeds[at]).collect(),
-                None => seeds[positions].to_vec(),
-            };
-            sampler.sample_checked(&batch, epoch, number as u64, cores)
+        Workers::start(left, workers, prefetch, move |item| {
+            loader.sample(epoch, first + item, cores)
         })
+    }
+
+    fn ensure_position(&self, position: usize, valid: bool) -> Result<()> {
+        let batches = self.num_batches();
+        ensure!(
+            valid,
+            OutOfRange,
+            "the position is {position}, but an epoch has {batches} batches"
+        );
+        Ok(())
+    }
+
+    fn sample(&self, epoch: u64, step: usize, cores: Cores) -> Result<Batch<I>> {
+        let inputs = self.inputs.as_ref().map_err(Clone::clone)?;
+        let positions = self.schedule.positions(step);
+        let positions = if self.shuffle {
+            Shuffle::new(inputs.len, self.sampler.key(Stream::Shuffle, epoch))
+                .sources(positions)
+                .collect()
+        } else {
+            positions.collect()
+        };
+        self.sampler.sample_inputs(
+            inputs,
+            positions,
+            (epoch, self.schedule.number(step)),
+            cores,
+        )
     }
 }
 
 /// The batches of one epoch, in order. It ends after the first error. Dropping it stops its
 /// workers, and returns once each has finished the batch that it is on.
 pub struct Epoch<I: Id> {
+    /// None after an error.
     workers: Option<Result<Workers<Batch<I>>>>,
+    first: usize,
     next: usize,
     len: usize,
+}
+
+impl<I: Id> Epoch<I> {
+    /// How many of the epoch's batches have been given out, whatever the workers have prefetched.
+    /// Save it with the epoch's number to [resume](Loader::resume) from here.
+    pub fn position(&self) -> usize {
+        self.next
+    }
 }
 
 impl<I: Id> Iterator for Epoch<I> {
     type Item = Result<Batch<I>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let workers = self.workers.as_ref().filter(|_| self.next < self.len)?;
-        let batch = workers
-            .as_ref()
-            .map_err(Clone::clone)
-            .and_then(|workers| workers.take(self.next));
-        self.next += 1;
-        if batch.is_err() {
-            (self.workers, self.next) = (None, self.len);
+        let batch = match self.workers.as_ref()? {
+            Ok(_) if self.next == self.len => return None,
+            Ok(workers) => workers.take(self.next - self.first),
+            Err(error) => Err(error.clone()),
+        };
+        match batch {
+            Ok(_) => self.next += 1,
+            Err(_) => self.workers = None,
         }
         Some(batch)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let left = self.len - self.next;
+        let left = match &self.workers {
+            Some(Ok(_)) => self.len - self.next,
+            Some(Err(_)) => 1,
+            None => 0,
+        };
         (left.min(1), Some(left))
     }
 }

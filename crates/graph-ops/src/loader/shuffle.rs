@@ -26,7 +26,7 @@ impl Shuffle {
     }
 
     /// What goes to each of `positions`.
-    pub fn sources(&self, positions: std::ops::Range<usize>) -> impl Iterator<Item = usize> {
+    pub fn sources(&self, positions: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
         let cell = |position| (position as u64 / self.side, position as u64 % self.side);
         let mut cells: Vec<_> = positions.map(cell).collect();
         // Round by round, so that the processor overlaps the work on many cells.

@@ -2,8 +2,8 @@
 
 use graph_core::{Backend, Buffer, Cores, Id, Queue, Result, check, ensure, error};
 
-use super::arrays::add;
 use super::{CooGraph, Relation, disjoint_union, partition};
+use crate::arrays::add;
 
 /// The result of [`batch`]: the union of some graphs, and where each of them lies in it.
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use graph_core::{Backend, Coo, CooParts, Cores, Csr, CsrParts, Id, Queue, Result};
 
 use super::Matrix;
-use super::arrays::{explicit_ids, offsets_len, offsets_of_sorted};
+use crate::arrays::{explicit_ids, offsets_len, offsets_of_sorted};
 
 /// The entries of `coo`, sorted stably by row.
 ///

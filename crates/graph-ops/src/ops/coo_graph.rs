@@ -75,7 +75,7 @@ impl<I: Id> CooGraph<I> {
         let mut total = 0;
         for &count in &node_counts {
             check::fits_id::<I>("nodes", count)?;
-            total = super::arrays::add("nodes", total, count)?;
+            total = crate::arrays::add("nodes", total, count)?;
         }
         for (at, relation) in relations.iter().enumerate() {
             let count = |node_type: usize| {

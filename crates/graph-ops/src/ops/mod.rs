@@ -1,6 +1,5 @@
 //! The basic operations, each composed of a backend's primitives.
 
-mod arrays;
 mod batch;
 mod block;
 mod compact;
@@ -15,7 +14,6 @@ mod to_block;
 mod union;
 mod unique;
 
-pub(crate) use arrays::offsets_of_sorted;
 pub use batch::{GraphBatch, batch, unbatch};
 pub use block::{BlockOptions, CooBlock};
 pub use compact::{Compacted, unique_and_compact};

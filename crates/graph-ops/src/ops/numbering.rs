@@ -2,7 +2,7 @@
 
 use graph_core::{Buffer, Count, Id, IdMap, Integer, Number, Queue, Result, Test, check, error};
 
-use super::arrays;
+use crate::arrays;
 
 /// The most ids interned at once. A map's limit counts the incoming ids, repeats and all.
 const CHUNK: usize = 1 << 28;

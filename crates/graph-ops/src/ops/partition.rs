@@ -5,8 +5,8 @@ use std::ops::Range;
 use graph_core::{Backend, Buffer, Cores, Id, Piece, Queue, Result, check, ensure, error};
 
 use super::Matrix;
-use super::arrays::{join, shifted};
 use super::matrix::Fields;
+use crate::arrays::{join, shifted};
 
 /// The entries at the positions `entries`, as a matrix of just these `rows` and `columns`.
 ///

@@ -2,7 +2,7 @@
 
 use graph_core::{Backend, Buffer, Cores, Csr, CsrParts, Id, Integer, Queue, Result, ensure};
 
-use super::arrays::{cast, counting, join, offsets_len};
+use crate::arrays::{cast, counting, join, offsets_len};
 use crate::prepare;
 
 /// The result of [`sort_by_tag`].

@@ -3,7 +3,8 @@
 use graph_core::{Backend, Buffer, CooParts, Cores, Id, Queue, Result, Test, check, ensure, error};
 
 use super::numbering::Numbering;
-use super::{BlockOptions, CooBlock, CooGraph, Relation, arrays};
+use super::{BlockOptions, CooBlock, CooGraph, Relation};
+use crate::arrays;
 
 /// Renumbers `graph` as a block, in which every edge runs from a source side to a destination side.
 ///

@@ -3,8 +3,8 @@
 use graph_core::{Backend, Buffer, Cores, Id, Piece, Queue, Result, check, error};
 
 use super::Matrix;
-use super::arrays::{add, counting, join, shifted};
 use super::matrix::Fields;
+use crate::arrays::{add, counting, join, shifted};
 
 /// Edge ids fit `i64`, which is how other libraries hold them.
 const EDGE_IDS: u64 = 1 << 63;

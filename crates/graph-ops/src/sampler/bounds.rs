@@ -3,6 +3,7 @@
 use graph_core::{Backend, Id, Result};
 
 use super::{Layout, NeighborSampler};
+use crate::seeds::Request;
 
 /// A device reserves a batch's worst case up to this many nodes and edges together, and then waits
 /// once per batch. Past it, it waits in each hop to learn the real size.
@@ -29,33 +30,47 @@ pub(super) struct Step {
 }
 
 impl Bounds {
-    pub fn new<B: Backend, I: Id>(sampler: &NeighborSampler<B, I>, seeds: &[&[I]]) -> Result<Self> {
-        let graph = &sampler.graph;
-        let mut nodes: Vec<usize> = seeds.iter().map(|seeds| seeds.len()).collect();
+    pub fn new<B: Backend, I: Id>(
+        sampler: &NeighborSampler<B, I>,
+        request: &Request<I>,
+    ) -> Result<Self> {
+        let (graph, replace) = (&sampler.graph, sampler.replace);
+        let seeds: Vec<usize> = request.seeds.iter().map(Vec::len).collect();
+        let copies = if sampler.is_disjoint() {
+            request.num_seeds()
+        } else {
+            1
+        };
+        let (mut nodes, mut rows) = (seeds.clone(), seeds.clone());
         let mut edges = vec![0usize; graph.relations.len()];
-        let mut rows = nodes.clone();
-        let mut steps = Vec::with_capacity(sampler.fanouts.len());
-        for (hop, fanouts) in sampler.fanouts.iter().enumerate() {
+        let mut steps = Vec::with_capacity(sampler.num_hops());
+        for hop in 0..sampler.num_hops() {
             let mut found = vec![0usize; nodes.len()];
             let mut hop_steps = Vec::with_capacity(edges.len());
-            for (relation, edges) in graph.relations.iter().zip(&mut edges) {
+            for (number, relation) in graph.relations.iter().enumerate() {
                 let eligible = &relation.eligible;
-                let fanouts = fanouts.iter().cycle().take(eligible.groups);
+                let fanouts = sampler.fanouts[number][hop]
+                    .iter()
+                    .cycle()
+                    .take(eligible.groups);
                 let fanouts =
-                    fanouts.map(|k| k.checked(format_args!("fanouts[{hop}]"), sampler.replace));
-                let fanouts = fanouts.collect::<Result<Vec<_>>>()?;
-                let per_row = eligible.most_picks(&fanouts, sampler.replace);
+                    fanouts.map(|fanout| fanout.checked(format_args!("fanouts[{hop}]"), replace));
+                let fanouts = fanouts
+                    .collect::<Result<Vec<_>>>()
+                    .map_err(|error| graph.in_relation(number, error))?;
+                let per_row = eligible.most_picks(&fanouts, replace);
                 let rows = rows[relation.dst_type];
                 let mut most = rows.saturating_mul(per_row);
                 if !fanouts
                     .iter()
-                    .any(|&fanout| graph_core::repeats(fanout, sampler.replace))
+                    .any(|&fanout| graph_core::repeats(fanout, replace))
                 {
-                    // Only a repeated seed can pick an edge that this hop has picked already.
-                    let repeats = seeds[relation.dst_type].len().saturating_mul(per_row);
-                    most = most.min(repeats.saturating_add(eligible.columns.len()));
+                    // Only a node's further copies can pick an edge that this hop has picked.
+                    let repeats = seeds[relation.dst_type].saturating_mul(per_row);
+                    most = most
+                        .min(repeats.saturating_add(eligible.columns.len().saturating_mul(copies)));
                 }
-                *edges = edges.saturating_add(most);
+                edges[number] = edges[number].saturating_add(most);
                 found[relation.src_type] = found[relation.src_type].saturating_add(most);
                 hop_steps.push(Step {
                     fanouts,
@@ -64,12 +79,18 @@ impl Bounds {
                 });
             }
             steps.push(hop_steps);
-            for (node_type, &count) in graph.node_counts.iter().enumerate() {
-                let limit = count.saturating_add(seeds[node_type].len());
-                nodes[node_type] = nodes[node_type].saturating_add(found[node_type]).min(limit);
-                rows[node_type] = match sampler.layout {
-                    Layout::Blocks => nodes[node_type],
-                    Layout::Subgraph => found[node_type].min(count),
+            for (number, node_type) in graph.node_types.iter().enumerate() {
+                // A disjoint batch's id map knows no bound on its keys, and needs room for all.
+                let distinct = if sampler.is_disjoint() {
+                    usize::MAX
+                } else {
+                    node_type.count
+                };
+                let limit = distinct.saturating_add(seeds[number]);
+                nodes[number] = nodes[number].saturating_add(found[number]).min(limit);
+                rows[number] = match sampler.layout {
+                    Layout::Blocks => nodes[number],
+                    Layout::Subgraph => found[number].min(distinct),
                 };
             }
         }

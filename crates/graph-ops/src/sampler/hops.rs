@@ -1,132 +1,192 @@
-//! The way from seeds to a batch: in each hop, pick edges and then number their sources.
+//! The way from seeds to sampled edges: in each hop, pick edges and then number their sources.
 
 use graph_core::{
-    Backend, Count, Frontier, Id, IdMap, Key, List, Pick, Picks, Queue, Result, View,
+    Backend, Buffer, Count, Filter, Frontier, Id, Key, List, Pick, Picks, Queue, Result, Window,
 };
 
-use super::batch::{Batch, Block, Edges};
 use super::bounds::Bounds;
+use super::numbering::Numbering;
 use super::{Layout, NeighborSampler};
+use crate::seeds::Request;
 
-/// Where one hop of one relation lies in the batch's lists, while the counts may be pending.
-struct Marks {
-    relation: usize,
-    rows: [Count; 2],
-    edges: [Count; 2],
-    offsets: List<u64>,
+/// A batch whose counts may still be pending.
+pub(super) struct Sampled<I: Id, Q: Queue> {
+    /// For each node type.
+    pub nodes: Vec<Numbering<I, Q>>,
+    /// For each node type, how many it has before each hop and after the last.
+    pub node_counts: Vec<Vec<Count>>,
+    /// For each relation. The picks' columns are local ids.
+    pub picks: Vec<Picks<I>>,
+    /// For each relation and hop.
+    pub marks: Vec<Vec<Marks>>,
+    pub visible: Visible,
 }
 
-/// The marks of a hop's relations, and the number of nodes of each type after it.
-type Hop = (Vec<Marks>, Vec<Count>);
+/// What one batch may see of the graph, on the backend.
+pub(super) struct Visible {
+    /// The first and last time for each seed.
+    limits: Option<Buffer<u64>>,
+    /// Relations, each with the storage positions to leave out.
+    excluded: Vec<(usize, Buffer<u64>)>,
+}
+
+/// Where one hop lies in a relation's picks.
+pub(super) struct Marks {
+    /// The first local id that it sampled.
+    pub first_row: Count,
+    pub edges: [Count; 2],
+    /// Left out where they would be far longer than the edges.
+    pub offsets: Option<List<u64>>,
+}
 
 impl<B: Backend, I: Id> NeighborSampler<B, I> {
-    /// Samples from checked `seeds`, one list per node type.
     pub(super) fn sample_hops(
         &self,
         queue: &mut B::Queue,
-        seeds: &[&[I]],
+        request: &Request<I>,
         key: Key,
-    ) -> Result<Batch<I>> {
-        let graph = &self.graph;
-        let bounds = Bounds::new(self, seeds)?;
-        let reserve = B::Queue::DEFERRED && bounds.within_budget();
-
-        let mut maps = Vec::with_capacity(seeds.len());
-        for ((seeds, &most), &universe) in seeds.iter().zip(&bounds.nodes).zip(&graph.node_counts) {
-            let mut nodes = queue.list(if reserve { most } else { seeds.len() })?;
-            queue.append(&mut nodes, View::Host(seeds))?;
-            let map = IdMap::new(nodes, Some(universe), most);
-            map.bound_after(0)?;
-            maps.push(map);
-        }
-        let picks = bounds
-            .edges
-            .iter()
-            .map(|&most| Picks::new(queue, if reserve { most } else { 0 }));
-        let mut picks = picks.collect::<Result<Vec<_>>>()?;
-
-        let mut starts = vec![Count::Exact(0); maps.len()];
-        let mut ends: Vec<Count> = maps.iter().map(|map| map.ids.count()).collect();
-        let mut hops = Vec::with_capacity(bounds.steps.len());
+    ) -> Result<Sampled<I, B::Queue>> {
+        let bounds = Bounds::new(self, request)?;
+        let mut batch = self.start(queue, request, &bounds)?;
         for (hop, steps) in bounds.steps.iter().enumerate() {
-            let mut marks = Vec::with_capacity(steps.len());
-            for (number, (relation, step)) in graph.relations.iter().zip(steps).enumerate() {
-                let (picks, dst_type) = (&mut picks[number], relation.dst_type);
-                let (start, end, before) = (starts[dst_type], ends[dst_type], picks.count());
-                let frontier = Frontier {
-                    ids: maps[dst_type].ids.view(),
-                    start,
-                    end,
-                    bound: step.rows,
+            for (number, (relation, step)) in self.graph.relations.iter().zip(steps).enumerate() {
+                let counts = &batch.node_counts[relation.dst_type];
+                let start = match self.layout {
+                    Layout::Subgraph if hop > 0 => counts[hop - 1],
+                    _ => Count::Exact(0),
                 };
-                let key = key.at(hop as u64).at(number as u64);
-                let pick = relation
-                    .eligible
-                    .pick(frontier, &step.fanouts, self.replace, key);
-                let offsets = queue.pick(
-                    &Pick {
+                let (before, mut offsets) = (batch.picks[number].count(), None);
+                if step.edges > 0 {
+                    let owners = &batch.nodes[relation.dst_type];
+                    let frontier = Frontier {
+                        ids: owners.nodes().view(),
+                        start,
+                        end: counts[hop],
+                        bound: step.rows,
+                    };
+                    let key = key.at(hop as u64).at(number as u64);
+                    let pick = Pick {
                         bound: step.edges,
-                        ..pick
-                    },
-                    picks,
-                )?;
-                queue.intern(&mut maps[relation.src_type], &mut picks.columns, before)?;
-                let edges = [before, picks.count()];
-                marks.push(Marks {
-                    relation: number,
-                    rows: [start, end],
+                        ..self.pick(number, owners, &batch.visible, frontier, &step.fanouts, key)
+                    };
+                    let picks = &mut batch.picks[number];
+                    offsets =
+                        Some(queue.pick(&pick, picks)?).filter(|_| relation.sparse_rows.is_none());
+                    let keys = batch.nodes[relation.src_type].keys(queue, owners, picks, before)?;
+                    batch.nodes[relation.src_type].intern(
+                        queue,
+                        keys,
+                        &mut picks.columns,
+                        before,
+                    )?;
+                }
+                let edges = [before, batch.picks[number].count()];
+                batch.marks[number].push(Marks {
+                    first_row: start,
                     edges,
                     offsets,
                 });
             }
-            if self.layout == Layout::Subgraph {
-                starts = ends;
+            for (nodes, counts) in batch.nodes.iter_mut().zip(&mut batch.node_counts) {
+                counts.push(nodes.end_hop(queue)?);
             }
-            ends = maps.iter().map(|map| map.ids.count()).collect();
-            hops.push((marks, ends.clone()));
         }
-
-        queue.wait()?;
-        let nodes = maps.into_iter().map(|map| map.ids).collect();
-        self.assemble(queue, seeds, nodes, picks, hops)
+        Ok(batch)
     }
 
-    fn assemble(
+    /// Puts the seeds on the backend. A device also reserves the worst case, if that is modest.
+    fn start(
         &self,
         queue: &mut B::Queue,
-        seeds: &[&[I]],
-        nodes: Vec<List<I>>,
-        picks: Vec<Picks<I>>,
-        hops: Vec<Hop>,
-    ) -> Result<Batch<I>> {
-        let nodes = nodes
-            .into_iter()
-            .map(|ids| queue.finish(ids))
-            .collect::<Result<Vec<_>>>()?;
-        let edges = picks.into_iter().map(|picks| Edges::finish(queue, picks));
-        let edges = edges.collect::<Result<Vec<_>>>()?;
-        let mut blocks = Vec::with_capacity(hops.len() * edges.len());
-        for (marks, node_counts) in hops {
-            for marks in marks {
-                let relation = &self.graph.relations[marks.relation];
-                let rows = queue.resolve(marks.rows[0])?..queue.resolve(marks.rows[1])?;
-                let span = queue.resolve(marks.edges[0])?..queue.resolve(marks.edges[1])?;
-                let num_src = queue.resolve(node_counts[relation.src_type])?;
-                blocks.push(Block {
-                    src_nodes: nodes[relation.src_type].slice(0..num_src)?,
-                    dst_nodes: nodes[relation.dst_type].slice(0..rows.end)?,
-                    edges: edges[marks.relation].slice(span)?,
-                    offsets: queue.finish(marks.offsets)?,
-                    rows,
-                });
-            }
+        request: &Request<I>,
+        bounds: &Bounds,
+    ) -> Result<Sampled<I, B::Queue>> {
+        let reserve = B::Queue::DEFERRED && bounds.within_budget();
+        let capacity = |most: usize| if reserve { most } else { 0 };
+        let (mut nodes, mut first_seed) = (Vec::new(), 0);
+        for ((seeds, &most), node_type) in request
+            .seeds
+            .iter()
+            .zip(&bounds.nodes)
+            .zip(&self.graph.node_types)
+        {
+            let first = self.is_disjoint().then_some(first_seed);
+            nodes.push(Numbering::new(
+                queue,
+                seeds,
+                node_type.count,
+                (capacity(most), most),
+                first,
+            )?);
+            first_seed += seeds.len();
         }
-        let num_seeds = seeds.iter().map(|seeds| seeds.len()).sum();
-        Ok(Batch {
+        let picks = bounds
+            .edges
+            .iter()
+            .map(|&most| Picks::new(queue, capacity(most)));
+        let picks = picks.collect::<Result<Vec<_>>>()?;
+        let limits = self.temporal.map(|temporal| {
+            let limits = request
+                .cutoffs
+                .iter()
+                .flatten()
+                .flat_map(|&cutoff| temporal.limits(cutoff));
+            queue.place("limits", &limits.collect::<Vec<_>>().into())
+        });
+        let limits = limits.transpose()?;
+        let excluded = request
+            .excluded
+            .iter()
+            .filter(|(_, positions)| !positions.is_empty());
+        let excluded = excluded.map(|(relation, positions)| {
+            Ok((*relation, queue.place("excluded", &positions.into())?))
+        });
+        Ok(Sampled {
+            visible: Visible {
+                limits,
+                excluded: excluded.collect::<Result<_>>()?,
+            },
+            node_counts: nodes
+                .iter()
+                .map(|nodes| vec![nodes.nodes().count()])
+                .collect(),
+            marks: picks.iter().map(|_| Vec::new()).collect(),
             nodes,
-            num_seeds,
-            edges,
-            blocks,
+            picks,
         })
+    }
+
+    /// A request for picks in one relation by the `frontier` of `owners`, among the edges that this
+    /// batch may see.
+    pub(super) fn pick<'a>(
+        &'a self,
+        relation: usize,
+        owners: &'a Numbering<I, B::Queue>,
+        visible: &'a Visible,
+        frontier: Frontier<'a, I>,
+        fanouts: &'a [u64],
+        key: Key,
+    ) -> Pick<'a, I> {
+        let excluded = visible
+            .excluded
+            .iter()
+            .find(|(other, _)| *other == relation);
+        let relation = &self.graph.relations[relation];
+        let window = || {
+            Some(Window {
+                times: relation.eligible.times.as_ref()?,
+                seed_numbers: owners.seed_numbers()?,
+                limits: visible.limits.as_ref()?,
+                latest: self.temporal?.latest,
+            })
+        };
+        Pick {
+            sparse_rows: relation.sparse_rows.as_ref().map(|sparse| &sparse.index),
+            filter: Filter {
+                window: window(),
+                excluded: excluded.map(|(_, positions)| positions),
+            },
+            ..relation.eligible.pick(frontier, fanouts, self.replace, key)
+        }
     }
 }

@@ -1,14 +1,19 @@
 //! Multi-hop neighbour sampling.
 
-mod batch;
+mod assemble;
 mod bounds;
 mod hops;
+mod numbering;
+mod subgraph;
 
-use graph_core::{Backend, Buffer, Cores, Id, Key, Result, check, ensure};
+use std::sync::Arc;
 
-pub use batch::{Batch, Block};
+use graph_core::{Backend, Buffer, Cores, Id, Key, Result, ensure, error};
 
-use crate::{Fanout, Graph, Loader};
+pub use subgraph::Subgraph;
+
+use crate::seeds::Inputs;
+use crate::{Batch, Fanout, Graph, LinkSeeds, Loader, NodeSeeds, Temporal};
 
 /// Which nodes each hop samples.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -22,18 +27,24 @@ pub enum Layout {
     Subgraph,
 }
 
+/// For each hop, one fanout for all edge types or one for each.
+type Fanouts = Arc<[Vec<Fanout>]>;
+
 /// Samples the neighbourhoods of seed nodes, hop by hop, and renumbers them into a [`Batch`].
 ///
 /// A sampler is immutable and can be shared between threads. A batch depends only on the graph,
-/// the options, the seed nodes, the [random seed](Self::seed), the epoch and the batch number: not
-/// on the backend, the threads or what was sampled before. A later release may draw a different,
+/// the options, the seeds, the [random seed](Self::seed), the epoch and the batch number: not on
+/// the backend, the threads or what was sampled before. A later release may draw a different,
 /// equally distributed sample.
 #[derive(Clone, Debug)]
 pub struct NeighborSampler<B: Backend, I: Id> {
     pub(crate) graph: Graph<B, I>,
-    /// For each hop, one fanout for all edge types or one for each.
-    fanouts: Vec<Vec<Fanout>>,
+    pub(crate) temporal: Option<Temporal>,
+    /// For each relation, with one number of hops.
+    fanouts: Vec<Fanouts>,
     layout: Layout,
+    subgraph: Subgraph,
+    disjoint: bool,
     replace: bool,
     seed: u64,
 }
@@ -43,19 +54,20 @@ pub struct NeighborSampler<B: Backend, I: Id> {
 pub(crate) enum Stream {
     Neighbors,
     Shuffle,
+    Negatives,
 }
 
 impl<B: Backend, I: Id> NeighborSampler<B, I> {
-    /// A sampler with one fanout per hop, from the seeds outward. It starts with the
-    /// [blocks](Layout::Blocks) layout, no replacement and the random seed 0.
+    /// A sampler with one fanout per hop, from the seeds outward, which holds in each relation. It
+    /// starts with the [blocks](Layout::Blocks) layout, no replacement and the random seed 0.
     pub fn new(graph: &Graph<B, I>, fanouts: impl IntoIterator<Item: Into<Fanout>>) -> Self {
         Self {
             graph: graph.clone(),
-            fanouts: fanouts
-                .into_iter()
-                .map(|fanout| vec![fanout.into()])
-                .collect(),
+            temporal: None,
+            fanouts: vec![per_hop(fanouts); graph.relations.len()],
             layout: Layout::default(),
+            subgraph: Subgraph::default(),
+            disjoint: false,
             replace: false,
             seed: 0,
         }
@@ -66,7 +78,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     ///
     /// # Errors
     ///
-    /// `Shape` if a hop's list is not as long as there are types.
+    /// `Shape` if a hop's list is not as long as a relation has types.
     pub fn per_edge_type(
         graph: &Graph<B, I>,
         fanouts: impl IntoIterator<Item: IntoIterator<Item: Into<Fanout>>>,
@@ -74,19 +86,47 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         let hops = fanouts
             .into_iter()
             .map(|hop| hop.into_iter().map(Into::into).collect());
-        let fanouts: Vec<Vec<Fanout>> = hops.collect();
-        let types = graph.relations[0].eligible.groups;
-        for (hop, given) in fanouts.iter().map(Vec::len).enumerate() {
-            ensure!(
-                given == types,
-                Shape,
-                "fanouts[{hop}] lists {given} fanouts, but the graph has {types} edge types"
-            );
+        let fanouts: Fanouts = hops.collect();
+        for (number, relation) in graph.relations.iter().enumerate() {
+            let types = relation.eligible.groups;
+            if let Some(hop) = fanouts.iter().position(|hop| hop.len() != types) {
+                let given = fanouts[hop].len();
+                let error = error!(
+                    Shape,
+                    "fanouts[{hop}] lists {given} fanouts, but there are {types} edge types"
+                );
+                return Err(graph.in_relation(number, error));
+            }
         }
+        let fanouts = vec![fanouts; graph.relations.len()];
         Ok(Self {
             fanouts,
             ..Self::new(graph, [Fanout::All; 0])
         })
+    }
+
+    /// Gives one relation its own fanout for each hop. A fanout of 0 leaves it out of that hop.
+    ///
+    /// # Errors
+    ///
+    /// `NotListed` if there is no such relation, and `Shape` unless there is a fanout per hop.
+    pub fn relation_fanouts(
+        mut self,
+        relation: &str,
+        fanouts: impl IntoIterator<Item: Into<Fanout>>,
+    ) -> Result<Self> {
+        let (number, fanouts) = (
+            self.graph.relation_number(Some(relation))?,
+            per_hop(fanouts),
+        );
+        let (given, hops) = (fanouts.len(), self.num_hops());
+        ensure!(
+            given == hops,
+            Shape,
+            "{relation:?} is given {given} fanouts, but the sampler has {hops} hops"
+        );
+        self.fanouts[number] = fanouts;
+        Ok(self)
     }
 
     /// Sets the random seed.
@@ -102,10 +142,62 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         Self { replace, ..self }
     }
 
-    /// Sets which nodes each hop samples.
+    /// Sets which nodes each hop samples. A batch then has the sampled edges, whatever
+    /// [`subgraph`](Self::subgraph) said before.
     #[must_use]
     pub fn layout(self, layout: Layout) -> Self {
-        Self { layout, ..self }
+        Self {
+            layout,
+            subgraph: Subgraph::Sampled,
+            ..self
+        }
+    }
+
+    /// Chooses the [subgraph layout](Layout::Subgraph), with these edges among the sampled nodes.
+    ///
+    /// # Errors
+    ///
+    /// `BadOption` if edges are to be turned round, but a relation between two node types has no
+    /// [reverse](crate::GraphBuilder::reverse) to hold them.
+    pub fn subgraph(self, subgraph: Subgraph) -> Result<Self> {
+        if subgraph == Subgraph::Bidirectional {
+            (0..self.graph.relations.len())
+                .try_for_each(|relation| self.graph.reverse_of(relation).map(drop))?;
+        }
+        Ok(Self {
+            layout: Layout::Subgraph,
+            subgraph,
+            ..self
+        })
+    }
+
+    /// Sets whether each seed gets a neighbourhood of its own. A node that several seeds reach is
+    /// then listed and sampled once for each, and [`Batch::seed_numbers`] says whose it is. A
+    /// temporal sampler is disjoint regardless.
+    #[must_use]
+    pub fn disjoint(self, disjoint: bool) -> Self {
+        Self { disjoint, ..self }
+    }
+
+    /// Lets each seed see only the edges up to its cut-off. Seeds with different cut-offs cannot
+    /// share nodes, so this implies [`disjoint`](Self::disjoint).
+    ///
+    /// # Errors
+    ///
+    /// `BadOption` if the graph has no times, or the window is negative or of the other
+    /// [kind](crate::Time).
+    pub fn temporal(self, temporal: Temporal) -> Result<Self> {
+        let no_times = || {
+            error!(
+                BadOption,
+                "a temporal sampler needs a graph with node or edge times"
+            )
+        };
+        temporal.check(self.graph.real_times.ok_or_else(no_times)?)?;
+        Ok(Self {
+            temporal: Some(temporal),
+            ..self
+        })
     }
 
     /// Samples one batch: [`sample_at`](Self::sample_at) epoch 0 and batch 0. Calling it again
@@ -115,44 +207,101 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     }
 
     /// Samples the batch that a loader would give for these seed nodes as number `batch` of
-    /// `epoch`. A large batch uses all of the backend's threads.
+    /// `epoch`. A large batch uses all of the backend's threads. For seeds with types or cut-offs,
+    /// and for links, [`Loader::batch`] does the same.
     ///
     /// # Errors
     ///
     /// `OutOfRange` if a seed is no node, and `Overflow` if the batch would not fit in memory or a
     /// hop would take it past 2^31 - 1 nodes and new edges. The sampler stays usable.
     pub fn sample_at(&self, seeds: &[I], epoch: u64, batch: u64) -> Result<Batch<I>> {
-        self.check_seeds(seeds)?;
-        self.sample_checked(seeds, epoch, batch, Cores::All)
+        let inputs = NodeSeeds::new(seeds).checked(self)?;
+        self.sample_inputs(
+            &inputs,
+            (0..seeds.len()).collect(),
+            (epoch, batch),
+            Cores::All,
+        )
     }
 
-    /// A loader that cuts `seeds` into batches and samples them ahead on worker threads. The seeds
-    /// are kept on the host.
+    /// A loader that cuts seed nodes into batches and samples them ahead on worker threads. It is
+    /// the short form of [`node_loader`](Self::node_loader), whose errors it gives as an epoch's
+    /// first item.
     pub fn loader(&self, seeds: impl Into<Buffer<I>>) -> Loader<B, I> {
-        Loader::new(self.clone(), seeds.into())
+        let seeds = seeds.into();
+        Loader::new(
+            self.clone(),
+            seeds.len(),
+            NodeSeeds::new(seeds).checked(self),
+        )
     }
 
-    pub(crate) fn check_seeds(&self, seeds: &[I]) -> Result<()> {
-        let nodes = self.graph.num_nodes();
-        match seeds.iter().position(|seed| seed.bits() >= nodes as u64) {
-            Some(at) => Err(check::out_of_range("seeds", at, seeds[at], nodes, "nodes")),
-            None => Ok(()),
-        }
+    /// A loader for seed nodes that may have types, cut-offs and labels.
+    ///
+    /// # Errors
+    ///
+    /// `OutOfRange` if a seed is no node, `NotListed` for an unknown type, `Shape` unless cut-offs
+    /// and labels are one per seed, and `BadOption` if a type or cut-offs are needed and missing,
+    /// or cut-offs are given to a sampler that is not temporal.
+    pub fn node_loader(&self, seeds: NodeSeeds<I>) -> Result<Loader<B, I>> {
+        let inputs = seeds.checked(self)?;
+        Ok(Loader::new(self.clone(), inputs.len, Ok(inputs)))
     }
 
-    pub(crate) fn sample_checked(
+    /// A loader for link prediction. A batch's seeds are the distinct ends of its pairs, ascending;
+    /// or in disjoint mode every source and then every destination. [`Batch::pairs`] gives the
+    /// pairs in local ids.
+    ///
+    /// Exclusion and filtered negatives need an index of the relation in host memory, which the
+    /// first such loader builds and the graph keeps.
+    ///
+    /// # Errors
+    ///
+    /// As for [`node_loader`](Self::node_loader). Also `BadWeight` for the weights of negatives,
+    /// and `BadOption` if reverses are to be excluded and no relation can hold them.
+    pub fn link_loader(&self, links: LinkSeeds<I>) -> Result<Loader<B, I>> {
+        let inputs = links.checked(self)?;
+        Ok(Loader::new(self.clone(), inputs.len, Ok(inputs)))
+    }
+
+    /// Samples the `inputs` at these positions as that batch of that epoch.
+    pub(crate) fn sample_inputs(
         &self,
-        seeds: &[I],
-        epoch: u64,
-        batch: u64,
+        inputs: &Inputs<I>,
+        positions: Vec<usize>,
+        (epoch, batch): (u64, u64),
         cores: Cores,
     ) -> Result<Batch<I>> {
+        let request = inputs.request(
+            self,
+            positions,
+            self.key(Stream::Negatives, epoch).at(batch),
+        )?;
         let queue = &mut self.graph.backend.queue(cores)?;
-        let key = self.key(Stream::Neighbors, epoch).at(batch);
-        self.sample_hops(queue, &[seeds], key)
+        let sampled = self.sample_hops(
+            queue,
+            &request,
+            self.key(Stream::Neighbors, epoch).at(batch),
+        )?;
+        self.assemble(queue, request, sampled)
     }
 
     pub(crate) fn key(&self, stream: Stream, epoch: u64) -> Key {
         Key::new(self.seed).at(stream as u64).at(epoch)
     }
+
+    pub(crate) fn is_disjoint(&self) -> bool {
+        self.disjoint || self.temporal.is_some()
+    }
+
+    fn num_hops(&self) -> usize {
+        self.fanouts[0].len()
+    }
+}
+
+fn per_hop(fanouts: impl IntoIterator<Item: Into<Fanout>>) -> Fanouts {
+    fanouts
+        .into_iter()
+        .map(|fanout| vec![fanout.into()])
+        .collect()
 }

@@ -2,7 +2,7 @@
 
 use graph_core::{Buffer, CsrParts, Id, Integer, Queue, Result, Side, Test, check, error};
 
-use crate::ops::arrays::{cast, explicit_ids};
+use crate::arrays::{cast, explicit_ids};
 use crate::prepare::{self, Labels};
 
 /// The type of each edge, for [`sample_rows_by_type`](super::sample_rows_by_type).

@@ -13,8 +13,8 @@ pub use self::edge_types::EdgeTypes;
 pub use self::options::RowOptions;
 use self::request::{Request, uniform};
 use super::Matrix;
-use super::arrays::offsets_len;
 use crate::Fanout;
+use crate::arrays::offsets_len;
 use crate::prepare::Prepared;
 
 /// Draws up to `fanout` entries from each of `rows`.

@@ -5,8 +5,8 @@ use graph_core::{
 };
 
 use super::RowOptions;
+use crate::arrays::{join, shifted};
 use crate::ops::Matrix;
-use crate::ops::arrays::{join, shifted};
 use crate::ops::convert::compress;
 use crate::ops::matrix::Fields;
 use crate::ops::numbering::Numbering;
@@ -97,6 +97,8 @@ pub(super) fn uniform<'a, I: Id>(
     let most = graph_core::quota(*fanout, options.replace, csr.columns.len() as u64);
     Pick {
         offsets: &csr.offsets,
+        sparse_rows: None,
+        filter: graph_core::Filter::NONE,
         columns: &csr.columns,
         edge_ids: csr.edge_ids.as_ref(),
         frontier: rows.into(),

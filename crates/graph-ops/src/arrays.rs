@@ -3,7 +3,7 @@
 use graph_core::{Buffer, Id, Integer, Piece, Queue, Result, Side, check, error};
 
 /// The same bits as another integer type, cut or extended with zeros; shared if the widths agree.
-pub(super) fn cast<T: Integer, U: Integer>(
+pub(crate) fn cast<T: Integer, U: Integer>(
     queue: &mut impl Queue,
     values: &Buffer<T>,
 ) -> Result<Buffer<U>> {
@@ -15,12 +15,12 @@ pub(super) fn cast<T: Integer, U: Integer>(
 }
 
 /// An array of nothing, in the location of `queue`.
-pub(super) fn empty<I: Id>(queue: &mut impl Queue) -> Result<Buffer<I>> {
+pub(crate) fn empty<I: Id>(queue: &mut impl Queue) -> Result<Buffer<I>> {
     Ok(queue.list(0)?.into_buffer(0))
 }
 
 /// `values` with `shift` added to each.
-pub(super) fn shifted<I: Id>(values: Buffer<I>, shift: u64) -> Piece<I> {
+pub(crate) fn shifted<I: Id>(values: Buffer<I>, shift: u64) -> Piece<I> {
     Piece {
         len: values.len(),
         values: Some(values),
@@ -30,7 +30,7 @@ pub(super) fn shifted<I: Id>(values: Buffer<I>, shift: u64) -> Piece<I> {
 }
 
 /// The `len` numbers from `first` on.
-pub(super) fn counting<I: Id>(first: u64, len: usize) -> Piece<I> {
+pub(crate) fn counting<I: Id>(first: u64, len: usize) -> Piece<I> {
     Piece {
         values: None,
         len,
@@ -40,13 +40,13 @@ pub(super) fn counting<I: Id>(first: u64, len: usize) -> Piece<I> {
 }
 
 /// Pieces that need no check, end to end.
-pub(super) fn join<I: Id>(queue: &mut impl Queue, pieces: &[Piece<I>]) -> Result<Buffer<I>> {
+pub(crate) fn join<I: Id>(queue: &mut impl Queue, pieces: &[Piece<I>]) -> Result<Buffer<I>> {
     let (joined, _) = queue.splice(pieces)?;
     queue.finish(joined)
 }
 
 /// The edge id of each of `entries`, spelt out if the matrix leaves them implicit.
-pub(super) fn explicit_ids(
+pub(crate) fn explicit_ids(
     queue: &mut impl Queue,
     edge_ids: Option<Buffer<u64>>,
     entries: usize,
@@ -56,14 +56,14 @@ pub(super) fn explicit_ids(
 
 /// The length of a table with an offset for each of `groups` and one more, or `Overflow` if it is
 /// too large to hold.
-pub(super) fn offsets_len(queue: &impl Queue, groups: usize) -> Result<usize> {
+pub(crate) fn offsets_len(queue: &impl Queue, groups: usize) -> Result<usize> {
     let len = groups.saturating_add(1);
     queue.ensure_fits(len.saturating_mul(size_of::<u64>()))?;
     Ok(len)
 }
 
 /// The sum of two numbers of `things`, or `Overflow`.
-pub(super) fn add(things: &str, total: usize, more: usize) -> Result<usize> {
+pub(crate) fn add(things: &str, total: usize, more: usize) -> Result<usize> {
     let sum = total.checked_add(more);
     sum.ok_or_else(|| {
         error!(

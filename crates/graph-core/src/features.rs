@@ -1,0 +1,95 @@
+//! Tables with a row per node, edge or seed, of any element type.
+
+use std::any::{TypeId, type_name};
+
+use crate::{Backend, Buffer, Cores, Element, Id, Location, Queue, Result, ensure};
+
+/// A table of features or labels: rows of equal width, one after another, of any element type.
+///
+/// It shares its [`Buffer`], which may be in memory, a memory map
+/// ([`Buffer::from_owner`]) or a device.
+#[derive(Clone, Debug)]
+pub struct Features {
+    // Invariant: these are the bytes of aligned, valid elements of the type `element`.
+    bytes: Buffer<u8>,
+    element: (TypeId, &'static str),
+    width: usize,
+    row_bytes: usize,
+}
+
+impl Features {
+    /// A table whose rows have `width` of the `values` each. `Shape` unless that leaves none over.
+    pub fn new<T: Element>(values: impl Into<Buffer<T>>, width: usize) -> Result<Self> {
+        let values = values.into();
+        let len = values.len();
+        ensure!(
+            len.checked_rem(width) == Some(0),
+            Shape,
+            "{len} values do not make rows of width {width}"
+        );
+        let bytes = Buffer {
+            start: values.start.cast(),
+            len: len * size_of::<T>(),
+            owner: values.owner,
+        };
+        let (element, row_bytes) = (
+            (TypeId::of::<T>(), type_name::<T>()),
+            width.saturating_mul(size_of::<T>()),
+        );
+        Ok(Self {
+            bytes,
+            element,
+            width,
+            row_bytes,
+        })
+    }
+
+    /// The number of rows.
+    pub fn num_rows(&self) -> usize {
+        self.bytes.len() / self.row_bytes
+    }
+
+    /// The number of values in a row.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Where the values are.
+    pub fn location(&self) -> Location {
+        self.bytes.location()
+    }
+
+    /// The values, row after row, without a copy. `BadOption` unless `T` is their type.
+    pub fn values<T: Element>(&self) -> Result<Buffer<T>> {
+        let (id, name) = self.element;
+        ensure!(
+            id == TypeId::of::<T>(),
+            BadOption,
+            "the values are {name}, but were asked for as {}",
+            type_name::<T>()
+        );
+        let Buffer { start, len, owner } = self.bytes.clone();
+        Ok(Buffer {
+            start: start.cast(),
+            len: len / size_of::<T>(),
+            owner,
+        })
+    }
+
+    /// This table in the memory of `backend`. A GPU gathers from its own memory far faster than
+    /// from the host's, so upload what fits.
+    pub fn upload(&self, backend: &impl Backend) -> Result<Self> {
+        let queue = &mut backend.queue(Cores::All)?;
+        let bytes = queue.place("the table", &self.bytes)?;
+        queue.wait()?;
+        Ok(Self { bytes, ..*self })
+    }
+
+    /// The table of these rows, which are in range, in the location of `queue`.
+    #[doc(hidden)]
+    pub fn gather<P: Id>(&self, queue: &mut impl Queue, rows: &Buffer<P>) -> Result<Self> {
+        // Whole rows are copied into a new list, and lists are aligned for every element type.
+        let bytes = queue.gather_rows(&self.bytes, self.row_bytes, rows)?;
+        Ok(Self { bytes, ..*self })
+    }
+}

@@ -1,0 +1,60 @@
+//! Which of a group's entries one batch may pick.
+
+use std::ops::Range;
+
+use crate::{Buffer, View};
+
+/// Limits that change from batch to batch, so that they cannot be prepared into the matrix. They
+/// apply before drawing, and so never use up fanout.
+///
+/// A group's *span* is its entries, narrowed by the window. Its *eligible* entries are those of the
+/// span that are not excluded. With [`Window::latest`] and more eligible entries than the fanout,
+/// the span then starts at the first of the last `fanout` of them (and is empty for a fanout of 0).
+#[derive(Clone, Copy)]
+pub struct Filter<'a, I> {
+    /// The times that each row may see.
+    pub window: Option<Window<'a, I>>,
+    /// Storage positions that are never picked: ascending, distinct and fewer than 2^32.
+    pub excluded: Option<&'a Buffer<u64>>,
+}
+
+impl<I> Filter<'_, I> {
+    /// Leaves every entry eligible.
+    pub const NONE: Self = Self {
+        window: None,
+        excluded: None,
+    };
+}
+
+/// For each row of a frontier, the times that the entries it picks may have.
+#[derive(Clone, Copy)]
+pub struct Window<'a, I> {
+    /// Each entry's time. They never decrease within a group.
+    pub times: &'a Buffer<u64>,
+    /// For each position in the frontier's list, a seed number `s`.
+    pub seed_numbers: View<'a, I>,
+    /// Times from `limits[2 * s]` to `limits[2 * s + 1]`, both included, are inside. If the first
+    /// is greater, none is.
+    pub limits: &'a Buffer<u64>,
+    /// Whether only the last `fanout` eligible entries count.
+    pub latest: bool,
+}
+
+/// The row of a matrix that holds node `id`, if only some nodes have rows.
+///
+/// Word `w` of `index` covers 32 nodes from `32 * w` on. Its low half has a bit for each, set if the
+/// node has a row, and its high half counts the nodes before them that have one. Nodes without
+/// share the empty row 0, and the others have the rows from 1 on, in order.
+#[inline]
+pub fn sparse_row(index: &[u64], id: u64) -> u64 {
+    let (word, bit) = (index[(id / 32) as usize], 1 << (id % 32));
+    let row = (word >> 32) + u64::from((word & (bit - 1)).count_ones()) + 1;
+    if word & bit == 0 { 0 } else { row }
+}
+
+/// The part of ascending `excluded` that lies in `span`.
+#[inline]
+pub fn excluded_in<'a>(excluded: &'a [u64], span: &Range<u64>) -> &'a [u64] {
+    let rest = &excluded[excluded.partition_point(|&position| position < span.start)..];
+    &rest[..rest.partition_point(|&position| position < span.end)]
+}

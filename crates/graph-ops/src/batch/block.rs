@@ -1,0 +1,100 @@
+//! One hop of a batch.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use graph_core::{Buffer, Id, Result};
+
+use super::Edges;
+
+/// The edges that one hop sampled in one relation, from the nodes known after it to the nodes known before it.
+///
+/// It shares the buffers and the local ids of its [`Batch`](crate::Batch), so within one node
+/// type its destinations are a prefix of its sources.
+#[derive(Clone, Debug)]
+pub struct Block<I: Id> {
+    pub(crate) src_nodes: Buffer<I>,
+    pub(crate) dst_nodes: Buffer<I>,
+    pub(crate) edges: Edges<I>,
+    pub(crate) first_row: usize,
+    pub(crate) offsets: Offsets<I>,
+}
+
+impl<I: Id> Block<I> {
+    /// The number of nodes known after this hop.
+    pub fn num_src(&self) -> usize {
+        self.src_nodes.len()
+    }
+
+    /// The number of nodes known before this hop.
+    pub fn num_dst(&self) -> usize {
+        self.dst_nodes.len()
+    }
+
+    /// The number of edges.
+    pub fn num_edges(&self) -> usize {
+        self.edges.src.len()
+    }
+
+    /// The graph's ids of the nodes known after this hop.
+    pub fn src_nodes(&self) -> &Buffer<I> {
+        &self.src_nodes
+    }
+
+    /// The graph's ids of the nodes known before this hop.
+    pub fn dst_nodes(&self) -> &Buffer<I> {
+        &self.dst_nodes
+    }
+
+    /// For each edge, the local id of the neighbour that was picked.
+    pub fn src(&self) -> &Buffer<I> {
+        &self.edges.src
+    }
+
+    /// For each edge, the local id of the node that picked it. These never decrease.
+    pub fn dst(&self) -> &Buffer<I> {
+        &self.edges.dst
+    }
+
+    /// For each edge, the id in the graph's original edge list.
+    pub fn edge_ids(&self) -> &Buffer<u64> {
+        &self.edges.ids
+    }
+
+    /// The local ids of the nodes that this hop sampled: all destinations in the blocks layout,
+    /// and the newest in the subgraph layout.
+    pub fn rows(&self) -> Range<usize> {
+        self.first_row..self.num_dst()
+    }
+
+    /// Where the edges of each of the [`rows`](Self::rows) start in this block, and then their
+    /// total. With [`src`](Self::src) it is the block in compressed form.
+    ///
+    /// They come with the batch, except in a relation that reaches few nodes or has no picks in this
+    /// hop. There they are computed on request, which can fail as any operation can.
+    pub fn offsets(&self) -> Result<Buffer<u64>> {
+        match &self.offsets {
+            Offsets::Stored(offsets) => Ok(offsets.clone()),
+            Offsets::Derived(derive) => derive(self),
+        }
+    }
+}
+
+type Derive<I> = dyn Fn(&Block<I>) -> Result<Buffer<u64>> + Send + Sync;
+
+/// With hundreds of relations, an offset per row in each would dwarf the batch's edges.
+#[derive(Clone)]
+pub(crate) enum Offsets<I: Id> {
+    Stored(Buffer<u64>),
+    Derived(Arc<Derive<I>>),
+}
+
+impl<I: Id> fmt::Debug for Offsets<I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stored(offsets) => offsets.fmt(f),
+            Self::Derived(_) => f.write_str("on request"),
+        }
+    }
+}

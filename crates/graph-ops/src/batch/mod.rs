@@ -1,0 +1,159 @@
+//! What a sampler returns.
+
+mod block;
+mod edges;
+mod nodes;
+
+use graph_core::{Buffer, Features, Id, Result};
+
+pub use block::Block;
+pub(crate) use block::Offsets;
+pub(crate) use edges::Edges;
+pub use edges::SampledEdges;
+pub use nodes::SampledNodes;
+
+use crate::graph::{NamedFeatures, number_of};
+
+/// A sampled neighbourhood, renumbered from 0, in the backend's memory.
+///
+/// It has [`SampledNodes`] for each of the graph's node types and [`SampledEdges`] for each of its
+/// relations, empty ones too. The plain accessors, from [`nodes`](Self::nodes) to
+/// [`edge_features`](Self::edge_features), are those of the first of each, which in a homogeneous
+/// graph is the only one.
+///
+/// The buffers stay valid and unchanged for as long as they are held, and their memory is reused
+/// once they are dropped.
+#[derive(Clone, Debug)]
+pub struct Batch<I: Id> {
+    pub(crate) node_types: Vec<SampledNodes<I>>,
+    pub(crate) relations: Vec<SampledEdges<I>>,
+    pub(crate) inputs: Vec<usize>,
+    pub(crate) labels: Option<Features>,
+    pub(crate) pairs: Option<Pairs<I>>,
+}
+
+impl<I: Id> Batch<I> {
+    /// The graph's id of each node, seeds first. A node's *local id* is its position here.
+    pub fn nodes(&self) -> &Buffer<I> {
+        self.node_types[0].ids()
+    }
+
+    /// In disjoint mode, the number of the seed that each node belongs to.
+    pub fn seed_numbers(&self) -> Option<&Buffer<I>> {
+        self.node_types[0].seed_numbers()
+    }
+
+    /// For each edge, the local id of the neighbour.
+    pub fn src(&self) -> &Buffer<I> {
+        self.relations[0].src()
+    }
+
+    /// For each edge, the local id of the node that it leads into.
+    pub fn dst(&self) -> &Buffer<I> {
+        self.relations[0].dst()
+    }
+
+    /// For each edge, the id in the graph's original edge list.
+    pub fn edge_ids(&self) -> &Buffer<u64> {
+        self.relations[0].edge_ids()
+    }
+
+    /// One block per hop, from the seeds outward, in either layout. A model's first layer takes
+    /// the last block.
+    pub fn blocks(&self) -> &[Block<I>] {
+        self.relations[0].blocks()
+    }
+
+    /// A row of the named table for each node, or `NotListed`.
+    pub fn node_features(&self, name: &str) -> Result<&Features> {
+        self.node_types[0].features(name)
+    }
+
+    /// A row of the named table for each edge, or `NotListed`.
+    pub fn edge_features(&self, name: &str) -> Result<&Features> {
+        self.relations[0].features(name)
+    }
+
+    /// The nodes of each type, in the graph's order.
+    pub fn node_types(&self) -> &[SampledNodes<I>] {
+        &self.node_types
+    }
+
+    /// The edges of each relation, in the graph's order.
+    pub fn relations(&self) -> &[SampledEdges<I>] {
+        &self.relations
+    }
+
+    /// The nodes of the named type, or `NotListed`.
+    pub fn node_type(&self, name: &str) -> Result<&SampledNodes<I>> {
+        let names = self.node_types.iter().map(SampledNodes::name);
+        Ok(&self.node_types[number_of("node type", names, Some(name))?])
+    }
+
+    /// The edges of the named relation, or `NotListed`.
+    pub fn relation(&self, name: &str) -> Result<&SampledEdges<I>> {
+        let names = self.relations.iter().map(SampledEdges::name);
+        Ok(&self.relations[number_of("relation", names, Some(name))?])
+    }
+
+    /// The number of seeds of all types.
+    pub fn num_seeds(&self) -> usize {
+        self.node_types.iter().map(SampledNodes::num_seeds).sum()
+    }
+
+    /// The number of nodes of all types.
+    pub fn num_nodes(&self) -> usize {
+        self.node_types.iter().map(|nodes| nodes.ids().len()).sum()
+    }
+
+    /// The number of edges of all relations.
+    pub fn num_edges(&self) -> usize {
+        self.relations.iter().map(|edges| edges.src().len()).sum()
+    }
+
+    /// Which of the loader's seed nodes or links this batch has, as positions in the list that the
+    /// loader was given. They are in the order of the batch's seeds, or of its positive pairs.
+    pub fn inputs(&self) -> &[usize] {
+        &self.inputs
+    }
+
+    /// A row for each of the [`inputs`](Self::inputs), if they were given labels.
+    pub fn labels(&self) -> Option<&Features> {
+        self.labels.as_ref()
+    }
+
+    /// The pairs to score, if this batch comes from a link loader.
+    pub fn pairs(&self) -> Option<&Pairs<I>> {
+        self.pairs.as_ref()
+    }
+}
+
+/// The pairs of a batch of links, in local ids: first its own links, then its negatives.
+#[derive(Clone, Debug)]
+pub struct Pairs<I: Id> {
+    pub(crate) src: Buffer<I>,
+    pub(crate) dst: Buffer<I>,
+    pub(crate) num_positive: usize,
+}
+
+impl<I: Id> Pairs<I> {
+    /// Each pair's source, among the nodes of the relation's source type.
+    pub fn src(&self) -> &Buffer<I> {
+        &self.src
+    }
+
+    /// Each pair's destination, among the nodes of the relation's destination type.
+    pub fn dst(&self) -> &Buffer<I> {
+        &self.dst
+    }
+
+    /// How many of the pairs are the batch's own links.
+    pub fn num_positive(&self) -> usize {
+        self.num_positive
+    }
+}
+
+fn table<'a>(tables: &'a NamedFeatures, name: &str) -> Result<&'a Features> {
+    let names = tables.iter().map(|(name, _)| &**name);
+    Ok(&tables[number_of("table", names, Some(name))?].1)
+}

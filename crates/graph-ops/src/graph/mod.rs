@@ -1,0 +1,346 @@
+//! The graph that samplers draw from.
+
+mod builder;
+mod node_type;
+mod pairs;
+mod relation;
+mod sparse;
+
+use std::sync::Arc;
+
+use graph_core::{
+    Backend, Buffer, Csr, Error, Features, Float, Id, Integer, Location, Queue, Result, ensure,
+    error,
+};
+
+pub use builder::GraphBuilder;
+pub(crate) use node_type::NodeType;
+pub use node_type::NodeTypeRef;
+pub(crate) use pairs::{Listed, PairIndex};
+pub(crate) use relation::Relation;
+pub use relation::RelationRef;
+
+use crate::Time;
+
+/// The node type and the relation of a graph that was built without names.
+const PLAIN: (&str, &str, &str) = ("node", "edge", "node");
+
+pub(crate) type NamedFeatures = Vec<(Arc<str>, Features)>;
+
+/// A directed graph on a backend, ready for sampling. Clones share the data.
+///
+/// Sampling follows edges *into* a node, so each relation is stored as a [`Csr`] whose rows are
+/// destinations. It is checked, and uploaded if the backend is a GPU, once.
+///
+/// The `with_` methods return a graph that also has a value for each node or edge, listed by id.
+/// They compose in any order, and cost time in proportion to the edges once, so that sampling a
+/// node costs about its fanout and not its degree.
+///
+/// A homogeneous graph has one node type, `"node"`, and one relation, `"edge"`. On a graph with
+/// several they are `BadOption` errors: use those of a [`node_type`](Self::node_type) or a
+/// [`relation`](Self::relation).
+#[derive(Clone, Debug)]
+pub struct Graph<B: Backend, I: Id> {
+    pub(crate) backend: B,
+    pub(crate) node_types: Vec<Arc<NodeType>>,
+    pub(crate) relations: Vec<Arc<Relation<I>>>,
+    /// If it has times: whether they are floats.
+    pub(crate) real_times: Option<bool>,
+}
+
+impl<B: Backend, I: Id> Graph<B, I> {
+    /// The graph whose edge `e` goes from `sources[e]` to `destinations[e]`. Nodes are
+    /// `0..num_nodes`, and may be isolated. Self-loops and parallel edges are kept.
+    ///
+    /// # Errors
+    ///
+    /// `Shape` if the lists differ in length, `OutOfRange` if one names no node, and `Overflow` if
+    /// `num_nodes` does not fit `I` or the graph does not fit in memory.
+    pub fn from_edges(
+        backend: &B,
+        num_nodes: usize,
+        sources: impl Into<Buffer<I>>,
+        destinations: impl Into<Buffer<I>>,
+    ) -> Result<Self> {
+        let nodes = Self::builder(backend).node_type(PLAIN.0, num_nodes);
+        nodes.relation(PLAIN, sources, destinations).build()
+    }
+
+    /// The graph in which row `v` of `csr` lists the sources of the edges into node `v`: what DGL
+    /// and PyTorch Geometric call CSC. A matrix that is on `backend` already is not copied.
+    ///
+    /// # Errors
+    ///
+    /// `Shape` unless the matrix is square.
+    pub fn from_csr(backend: &B, csr: &Csr<I>) -> Result<Self> {
+        let nodes = Self::builder(backend).node_type(PLAIN.0, csr.num_rows());
+        nodes.relation_from_csr(PLAIN, csr).build()
+    }
+
+    /// Starts a heterogeneous graph, with named node types and relations.
+    pub fn builder(backend: &B) -> GraphBuilder<B, I> {
+        GraphBuilder {
+            backend: backend.clone(),
+            node_types: Vec::new(),
+            relations: Vec::new(),
+        }
+    }
+
+    /// The node types, in the order they were added.
+    pub fn node_types(&self) -> impl ExactSizeIterator<Item = NodeTypeRef<'_, B, I>> {
+        (0..self.node_types.len()).map(|number| NodeTypeRef {
+            graph: self,
+            number,
+        })
+    }
+
+    /// The relations, in the order they were added.
+    pub fn relations(&self) -> impl ExactSizeIterator<Item = RelationRef<'_, B, I>> {
+        (0..self.relations.len()).map(|number| RelationRef {
+            graph: self,
+            number,
+        })
+    }
+
+    /// The node type with this name, or `NotListed`.
+    pub fn node_type(&self, name: &str) -> Result<NodeTypeRef<'_, B, I>> {
+        let number = self.node_type_number(Some(name))?;
+        Ok(NodeTypeRef {
+            graph: self,
+            number,
+        })
+    }
+
+    /// The relation with this name, or `NotListed`.
+    pub fn relation(&self, name: &str) -> Result<RelationRef<'_, B, I>> {
+        let number = self.relation_number(Some(name))?;
+        Ok(RelationRef {
+            graph: self,
+            number,
+        })
+    }
+
+    /// This graph with `f32` or `f64` weights, in place of any earlier weights or tag bias. Each
+    /// draw is then proportional to weight, and an edge of weight 0 is never picked. Only ratios
+    /// matter.
+    ///
+    /// # Errors
+    ///
+    /// `Shape` unless there is one per edge, and `BadWeight` if one is negative, infinite or NaN.
+    pub fn with_weights<W: Float>(&self, weights: impl Into<Buffer<W>>) -> Result<Self> {
+        self.only_relation()?.with_weights(weights)
+    }
+
+    /// This graph with the weight `bias[tags[e]]` on edge `e`, in place of any earlier weights.
+    ///
+    /// # Errors
+    ///
+    /// `Shape` unless there is a tag per edge, `OutOfRange` if one has no bias, and `BadWeight` if
+    /// a bias is negative, infinite or NaN.
+    pub fn with_tag_bias<T: Integer, W: Float>(
+        &self,
+        tags: impl Into<Buffer<T>>,
+        bias: &[W],
+    ) -> Result<Self> {
+        self.only_relation()?.with_tag_bias(tags, bias)
+    }
+
+    /// This graph with only the edges whose `mask` is true eligible, in place of any earlier mask.
+    /// The others use up no fanout, and edge ids do not change.
+    ///
+    /// # Errors
+    ///
+    /// `Shape` unless there is one value per edge.
+    pub fn with_mask(&self, mask: impl Into<Buffer<bool>>) -> Result<Self> {
+        self.only_relation()?.with_mask(mask)
+    }
+
+    /// This graph with a type in `0..num_types` on each edge. A node's edges of each type are then
+    /// sampled separately, in ascending order of type: a plain fanout applies to every type, and
+    /// [`NeighborSampler::per_edge_type`](crate::NeighborSampler::per_edge_type) gives each its
+    /// own. Unlike relations, types share one edge list. It takes 8 bytes per node and type.
+    ///
+    /// # Errors
+    ///
+    /// `Shape` unless there is a type per edge, `OutOfRange` if one is not in `0..num_types`, and
+    /// `BadOption` if `num_types` is 0.
+    pub fn with_edge_types<T: Integer>(
+        &self,
+        types: impl Into<Buffer<T>>,
+        num_types: usize,
+    ) -> Result<Self> {
+        self.only_relation()?.with_edge_types(types, num_types)
+    }
+
+    /// This graph with a time on each edge, in any order, for a [temporal](crate::Temporal)
+    /// sampler. A node that gives all its edges lists them by time from then on.
+    ///
+    /// # Errors
+    ///
+    /// `Shape` unless there is one per edge, `OutOfRange` for NaN, and `BadOption` if the graph has
+    /// times of the other [kind](Time).
+    pub fn with_edge_times<T: Time>(&self, times: impl Into<Buffer<T>>) -> Result<Self> {
+        self.only_relation()?.with_edge_times(times)
+    }
+
+    /// As [`with_edge_times`](Self::with_edge_times), for nodes. No edge is earlier than its
+    /// source, and a seed node's own time is its default cut-off.
+    pub fn with_node_times<T: Time>(&self, times: impl Into<Buffer<T>>) -> Result<Self> {
+        self.only_node_type()?.with_node_times(times)
+    }
+
+    /// This graph with a table that has a row per node, in place of any of that name. Every batch
+    /// then has the rows of its nodes. The table is shared, and stays where it is.
+    ///
+    /// # Errors
+    ///
+    /// `Shape` unless there is a row per node, and `Backend` if the table is on another device.
+    pub fn with_node_features(&self, name: &str, features: Features) -> Result<Self> {
+        self.only_node_type()?.with_node_features(name, features)
+    }
+
+    /// As [`with_node_features`](Self::with_node_features), with a row per edge id.
+    pub fn with_edge_features(&self, name: &str, features: Features) -> Result<Self> {
+        self.only_relation()?.with_edge_features(name, features)
+    }
+
+    /// The number of nodes of all types.
+    pub fn num_nodes(&self) -> usize {
+        self.node_types
+            .iter()
+            .fold(0, |total, nodes| total.saturating_add(nodes.count))
+    }
+
+    /// The number of edges of all relations, eligible or not.
+    pub fn num_edges(&self) -> usize {
+        self.relations().map(|relation| relation.num_edges()).sum()
+    }
+
+    /// The most edges of one relation that lead into one node.
+    pub fn max_in_degree(&self) -> usize {
+        self.relations
+            .iter()
+            .fold(0, |most, relation| most.max(relation.max_in_degree))
+    }
+
+    /// All edges, in a matrix whose rows are destinations and whose columns are sources.
+    /// `BadOption` if there are several relations.
+    pub fn csr(&self) -> Result<&Csr<I>> {
+        Ok(&self.relations[self.relation_number(None)?].csr)
+    }
+
+    fn only_node_type(&self) -> Result<NodeTypeRef<'_, B, I>> {
+        let number = self.node_type_number(None)?;
+        Ok(NodeTypeRef {
+            graph: self,
+            number,
+        })
+    }
+
+    fn only_relation(&self) -> Result<RelationRef<'_, B, I>> {
+        let number = self.relation_number(None)?;
+        Ok(RelationRef {
+            graph: self,
+            number,
+        })
+    }
+
+    /// The node type with this name, or without a name the only one.
+    pub(crate) fn node_type_number(&self, name: Option<&str>) -> Result<usize> {
+        number_of(
+            "node type",
+            self.node_types.iter().map(|nodes| &*nodes.name),
+            name,
+        )
+    }
+
+    /// The relation with this name, or without a name the only one.
+    pub(crate) fn relation_number(&self, name: Option<&str>) -> Result<usize> {
+        number_of(
+            "relation",
+            self.relations.iter().map(|relation| &*relation.name),
+            name,
+        )
+    }
+
+    /// The relation that the edges of `relation` belong to once turned round, or `BadOption`.
+    pub(crate) fn reverse_of(&self, relation: usize) -> Result<usize> {
+        let Relation {
+            name,
+            src_type,
+            dst_type,
+            reverse,
+            ..
+        } = &*self.relations[relation];
+        let reverse = reverse.or((src_type == dst_type).then_some(relation));
+        reverse.ok_or_else(|| {
+            error!(BadOption, "the relation {name:?} joins two node types and has no reverse: add one with `GraphBuilder::reverse`")
+        })
+    }
+
+    /// Says which relation an error is about, if there is a choice.
+    pub(crate) fn in_relation(&self, relation: usize, error: Error) -> Error {
+        within(
+            (self.relations.len() > 1).then(|| &self.relations[relation].name),
+            error,
+        )
+    }
+}
+
+fn within(relation: Option<&Arc<str>>, error: Error) -> Error {
+    match relation {
+        Some(name) => Error::new(error.kind(), format!("in the relation {name:?}: {error}")),
+        None => error,
+    }
+}
+
+/// The position of the `kind` of thing with this name, or without a name of the only one.
+pub(crate) fn number_of<'a>(
+    kind: &str,
+    names: impl ExactSizeIterator<Item = &'a str> + Clone,
+    name: Option<&str>,
+) -> Result<usize> {
+    let count = names.len();
+    let Some(name) = name else {
+        ensure!(
+            count == 1,
+            BadOption,
+            "the graph has {count} {kind}s, so one must be named"
+        );
+        return Ok(0);
+    };
+    names
+        .clone()
+        .position(|other| other == name)
+        .ok_or_else(|| {
+            let some: Vec<_> = names.take(10).collect();
+            let more = if count > some.len() { " and more" } else { "" };
+            error!(
+                NotListed,
+                "there is no {kind} {name:?}, only {some:?}{more}"
+            )
+        })
+}
+
+fn attach_features(
+    queue: &impl Queue,
+    attached: &mut NamedFeatures,
+    name: &str,
+    features: Features,
+) -> Result<()> {
+    ensure_reachable(queue, &format!("the table {name:?}"), &features)?;
+    attached.retain(|(other, _)| **other != *name);
+    attached.push((name.into(), features));
+    Ok(())
+}
+
+/// Fails unless `queue` can gather from the `name`d table.
+pub(crate) fn ensure_reachable(queue: &impl Queue, name: &str, features: &Features) -> Result<()> {
+    let (from, to) = (features.location(), queue.location());
+    ensure!(
+        from == to || from == Location::Host,
+        Backend,
+        "{name} is on {from}, but the backend works on {to}: download it first"
+    );
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! A kind of node, and the values attached to its nodes.
+
+use std::sync::Arc;
+
+use graph_core::{Backend, Buffer, Cores, Features, Id, Queue, Result, ensure};
+
+use super::{Graph, NamedFeatures, attach_features};
+use crate::time::{self, Time, Times};
+
+#[derive(Clone, Debug)]
+pub(crate) struct NodeType {
+    pub name: Arc<str>,
+    pub count: usize,
+    pub times: Option<Times>,
+    pub features: NamedFeatures,
+}
+
+impl NodeType {
+    pub(super) fn new(name: Arc<str>, count: usize) -> Arc<Self> {
+        Arc::new(Self {
+            name,
+            count,
+            times: None,
+            features: Vec::new(),
+        })
+    }
+}
+
+/// One node type of a [`Graph`]. Each `with_` method does for this type what its namesake on
+/// [`Graph`] does for a graph that has only one, and returns the whole graph.
+#[derive(Debug)]
+pub struct NodeTypeRef<'g, B: Backend, I: Id> {
+    pub(super) graph: &'g Graph<B, I>,
+    pub(super) number: usize,
+}
+
+impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
+    /// Its name.
+    pub fn name(&self) -> &'g str {
+        &self.graph.node_types[self.number].name
+    }
+
+    /// The number of its nodes.
+    pub fn num_nodes(&self) -> usize {
+        self.graph.node_types[self.number].count
+    }
+
+    /// See [`Graph::with_node_times`].
+    pub fn with_node_times<T: Time>(&self, times: impl Into<Buffer<T>>) -> Result<Graph<B, I>> {
+        let times = Times::new("times", &times.into())?;
+        self.ensure_one_per_node("times", times.keys.len())?;
+        time::same_kind("times", times.real, self.graph.real_times)?;
+
+        let mut graph = Graph {
+            real_times: Some(times.real),
+            ..self.graph.clone()
+        };
+        let queue = &mut graph.backend.queue(Cores::All)?;
+        let keys = queue.place("times", &times.keys)?;
+        let outgoing = graph
+            .relations
+            .iter_mut()
+            .filter(|relation| relation.src_type == self.number);
+        for relation in outgoing {
+            *relation = relation.with(queue, |queue, csr, attributes| {
+                attributes.source_times = Some(queue.gather(&keys, &csr.columns)?);
+                Ok(())
+            })?;
+        }
+        Arc::make_mut(&mut graph.node_types[self.number]).times = Some(times);
+        Ok(graph)
+    }
+
+    /// See [`Graph::with_node_features`].
+    pub fn with_node_features(&self, name: &str, features: Features) -> Result<Graph<B, I>> {
+        self.ensure_one_per_node(&format!("the table {name:?}"), features.num_rows())?;
+        let mut graph = self.graph.clone();
+        let queue = &graph.backend.queue(Cores::One)?;
+        let node_type = Arc::make_mut(&mut graph.node_types[self.number]);
+        attach_features(queue, &mut node_type.features, name, features)?;
+        Ok(graph)
+    }
+
+    fn ensure_one_per_node(&self, what: &str, len: usize) -> Result<()> {
+        let (nodes, name) = (self.num_nodes(), self.name());
+        ensure!(
+            len == nodes,
+            Shape,
+            "{what} has {len} elements, but there are {nodes} of type {name:?}"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,167 @@
+//! The nodes that one end of a negative pair is drawn from.
+
+use graph_core::{Key, Result, View, check, ensure};
+
+use crate::graph::NodeType;
+use crate::time::Times;
+
+/// The nodes of one type that have a positive weight. They are ranked by time, so that those up to
+/// a cut-off are a prefix.
+#[derive(Debug)]
+pub(super) struct Candidates {
+    count: usize,
+    /// The node of each rank, unless it is the rank.
+    nodes: Option<Vec<usize>>,
+    /// By node.
+    times: Option<Times>,
+    /// By node, relative to the largest, and their running sums by rank.
+    weights: Option<(Vec<f64>, Vec<f64>)>,
+}
+
+impl Candidates {
+    pub fn new(
+        name: &str,
+        node_type: &NodeType,
+        weights: Option<&[f64]>,
+        temporal: bool,
+    ) -> Result<Self> {
+        let times = node_type.times.clone().filter(|_| temporal);
+        let weights = weights
+            .map(|weights| relative(name, weights, node_type.count))
+            .transpose()?;
+        if times.is_none() && weights.is_none() {
+            return Ok(Self {
+                count: node_type.count,
+                nodes: None,
+                times,
+                weights: None,
+            });
+        }
+        let positive = |&node: &usize| weights.as_ref().is_none_or(|weights| weights[node] > 0.0);
+        let mut nodes: Vec<usize> = (0..node_type.count).filter(positive).collect();
+        if let Some(times) = &times {
+            let times = View::from(&times.keys).host();
+            nodes.sort_by_key(|&node| times[node]);
+        }
+        let weights = weights.map(|weights| {
+            let sums = running_sums(nodes.iter().map(|&node| weights[node]));
+            (weights, sums)
+        });
+        Ok(Self {
+            count: nodes.len(),
+            nodes: Some(nodes),
+            times,
+            weights,
+        })
+    }
+
+    /// The candidates whose time is at most `last`. None is earlier than every time.
+    pub fn until(&self, last: Option<u64>) -> Eligible<'_> {
+        let len = match (&self.nodes, &self.times) {
+            (Some(nodes), Some(times)) => {
+                nodes.partition_point(|&node| Some(times.get(node)) <= last)
+            }
+            _ => self.count,
+        };
+        Eligible {
+            all: self,
+            len,
+            last,
+        }
+    }
+}
+
+/// The candidates for one negative.
+pub(super) struct Eligible<'a> {
+    all: &'a Candidates,
+    pub len: usize,
+    last: Option<u64>,
+}
+
+impl Eligible<'_> {
+    /// One of them, in proportion to weight. There must be one.
+    pub fn draw(&self, key: Key) -> usize {
+        self.node(match &self.all.weights {
+            Some((_, sums)) => draw_rank(&sums[..self.len], key),
+            None => key.below(self.len as u64) as usize,
+        })
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = usize> {
+        (0..self.len).map(|rank| self.node(rank))
+    }
+
+    /// The weight of any node of the type: 0 if it is not one of these.
+    pub fn weight(&self, node: usize) -> f64 {
+        if self
+            .all
+            .times
+            .as_ref()
+            .is_some_and(|times| Some(times.get(node)) > self.last)
+        {
+            return 0.0;
+        }
+        self.all
+            .weights
+            .as_ref()
+            .map_or(1.0, |(weights, _)| weights[node])
+    }
+
+    /// The sum of their weights. There must be one.
+    pub fn total(&self) -> f64 {
+        self.all
+            .weights
+            .as_ref()
+            .map_or(self.len as f64, |(_, sums)| sums[self.len - 1])
+    }
+
+    /// One of them in proportion to its weight times its `factor`, unless all those are 0.
+    pub fn draw_by(&self, factor: impl Fn(usize) -> f64, key: Key) -> Option<usize> {
+        let factors = self.nodes().map(|node| (node, factor(node)));
+        let open: Vec<_> = factors.filter(|&(_, factor)| factor > 0.0).collect();
+        let weights = open
+            .iter()
+            .map(|&(node, factor)| (self.weight(node) * factor).max(f64::MIN_POSITIVE));
+        let sums = running_sums(weights);
+        (!open.is_empty()).then(|| open[draw_rank(&sums, key)].0)
+    }
+
+    fn node(&self, rank: usize) -> usize {
+        self.all.nodes.as_ref().map_or(rank, |nodes| nodes[rank])
+    }
+}
+
+/// Checked weights divided by the largest, so that their sum is finite. None becomes 0.
+fn relative(name: &str, weights: &[f64], num_nodes: usize) -> Result<Vec<f64>> {
+    check::same_len((name, weights.len()), ("the node type", num_nodes))?;
+    for (node, weight) in weights.iter().enumerate() {
+        ensure!(
+            weight.is_finite() && *weight >= 0.0,
+            BadWeight,
+            "{name}[{node}] is {weight}, but must be finite and not negative"
+        );
+    }
+    let largest = weights.iter().copied().fold(0.0, f64::max);
+    let scaled = |&weight: &f64| {
+        if weight > 0.0 {
+            (weight / largest).max(f64::MIN_POSITIVE)
+        } else {
+            0.0
+        }
+    };
+    Ok(weights.iter().map(scaled).collect())
+}
+
+fn running_sums(weights: impl Iterator<Item = f64>) -> Vec<f64> {
+    let add = |sum: &mut f64, weight| {
+        *sum += weight;
+        Some(*sum)
+    };
+    weights.scan(0.0, add).collect()
+}
+
+fn draw_rank(sums: &[f64], key: Key) -> usize {
+    let last = sums.len() - 1;
+    let target = key.fraction() * sums[last];
+    sums[..last].partition_point(|&sum| sum <= target)
+}

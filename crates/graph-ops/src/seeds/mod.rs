@@ -1,0 +1,130 @@
+//! What a loader iterates over, and how a batch of that becomes seed nodes. All of it is on the
+//! host, for every backend.
+
+mod candidates;
+mod links;
+mod negatives;
+mod nodes;
+
+use graph_core::{Backend, Buffer, Cores, Features, Id, Key, Result, check, ensure};
+
+pub use links::{Exclude, LinkSeeds};
+pub use negatives::Negatives;
+pub use nodes::NodeSeeds;
+
+use crate::NeighborSampler;
+use crate::graph::ensure_reachable;
+use crate::time::{self, Times};
+
+/// What nodes and links both may have one of each.
+#[derive(Clone, Debug, Default)]
+struct Annotations {
+    cutoffs: Option<Result<Times>>,
+    labels: Option<Features>,
+}
+
+/// A loader's checked inputs: nodes or links.
+#[derive(Debug)]
+pub(crate) struct Inputs<I: Id> {
+    pub len: usize,
+    kind: Kind<I>,
+    cutoffs: Option<Times>,
+    labels: Option<Features>,
+}
+
+#[derive(Debug)]
+enum Kind<I: Id> {
+    Nodes(nodes::Nodes<I>),
+    Links(Box<links::Links<I>>),
+}
+
+/// All that a backend needs to sample one batch.
+pub(crate) struct Request<I> {
+    /// For each node type. Seeds are numbered through these lists in order.
+    pub seeds: Vec<Vec<I>>,
+    /// For each node type, a cut-off per seed if the sampler is temporal.
+    pub cutoffs: Vec<Vec<u64>>,
+    /// Relations, each with the ascending storage positions that must not be picked.
+    pub excluded: Vec<(usize, Vec<u64>)>,
+    /// The local ids of each pair's source and destination.
+    pub pairs: Option<[Vec<I>; 2]>,
+    /// The positions of the batch's inputs among all.
+    pub inputs: Vec<usize>,
+    /// A row for each of all inputs.
+    pub labels: Option<Features>,
+}
+
+impl<I: Id> Inputs<I> {
+    fn new<B: Backend>(
+        sampler: &NeighborSampler<B, I>,
+        len: usize,
+        kind: Kind<I>,
+        annotations: Annotations,
+    ) -> Result<Self> {
+        let (cutoffs, labels) = (annotations.cutoffs.transpose()?, annotations.labels);
+        if let Some(cutoffs) = &cutoffs {
+            ensure!(
+                sampler.temporal.is_some(),
+                BadOption,
+                "the seeds have cut-offs, but the sampler would ignore them: make it temporal"
+            );
+            check::same_len(("cutoffs", cutoffs.keys.len()), ("seeds", len))?;
+            time::same_kind("cutoffs", cutoffs.real, sampler.graph.real_times)?;
+        }
+        if let Some(labels) = &labels {
+            check::same_len(("labels", labels.num_rows()), ("seeds", len))?;
+            ensure_reachable(&sampler.graph.backend.queue(Cores::One)?, "labels", labels)?;
+        }
+        Ok(Self {
+            len,
+            kind,
+            cutoffs,
+            labels,
+        })
+    }
+
+    /// The request for the inputs at these positions. `key` draws the negatives.
+    pub fn request<B: Backend>(
+        &self,
+        sampler: &NeighborSampler<B, I>,
+        inputs: Vec<usize>,
+        key: Key,
+    ) -> Result<Request<I>> {
+        let types = sampler.graph.node_types.len();
+        let mut request = Request {
+            seeds: vec![Vec::new(); types],
+            cutoffs: vec![Vec::new(); types],
+            excluded: Vec::new(),
+            pairs: None,
+            inputs,
+            labels: self.labels.clone(),
+        };
+        match &self.kind {
+            Kind::Nodes(nodes) => nodes.fill(sampler, self.cutoffs.as_ref(), &mut request),
+            Kind::Links(links) => links.fill(sampler, self.cutoffs.as_ref(), key, &mut request)?,
+        }
+        Ok(request)
+    }
+}
+
+impl<I> Request<I> {
+    pub fn num_seeds(&self) -> usize {
+        self.seeds.iter().map(Vec::len).sum()
+    }
+}
+
+/// The `name`d ids on the host, each of which must be one of `bound` `things`.
+fn checked_ids<I: Id>(
+    name: &str,
+    ids: &Buffer<I>,
+    bound: usize,
+    things: &str,
+) -> Result<Buffer<I>> {
+    let ids = ids.download()?;
+    let values = graph_core::View::from(&ids).host();
+    let bound_bits = (bound as u64).min(I::LARGEST.saturating_add(1));
+    match values.iter().position(|id| id.bits() >= bound_bits) {
+        Some(at) => Err(check::out_of_range(name, at, values[at], bound, things)),
+        None => Ok(ids),
+    }
+}

@@ -1,0 +1,259 @@
+//! Pairs that a link predictor learns to score low.
+
+use std::sync::Arc;
+
+use graph_core::{Backend, Float, Id, Key, Queue, Result, ensure, error};
+
+use super::candidates::{Candidates, Eligible};
+use super::links::Ends;
+use crate::graph::{Listed, PairIndex};
+use crate::time::Times;
+use crate::{NeighborSampler, Temporal};
+
+/// The most negatives in a batch: each needs a local id.
+const MOST: usize = 1 << 30;
+
+/// How to draw the negative pairs of a batch, for [`LinkSeeds::negatives`](crate::LinkSeeds::negatives).
+///
+/// They are drawn independently, anew in each epoch. With a temporal sampler and node times, no
+/// node later than the cut-off is drawn. A batch for which no pair can be drawn is a `BadOption`
+/// error.
+#[derive(Clone, Debug)]
+pub struct Negatives {
+    amount: Amount,
+    /// Of the sources and of the destinations.
+    weights: [Option<Arc<[f64]>>; 2],
+    filtered: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Amount {
+    Binary(f64),
+    Triplet(usize),
+}
+
+impl Negatives {
+    /// `ceil(ratio * links)` pairs per batch, with both ends drawn. Negative `j` has the cut-off of
+    /// link `j % links`.
+    pub fn binary(ratio: f64) -> Self {
+        Self::new(Amount::Binary(ratio))
+    }
+
+    /// `per_link` pairs for each link, with its source and cut-off and a drawn destination. Those
+    /// of one link are listed together.
+    pub fn triplet(per_link: usize) -> Self {
+        Self::new(Amount::Triplet(per_link))
+    }
+
+    fn new(amount: Amount) -> Self {
+        Self {
+            amount,
+            weights: [None, None],
+            filtered: false,
+        }
+    }
+
+    /// Draws sources in proportion to a weight per node. Only binary negatives draw sources.
+    #[must_use]
+    pub fn src_weights<W: Float>(self, weights: &[W]) -> Self {
+        self.weighted(0, weights)
+    }
+
+    /// Draws destinations in proportion to a weight per node.
+    #[must_use]
+    pub fn dst_weights<W: Float>(self, weights: &[W]) -> Self {
+        self.weighted(1, weights)
+    }
+
+    /// Sets whether pairs that are edges of the relation, at any time and eligible or not, are
+    /// never drawn. The other pairs keep their relative chances.
+    #[must_use]
+    pub fn filtered(self, filtered: bool) -> Self {
+        Self { filtered, ..self }
+    }
+
+    fn weighted<W: Float>(mut self, side: usize, weights: &[W]) -> Self {
+        self.weights[side] = Some(weights.iter().map(|&weight| weight.into()).collect());
+        self
+    }
+}
+
+/// [`Negatives`], checked against a relation.
+#[derive(Debug)]
+pub(super) struct NegativeSampler<I: Id> {
+    amount: Amount,
+    sources: Candidates,
+    destinations: Candidates,
+    /// The pairs to avoid.
+    edges: Option<Arc<PairIndex<I>>>,
+    temporal: Temporal,
+}
+
+impl<I: Id> NegativeSampler<I> {
+    pub fn new<B: Backend>(
+        queue: &mut impl Queue,
+        sampler: &NeighborSampler<B, I>,
+        relation: usize,
+        negatives: &Negatives,
+    ) -> Result<Self> {
+        let (relation, [src_weights, dst_weights]) =
+            (&sampler.graph.relations[relation], &negatives.weights);
+        match negatives.amount {
+            Amount::Binary(ratio) => ensure!(
+                ratio.is_finite() && ratio >= 0.0,
+                BadOption,
+                "the ratio of negatives is {ratio}, but must be finite and not negative"
+            ),
+            Amount::Triplet(_) => ensure!(
+                src_weights.is_none(),
+                BadOption,
+                "triplet negatives keep their link's source, so src_weights would be ignored"
+            ),
+        }
+        let candidates = |name, node_type: usize, weights: &Option<Arc<[f64]>>| {
+            let node_type = &sampler.graph.node_types[node_type];
+            Candidates::new(
+                name,
+                node_type,
+                weights.as_deref(),
+                sampler.temporal.is_some(),
+            )
+        };
+        Ok(Self {
+            amount: negatives.amount,
+            sources: candidates("src_weights", relation.src_type, src_weights)?,
+            destinations: candidates("dst_weights", relation.dst_type, dst_weights)?,
+            edges: negatives
+                .filtered
+                .then(|| relation.pair_index(queue, Listed::All))
+                .transpose()?,
+            temporal: sampler.temporal.unwrap_or_default(),
+        })
+    }
+
+    /// Appends the negatives of the links that `ends` holds.
+    pub fn append(
+        &self,
+        [sources, destinations]: &mut Ends<I>,
+        cutoffs: Option<&Times>,
+        key: Key,
+    ) -> Result<()> {
+        let links = sources.len();
+        let count = match self.amount {
+            Amount::Binary(ratio) => (links as f64 * ratio).ceil() as usize,
+            Amount::Triplet(per_link) => links.saturating_mul(per_link),
+        };
+        ensure!(
+            count <= MOST,
+            Overflow,
+            "a batch would have {count} negatives, but the limit is {MOST}"
+        );
+        // Each has two ends, which are listed here, as seeds and as local ids.
+        graph_core::host::ensure_fits(count * 2 * 48)?;
+        for negative in 0..count {
+            let (src, link) = match self.amount {
+                Amount::Binary(_) => sources[negative % links],
+                Amount::Triplet(per_link) => sources[negative / per_link],
+            };
+            let last = cutoffs.map_or(Some(u64::MAX), |cutoffs| {
+                self.temporal.last(cutoffs.get(link))
+            });
+            let (eligible, key) = (self.destinations.until(last), key.at(negative as u64));
+            let dst = match self.amount {
+                Amount::Triplet(_) => self.destination(src, &eligible, key),
+                Amount::Binary(_) => {
+                    self.pair(&self.sources.until(last), &eligible, key)
+                        .map(|(src, dst)| {
+                            sources.push((src, link));
+                            dst
+                        })
+                }
+            };
+            let none = || {
+                error!(
+                    BadOption,
+                    "no negative exists for link {link}: every pair is a real edge, has a weight of 0 or is later than its cut-off"
+                )
+            };
+            destinations.push((dst.ok_or_else(none)?, link));
+        }
+        Ok(())
+    }
+
+    fn is_free(&self, src: I, dst: I) -> bool {
+        self.edges
+            .as_ref()
+            .is_none_or(|edges| !edges.contains(src, dst))
+    }
+
+    /// Redraws for about as long as listing the free destinations would take, and then lists them.
+    fn destination(&self, src: I, eligible: &Eligible<'_>, key: Key) -> Option<I> {
+        let attempts = if eligible.len == 0 {
+            0
+        } else {
+            attempts(eligible.len)
+        };
+        let mut draws = (1..=attempts).map(|attempt| id(eligible.draw(key.at(attempt))));
+        let listed = || {
+            eligible
+                .draw_by(|dst| self.is_free(src, id(dst)).into(), key.at(0))
+                .map(id)
+        };
+        draws.find(|&dst| self.is_free(src, dst)).or_else(listed)
+    }
+
+    /// As [`destination`](Self::destination), where listing costs a pass over the edges.
+    fn pair(
+        &self,
+        sources: &Eligible<'_>,
+        destinations: &Eligible<'_>,
+        key: Key,
+    ) -> Option<(I, I)> {
+        if sources.len == 0 || destinations.len == 0 {
+            return None;
+        }
+        let draw = |key: Key| {
+            (
+                id(sources.draw(key.at(1))),
+                id(destinations.draw(key.at(2))),
+            )
+        };
+        let Some(edges) = &self.edges else {
+            return Some(draw(key.at(1)));
+        };
+        let mut draws = (1..=attempts(edges.num_edges())).map(|attempt| draw(key.at(attempt)));
+        draws
+            .find(|&(src, dst)| self.is_free(src, dst))
+            .or_else(|| {
+                let key = key.at(0);
+                let dst =
+                    id(destinations
+                        .draw_by(|dst| free_weight(edges, sources, id(dst)), key.at(1))?);
+                let src = sources.draw_by(|src| self.is_free(id(src), dst).into(), key.at(2))?;
+                Some((id(src), dst))
+            })
+    }
+}
+
+fn attempts(listing_cost: usize) -> u64 {
+    32 + listing_cost as u64 / 4
+}
+
+fn id<I: Id>(node: usize) -> I {
+    I::with_bits(node as u64)
+}
+
+/// The weight of the `sources` that have no edge into `dst`.
+fn free_weight<I: Id>(edges: &PairIndex<I>, sources: &Eligible<'_>, dst: I) -> f64 {
+    let neighbors = edges.sources(dst).chunk_by(|one, other| one == other);
+    let taken: f64 = neighbors
+        .map(|parallel| sources.weight(parallel[0].bits() as usize))
+        .sum();
+    let free = sources.total() - taken;
+    if free > sources.total() / f64::from(1 << 20) {
+        return free;
+    }
+    // The subtraction has lost too many digits to tell little from nothing.
+    let free = sources.nodes().filter(|&src| !edges.contains(id(src), dst));
+    free.map(|src| sources.weight(src)).sum()
+}

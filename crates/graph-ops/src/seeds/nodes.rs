@@ -1,0 +1,126 @@
+//! Nodes as a loader's inputs.
+
+use graph_core::{Backend, Buffer, Features, Id, Result, View, ensure};
+
+use super::{Annotations, Inputs, Kind, Request, checked_ids};
+use crate::time::Times;
+use crate::{NeighborSampler, Time};
+
+/// Seed nodes with types, cut-offs or labels, for [`NeighborSampler::node_loader`].
+#[derive(Clone, Debug)]
+pub struct NodeSeeds<I: Id> {
+    lists: Vec<(Option<String>, Buffer<I>)>,
+    annotations: Annotations,
+}
+
+impl<I: Id> NodeSeeds<I> {
+    /// Nodes of the graph's only type.
+    pub fn new(seeds: impl Into<Buffer<I>>) -> Self {
+        Self {
+            lists: vec![(None, seeds.into())],
+            annotations: Annotations::default(),
+        }
+    }
+
+    /// Nodes of the named type.
+    pub fn of_type(node_type: &str, seeds: impl Into<Buffer<I>>) -> Self {
+        Self {
+            lists: Vec::new(),
+            annotations: Annotations::default(),
+        }
+        .and(node_type, seeds)
+    }
+
+    /// These seeds followed by more, of any type. They are shuffled and cut into batches together.
+    #[must_use]
+    pub fn and(mut self, node_type: &str, seeds: impl Into<Buffer<I>>) -> Self {
+        self.lists.push((Some(node_type.into()), seeds.into()));
+        self
+    }
+
+    /// Sets each seed's cut-off for a [temporal](crate::Temporal) sampler, in place of its own time.
+    #[must_use]
+    pub fn cutoffs<T: Time>(mut self, cutoffs: impl Into<Buffer<T>>) -> Self {
+        self.annotations.cutoffs = Some(Times::new("cutoffs", &cutoffs.into()));
+        self
+    }
+
+    /// Sets a row of labels for each seed, which [`Batch::labels`](crate::Batch::labels) gives back.
+    #[must_use]
+    pub fn labels(mut self, labels: Features) -> Self {
+        self.annotations.labels = Some(labels);
+        self
+    }
+
+    pub(crate) fn checked<B: Backend>(self, sampler: &NeighborSampler<B, I>) -> Result<Inputs<I>> {
+        let (mut lists, mut len) = (Vec::new(), 0);
+        let needs_own_times = sampler.temporal.is_some() && self.annotations.cutoffs.is_none();
+        for (name, seeds) in &self.lists {
+            let node_type = sampler.graph.node_type_number(name.as_deref())?;
+            let nodes = &sampler.graph.node_types[node_type];
+            ensure!(
+                !needs_own_times || nodes.times.is_some(),
+                BadOption,
+                "the sampler is temporal, but the seeds have no cut-offs, and the type {:?} has no times",
+                nodes.name
+            );
+            let ids = match name {
+                Some(name) => {
+                    checked_ids(&format!("{name:?} seeds"), seeds, nodes.count, "such nodes")?
+                }
+                None => checked_ids("seeds", seeds, nodes.count, "nodes")?,
+            };
+            lists.push(List {
+                node_type,
+                first: len,
+                ids,
+            });
+            len += seeds.len();
+        }
+        Inputs::new(sampler, len, Kind::Nodes(Nodes(lists)), self.annotations)
+    }
+}
+
+/// Checked lists of seeds, end to end.
+#[derive(Debug)]
+pub(super) struct Nodes<I: Id>(Vec<List<I>>);
+
+#[derive(Debug)]
+struct List<I: Id> {
+    node_type: usize,
+    /// The position of its first seed among all.
+    first: usize,
+    ids: Buffer<I>,
+}
+
+impl<I: Id> Nodes<I> {
+    pub fn fill<B: Backend>(
+        &self,
+        sampler: &NeighborSampler<B, I>,
+        cutoffs: Option<&Times>,
+        request: &mut Request<I>,
+    ) {
+        let list_of =
+            |input: usize| &self.0[self.0.partition_point(|list| list.first <= input) - 1];
+        if self.0.len() > 1 {
+            request
+                .inputs
+                .sort_by_key(|&input| list_of(input).node_type);
+        }
+        for &input in &request.inputs {
+            let List {
+                node_type,
+                first,
+                ids,
+            } = list_of(input);
+            let seed = View::from(ids).host()[input - first];
+            request.seeds[*node_type].push(seed);
+            if sampler.temporal.is_some() {
+                let own = sampler.graph.node_types[*node_type].times.as_ref();
+                let own = || own.map(|times| times.get(seed.bits() as usize));
+                request.cutoffs[*node_type]
+                    .extend(cutoffs.map(|cutoffs| cutoffs.get(input)).or_else(own));
+            }
+        }
+    }
+}
