@@ -1,14 +1,8 @@
 // How a tag-biased row shares its fanout: the same steps as `graph-core/src/bias.rs`.
 #pragma once
 
+#include "group.cuh"
 #include "random.cuh"
-
-constexpr u64 ALL = ~0ull;
-
-// A run of a row's entries, and how many picks it yields.
-struct Group {
-  u64 start, len, picks;
-};
 
 // Sets the picks of `tags` groups, whose entries each weigh that tag's bias.
 __device__ inline void share(Group* groups, const double* bias, u64 tags, u64 fanout, bool replace,

@@ -49,11 +49,11 @@ struct Count {
 
 // The first index in 0..count for which `holds` is false, given that it is true before and false
 // from there on.
-template <class Predicate>
-__device__ inline u64 partition_point(u64 count, Predicate holds) {
-  u64 low = 0;
+template <class Index, class Predicate>
+__device__ inline Index partition_point(Index count, Predicate holds) {
+  Index low = 0;
   while (count > 0) {
-    u64 half = count / 2;
+    Index half = count / 2;
     bool right = holds(low + half);
     low = right ? low + half + 1 : low;
     count = right ? count - half - 1 : half;

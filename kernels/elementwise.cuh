@@ -59,6 +59,18 @@ KERNEL gather(Words out, u64 count, Words values, Words positions) {
   FOR_EACH(i, count) out.set(i, values[positions[i]]);
 }
 
+// Rows move in units of `table.width` bytes, so neighbouring threads copy neighbouring memory.
+KERNEL gather_rows(Words out, u64 units, Words table, u64 units_per_row, Words rows) {
+  FOR_EACH(i, units) {
+    u64 row = i / units_per_row;
+    out.set(i, table[rows[row] * units_per_row + (i - row * units_per_row)]);
+  }
+}
+
+KERNEL maximum(Words out, u64 count, Words one, Words other) {
+  FOR_EACH(i, count) out.set(i, max(one[i], other[i]));
+}
+
 KERNEL convert(Words out, u64 count, Numbers values) {
   FOR_EACH(i, count) out.set(i, values[i]);
 }

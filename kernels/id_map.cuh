@@ -66,6 +66,17 @@ KERNEL number_ids(IdMap map, Incoming incoming, Prefix<u32> new_ids) {
   }
 }
 
+// In disjoint mode an id is a seed's number above a node's id. These two join and part them.
+KERNEL pair(u64* keys, u64* num_keys, Words majors, u64 shift, Words owners, Words columns,
+            Count start, Count end) {
+  FOR_EACH(i, *end - *start) keys[i] = majors[owners[*start + i]] << shift | columns[*start + i];
+  FOR_EACH(i, 1) num_keys[i] = *end - *start;
+}
+
+KERNEL extract(const u64* keys, Count start, Count end, u64 shift, u64 mask, Words to, Count at) {
+  FOR_EACH(i, *end - *start) to.set(*at + i, keys[*start + i] >> shift & mask);
+}
+
 KERNEL look_up_ids(IdMap map, Words ids, u64 count, Words numbers) {
   auto id_at = [&](u32 number) { return map.ids[number]; };
   FOR_EACH(i, count) {

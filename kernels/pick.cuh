@@ -11,6 +11,7 @@
 // of one row of the frontier.
 struct Pick {
   const u64* offsets;
+  const u64* sparse_rows;  // Null if every node has a row.
   Words columns, edge_ids, rows;
   Count start, end;
   u64 groups;
@@ -18,6 +19,7 @@ struct Pick {
   const u64* fanouts;  // One per group; null if all have `fanout`.
   u64 replace;
   u64 biased;  // Whether share_picks has filled `items`.
+  Filter filter;
   WeightTable weights;
   Key key;
   Group* items;
@@ -30,7 +32,8 @@ struct Pick {
   __device__ u64 row_of(u64 item) const { return groups == 1 ? item : item / groups; }
   __device__ u64 group_of(u64 item) const { return item - row_of(item) * groups; }
   __device__ u64 graph_group(u64 item) const {
-    return rows[*start + row_of(item)] * groups + group_of(item);
+    u64 node = rows[*start + row_of(item)];
+    return (sparse_rows ? sparse_row(sparse_rows, node) : node) * groups + group_of(item);
   }
   __device__ Key key_of(u64 item) const { return key.at(*start * groups + item); }
 
@@ -41,7 +44,10 @@ struct Pick {
   }
 
   __device__ Weighted weighted(u64 item) const {
-    return {weights, graph_group(item), items[item].start, u32(items[item].len), key_of(item)};
+    u64 number = graph_group(item);
+    Group group = items[item];
+    u32 base = group.start > offsets[number] ? weights.sums[group.start - 1] : 0;
+    return {weights, filter, group, number, base, key_of(item)};
   }
 };
 
@@ -62,7 +68,7 @@ KERNEL share_picks(Pick pick, const u64* tag_offsets, const double* bias) {
     const u64* cuts = tag_offsets + row * (tags + 1);
     Group* groups = pick.items + i * tags;
     for (u64 tag = 0; tag < tags; tag++) {
-      groups[tag] = {pick.offsets[row] + cuts[tag], cuts[tag + 1] - cuts[tag], 0};
+      groups[tag] = {pick.offsets[row] + cuts[tag], cuts[tag + 1] - cuts[tag], 0, 0, 0};
     }
     share(groups, bias, tags, pick.fanout, pick.replace, pick.key.at(SIDE_STREAM).at(start + i));
   }
@@ -72,10 +78,11 @@ KERNEL count_picks(Pick pick, u64* picks_after, u64* num_row_offsets) {
   auto quota = [&](u64 item) {
     if (pick.biased) return pick.items[item].picks;
     const u64* range = pick.offsets + pick.graph_group(item);
-    u64 len = range[1] - range[0], fanout = pick.fanout_of(item);
-    u64 picks = pick.repeats(item) && len > 0 ? fanout : min(fanout, len);
-    pick.items[item] = {range[0], len, picks};
-    return picks;
+    u64 fanout = pick.fanout_of(item);
+    Group group = pick.filter.eligible(range[0], range[1], *pick.start + pick.row_of(item), fanout);
+    group.picks = pick.repeats(item) && group.len > 0 ? fanout : min(fanout, group.len);
+    pick.items[item] = group;
+    return group.picks;
   };
   pick.picks.build(pick.num_items(), quota, [&](u64 total) {
     *picks_after = *pick.picks_before + total;
@@ -94,14 +101,17 @@ KERNEL record_draws(Pick pick, Picks out) {
   }
 }
 
-// Leaves each pick's offset where emit_picks will put its edge id.
-KERNEL draw_weighted(Pick pick, Picks out) {
+// A team of `team_size` lanes draws for each group, and leaves each pick's offset in the span where
+// emit_picks will put its edge id. Teams are aligned, so a team's lanes have the same item.
+KERNEL draw_weighted(Pick pick, Picks out, u64 team_size) {
   Sums<u64> sums(pick.picks, pick.num_items());
-  FOR_EACH(item, sums.count) {
-    if (!pick.draws_distinct(item)) continue;
+  Team team{u32(team_size)};
+  FOR_EACH(thread, sums.count * team_size) {
+    u64 item = thread >> __popc(team.size - 1);
+    if (pick.items[item].picks == 0 || !pick.draws_distinct(item)) continue;
     u64 first = sums.before(item), picks = pick.items[item].picks;
     u64* offsets = out.edge_ids + *pick.picks_before + first;
-    pick.weighted(item).without_replacement(offsets, u32(picks), out.table(first, picks));
+    pick.weighted(item).without_replacement(team, offsets, out.table(first, picks));
   }
 }
 
@@ -113,15 +123,18 @@ __device__ inline void emit(const Pick& pick, const Picks& out, u64* row_offsets
   FOR_EACH(i, sums.total) {
     u64 item = sums.owner_of(i), first = sums.before(item), nth = i - first;
     Group group = pick.items[item];
-    u64 offset = nth;
+    u64 position;
     if (pick.repeats(item)) {
-      offset = is_weighted ? pick.weighted(item).with_replacement(nth, group.picks)
-                           : pick.key_of(item).at(nth).below(group.len);
+      position = is_weighted ? group.start + pick.weighted(item).with_replacement(nth)
+                             : pick.filter.position(group, pick.key_of(item).at(nth).below(group.len));
     } else if (group.picks < group.len) {
       Floyd floyd{pick.key_of(item), group.len, group.picks, out.table(first, group.picks)};
-      offset = is_weighted ? out.edge_ids[before + i] : floyd.offset(nth);
+      position = is_weighted ? group.start + out.edge_ids[before + i]
+                             : pick.filter.position(group, floyd.offset(nth));
+    } else {
+      position = pick.filter.position(group, nth);
     }
-    u64 column = pick.columns[group.start + offset], edge_id = pick.edge_ids[group.start + offset];
+    u64 column = pick.columns[position], edge_id = pick.edge_ids[position];
     out.owners.set(before + i, start + pick.row_of(item));
     out.columns.set(before + i, column);
     out.edge_ids[before + i] = edge_id;

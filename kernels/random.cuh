@@ -14,10 +14,13 @@ struct Key {
   }
 
   __device__ u64 below(u64 bound) const {
-    for (Key key = *this;; key = key.at(0)) {
-      u64 low = key.bits * bound;
-      if (low >= bound || low >= (0 - bound) % bound) return __umul64hi(key.bits, bound);
-    }
+    return bits * bound >= bound ? __umul64hi(bits, bound) : redraw_below(*this, bound);
+  }
+
+  // Almost never needed, and its 64-bit division would cost every caller registers.
+  __device__ __noinline__ static u64 redraw_below(Key key, u64 bound) {
+    while (key.bits * bound < (0 - bound) % bound) key = key.at(0);
+    return __umul64hi(key.bits, bound);
   }
 
   __device__ double fraction() const { return double(bits >> 11) * 0x1p-53; }

@@ -118,10 +118,11 @@ struct Sums {
 
   // The element that covers `unit`, which is below the total.
   __device__ u64 owner_of(u64 unit) const {
-    u64 tiles = ((count - 1) >> shift) + 1;
-    u64 tile = partition_point(tiles, [&](u64 t) { return before_tile[t] <= unit; }) - 1;
-    u64 begin = tile << shift, rest = unit - before_tile[tile];
-    u64 len = min(1ull << shift, count - begin);
-    return begin + partition_point(len, [&](u64 i) { return within_tile[begin + i] <= rest; }) - 1;
+    u32 tiles = u32((count - 1) >> shift) + 1;
+    u32 tile = partition_point(tiles, [&](u32 t) { return before_tile[t] <= unit; }) - 1;
+    u64 begin = u64(tile) << shift, rest = unit - before_tile[tile];
+    const T* sums = within_tile + begin;
+    u32 len = u32(min(1ull << shift, count - begin));
+    return begin + partition_point(len, [&](u32 i) { return sums[i] <= rest; }) - 1;
   }
 };

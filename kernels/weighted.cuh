@@ -1,6 +1,7 @@
 // Weighted draws from one group, as `Rule::Weighted` in `graph-core` defines them.
 #pragma once
 
+#include "group.cuh"
 #include "uniform.cuh"
 #include "weights.cuh"
 
@@ -10,34 +11,59 @@ struct WeightTable {
   const int* exponents;
 };
 
+// Neighbouring lanes of a warp that work on one group. The size is a power of two.
+struct Team {
+  u32 size;
+
+  __device__ u32 member() const { return threadIdx.x & (size - 1); }
+  __device__ u32 lanes() const { return ALL_LANES >> (WARP - size) << (threadIdx.x % WARP - member()); }
+  __device__ u32 lanes_before() const { return lanes() & ((1u << threadIdx.x % WARP) - 1); }
+};
+
+// Offsets count from the start of the group's span, excluded entries included.
 struct Weighted {
   const WeightTable& table;
-  u64 group, start;
-  u32 len;
+  const Filter& filter;
+  Group group;
+  u64 number;  // Of the group in the graph.
+  u32 base;    // The units of the group's entries before the span.
   Key key;
 
   static constexpr u32 MISS = 0xffffffffu;
 
+  __device__ u32 span() const { return u32(group.len) + group.num_excluded; }
+
   // The offset that an attempt hits, or MISS.
-  __device__ u32 attempt(u64 number) const {
-    const u32* sums = table.sums + start;
-    Key draw = key.at(number);
-    u32 unit = u32(draw.below(sums[len - 1]));
-    u32 hit = u32(partition_point(len, [&](u64 i) { return sums[i] <= unit; }));
+  __device__ u32 attempt(u64 attempt_number) const {
+    const u32* sums = table.sums + group.start;
+    Key draw = key.at(attempt_number);
+    u32 unit = base + u32(draw.below(sums[span() - 1] - base));
+    u32 hit = partition_point(span(), [&](u32 i) { return sums[i] <= unit; });
+    if (filter.excludes(group, hit)) return MISS;
     if (sums[hit] != unit + 1) return hit;
-    return Scale{table.exponents[group]}.accepts(table.weights[start + hit], draw) ? hit : MISS;
+    Scale scale{table.exponents[number]};
+    return scale.accepts(table.weights[group.start + hit], draw) ? hit : MISS;
   }
 
-  __device__ u32 with_replacement(u64 pick, u64 picks) const {
-    for (u64 number = pick;; number += picks) {
-      u32 hit = attempt(number);
+  __device__ u32 with_replacement(u64 pick) const {
+    for (u64 round = 0; round < attempts(1, span()); round++) {
+      u32 hit = attempt(pick + round * group.picks);
       if (hit != MISS) return hit;
     }
+    u64 winner;
+    Weighted own_race = *this;
+    own_race.key = key.at(pick);
+    own_race.race(&winner, 1, [&](u32 offset) { return filter.excludes(group, offset); });
+    return u32(winner);
   }
 
-  // Fills offsets[0..picks] with distinct entries. `seen` is needed for more than FEW_PICKS.
-  __device__ void without_replacement(u64* offsets, u32 picks, Table seen) const {
-    u32 got = 0;
+  // Fills `offsets` with the group's picks. `seen` is needed for more than FEW_PICKS.
+  //
+  // The team makes one attempt per lane at once. An attempt counts if no pick and no earlier lane
+  // has its entry, which is the order of one thread making them in turn. Each __syncwarp orders the
+  // team's reads of `offsets` and `seen` against its writes.
+  __device__ void without_replacement(Team team, u64* offsets, Table seen) const {
+    u32 picks = u32(group.picks), got = 0;
     auto offset_at = [&](u32 pick) { return offsets[pick]; };
     auto picked = [&](u32 offset) {
       if (picks > FEW_PICKS) return seen.first(offset, offset_at) != EMPTY;
@@ -45,27 +71,35 @@ struct Weighted {
       for (u32 pick = 0; pick < got; pick++) found |= offsets[pick] == offset;
       return found;
     };
-    for (u64 number = 0; got < picks && number < attempts(picks, len); number++) {
-      u32 hit = attempt(number);
-      if (hit == MISS || picked(hit)) continue;
-      offsets[got] = hit;
-      if (picks > FEW_PICKS) seen.claim(hit, got, offset_at);
-      got++;
+    u64 allowed = attempts(picks, span());
+    for (u64 first = 0; got < picks && first < allowed; first += team.size) {
+      u32 hit = first + team.member() < allowed ? attempt(first + team.member()) : MISS;
+      bool repeat = (__match_any_sync(team.lanes(), hit) & team.lanes_before()) != 0;
+      bool counts = hit != MISS && !repeat && !picked(hit);
+      u32 counting = __ballot_sync(team.lanes(), counts) & team.lanes();
+      u32 pick = got + __popc(counting & team.lanes_before());
+      if (counts && pick < picks) offsets[pick] = hit;
+      __syncwarp(team.lanes());
+      if (counts && pick < picks && picks > FEW_PICKS) seen.claim(hit, pick, offset_at);
+      __syncwarp(team.lanes());
+      got = min(picks, got + u32(__popc(counting)));
     }
-    if (got < picks) race(offsets + got, picks - got, picked);
+    if (got == picks || team.member() != 0) return;
+    auto out_of_race = [&](u32 offset) { return picked(offset) || filter.excludes(group, offset); };
+    race(offsets + got, picks - got, out_of_race);
   }
 
   // Fills `winners` with the entries that finish first, in that order. Until the end it is a heap
   // with the slowest on top. Times are recomputed rather than stored, so it needs no memory.
-  template <class Picked>
-  __device__ void race(u64* winners, u32 count, Picked picked) const {
+  template <class Skip>
+  __device__ void race(u64* winners, u32 count, Skip skip) const {
     u32 next = 0;
     for (u32 entered = 0; entered < count; next++) {
-      if (!picked(next)) winners[entered++] = next;
+      if (!skip(next)) winners[entered++] = next;
     }
     for (u32 parent = count / 2; parent-- > 0;) sift_down(winners, parent, count);
-    for (u64 slowest = time(winners[0]); next < len; next++) {
-      if (time(next) >= slowest || picked(next)) continue;
+    for (u64 slowest = time(winners[0]); next < span(); next++) {
+      if (time(next) >= slowest || skip(next)) continue;
       winners[0] = next;
       sift_down(winners, 0, count);
       slowest = time(winners[0]);
@@ -90,7 +124,7 @@ struct Weighted {
   }
 
   __device__ u64 time(u64 offset) const {
-    return finish_time(key, offset, table.weights[start + offset]);
+    return finish_time(key, offset, table.weights[group.start + offset]);
   }
 
   __device__ static void swap(u64& one, u64& other) {

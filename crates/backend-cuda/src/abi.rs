@@ -29,10 +29,10 @@ macro_rules! kernels {
 
 kernels! {
     share_picks count_picks record_draws draw_weighted emit_picks emit_weighted_picks weigh
-    claim_ids flag_new_ids number_ids look_up_ids
+    claim_ids flag_new_ids number_ids look_up_ids pair extract
     count_digits sum_digits scatter_digits
     find_between find_descent find_bad_tag_offsets widest
-    gather convert combine search tally count_nonzero list_nonzero splice
+    gather gather_rows maximum convert combine search tally count_nonzero list_nonzero splice
 }
 
 /// A kernel argument, passed as its bytes.
@@ -63,9 +63,18 @@ structs! {
     struct IdMap { table: Table, dense: u64, ids: Words, known: Count }
     struct Incoming { values: Words, start: Count, end: Count, slots: Address, claims: Address }
     struct WeightTable { weights: Words, sums: Address, exponents: Address }
-    struct Group { start: u64, len: u64, picks: u64 }
+    struct Group { start: u64, len: u64, picks: u64, excluded: [u32; 2] }
+    struct Filter {
+        times: Address,
+        seed_numbers: Words,
+        limits: Address,
+        latest: u64,
+        excluded: Address,
+        num_excluded: usize,
+    }
     struct Pick {
         offsets: Address,
+        sparse_rows: Address,
         columns: Words,
         edge_ids: Words,
         rows: Words,
@@ -76,6 +85,7 @@ structs! {
         fanouts: Address,
         replace: u64,
         biased: u64,
+        filter: Filter,
         weights: WeightTable,
         key: u64,
         items: Address,

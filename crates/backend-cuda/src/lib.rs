@@ -17,8 +17,9 @@ use graph_core::{Backend, Cores, Result};
 use driver::Device;
 use queue::CudaQueue;
 
-/// Batches in flight by default. One batch is too small to fill a large GPU.
-const WORKERS: usize = 4;
+/// Batches in flight by default. One is too small to fill a large GPU, and a worker that sleeps
+/// through its wait wakes about as late as its batch took.
+const WORKERS: usize = 8;
 
 /// The backend that works on one NVIDIA GPU. Clones share the device and its pooled memory.
 ///

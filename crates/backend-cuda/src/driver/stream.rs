@@ -126,17 +126,31 @@ impl Stream {
     }
 
     pub fn upload(&mut self, device: &Device, to: Address, bytes: &[u8]) -> Result<()> {
-        let (len, stream) = (bytes.len(), self.start_work());
-        let copy = |from: *const u8| {
-            // SAFETY: each caller below keeps `len` bytes at `from` unchanged until a wait.
-            unsafe { sys::cuMemcpyHtoDAsync_v2(to, from.cast(), len, stream) }.doing("uploading")
-        };
-        if len > MOST_STAGED_BYTES {
-            return copy(bytes.as_ptr()).and(self.wait(true));
+        if bytes.len() <= MOST_STAGED_BYTES {
+            return self.upload_with(device, to, bytes.len(), |staging| {
+                staging.copy_from_slice(bytes)
+            });
         }
-        let mut staging = device.pin(len)?;
-        staging[..len].copy_from_slice(bytes);
-        copy(self.staged.push_mut(staging).as_ptr())
+        // SAFETY: `bytes` is borrowed until the wait.
+        let status = unsafe {
+            sys::cuMemcpyHtoDAsync_v2(to, bytes.as_ptr().cast(), bytes.len(), self.start_work())
+        };
+        status.doing("uploading").and(self.wait(true))
+    }
+
+    /// Uploads the `len` bytes that `write` puts in page-locked memory.
+    pub fn upload_with(
+        &mut self,
+        device: &Device,
+        to: Address,
+        len: usize,
+        write: impl FnOnce(&mut [u8]),
+    ) -> Result<()> {
+        let (mut staging, stream) = (device.pin(len)?, self.start_work());
+        write(&mut staging[..len]);
+        let from = self.staged.push_mut(staging).as_ptr();
+        // SAFETY: `staged` keeps that memory unchanged until a wait.
+        unsafe { sys::cuMemcpyHtoDAsync_v2(to, from.cast(), len, stream) }.doing("uploading")
     }
 
     /// Starts a download of `len` words, for [`take_downloads`](Self::take_downloads).

@@ -51,6 +51,12 @@ impl CudaQueue {
         }
     }
 
+    /// The most that `end - start` can be, for the counts of some picks before and after more were
+    /// added. The bound of such a count is the earlier bound plus that of the addition.
+    pub(super) fn most_between(&self, start: Count, end: Count) -> usize {
+        self.settled(end).bound() - self.settled(start).bound()
+    }
+
     /// `count` as a kernel argument.
     pub(super) fn count(&self, count: Count) -> abi::Count {
         match self.settled(count) {

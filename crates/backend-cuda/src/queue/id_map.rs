@@ -24,8 +24,8 @@ impl CudaQueue {
         ids: &mut List<I>,
         start: Count,
     ) -> Result<()> {
-        let end = self.settled(ids.count());
-        let most = end.bound() - self.settled(start).bound();
+        self.reuse_scratch();
+        let (end, most) = (ids.count(), self.most_between(start, ids.count()));
         if most == 0 {
             return Ok(());
         }

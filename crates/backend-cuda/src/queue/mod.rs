@@ -1,6 +1,7 @@
 //! The primitives, as launches on one stream.
 
 mod counters;
+mod features;
 mod id_map;
 mod pick;
 mod primitives;
@@ -27,6 +28,9 @@ pub struct CudaQueue {
     /// Present until the queue is dropped.
     stream: Option<Stream>,
     counters: Counters,
+    /// Scratch memory, of which the first `lent` are in use by the current primitive.
+    scratch: Vec<Arc<Memory>>,
+    lent: usize,
     /// A loader's workers sleep while they wait, and leave the cores to the training loop.
     sleeps: bool,
     _current: Current,
@@ -39,7 +43,9 @@ impl CudaQueue {
             _current: device.context.enter()?,
             stream: Some(device.take_stream()?),
             counters: Counters::default(),
-            sleeps: cores == Cores::One && std::env::var_os("SPIN").is_none(),
+            scratch: Vec::new(),
+            lent: 0,
+            sleeps: cores == Cores::One,
             device: Arc::clone(device),
         })
     }
@@ -57,12 +63,26 @@ impl CudaQueue {
         self.device.allocate(bytes).map(Arc::new)
     }
 
-    /// Room for `len` values of `T`, valid until the next [`Queue::wait`].
+    /// Room for `len` values of `T`, valid until the next [`Queue::wait`] or
+    /// [`reuse_scratch`](Self::reuse_scratch).
     fn scratch<T>(&mut self, len: usize) -> Result<Address> {
-        let memory = self.allocate::<T>(len)?;
-        let address = memory.address();
-        self.stream().0.hold(memory);
-        Ok(address)
+        let bytes = len.saturating_mul(size_of::<T>());
+        let spare = self.scratch.iter().enumerate().skip(self.lent);
+        let fitting = spare.filter(|(_, memory)| memory.bytes() >= bytes);
+        let best = fitting.min_by_key(|(_, memory)| memory.bytes());
+        let at = best.map_or(self.scratch.len(), |(at, _)| at);
+        if at == self.scratch.len() {
+            self.scratch.push(self.allocate::<T>(len)?);
+        }
+        self.scratch.swap(at, self.lent);
+        self.lent += 1;
+        Ok(self.scratch[self.lent - 1].address())
+    }
+
+    /// Lets the next primitive have the scratch memory of the earlier ones, which its launches
+    /// follow in the stream. A batch's scratch memory thus does not grow with its relations.
+    fn reuse_scratch(&mut self) {
+        self.lent = 0;
     }
 
     /// Sets every byte of `len` values of `T`.

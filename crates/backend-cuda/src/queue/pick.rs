@@ -1,10 +1,10 @@
 //! The launches of `kernels/pick.cuh`.
 
 use graph_core::weights::Reals;
-use graph_core::{ALL, Count, Id, List, Pick, Picks, Queue, Result, Rule, ensure};
+use graph_core::{ALL, Count, Filter, Id, List, Pick, Picks, Queue, Result, Rule, ensure};
 
 use super::CudaQueue;
-use crate::abi::{self, Address, FEW_PICKS, Kernel, Words};
+use crate::abi::{self, Address, FEW_PICKS, Kernel, WARP, Words};
 
 impl CudaQueue {
     pub(super) fn pick_entries<I: Id>(
@@ -12,6 +12,7 @@ impl CudaQueue {
         pick: &Pick<'_, I>,
         picks: &mut Picks<I>,
     ) -> Result<List<u64>> {
+        self.reuse_scratch();
         let frontier = pick.frontier;
         let rows = match (self.settled(frontier.start), self.settled(frontier.end)) {
             (Count::Exact(start), end) => frontier.bound.min(end.bound() - start),
@@ -40,7 +41,7 @@ impl CudaQueue {
             picks.reserve(self, after.bound())?;
         }
         picks.set_count(after);
-        let added = after.bound() - self.settled(before).bound();
+        let added = self.most_between(before, after);
 
         let out = abi::Picks {
             owners: self.words(picks.owners.view()),
@@ -50,7 +51,16 @@ impl CudaQueue {
         };
         let emit = if let Rule::Weighted(_) = pick.rule {
             if !pick.replace {
-                self.launch(Kernel::draw_weighted, items, &[&request, &out])?;
+                // Enough lanes that one round of attempts usually fills a group.
+                let drawn = pick.fanouts.iter().filter(|&&fanout| fanout != ALL);
+                let team = drawn
+                    .fold(1, |team, &fanout| fanout.clamp(team, WARP as u64))
+                    .next_power_of_two();
+                self.launch(
+                    Kernel::draw_weighted,
+                    items.saturating_mul(team as usize),
+                    &[&request, &out, &team],
+                )?;
             }
             Kernel::emit_weighted_picks
         } else {
@@ -88,6 +98,8 @@ impl CudaQueue {
         };
         Ok(abi::Pick {
             offsets: self.words(pick.offsets).data,
+            sparse_rows: self.words_or_positions(pick.sparse_rows).data,
+            filter: self.filter(pick.filter),
             columns: self.words(pick.columns),
             edge_ids: self.words_or_positions(pick.edge_ids),
             rows: self.words(pick.frontier.ids),
@@ -108,6 +120,20 @@ impl CudaQueue {
             picks: self.prefix::<u64>(items)?,
             picks_before: self.count(before),
         })
+    }
+
+    fn filter<I: Id>(&mut self, Filter { window, excluded }: Filter<'_, I>) -> abi::Filter {
+        let mut filter = abi::Filter::default();
+        if let Some(window) = window {
+            filter.times = self.words(window.times).data;
+            filter.seed_numbers = self.words(window.seed_numbers);
+            filter.limits = self.words(window.limits).data;
+            filter.latest = window.latest.into();
+        }
+        if let Some(excluded) = excluded {
+            (filter.excluded, filter.num_excluded) = (self.words(excluded).data, excluded.len());
+        }
+        filter
     }
 
     /// Empty tables for up to `picks` picks, or null if no group can draw many distinct entries.

@@ -1,5 +1,7 @@
 //! The `Queue` trait: the primitives of one launch in full, and the way to the others.
 
+use std::ops::Range;
+
 use graph_core::weights::{Reals, WeightTable};
 use graph_core::{
     Buffer, Count, Grouped, Id, IdMap, List, Location, Number, Pick, Picks, Piece, Queue, Result,
@@ -8,6 +10,7 @@ use graph_core::{
 
 use super::CudaQueue;
 use super::id_map::Table;
+use super::sort::bits_below;
 use crate::abi::{self, Argument, Kernel, WARP, Words};
 
 impl CudaQueue {
@@ -89,6 +92,8 @@ impl Queue for CudaQueue {
     fn wait(&mut self) -> Result<()> {
         self.synchronize()?;
         self.stream().0.release();
+        self.scratch.clear();
+        self.reuse_scratch();
         Ok(())
     }
 
@@ -114,6 +119,51 @@ impl Queue for CudaQueue {
 
     fn lookup<I: Id>(&mut self, map: &mut IdMap<I, Table>, ids: &Buffer<I>) -> Result<Buffer<I>> {
         self.look_up_ids(map, ids)
+    }
+
+    fn pair<I: Id>(
+        &mut self,
+        majors: View<'_, I>,
+        shift: u32,
+        picks: &Picks<I>,
+        start: Count,
+    ) -> Result<List<u64>> {
+        let most = self.most_between(start, picks.count());
+        let ((mut keys, out), (count, count_at)) = (self.output(most)?, self.counter(most)?);
+        keys.set_count(count);
+        let (majors, shift) = (self.words(majors), u64::from(shift));
+        let (owners, columns) = (
+            self.words(picks.owners.view()),
+            self.words(picks.columns.view()),
+        );
+        let (start, end) = (self.count(start), self.count(picks.count()));
+        self.launch(
+            Kernel::pair,
+            most.max(1),
+            &[
+                &out.data, &count_at, &majors, &shift, &owners, &columns, &start, &end,
+            ],
+        )?;
+        Ok(keys)
+    }
+
+    fn extract<I: Id>(
+        &mut self,
+        from: &List<u64>,
+        start: Count,
+        bits: Range<u32>,
+        to: &mut List<I>,
+        at: Count,
+    ) -> Result<()> {
+        let most = self.settled(from.count()).bound();
+        let (keys, to) = (self.words(from.view()).data, self.words(to.view()));
+        let (shift, mask) = (u64::from(bits.start), u64::MAX >> (64 - bits.len()));
+        let (start, end, at) = (self.count(start), self.count(from.count()), self.count(at));
+        self.launch(
+            Kernel::extract,
+            most,
+            &[&keys, &start, &end, &shift, &mask, &to, &at],
+        )
     }
 
     fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>> {
@@ -159,6 +209,26 @@ impl Queue for CudaQueue {
         let (len, values, positions) = (positions.len(), self.words(values), self.words(positions));
         Ok(self
             .map(Kernel::gather, len, &[&values, &positions])?
+            .into_buffer(len))
+    }
+
+    fn gather_rows<P: Id>(
+        &mut self,
+        table: &Buffer<u8>,
+        row_bytes: usize,
+        rows: &Buffer<P>,
+    ) -> Result<Buffer<u8>> {
+        let gathered = match table.as_slice() {
+            Some(table) => self.gather_from_host(table, row_bytes, rows),
+            None => self.gather_on_device(table, row_bytes, rows),
+        }?;
+        self.finish(gathered)
+    }
+
+    fn maximum(&mut self, one: &Buffer<u64>, other: &Buffer<u64>) -> Result<Buffer<u64>> {
+        let (len, one, other) = (one.len(), self.words(one), self.words(other));
+        Ok(self
+            .map(Kernel::maximum, len, &[&one, &other])?
             .into_buffer(len))
     }
 
@@ -237,7 +307,7 @@ impl Queue for CudaQueue {
         columns: &Buffer<I>,
         edge_ids: Option<&Buffer<u64>>,
     ) -> Result<Grouped<I>> {
-        let (sorted, order) = self.sort(keys, num_keys)?;
+        let (sorted, order) = self.sort(keys, bits_below(num_keys))?;
         let every_key = (Words::POSITIONS, num_keys.saturating_add(1));
         Ok(Grouped {
             offsets: self.search_words((sorted, keys.len()), every_key, Side::Left)?,
@@ -247,6 +317,20 @@ impl Queue for CudaQueue {
                 None => order,
             },
         })
+    }
+
+    fn sort_groups<K: Id>(
+        &mut self,
+        offsets: &Buffer<u64>,
+        keys: &Buffer<K>,
+    ) -> Result<Buffer<u64>> {
+        // By key, and then stably by group.
+        let (_, by_key) = self.sort(keys, 8 * size_of::<K>() as u32)?;
+        self.wait()?;
+        let groups = self.repeat::<u64>(offsets, keys.len())?;
+        let groups = self.gather(&groups, &by_key)?;
+        let (_, by_group) = self.sort(&groups, bits_below(offsets.len()))?;
+        self.gather(&by_key, &by_group)
     }
 
     fn splice<I: Id>(&mut self, pieces: &[Piece<I>]) -> Result<(List<I>, Option<usize>)> {

@@ -5,12 +5,17 @@ use graph_core::{Buffer, Id, Result};
 use super::CudaQueue;
 use crate::abi::{BLOCK, Kernel, SortPass, Words};
 
+/// The number of bits that values below `bound` need.
+pub(super) fn bits_below(bound: usize) -> u32 {
+    usize::BITS - bound.saturating_sub(1).leading_zeros()
+}
+
 impl CudaQueue {
-    /// Sorts keys in `0..num_keys` stably. Returns them, and the position that each came from.
+    /// Sorts keys of `key_bits` bits stably. Returns them, and the position that each came from.
     pub(super) fn sort<K: Id>(
         &mut self,
         keys: &Buffer<K>,
-        num_keys: usize,
+        key_bits: u32,
     ) -> Result<(Words, Buffer<u64>)> {
         let count = keys.len();
         let tiles = self.blocks(count);
@@ -19,7 +24,6 @@ impl CudaQueue {
             self.scratch::<u32>(num_cells)?,
             self.prefix::<u64>(num_cells)?,
         );
-        let key_bits = usize::BITS - num_keys.saturating_sub(1).leading_zeros();
         let passes = key_bits.div_ceil(BLOCK.ilog2()).max(1) as usize;
 
         // Passes write to two sets of arrays in turn.

@@ -1,0 +1,65 @@
+// Which of a group's entries a batch may pick, as `Filter` in `graph-core` defines it.
+#pragma once
+
+#include "common.cuh"
+
+constexpr u64 ALL = ~0ull;
+
+// A span of a row's entries, and how many picks it yields.
+struct Group {
+  u64 start;
+  u64 len;  // Of the eligible entries: the span also has the excluded ones.
+  u64 picks;
+  u32 first_excluded, num_excluded;  // Its part of Filter::excluded.
+};
+
+// The same steps as `sparse_row` in `graph-core/src/filter.rs`.
+__device__ inline u64 sparse_row(const u64* index, u64 node) {
+  u64 word = index[node / 32];
+  u32 bit = 1u << node % 32;
+  return word & bit ? (word >> 32) + __popc(u32(word) & (bit - 1)) + 1 : 0;
+}
+
+struct Filter {
+  const u64* times;  // Null without a window.
+  Words seed_numbers;
+  const u64* limits;
+  u64 latest;
+  const u64* excluded;
+  u64 num_excluded;
+
+  // What is eligible of the entries begin..end, for the row at this position of the frontier's list.
+  __device__ Group eligible(u64 begin, u64 end, u64 row, u64 fanout) const {
+    if (times && begin < end) {
+      const u64* limit = limits + 2 * seed_numbers[row];
+      end = begin + partition_point(end - begin, [&](u64 i) { return times[begin + i] <= limit[1]; });
+      if (limit[0] > 0) {
+        begin += partition_point(end - begin, [&](u64 i) { return times[begin + i] < limit[0]; });
+      }
+    }
+    Group group = span(begin, end);
+    if (!times || !latest || group.len <= fanout) return group;
+    return span(fanout == 0 ? end : position(group, group.len - fanout), end);
+  }
+
+  // Where the group's `nth` eligible entry is stored.
+  __device__ u64 position(const Group& group, u64 nth) const {
+    const u64* skipped = excluded + group.first_excluded;
+    // Excluded entry j has skipped[j] - j - start eligible entries before it.
+    auto comes_before = [&](u32 j) { return skipped[j] - j <= group.start + nth; };
+    return group.start + nth + partition_point(group.num_excluded, comes_before);
+  }
+
+  __device__ bool excludes(const Group& group, u64 offset) const {
+    const u64* skipped = excluded + group.first_excluded;
+    u64 position = group.start + offset;
+    u32 at = partition_point(group.num_excluded, [&](u32 j) { return skipped[j] < position; });
+    return at < group.num_excluded && skipped[at] == position;
+  }
+
+  __device__ Group span(u64 begin, u64 end) const {
+    u32 first = partition_point(u32(num_excluded), [&](u32 j) { return excluded[j] < begin; });
+    u32 count = partition_point(u32(num_excluded) - first, [&](u32 j) { return excluded[first + j] < end; });
+    return {begin, end - begin - count, 0, first, count};
+  }
+};
