@@ -36,7 +36,7 @@ fn device_buffers_are_inputs_to_cuda_but_not_to_the_cpu() {
         .unwrap();
     let (nodes, src, dst) = (batch.num_nodes(), batch.src(), batch.dst());
     let on_device = Graph::from_edges(&Cuda::new(0).unwrap(), nodes, src, dst).unwrap();
-    assert_eq!(host(on_device.csr().columns()), host(src));
+    assert_eq!(host(on_device.csr().unwrap().columns()), host(src));
     let refused = Graph::from_edges(&Cpu::new(), nodes, src, dst);
     assert_error(
         refused,

@@ -132,9 +132,9 @@ fn a_graph_stores_edges_by_destination<B: Backend>(backend: &B) {
     let graph = Graph::from_edges(backend, 4, [2u32, 0, 1, 0], [1, 2, 0, 1]).unwrap();
     let sizes = (graph.num_nodes(), graph.num_edges(), graph.max_in_degree());
     assert_eq!(sizes, (4, 4, 2));
-    assert_eq!(host(graph.csr().offsets()), [0, 1, 3, 4, 4]);
-    assert_eq!(host(graph.csr().columns()), [1, 2, 0, 0]);
-    assert_eq!(host(graph.csr().edge_ids().unwrap()), [2, 0, 3, 1]);
+    assert_eq!(host(graph.csr().unwrap().offsets()), [0, 1, 3, 4, 4]);
+    assert_eq!(host(graph.csr().unwrap().columns()), [1, 2, 0, 0]);
+    assert_eq!(host(graph.csr().unwrap().edge_ids().unwrap()), [2, 0, 3, 1]);
 }
 
 fn buffers_are_sliced_where_they_are<B: Backend>(backend: &B) {

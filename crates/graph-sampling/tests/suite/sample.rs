@@ -35,7 +35,7 @@ impl Sample {
             Hop {
                 rows: block.rows(),
                 num_src,
-                offsets: bits(block.offsets()),
+                offsets: bits(&block.offsets().unwrap()),
                 src: bits(block.src()),
                 dst: bits(block.dst()),
                 edge_ids: bits(block.edge_ids()),

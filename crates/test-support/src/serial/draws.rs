@@ -1,11 +1,11 @@
 //! The draws of [`Pick`] and [`Rule`], sentence by sentence.
 
 use std::collections::HashSet;
-use std::ops::Range;
 
 use graph_core::weights::{self, Scale, WeightTable};
 use graph_core::{ALL, Id, Key, MAX_FANOUT_WITH_REPLACEMENT, Pick, Rule, bias};
 
+use super::span::{self, Span};
 use super::{exact, runs_up_to, slice};
 
 /// A row of the frontier, and what it is to draw.
@@ -16,11 +16,19 @@ pub struct Row<'a> {
 }
 
 struct Group<'a> {
-    entries: Range<u64>,
+    span: Span,
     picks: u64,
     repeats: bool,
     key: Key,
-    weights: Option<(&'a WeightTable, Scale)>,
+    weights: Option<Weights<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Weights<'a> {
+    table: &'a WeightTable,
+    scale: Scale,
+    /// The running sum of the group's entries before the span.
+    base: u64,
 }
 
 /// Works out every row's number of picks, so that an impossible total is refused before drawing.
@@ -31,10 +39,13 @@ pub fn plan<'a, I: Id>(pick: &Pick<'a, I>) -> Vec<Row<'a>> {
     assert!(!pick.fanouts.is_empty());
     let allowed = |&fanout: &u64| fanout == ALL || fanout <= MAX_FANOUT_WITH_REPLACEMENT;
     assert!(!pick.replace || pick.fanouts.iter().all(allowed));
+    let excluded = pick.filter.excluded.map_or(&[][..], slice);
+    assert!(excluded.is_sorted_by(|one, next| one < next));
+    assert!(excluded.last() < Some(&(pick.columns.len() as u64)));
     let rows = (0..).zip(&pick.frontier.ids.host()[..end]).skip(start);
     rows.map(|(owner, row)| Row {
         owner,
-        groups: groups(pick, owner, row.bits() as usize),
+        groups: groups(pick, owner, span::row_of(pick, row.bits())),
     })
     .collect()
 }
@@ -47,13 +58,15 @@ fn groups<'a, I: Id>(pick: &Pick<'a, I>, owner: u64, row: usize) -> Vec<Group<'a
             panic!("a biased row has one fanout");
         };
         assert!(!bias.is_empty() && bias.iter().all(|&b| b >= 0.0 && b.is_finite()));
+        assert!(pick.sparse_rows.is_none());
+        assert!(pick.filter.window.is_none() && pick.filter.excluded.is_none());
         let cuts = &slice(tag_offsets)[row * (count + 1)..][..count + 1];
         assert!(runs_up_to(cuts, offsets[row + 1] - offsets[row]));
         let mut shares = vec![0; count];
         let row_key = pick.key.at(u64::MAX - 1).at(owner);
         bias::share(cuts, bias, fanout, pick.replace, row_key, &mut shares);
         return Vec::from_iter((0..count).map(|tag| Group {
-            entries: offsets[row] + cuts[tag]..offsets[row] + cuts[tag + 1],
+            span: Span::whole(offsets[row] + cuts[tag]..offsets[row] + cuts[tag + 1]),
             picks: shares[tag],
             repeats: pick.repeats(fanout),
             key: key(tag),
@@ -62,15 +75,29 @@ fn groups<'a, I: Id>(pick: &Pick<'a, I>, owner: u64, row: usize) -> Vec<Group<'a
     }
     Vec::from_iter((0..count).map(|group| {
         let (index, fanout) = (row * count + group, pick.fanouts[group]);
+        let span = Span::new(
+            &pick.filter,
+            owner,
+            offsets[index]..offsets[index + 1],
+            fanout,
+        );
+        let weights = match pick.rule {
+            Rule::Weighted(table) => {
+                let before = &slice(&table.sums)[offsets[index] as usize..span.start() as usize];
+                Some(Weights {
+                    table,
+                    scale: Scale::new(slice(&table.exponents)[index]),
+                    base: before.last().map_or(0, |&sum| sum.into()),
+                })
+            }
+            _ => None,
+        };
         Group {
-            entries: offsets[index]..offsets[index + 1],
-            picks: pick.quota(fanout, offsets[index + 1] - offsets[index]),
+            picks: pick.quota(fanout, span.num_eligible()),
+            span,
             repeats: pick.repeats(fanout),
             key: key(group),
-            weights: match pick.rule {
-                Rule::Weighted(table) => Some((table, Scale::new(slice(&table.exponents)[index]))),
-                _ => None,
-            },
+            weights,
         }
     }))
 }
@@ -84,70 +111,72 @@ impl Row<'_> {
     pub fn draw(&self) -> Vec<u64> {
         let mut positions = Vec::new();
         for group in &self.groups {
-            positions.extend(group.draw().iter().map(|at| group.entries.start + at));
+            positions.extend(group.draw().iter().map(|at| group.span.start() + at));
         }
         positions
     }
 }
 
 impl Group<'_> {
-    fn len(&self) -> u64 {
-        self.entries.end - self.entries.start
-    }
-
-    /// The offsets of the picks within the group.
+    /// The offsets of the picks within the span.
     fn draw(&self) -> Vec<u64> {
-        let (k, len) = (self.picks, self.len());
+        let (k, len) = (self.picks, self.span.num_eligible());
+        let nth = |number| self.span.nth_eligible(number);
         match (self.weights, self.repeats) {
-            (_, false) if k == len => (0..len).collect(),
-            (None, true) => (0..k).map(|j| self.key.at(j).below(len)).collect(),
-            (None, false) => self.floyd(),
-            (Some((table, scale)), true) => {
-                let first_hit = |j| (0..).find_map(|n| self.attempt(table, scale, j + n * k));
-                (0..k).filter_map(first_hit).collect()
-            }
-            (Some((table, scale)), false) => self.distinct_by_weight(table, scale),
+            (_, false) if k == len => self.span.eligible().collect(),
+            (None, true) => (0..k).map(|j| nth(self.key.at(j).below(len))).collect(),
+            (None, false) => self.floyd(len).into_iter().map(nth).collect(),
+            (Some(weights), true) => (0..k).map(|j| self.one_by_weight(weights, j)).collect(),
+            (Some(weights), false) => self.distinct_by_weight(weights),
         }
     }
 
-    fn floyd(&self) -> Vec<u64> {
+    fn floyd(&self, len: u64) -> Vec<u64> {
         let mut picked = HashSet::new();
         Vec::from_iter((0..self.picks).map(|j| {
-            let top = self.len() - self.picks + j;
+            let top = len - self.picks + j;
             let drawn = self.key.at(j).below(top + 1);
-            let offset = if picked.contains(&drawn) { top } else { drawn };
-            picked.insert(offset);
-            offset
+            let number = if picked.contains(&drawn) { top } else { drawn };
+            picked.insert(number);
+            number
         }))
     }
 
-    fn distinct_by_weight(&self, table: &WeightTable, scale: Scale) -> Vec<u64> {
-        let (k, mut picked) = (self.picks as usize, HashSet::new());
-        let mut offsets: Vec<u64> = (0..weights::attempts(self.picks, self.len()))
-            .filter_map(|attempt| self.attempt(table, scale, attempt))
+    fn one_by_weight(&self, weights: Weights, j: u64) -> u64 {
+        (0..weights::attempts(1, self.span.len()))
+            .find_map(|round| self.attempt(weights, j + round * self.picks))
+            .unwrap_or_else(|| self.race(weights, self.key.at(j))[0])
+    }
+
+    fn distinct_by_weight(&self, weights: Weights) -> Vec<u64> {
+        let mut picked = HashSet::new();
+        (0..weights::attempts(self.picks, self.span.len()))
+            .filter_map(|attempt| self.attempt(weights, attempt))
+            .chain(std::iter::once_with(|| self.race(weights, self.key)).flatten())
             .filter(|&offset| picked.insert(offset))
-            .take(k)
-            .collect();
-        if offsets.len() < k {
-            let mut rest = Vec::from_iter((0..self.len()).filter(|at| !picked.contains(at)));
-            let time = |at| weights::finish_time(self.key, at, self.weight(table, at));
-            rest.sort_by_cached_key(|&at| (time(at), at));
-            offsets.extend(&rest[..k - offsets.len()]);
-        }
+            .take(self.picks as usize)
+            .collect()
+    }
+
+    fn race(&self, weights: Weights, key: Key) -> Vec<u64> {
+        let mut offsets = Vec::from_iter(self.span.eligible());
+        let time = |at| weights::finish_time(key, at, self.weight(weights, at));
+        offsets.sort_by_cached_key(|&at| (time(at), at));
         offsets
     }
 
-    fn attempt(&self, table: &WeightTable, scale: Scale, attempt: u64) -> Option<u64> {
-        let sums = &slice(&table.sums)[self.entries.start as usize..self.entries.end as usize];
+    fn attempt(&self, weights: Weights, attempt: u64) -> Option<u64> {
+        let Weights { table, scale, base } = weights;
+        let sums = &slice(&table.sums)[self.span.start() as usize..][..self.span.len() as usize];
         let draw = self.key.at(attempt);
-        let unit = draw.below(sums[sums.len() - 1].into());
-        let hit = sums.partition_point(|&sum| u64::from(sum) <= unit);
-        let last_unit = u64::from(sums[hit]) == unit + 1;
-        let stands = !last_unit || scale.accepts(self.weight(table, hit as u64), draw);
-        stands.then_some(hit as u64)
+        let unit = base + draw.below(u64::from(sums[sums.len() - 1]) - base);
+        let hit = sums.partition_point(|&sum| u64::from(sum) <= unit) as u64;
+        let last_unit = u64::from(sums[hit as usize]) == unit + 1;
+        let stands = !last_unit || scale.accepts(self.weight(weights, hit), draw);
+        (stands && !self.span.excludes(hit)).then_some(hit)
     }
 
-    fn weight(&self, table: &WeightTable, offset: u64) -> f64 {
-        table.weights.get((self.entries.start + offset) as usize)
+    fn weight(&self, weights: Weights, offset: u64) -> f64 {
+        (weights.table.weights).get((self.span.start() + offset) as usize)
     }
 }

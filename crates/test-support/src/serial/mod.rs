@@ -1,8 +1,10 @@
 //! The oracle: each primitive as its documentation reads, with no thought for speed.
 
 mod draws;
+mod span;
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use graph_core::weights::{MAX_DEGREE, Reals, Scale, WeightTable};
 use graph_core::{
@@ -127,6 +129,37 @@ impl Queue for Serial {
         Ok(collect(slice(ids).iter().map(number)))
     }
 
+    fn pair<I: Id>(
+        &mut self,
+        majors: View<'_, I>,
+        shift: u32,
+        picks: &Picks<I>,
+        start: Count,
+    ) -> Result<List<u64>> {
+        let (owners, columns) = (picks.owners.view().host(), picks.columns.view().host());
+        let pairs = Vec::from_iter((exact(start)..exact(picks.count())).map(|at| {
+            let major = majors.host()[owners[at].bits() as usize].bits();
+            major.strict_mul(1u64.strict_shl(shift)) | columns[at].bits()
+        }));
+        self.list_of(&pairs)
+    }
+
+    fn extract<I: Id>(
+        &mut self,
+        from: &List<u64>,
+        start: Count,
+        bits: Range<u32>,
+        to: &mut List<I>,
+        at: Count,
+    ) -> Result<()> {
+        assert!(bits.start < bits.end && bits.end <= 64);
+        for (at, word) in (exact(at)..).zip(&from.view().host()[exact(start)..]) {
+            let field = word << (64 - bits.end) >> (64 - bits.len());
+            to.room_mut()[at] = I::with_bits(field);
+        }
+        Ok(())
+    }
+
     fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>> {
         let values = slice(values);
         let descends = |at: usize| at > 0 && values[at].bits() < values[at - 1].bits();
@@ -163,6 +196,26 @@ impl Queue for Serial {
     ) -> Result<Buffer<T>> {
         let value = |position: u64| slice(values)[position as usize];
         Ok(collect(bits(positions).into_iter().map(value)))
+    }
+
+    fn gather_rows<P: Id>(
+        &mut self,
+        table: &Buffer<u8>,
+        row_bytes: usize,
+        rows: &Buffer<P>,
+    ) -> Result<Buffer<u8>> {
+        let mut gathered = self.list(rows.len().saturating_mul(row_bytes))?;
+        for row in bits(rows) {
+            let bytes = &slice(table)[row as usize * row_bytes..][..row_bytes];
+            self.append(&mut gathered, View::Host(bytes))?;
+        }
+        self.finish(gathered)
+    }
+
+    fn maximum(&mut self, one: &Buffer<u64>, other: &Buffer<u64>) -> Result<Buffer<u64>> {
+        assert_eq!(one.len(), other.len());
+        let pairs = bits(one).into_iter().zip(bits(other));
+        Ok(collect(pairs.map(|(one, other)| one.max(other))))
     }
 
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {
@@ -254,6 +307,20 @@ impl Queue for Serial {
                 None => order,
             },
         })
+    }
+
+    fn sort_groups<K: Id>(
+        &mut self,
+        offsets: &Buffer<u64>,
+        keys: &Buffer<K>,
+    ) -> Result<Buffer<u64>> {
+        assert!(runs_up_to(slice(offsets), keys.len() as u64));
+        let mut order = Vec::from_iter(0..keys.len() as u64);
+        for cut in slice(offsets).windows(2) {
+            let group = &mut order[cut[0] as usize..cut[1] as usize];
+            group.sort_by_key(|&position| slice(keys)[position as usize].bits());
+        }
+        Ok(order.into())
     }
 
     fn splice<I: Id>(&mut self, pieces: &[Piece<I>]) -> Result<(List<I>, Option<usize>)> {

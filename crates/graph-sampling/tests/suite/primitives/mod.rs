@@ -14,8 +14,10 @@ macro_rules! agree {
 }
 
 mod arrays;
+mod filter;
 mod id_map;
 mod pick;
+mod rows;
 mod search;
 
 use graph_core::{Backend, Buffer, Cores, List, Number, Queue, Result, View};

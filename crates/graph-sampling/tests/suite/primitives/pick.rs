@@ -5,6 +5,7 @@ use graph_core::{ALL, Backend, Count, Frontier, Id, Key, Pick, Picks, Queue, Res
 use test_support::graphs::{offsets_of, values_below};
 use test_support::{on_every_backend, scaled};
 
+use super::filter::Limits;
 use super::{Outputs, degrees, get, get_list, large, noise, past_scan_tiles, put, sizes};
 
 on_every_backend!(
@@ -18,6 +19,11 @@ on_every_backend!(
     a_last_unit_is_sometimes_rejected,
     biased_tags,
     weigh_many_groups,
+    every_filter_with_every_rule,
+    filtered_groups,
+    filtered_hubs,
+    filtered_frontiers_of_every_size,
+    spans_of_negligible_weight,
 );
 
 /// The weight of an entry, from uniform bits.
@@ -43,6 +49,7 @@ struct Case<'a> {
     frontier: usize,
     fanouts: &'a [u64],
     draw: Draw,
+    limits: Limits,
 }
 
 impl Case<'_> {
@@ -52,6 +59,7 @@ impl Case<'_> {
         let wide = (frontier as u64 ^ fanouts[0]) % 2 == 1;
         for replace in [false, true] {
             let what = format!("{draw:?} {fanouts:?} from {frontier} rows, replace: {replace}");
+            let what = format!("{what}, {:?}", self.limits);
             agree!(backend, what, |queue| if wide == replace {
                 self.run::<i64>(queue, replace)
             } else {
@@ -84,12 +92,15 @@ impl Case<'_> {
             let quota = |(len, &fanout)| graph_core::quota(fanout, replace, len);
             runs.zip(self.fanouts).map(quota).sum::<u64>() as usize
         };
-        let (ids, edge_ids) = (put::<I>(queue, &frontier)?, put(queue, &noise(entries, 5))?);
+        let limits = self.limits.place::<I>(queue, &starts, groups, &frontier)?;
+        let edge_ids = put(queue, &noise(entries, 5))?;
         let whole = Pick {
             offsets: &put(queue, &Vec::from_iter(starts.iter().copied().step_by(step)))?,
             columns: &put(queue, &noise(entries, 6))?,
             edge_ids: None,
-            frontier: Frontier::from(&ids),
+            sparse_rows: limits.sparse_rows.as_ref(),
+            filter: limits.filter(),
+            frontier: Frontier::from(&limits.frontier),
             fanouts: self.fanouts,
             replace,
             rule,
@@ -152,13 +163,27 @@ fn weigh(queue: &mut impl Queue, starts: &[u64], draw: Draw) -> Result<Option<We
 }
 
 fn check(backend: &impl Backend, lengths: &[u64], frontier: usize, fanouts: &[u64], draw: Draw) {
-    let case = Case {
-        lengths,
-        frontier,
-        fanouts,
-        draw,
-    };
-    case.check(backend);
+    Limits::NONE.check(backend, lengths, frontier, fanouts, draw);
+}
+
+impl Limits {
+    fn check(
+        self,
+        backend: &impl Backend,
+        lengths: &[u64],
+        rows: usize,
+        fanouts: &[u64],
+        draw: Draw,
+    ) {
+        let case = Case {
+            lengths,
+            frontier: rows,
+            fanouts,
+            draw,
+            limits: self,
+        };
+        case.check(backend);
+    }
 }
 
 fn frontiers_of_every_size<B: Backend>(backend: &B) {
@@ -261,5 +286,68 @@ fn weigh_many_groups<B: Backend>(backend: &B) {
                 get(queue, &table.exponents)?,
             ])
         });
+    }
+}
+
+const FILTERED_DRAWS: [Draw; 2] = [Draw::Uniform, Draw::Single(MILD)];
+
+/// Row 0 is empty in all the filtered cases, as sparse rows need it to be.
+fn every_filter_with_every_rule<B: Backend>(backend: &B) {
+    let lengths = Vec::from_iter((0..70).chain([128, 129, 258, 1000]));
+    let rare = scaled(&[1, 16, 31, 100][..], &[]);
+    for limits in Limits::EVERY {
+        for &fanout in [0, 3, 32, 33, ALL].iter().chain(rare) {
+            for draw in FILTERED_DRAWS {
+                limits.check(backend, &lengths, scaled(300, 60), &[fanout], draw);
+            }
+        }
+    }
+}
+
+fn filtered_groups<B: Backend>(backend: &B) {
+    let lengths = [vec![0; 3], degrees(600, 300)].concat();
+    for limits in Limits::EVERY {
+        for draw in [Draw::Uniform, Draw::Coarse] {
+            for fanouts in [&[2, ALL, 0][..], &[40, 1]] {
+                limits.check(backend, &lengths, scaled(301, 61), fanouts, draw);
+            }
+        }
+    }
+}
+
+fn filtered_hubs<B: Backend>(backend: &B) {
+    let hub = scaled(8_000, 1_200);
+    for limits in [Limits::FEW_LEFT, Limits::ALL_AT_ONCE, Limits::LATEST] {
+        for draw in FILTERED_DRAWS {
+            for fanout in [10, hub / 16, ALL] {
+                limits.check(backend, &[0, hub, 3], 9, &[fanout], draw);
+            }
+        }
+    }
+}
+
+fn filtered_frontiers_of_every_size<B: Backend>(backend: &B) {
+    let lengths = [vec![0], degrees(500, 100)].concat();
+    for frontier in [0, 1, 33, 1025, large() / 4] {
+        for draw in FILTERED_DRAWS {
+            Limits::ALL_AT_ONCE.check(backend, &lengths, frontier, &[2], draw);
+        }
+    }
+    Limits::ALL_AT_ONCE.check(backend, &[0; 4], 300, &[2], Draw::Uniform);
+}
+
+/// When the heavy entries are outside the window or excluded, every attempt fails.
+fn spans_of_negligible_weight<B: Backend>(backend: &B) {
+    let lengths = Vec::from_iter((0..45).chain([100, 300]));
+    for limits in [Limits::WINDOW, Limits::FEW_LEFT, Limits::ALL_AT_ONCE] {
+        for draw in [
+            Draw::Double(|noise| if noise % 16 == 0 { 1e30 } else { MILD(noise) }),
+            Draw::Double(|noise| if noise % 16 == 0 { 3e9 } else { MILD(noise) }),
+            Draw::Double(|noise| f64::from_bits(1 + noise % f64::MAX.to_bits())),
+        ] {
+            for fanout in [2, 35] {
+                limits.check(backend, &lengths, scaled(200, 40), &[fanout], draw);
+            }
+        }
     }
 }

@@ -1,0 +1,129 @@
+//! The inputs that narrow a `pick`: sparse rows, windows and exclusions.
+
+use graph_core::{Buffer, Filter, Id, Queue, Result, View, Window};
+use rand::RngExt;
+use test_support::graphs::values_below;
+use test_support::random;
+
+use super::put;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    sparse: bool,
+    window: bool,
+    latest: bool,
+    /// How many entries in a hundred are excluded, if there is a list of them.
+    excluded: Option<u32>,
+}
+
+/// [`Limits`] as a queue's buffers.
+pub struct Placed<I> {
+    pub frontier: Buffer<I>,
+    pub sparse_rows: Option<Buffer<u64>>,
+    window: Option<(Buffer<u64>, Buffer<I>, Buffer<u64>)>,
+    latest: bool,
+    excluded: Option<Buffer<u64>>,
+}
+
+impl Limits {
+    pub const NONE: Self = Self::new(false, None, None);
+    pub const WINDOW: Self = Self::new(false, Some(false), None);
+    pub const FEW_LEFT: Self = Self::new(false, None, Some(90));
+    pub const LATEST: Self = Self::new(false, Some(true), Some(40));
+    pub const ALL_AT_ONCE: Self = Self::new(true, Some(false), Some(20));
+    pub const EVERY: [Self; 9] = [
+        Self::new(true, None, None),
+        Self::WINDOW,
+        Self::new(false, Some(true), None),
+        Self::new(false, None, Some(0)),
+        Self::new(false, None, Some(5)),
+        Self::FEW_LEFT,
+        Self::new(false, None, Some(100)),
+        Self::LATEST,
+        Self::ALL_AT_ONCE,
+    ];
+
+    const fn new(sparse: bool, latest: Option<bool>, excluded: Option<u32>) -> Self {
+        Self {
+            sparse,
+            window: latest.is_some(),
+            latest: matches!(latest, Some(true)),
+            excluded,
+        }
+    }
+
+    /// Limits for these `rows` of a matrix whose groups, `groups` to a row, begin at `starts`.
+    pub fn place<I: Id>(
+        self,
+        queue: &mut impl Queue,
+        starts: &[u64],
+        groups: usize,
+        rows: &[u64],
+    ) -> Result<Placed<I>> {
+        let (mut frontier, mut sparse_rows, mut window) = (rows.to_vec(), None, None);
+        if self.sparse {
+            let (index, nodes) = sparse_index((starts.len() - 1) / groups);
+            frontier = Vec::from_iter(rows.iter().map(|&row| nodes[row as usize]));
+            sparse_rows = Some(put(queue, &index)?);
+        }
+        if self.window {
+            // Times have ties and cross the sign bit. Some windows are empty, and one is endless.
+            let time = |step: u64| (1 << 63) - 20 + step;
+            let mut times = values_below(40, starts[starts.len() - 1] as usize, 8);
+            for cut in starts.windows(2) {
+                times[cut[0] as usize..cut[1] as usize].sort_unstable();
+            }
+            let ends = values_below(25, 30, 9)
+                .into_iter()
+                .zip(values_below(36, 30, 10));
+            let limits = ends.flat_map(|(first, last)| [time(first), time(last + 6)]);
+            let limits = Vec::from_iter(limits.chain([0, u64::MAX, u64::MAX, 0, 0, 0]));
+            window = Some((
+                put(queue, &Vec::from_iter(times.into_iter().map(time)))?,
+                put(queue, &values_below(limits.len() / 2, rows.len(), 11))?,
+                put(queue, &limits)?,
+            ));
+        }
+        let excluded = self.excluded.map(|share| {
+            let mut random = random(12);
+            let positions =
+                (0..starts[starts.len() - 1]).filter(|_| random.random_ratio(share, 100));
+            put(queue, &Vec::from_iter(positions))
+        });
+        Ok(Placed {
+            excluded: excluded.transpose()?,
+            frontier: put(queue, &frontier)?,
+            sparse_rows,
+            window,
+            latest: self.latest,
+        })
+    }
+}
+
+impl<I: Id> Placed<I> {
+    pub fn filter(&self) -> Filter<'_, I> {
+        Filter {
+            window: self.window.as_ref().map(|(times, seeds, limits)| Window {
+                times,
+                seed_numbers: View::from(seeds),
+                limits,
+                latest: self.latest,
+            }),
+            excluded: self.excluded.as_ref(),
+        }
+    }
+}
+
+/// An index that gives the rows from 1 on to scattered nodes, and a node for each row from 0 on.
+fn sparse_index(rows: usize) -> (Vec<u64>, Vec<u64>) {
+    let mut nodes = vec![0];
+    for gap in values_below(16, rows - 1, 13) {
+        nodes.push(nodes[nodes.len() - 1] + if gap == 0 { 70 } else { 1 + gap % 2 });
+    }
+    let index = (0..=nodes[rows - 1] / 32).map(|word| {
+        let before = nodes[1..].iter().filter(|&node| node / 32 < word).count() as u64;
+        let inside = nodes[1..].iter().filter(|&node| node / 32 == word);
+        inside.fold(before << 32, |bits, node| bits | 1 << (node % 32))
+    });
+    (index.collect(), nodes)
+}
