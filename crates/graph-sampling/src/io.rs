@@ -108,12 +108,20 @@ impl GraphFile {
 }
 
 /// Writes a batch as a NumPy `.npz` archive of `int64` arrays: `nodes`, and for each hop `h` from 0
-/// at the seeds, `src_h`, `dst_h` and `edge_ids_h`. Equal batches give equal bytes.
+/// at the seeds, `src_h`, `dst_h` and `edge_ids_h`. Equal batches give equal bytes. Features,
+/// labels and pairs are not written.
 ///
 /// # Errors
 ///
-/// `Io` if `writer` fails, and `Backend` if the download from a device does.
+/// `Io` if `writer` fails, `Backend` if the download from a device does, and `BadOption` for a
+/// batch of a heterogeneous graph.
 pub fn write_batch<I: Id>(writer: impl Write + Seek, batch: &Batch<I>) -> Result<()> {
+    let (types, relations) = (batch.node_types().len(), batch.relations().len());
+    graph_core::ensure!(
+        (types, relations) == (1, 1),
+        BadOption,
+        "a batch file holds one node type and one relation, but this batch has {types} and {relations}"
+    );
     let mut archive = NpzWriter::new(writer);
     archive.add_ids("nodes", &batch.nodes().to_host()?)?;
     for (hop, block) in batch.blocks().iter().enumerate() {

@@ -1,6 +1,6 @@
 //! Batches the graphs of a dataset in the TU format, and takes the batch apart again.
 //!
-//!     cargo run --release --example batch_graphs -- FOLDER
+//!     cargo run --release --example tu_dataset -- FOLDER
 //!
 //! `NAME_A.txt` in the folder has a line `source, destination` for each edge, and
 //! `NAME_graph_indicator.txt` a line with the graph of each node. Both count from 1.
@@ -14,7 +14,7 @@ use graph_sampling::{Backend, default_backend};
 
 fn main() -> Result<()> {
     let folder = std::env::args_os().nth(1);
-    let folder = PathBuf::from(folder.context("usage: batch_graphs FOLDER")?);
+    let folder = PathBuf::from(folder.context("usage: tu_dataset FOLDER")?);
     let backend = default_backend()?;
     let graph_of_node = read_numbers(&folder, "_graph_indicator.txt")?;
     let ends = read_numbers(&folder, "_A.txt")?;
