@@ -50,6 +50,45 @@ pub fn combine<I: Id>(
     })
 }
 
+pub fn pair<I: Id>(
+    queue: &CpuQueue,
+    majors: &[I],
+    shift: u32,
+    owners: &[I],
+    columns: &[I],
+) -> Result<List<u64>> {
+    queue.filled(owners.len(), Grain::Streaming, |range, paired| {
+        let picks = owners[range.clone()].iter().zip(&columns[range]);
+        for (to, (owner, column)) in paired.iter_mut().zip(picks) {
+            *to = majors[owner.bits() as usize].bits() << shift | column.bits();
+        }
+    })
+}
+
+pub fn extract<I: Id>(
+    queue: &CpuQueue,
+    from: &[u64],
+    bits: Range<u32>,
+    to: &mut [I],
+) -> Result<()> {
+    let (shift, mask) = (bits.start, u64::MAX >> (64 - bits.len()));
+    let crew = queue.crew(from.len(), Grain::Streaming);
+    crew.for_chunks(to, |range, to| {
+        for (to, from) in to.iter_mut().zip(&from[range]) {
+            *to = I::with_bits(from >> shift & mask);
+        }
+    })
+}
+
+pub fn maximum(queue: &CpuQueue, one: &[u64], other: &[u64]) -> Result<List<u64>> {
+    queue.filled(one.len(), Grain::Streaming, |range, larger| {
+        let pairs = one[range.clone()].iter().zip(&other[range]);
+        for (to, (&one, &other)) in larger.iter_mut().zip(pairs) {
+            *to = one.max(other);
+        }
+    })
+}
+
 pub fn splice<I: Id>(queue: &CpuQueue, pieces: &[Piece<I>]) -> Result<(List<I>, Option<usize>)> {
     let mut len = 0usize;
     let mut offsets = vec![0];

@@ -5,6 +5,7 @@
 mod arrays;
 mod cpu;
 mod crew;
+mod features;
 mod find;
 mod group;
 mod id_map;

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use graph_core::host::HostMemory;
+use graph_core::host::{self, HostMemory};
 use graph_core::{Pool, Result, error};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -15,12 +15,17 @@ use crate::id_map::Slots;
 const SPARE_BYTES: usize = 192 << 20;
 const SPARE_BYTES_PER_THREAD: usize = 64 << 20;
 
+/// Gathered features dwarf the rest of a batch, and each worker has several in flight. They have a
+/// pool of their own, of at most this and at most a quarter of the machine's memory.
+const SPARE_FEATURE_BYTES_PER_THREAD: usize = 2 << 30;
+
 /// Below this size, the allocator is faster than a pool.
 pub const SMALLEST_POOLED_BYTES: usize = 16 << 10;
 
 pub struct Process {
     pub threads: usize,
     pub lists: Arc<Pool<HostMemory<u64>>>,
+    pub features: Arc<Pool<HostMemory<u64>>>,
     pub tables: Arc<Pool<Box<Slots>>>,
     id: u32,
     helpers: OnceLock<ThreadPool>,
@@ -30,9 +35,11 @@ pub struct Process {
 impl Process {
     pub fn new(threads: usize) -> Arc<Self> {
         let spare = threads.saturating_mul(SPARE_BYTES_PER_THREAD);
+        let features = threads.saturating_mul(SPARE_FEATURE_BYTES_PER_THREAD);
         Arc::new(Self {
             threads,
             lists: Pool::new(spare.saturating_add(SPARE_BYTES)),
+            features: Pool::new(features.min(host::memory() / 4)),
             tables: Pool::new(spare.saturating_add(SPARE_BYTES_PER_THREAD)),
             id: std::process::id(),
             helpers: OnceLock::new(),
@@ -73,7 +80,12 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         if self.child.get().is_some() || self.id != std::process::id() {
-            std::mem::forget((self.helpers.take(), self.lists.clone(), self.tables.clone()));
+            let pools = (
+                self.lists.clone(),
+                self.features.clone(),
+                self.tables.clone(),
+            );
+            std::mem::forget((self.helpers.take(), pools));
         }
     }
 }

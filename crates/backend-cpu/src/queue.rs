@@ -6,13 +6,13 @@ use std::sync::Arc;
 use graph_core::host::{self, HostMemory};
 use graph_core::weights::{Reals, WeightTable};
 use graph_core::{
-    Buffer, Count, Grouped, Id, IdMap, List, Location, Number, Pick, Picks, Piece, Queue, Result,
-    Side, Tally, Test, View,
+    Buffer, Count, Grouped, Id, IdMap, List, Location, Number, Pick, Picks, Piece, Pool, Queue,
+    Result, Side, Tally, Test, View,
 };
 
 use crate::crew::{Crew, Grain};
 use crate::process::{Process, SMALLEST_POOLED_BYTES};
-use crate::{arrays, find, group, id_map, pick, segments};
+use crate::{arrays, features, find, group, id_map, pick, segments};
 
 /// Runs each primitive to its end before it returns.
 pub struct CpuQueue {
@@ -31,13 +31,22 @@ impl CpuQueue {
 
     /// A list of `len` elements of any value.
     pub(crate) fn junk<T: Number>(&self, len: usize) -> Result<List<T>> {
+        self.junk_from(&self.process.lists, len)
+    }
+
+    /// The same, with memory from `pool` if it is large.
+    pub(crate) fn junk_from<T: Number>(
+        &self,
+        pool: &Arc<Pool<HostMemory<u64>>>,
+        len: usize,
+    ) -> Result<List<T>> {
         let bytes = len.saturating_mul(size_of::<T>());
         let mut list = if bytes < SMALLEST_POOLED_BYTES {
             List::on_host(vec![0; bytes.div_ceil(8)])
         } else {
             host::ensure_fits(bytes)?;
             let allocate = |bytes| HostMemory::zeroed(bytes / 8);
-            List::on_host(self.process.lists.take(bytes, allocate)?)
+            List::on_host(pool.take(bytes, allocate)?)
         };
         list.set_count(Count::Exact(len));
         Ok(list)
@@ -131,6 +140,35 @@ impl Queue for CpuQueue {
         id_map::lookup(self, map, elements(ids)).map(finished)
     }
 
+    fn pair<I: Id>(
+        &mut self,
+        majors: View<'_, I>,
+        shift: u32,
+        picks: &Picks<I>,
+        start: Count,
+    ) -> Result<List<u64>> {
+        let [owners, columns] =
+            [&picks.owners, &picks.columns].map(|list| &list.view().host()[start.bound()..]);
+        arrays::pair(self, majors.host(), shift, owners, columns)
+    }
+
+    fn extract<I: Id>(
+        &mut self,
+        from: &List<u64>,
+        start: Count,
+        bits: Range<u32>,
+        to: &mut List<I>,
+        at: Count,
+    ) -> Result<()> {
+        let from = &from.view().host()[start.bound()..];
+        arrays::extract(
+            self,
+            from,
+            bits,
+            &mut to.room_mut()[at.bound()..][..from.len()],
+        )
+    }
+
     fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>> {
         find::find(self, elements(values), test)
     }
@@ -145,6 +183,20 @@ impl Queue for CpuQueue {
         positions: &Buffer<P>,
     ) -> Result<Buffer<T>> {
         arrays::gather(self, elements(values), elements(positions)).map(finished)
+    }
+
+    fn gather_rows<P: Id>(
+        &mut self,
+        table: &Buffer<u8>,
+        row_bytes: usize,
+        rows: &Buffer<P>,
+    ) -> Result<Buffer<u8>> {
+        let table = self.place("the table", table)?;
+        features::gather_rows(self, elements(&table), row_bytes, elements(rows)).map(finished)
+    }
+
+    fn maximum(&mut self, one: &Buffer<u64>, other: &Buffer<u64>) -> Result<Buffer<u64>> {
+        arrays::maximum(self, elements(one), elements(other)).map(finished)
     }
 
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {
@@ -194,6 +246,14 @@ impl Queue for CpuQueue {
         edge_ids: Option<&Buffer<u64>>,
     ) -> Result<Grouped<I>> {
         group::group(self, elements(keys), num_keys, columns, edge_ids)
+    }
+
+    fn sort_groups<K: Id>(
+        &mut self,
+        offsets: &Buffer<u64>,
+        keys: &Buffer<K>,
+    ) -> Result<Buffer<u64>> {
+        segments::sort(self, elements(offsets), elements(keys)).map(finished)
     }
 
     fn splice<I: Id>(&mut self, pieces: &[Piece<I>]) -> Result<(List<I>, Option<usize>)> {

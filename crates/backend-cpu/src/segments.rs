@@ -51,6 +51,46 @@ pub fn repeat<I: Id>(queue: &CpuQueue, offsets: &[u64], len: usize) -> Result<Li
     })
 }
 
+/// The positions of `keys` in the order that sorts each segment, stably.
+pub fn sort<K: Id>(queue: &CpuQueue, offsets: &[u64], keys: &[K]) -> Result<List<u64>> {
+    let mut order = queue.junk(keys.len())?;
+    let mut left = elements_mut(&mut order);
+    let crew = queue.crew(keys.len(), Grain::Random);
+    let parts = crew.runs(offsets).map(|run| {
+        let entries = (offsets[run.end] - offsets[run.start]) as usize;
+        (run, split_off(&mut left, entries))
+    });
+    crew.for_each(parts, |(run, mut order)| {
+        for (start, end) in steps(offsets, run) {
+            let keys = &keys[start as usize..end as usize];
+            sort_segment(keys, start, split_off(&mut order, keys.len()));
+        }
+    })?;
+    Ok(order)
+}
+
+fn sort_segment<K: Id>(keys: &[K], start: u64, order: &mut [u64]) {
+    let bits = keys.iter().map(|key| key.bits());
+    let least = bits.clone().fold(u64::MAX, u64::min);
+    let spread = bits.clone().fold(0, |spread, key| spread | (key - least));
+    // Each key's high bits go above its offset, so that plain words are sorted, in place.
+    let offset_bits = usize::BITS - keys.len().leading_zeros();
+    let dropped = offset_bits.saturating_sub(spread.leading_zeros());
+    for ((offset, key), word) in (0..).zip(bits).zip(&mut *order) {
+        *word = (key - least) >> dropped << offset_bits | offset;
+    }
+    order.sort_unstable();
+    let offset = |word: u64| word & ((1 << offset_bits) - 1);
+    if dropped > 0 {
+        for ties in order.chunk_by_mut(|one, other| (one ^ other) >> offset_bits == 0) {
+            ties.sort_unstable_by_key(|&word| (keys[offset(word) as usize].bits(), word));
+        }
+    }
+    order
+        .iter_mut()
+        .for_each(|word| *word = start + offset(*word));
+}
+
 /// Each entry's running sum of units, and each segment's exponent.
 pub fn weigh<W: Float>(
     queue: &CpuQueue,

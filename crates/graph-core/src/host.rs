@@ -68,14 +68,19 @@ impl<T: Number> From<HostMemory<T>> for Buffer<T> {
 /// Fails with `Overflow` if `bytes` exceed the machine's memory. The system would grant several
 /// smaller allocations of that total, and then kill the process for using them.
 pub fn ensure_fits(bytes: usize) -> Result<()> {
-    static LIMIT: std::sync::LazyLock<usize> = std::sync::LazyLock::new(physical_memory);
-    let limit = *LIMIT;
+    let limit = memory();
     ensure!(
         bytes <= limit,
         Overflow,
         "the result needs {bytes} bytes, but this machine has {limit}"
     );
     Ok(())
+}
+
+/// The bytes of memory that this machine has, or a huge number where that is not known.
+pub fn memory() -> usize {
+    static BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(physical_memory);
+    *BYTES
 }
 
 #[cfg(unix)]

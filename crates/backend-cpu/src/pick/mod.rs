@@ -3,8 +3,11 @@
 //! The cost is the cache and TLB misses on the picked entries. So groups are handled a tile at a
 //! time: an entry is prefetched when it is drawn, and read after the next tile's draws.
 
+mod filter;
 mod rows;
 mod seen;
+mod sparse;
+mod tiles;
 mod uniform;
 mod weighted;
 mod writer;
@@ -15,10 +18,11 @@ use graph_core::{Count, Id, List, Pick, Picks, Result, Rule};
 
 use self::rows::Rows;
 use self::seen::Seen;
+use self::sparse::Present;
 use self::writer::Writer;
 use crate::CpuQueue;
 use crate::crew::Grain;
-use crate::queue::elements_mut;
+use crate::queue::{elements, elements_mut};
 
 /// Up to this many picks, in all and for each row, it is cheaper to make room for the most that
 /// there can be than to count them.
@@ -30,7 +34,29 @@ pub fn pick<I: Id>(
     pick: &Pick<'_, I>,
     picks: &mut Picks<I>,
 ) -> Result<List<u64>> {
-    let rows = Rows::new(pick);
+    let first = pick.frontier.start.bound();
+    let ids = &pick.frontier.ids.host()[first..pick.frontier.end.bound()];
+    let Some(index) = pick.sparse_rows else {
+        return pick_rows(queue, pick, &Rows::new(pick, ids, None), picks);
+    };
+    let present = Present::new(elements(index), ids, first);
+    let mut offsets = queue.junk(ids.len() + 1)?;
+    if present.rows.is_empty() {
+        elements_mut(&mut offsets).fill(0);
+    } else {
+        let rows = Rows::new(pick, &present.rows, Some(&present.owners));
+        let starts = pick_rows(queue, pick, &rows, picks)?;
+        present.spread(starts.view().host(), first, elements_mut(&mut offsets));
+    }
+    Ok(offsets)
+}
+
+fn pick_rows<I: Id>(
+    queue: &mut CpuQueue,
+    pick: &Pick<'_, I>,
+    rows: &Rows<'_, I>,
+    picks: &mut Picks<I>,
+) -> Result<List<u64>> {
     let mut list = queue.junk(rows.len() + 1)?;
     let offsets = elements_mut(&mut list);
     let before = picks.count().bound();
@@ -42,10 +68,10 @@ pub fn pick<I: Id>(
     let total = if alone && bound <= (UNCOUNTED_PER_ROW * rows.len()).min(UNCOUNTED) {
         picks.reserve(queue, before + bound)?;
         let writer = Writer::new(pick, picks, bound);
-        draw(pick, &rows, 0..rows.len(), offsets, writer)
+        draw(pick, rows, 0..rows.len(), offsets, writer)
     } else {
         // Counting sizes the result, and lets each thread write its parts in place.
-        let total = count(queue, &rows, offsets)?;
+        let total = count(queue, rows, offsets)?;
         picks.reserve(queue, before.saturating_add(total))?;
         let mut rest = Writer::new(pick, picks, total);
         let crew = queue.crew(total, Grain::Random);
@@ -54,7 +80,7 @@ pub fn pick<I: Id>(
             (run, writer)
         });
         crew.for_each(parts, |(run, writer)| {
-            draw(pick, &rows, run, &mut [], writer);
+            draw(pick, rows, run, &mut [], writer);
         })?;
         total
     };
@@ -85,12 +111,26 @@ fn draw<I: Id>(
     mut writer: Writer<'_, I>,
 ) -> usize {
     let (mut seen, mut attempts) = (Seen::default(), Vec::new());
+    let excluded = pick.filter.excluded.map_or(&[][..], elements);
     rows.for_each_tile(run, starts, &mut |tile| {
         writer.write(tile, |positions, entries| match pick.rule {
             Rule::Weighted(table) => {
-                weighted::draw(tile, table, entries, &mut seen, &mut attempts, positions);
+                weighted::draw(
+                    tile,
+                    table,
+                    excluded,
+                    entries,
+                    &mut seen,
+                    &mut attempts,
+                    positions,
+                );
             }
-            _ => uniform::draw(tile, entries, &mut seen, positions),
+            _ => {
+                uniform::draw(tile, entries, &mut seen, positions);
+                if !excluded.is_empty() {
+                    uniform::skip_excluded(tile, excluded, positions);
+                }
+            }
         });
     });
     writer.finish()

@@ -2,52 +2,34 @@
 
 use std::ops::Range;
 
-use graph_core::{Id, Key, Pick, Rule, bias};
+use graph_core::{Id, Pick, Rule, bias};
 
+use super::filter::{BLOCK, Exclusions, Searches, Span, skipped};
+use super::tiles::{Eligible, Group, Tiler};
 use crate::machine::{AHEAD, prefetch};
 use crate::queue::elements;
 
-/// How many groups go through each step together.
-pub const TILE: usize = 32;
-
-/// A run of entries to draw from.
-#[derive(Clone, Copy)]
-pub struct Group {
-    /// Its row's position in the frontier's list.
-    pub owner: usize,
-    /// Its number among all groups of the matrix.
-    pub index: usize,
-    pub start: u64,
-    pub len: u64,
-    /// At least 1.
-    pub picks: usize,
-    pub method: Method,
-    pub key: Key,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Method {
-    Whole,
-    WithReplacement,
-    WithoutReplacement,
-}
-
-/// The rows of a [`Pick`], counted from its frontier's start.
+/// The rows of a [`Pick`] that are drawn from.
 pub struct Rows<'a, I> {
     pick: &'a Pick<'a, I>,
     ids: &'a [I],
+    /// Their positions in the frontier's list, unless they follow each other from its start.
+    owners: Option<&'a [I]>,
     first_owner: usize,
     offsets: &'a [u64],
+    exclusions: Option<Exclusions<'a>>,
 }
 
 impl<'a, I: Id> Rows<'a, I> {
-    pub fn new(pick: &'a Pick<'a, I>) -> Self {
-        let (start, end) = (pick.frontier.start.bound(), pick.frontier.end.bound());
+    pub fn new(pick: &'a Pick<'a, I>, ids: &'a [I], owners: Option<&'a [I]>) -> Self {
+        let excluded = pick.filter.excluded.map_or(&[][..], elements);
         Self {
             pick,
-            ids: &pick.frontier.ids.host()[start..end],
-            first_owner: start,
+            ids,
+            owners,
+            first_owner: pick.frontier.start.bound(),
             offsets: elements(pick.offsets),
+            exclusions: Exclusions::new(excluded, pick.columns.len(), ids.len()),
         }
     }
 
@@ -65,6 +47,12 @@ impl<'a, I: Id> Rows<'a, I> {
                 let eligible = tags.map(|(tag, _)| tag[1] - tag[0]).sum();
                 *count = pick.quota(pick.fanouts[0], eligible);
             }
+        } else if self.is_filtered() {
+            counts.fill(0);
+            self.for_each_filtered(run.clone(), |span, eligible| {
+                let count = &mut counts[span.at - run.start];
+                *count = count.saturating_add(pick.quota(pick.fanouts[span.group], eligible.len));
+            });
         } else {
             for (at, count) in run.zip(counts) {
                 let cuts = self.cuts(self.offsets, at, pick.fanouts.len(), pick.fanouts.len());
@@ -90,7 +78,7 @@ impl<'a, I: Id> Rows<'a, I> {
                 let (fanout, tags) = (pick.fanouts[0], bias.len());
                 let mut shares = vec![0; tags];
                 for at in run {
-                    let (owner, row) = tiler.start_row(self, at);
+                    let (owner, row) = self.start_row(&mut tiler, at);
                     let start = self.cuts(self.offsets, at, 1, 0)[0];
                     let cuts = self.cuts(elements(tag_offsets), at, tags + 1, tags);
                     let key = pick.key.at(u64::MAX - 1).at(owner as u64);
@@ -98,10 +86,11 @@ impl<'a, I: Id> Rows<'a, I> {
                     for (tag, &share) in shares.iter().enumerate() {
                         let entries = start + cuts[tag]..start + cuts[tag + 1];
                         let (draws, index) = (owner * tags + tag, row * tags + tag);
-                        tiler.push(owner, draws, index, entries, fanout, share);
+                        tiler.push(owner, draws, index, entries.into(), fanout, share);
                     }
                 }
             }
+            _ if self.is_filtered() => self.tile_filtered(run, &mut tiler),
             // One group a row is by far the most common case, and gets a loop of its own.
             _ => match *pick.fanouts {
                 [fanout] => self.tile_groups(run, &[fanout], &mut tiler),
@@ -115,15 +104,108 @@ impl<'a, I: Id> Rows<'a, I> {
     fn tile_groups(&self, run: Range<usize>, fanouts: &[u64], tiler: &mut Tiler<'_, I>) {
         let groups = fanouts.len();
         for at in run {
-            let (owner, row) = tiler.start_row(self, at);
+            let (owner, row) = self.start_row(tiler, at);
             let cuts = self.cuts(self.offsets, at, groups, groups);
             for (group, &fanout) in fanouts.iter().enumerate() {
                 let entries = cuts[group]..cuts[group + 1];
                 let quota = self.pick.quota(fanout, entries.end - entries.start);
                 let (draws, index) = (owner * groups + group, row * groups + group);
-                tiler.push(owner, draws, index, entries, fanout, quota);
+                tiler.push(owner, draws, index, entries.into(), fanout, quota);
             }
         }
+    }
+
+    fn is_filtered(&self) -> bool {
+        self.pick.filter.window.is_some() || self.exclusions.is_some()
+    }
+
+    #[inline(never)]
+    fn tile_filtered(&self, mut run: Range<usize>, tiler: &mut Tiler<'_, I>) {
+        let fanouts = self.pick.fanouts;
+        self.for_each_filtered(run.clone(), |span, eligible| {
+            (run.start..span.at + 1).for_each(|at| tiler.start_row(at));
+            run.start = span.at + 1;
+            let (fanout, draws) = (fanouts[span.group], span.owner * fanouts.len() + span.group);
+            let quota = self.pick.quota(fanout, eligible.len);
+            tiler.push(span.owner, draws, span.index, eligible, fanout, quota);
+        });
+        run.for_each(|at| tiler.start_row(at));
+    }
+
+    /// Visits the groups of the rows in `run`, with what the filter leaves of each. It may pass
+    /// over those that yield nothing.
+    #[inline(always)]
+    fn for_each_filtered(&self, mut run: Range<usize>, mut visit: impl FnMut(&Span, Eligible)) {
+        let (fanouts, groups) = (self.pick.fanouts, self.pick.fanouts.len());
+        let (mut spans, mut searches) = (
+            Vec::with_capacity(BLOCK.min(run.len())),
+            Searches::default(),
+        );
+        while !run.is_empty() {
+            while spans.len() < BLOCK
+                && let Some(at) = run.next()
+            {
+                let (owner, row) = (self.owner(at), self.ids[at].bits() as usize);
+                let cuts = self.cuts(self.offsets, at, groups, groups);
+                for (group, &fanout) in fanouts.iter().enumerate() {
+                    let (index, entries) = (row * groups + group, cuts[group]..cuts[group + 1]);
+                    if fanout > 0 && !entries.is_empty() {
+                        spans.push(Span {
+                            at,
+                            owner,
+                            group,
+                            index,
+                            entries,
+                        });
+                    }
+                }
+            }
+            if let Some(window) = &self.pick.filter.window {
+                searches.narrow(window, &mut spans);
+            }
+            spans
+                .iter()
+                .for_each(|span| visit(span, self.eligible(span)));
+            spans.clear();
+        }
+    }
+
+    /// What exclusions and a limit to the latest entries leave of a span.
+    #[inline(always)]
+    fn eligible(&self, span: &Span) -> Eligible {
+        let (all, mut within) = match &self.exclusions {
+            Some(exclusions) => (exclusions.positions, exclusions.within(&span.entries)),
+            None => (&[][..], 0..0),
+        };
+        let Range { mut start, end } = span.entries;
+        if self.pick.filter.window.is_some_and(|window| window.latest) {
+            let older =
+                (end - start - within.len() as u64).saturating_sub(self.pick.fanouts[span.group]);
+            if older > 0 {
+                let skipped = skipped(&all[within.clone()], start + older);
+                start += older + skipped as u64;
+                within.start += skipped;
+            }
+        }
+        Eligible {
+            start,
+            len: end - start - within.len() as u64,
+            excluded: [within.start as u32, within.end as u32],
+            is_cut: start > self.offsets[span.index],
+        }
+    }
+
+    /// The position in the frontier's list, and the number, of the row that `tiler` gets next.
+    #[inline(always)]
+    fn start_row(&self, tiler: &mut Tiler<'_, I>, at: usize) -> (usize, usize) {
+        tiler.start_row(at);
+        (self.owner(at), self.ids[at].bits() as usize)
+    }
+
+    #[inline(always)]
+    fn owner(&self, at: usize) -> usize {
+        self.owners
+            .map_or(self.first_owner + at, |owners| owners[at].bits() as usize)
     }
 
     /// The offsets around the `groups` groups of a row, from a table with `stride` for each row.
@@ -135,82 +217,5 @@ impl<'a, I: Id> Rows<'a, I> {
             prefetch(table, later.bits() as usize * stride + groups);
         }
         &table[self.ids[at].bits() as usize * stride..][..groups + 1]
-    }
-}
-
-/// Collects groups into tiles.
-struct Tiler<'a, I> {
-    pick: &'a Pick<'a, I>,
-    starts: &'a mut [u64],
-    visit: &'a mut dyn FnMut(&[Group]),
-    tile: Vec<Group>,
-    picks: u64,
-}
-
-impl<'a, I: Id> Tiler<'a, I> {
-    fn new(
-        pick: &'a Pick<'a, I>,
-        starts: &'a mut [u64],
-        visit: &'a mut dyn FnMut(&[Group]),
-    ) -> Self {
-        Self {
-            pick,
-            starts,
-            visit,
-            tile: Vec::with_capacity(TILE),
-            picks: 0,
-        }
-    }
-
-    /// The position in the frontier's list, and the number, of the next row.
-    #[inline(always)]
-    fn start_row(&mut self, rows: &Rows<'_, I>, at: usize) -> (usize, usize) {
-        if let Some(start) = self.starts.get_mut(at) {
-            *start = self.picks;
-        }
-        (rows.first_owner + at, rows.ids[at].bits() as usize)
-    }
-
-    /// Adds a group, whose key is child number `draws` of the pick's.
-    #[inline(always)]
-    fn push(
-        &mut self,
-        owner: usize,
-        draws: usize,
-        index: usize,
-        entries: Range<u64>,
-        fanout: u64,
-        picks: u64,
-    ) {
-        if picks == 0 {
-            return;
-        }
-        let len = entries.end - entries.start;
-        let method = if self.pick.repeats(fanout) {
-            Method::WithReplacement
-        } else if self.pick.takes_whole(fanout, picks, len) {
-            Method::Whole
-        } else {
-            Method::WithoutReplacement
-        };
-        self.picks += picks;
-        self.tile.push(Group {
-            owner,
-            index,
-            start: entries.start,
-            len,
-            picks: picks as usize,
-            method,
-            key: self.pick.key.at(draws as u64),
-        });
-        if self.tile.len() == TILE {
-            self.flush();
-        }
-    }
-
-    #[inline(always)]
-    fn flush(&mut self) {
-        (self.visit)(&self.tile);
-        self.tile.clear();
     }
 }

@@ -2,8 +2,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::rows::{Group, Method, TILE};
+use super::filter::skipped;
 use super::seen::Seen;
+use super::tiles::{Group, Method, TILE};
 use super::writer::Entries;
 use crate::crew::split_off;
 
@@ -38,6 +39,21 @@ pub fn draw(tile: &[Group], entries: Entries<'_>, seen: &mut Seen, mut positions
             };
         }
         unrolled!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+    }
+}
+
+/// Moves a tile's picks, which were drawn as if nothing were `excluded`, past what is.
+pub fn skip_excluded(tile: &[Group], excluded: &[u64], mut positions: &mut [u64]) {
+    for group in tile {
+        let (positions, excluded) = (
+            split_off(&mut positions, group.picks),
+            group.excluded(excluded),
+        );
+        if !excluded.is_empty() {
+            positions
+                .iter_mut()
+                .for_each(|at| *at += skipped(excluded, *at) as u64);
+        }
     }
 }
 

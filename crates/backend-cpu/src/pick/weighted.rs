@@ -9,9 +9,9 @@ use std::hint::select_unpredictable;
 use graph_core::Key;
 use graph_core::weights::{Scale, WeightTable, attempts, finish_time};
 
-use super::rows::{Group, Method};
 use super::seen::Seen;
-use super::uniform::{MOST_PREFETCHED, list};
+use super::tiles::{Group, Method};
+use super::uniform::{MOST_PREFETCHED, list, skip_excluded};
 use super::writer::Entries;
 use crate::crew::split_off;
 use crate::machine::prefetch;
@@ -24,31 +24,32 @@ const WINDOW: usize = 16;
 #[derive(Clone, Copy)]
 pub struct Attempt<'a> {
     key: Key,
-    /// The group's running sums, and where it starts.
+    /// The span's running sums, and where it starts.
     sums: &'a [u32],
     start: u64,
+    /// The sum before the span, until the guess is corrected.
     unit: u32,
     offset: u32,
 }
 
 impl<'a> Attempt<'a> {
     #[inline(always)]
-    fn guess(group: &Group, sums: &'a [u32], number: u64) -> Self {
+    fn guess(group: &Group, sums: &'a [u32], base: u32, number: u64) -> Self {
         let key = group.key.at(number);
         Self {
             key,
             sums,
             start: group.start,
-            unit: 0,
-            offset: (((key.bits() >> 32) * group.len) >> 32) as u32,
+            unit: base,
+            offset: (((key.bits() >> 32) * sums.len() as u64) >> 32) as u32,
         }
     }
 
     #[inline(always)]
     fn correct(&mut self) {
         let last = self.sums.len() - 1;
-        let total = self.sums[last];
-        self.unit = self.key.below(total.into()) as u32;
+        let total = self.sums[last] - self.unit;
+        self.unit += self.key.below(total.into()) as u32;
         let error = i64::from(self.unit) - i64::from(self.sums[self.offset as usize]);
         let step = error as f32 * (last as i32 as f32 / i64::from(total) as f32);
         let offset = i64::from(self.offset) + step as i64;
@@ -75,25 +76,33 @@ impl<'a> Attempt<'a> {
 pub fn draw<'a>(
     tile: &[Group],
     table: &'a WeightTable,
+    excluded: &[u64],
     entries: Entries<'_>,
     seen: &mut Seen,
     prepared: &mut Vec<Attempt<'a>>,
     mut positions: &mut [u64],
 ) {
     let all_sums = elements(&table.sums);
-    let sums_of = |group: &Group| &all_sums[group.start as usize..][..group.len as usize];
+    let sums_of = |group: &Group| &all_sums[group.start as usize..][..group.span_len() as usize];
+    let base_of = |group: &Group| match group.is_cut {
+        true => all_sums[group.start as usize - 1],
+        false => 0,
+    };
     let to_prepare = |group: &Group| match group.method {
         Method::Whole => 0,
         _ => group.picks.min(MOST_PREFETCHED),
     };
     for group in tile {
-        prefetch(all_sums, (group.start + group.len - 1) as usize);
+        prefetch(all_sums, (group.start + group.span_len() - 1) as usize);
+        if group.is_cut {
+            prefetch(all_sums, group.start as usize - 1);
+        }
     }
     prepared.clear();
     for group in tile {
-        let (sums, numbers) = (sums_of(group), 0..to_prepare(group));
+        let (sums, base, numbers) = (sums_of(group), base_of(group), 0..to_prepare(group));
         prepared.extend(numbers.map(|number| {
-            let attempt = Attempt::guess(group, sums, number as u64);
+            let attempt = Attempt::guess(group, sums, base, number as u64);
             prefetch(sums, attempt.offset as usize);
             attempt
         }));
@@ -121,10 +130,15 @@ pub fn draw<'a>(
             table,
             entries,
             sums: sums_of(group),
+            base: base_of(group),
+            excluded: group.excluded(excluded),
             prepared: split_off(&mut rest, to_prepare(group)),
         };
         match group.method {
-            Method::Whole => list(group, entries, positions),
+            Method::Whole => {
+                list(group, entries, positions);
+                skip_excluded(std::slice::from_ref(group), excluded, positions);
+            }
             Method::WithReplacement => urn.independent(positions),
             Method::WithoutReplacement => urn.distinct(seen, positions),
         }
@@ -137,27 +151,29 @@ struct Urn<'a> {
     table: &'a WeightTable,
     entries: Entries<'a>,
     sums: &'a [u32],
+    base: u32,
+    excluded: &'a [u64],
     /// Its first attempts, settled.
     prepared: &'a [Attempt<'a>],
 }
 
 impl Urn<'_> {
     fn independent(&self, positions: &mut [u64]) {
-        for (mut number, position) in (0..).zip(positions) {
-            *position = loop {
-                match self.attempt(number) {
-                    Some(offset) => break self.group.start + offset,
-                    None => number += self.group.picks as u64,
-                }
-            };
+        let (picks, attempts) = (self.group.picks as u64, attempts(1, self.sums.len() as u64));
+        for (pick, position) in (0..).zip(positions) {
+            match (0..attempts).find_map(|round| self.attempt(pick + round * picks)) {
+                Some(offset) => *position = self.group.start + offset,
+                None => self.race(self.group.key.at(pick), std::slice::from_mut(position), 0),
+            }
         }
     }
 
     #[inline(always)]
     fn distinct(&self, seen: &mut Seen, positions: &mut [u64]) {
         let Group {
-            start, len, picks, ..
+            start, picks, key, ..
         } = *self.group;
+        let len = self.sums.len() as u64;
         // Most draws are new, and a filter of 64 bits shows that for most of a few picks.
         let (few, mut filter) = (picks <= 16, 0u64);
         if !few {
@@ -182,7 +198,7 @@ impl Urn<'_> {
                 }
             }
         }
-        self.race(positions, found);
+        self.race(key, positions, found);
     }
 
     /// The offset that an attempt hits, unless it fails.
@@ -193,7 +209,7 @@ impl Urn<'_> {
         } = match self.prepared.get(number as usize) {
             Some(&attempt) => attempt,
             None => {
-                let mut attempt = Attempt::guess(self.group, self.sums, number);
+                let mut attempt = Attempt::guess(self.group, self.sums, self.base, number);
                 attempt.correct();
                 attempt.settle();
                 self.entries
@@ -201,6 +217,13 @@ impl Urn<'_> {
                 attempt
             }
         };
+        if self
+            .excluded
+            .binary_search(&(self.group.start + u64::from(offset)))
+            .is_ok()
+        {
+            return None;
+        }
         let is_last_unit = self.sums[offset as usize] == unit + 1;
         (!is_last_unit || self.accepts(offset.into(), key)).then_some(offset.into())
     }
@@ -217,20 +240,19 @@ impl Urn<'_> {
 
     /// Completes the first `found` positions with the first of the others to finish a race.
     #[cold]
-    fn race(&self, positions: &mut [u64], found: usize) {
-        let Group {
-            start, len, key, ..
-        } = *self.group;
+    fn race(&self, key: Key, positions: &mut [u64], found: usize) {
+        let (start, len) = (self.group.start, self.sums.len() as u64);
         let (picked, missing) = positions.split_at_mut(found);
         let mut is_open = vec![true; self.sums.len()];
-        for position in picked {
+        for position in picked.iter().chain(self.excluded) {
             is_open[(*position - start) as usize] = false;
         }
         let mut runners: Vec<_> = (0..len)
             .filter(|&offset| is_open[offset as usize])
             .map(|offset| (finish_time(key, offset, self.weight(offset)), offset))
             .collect();
-        let (winners, ..) = runners.select_nth_unstable(missing.len());
+        runners.select_nth_unstable(missing.len() - 1);
+        let winners = &mut runners[..missing.len()];
         winners.sort_unstable();
         for (position, &mut (_, offset)) in missing.iter_mut().zip(winners) {
             *position = start + offset;

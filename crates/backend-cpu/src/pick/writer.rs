@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use graph_core::{Id, Pick, Picks};
 
-use super::rows::Group;
+use super::tiles::Group;
 use crate::crew::split_off;
 use crate::machine::prefetch;
 use crate::queue::elements;

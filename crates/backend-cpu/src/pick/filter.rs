@@ -1,0 +1,157 @@
+//! Applying a [`Filter`](graph_core::Filter) to groups, a block of them at a time.
+
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use graph_core::{Id, Window, excluded_in};
+
+use crate::machine::prefetch;
+use crate::queue::elements;
+
+/// How many groups search their times together.
+pub const BLOCK: usize = 128;
+
+/// A group that is not empty, and what the filter has left of it so far.
+pub struct Span {
+    /// Its row's place among the rows that are drawn from, and its position in the frontier's list.
+    pub at: usize,
+    pub owner: usize,
+    /// Its number in its row, and among all groups of the matrix.
+    pub group: usize,
+    pub index: usize,
+    pub entries: Range<u64>,
+}
+
+/// A binary search for the first time above a limit, which is in `first..=first + len`.
+#[derive(Clone, Copy)]
+struct Search {
+    first: u64,
+    len: u64,
+    limit: u64,
+    /// Where the answer goes: twice the span's number for its start, and one more for its end.
+    target: usize,
+}
+
+/// Narrows spans to their windows. A search misses the cache at most of its steps, so all take each
+/// step together, and prefetch their next.
+#[derive(Default)]
+pub struct Searches {
+    active: Vec<Search>,
+}
+
+impl Searches {
+    pub fn narrow<I: Id>(&mut self, window: &Window<'_, I>, spans: &mut [Span]) {
+        let (times, limits) = (elements(window.times), elements(window.limits));
+        let seed_numbers = window.seed_numbers.host();
+        self.active.clear();
+        for (number, span) in spans.iter_mut().enumerate() {
+            let seed = seed_numbers[span.owner].bits() as usize;
+            let (first, len) = (span.entries.start, span.entries.end - span.entries.start);
+            let mut search = |limit, target| {
+                self.active.push(Search {
+                    first,
+                    len,
+                    limit,
+                    target,
+                });
+            };
+            if let Some(too_early) = limits[2 * seed].checked_sub(1) {
+                search(too_early, 2 * number);
+            }
+            search(limits[2 * seed + 1], 2 * number + 1);
+        }
+        for search in &self.active {
+            prefetch(times, (search.first + search.len / 2) as usize);
+        }
+        while !self.active.is_empty() {
+            for _ in 0..3 {
+                self.active.iter_mut().for_each(|search| search.step(times));
+            }
+            self.active.retain(|search| {
+                if search.len > 1 {
+                    return true;
+                }
+                let found = search.first + u64::from(times[search.first as usize] <= search.limit);
+                let entries = &mut spans[search.target / 2].entries;
+                match search.target % 2 {
+                    0 => entries.start = found,
+                    _ => entries.end = found,
+                }
+                false
+            });
+        }
+        for Span { entries, .. } in spans {
+            entries.end = entries.end.max(entries.start);
+        }
+    }
+}
+
+impl Search {
+    /// Halves the range. One of length 1 stays as it is.
+    #[inline(always)]
+    fn step(&mut self, times: &[u64]) {
+        let middle = self.first + self.len / 2;
+        let is_inside = times[middle as usize] <= self.limit;
+        self.first = select_unpredictable(is_inside, middle, self.first);
+        self.len -= self.len / 2;
+        prefetch(times, (self.first + self.len / 2) as usize);
+    }
+}
+
+/// The excluded positions, indexed by their high bits so that most spans need no search.
+pub struct Exclusions<'a> {
+    pub positions: &'a [u64],
+    /// For each value of the high bits, how many positions have a lower one. Then their total.
+    before: Vec<u32>,
+    shift: u32,
+}
+
+impl<'a> Exclusions<'a> {
+    /// An index for about `lookups` spans in a matrix of `entries`, unless nothing is excluded.
+    pub fn new(positions: &'a [u64], entries: usize, lookups: usize) -> Option<Self> {
+        if positions.is_empty() {
+            return None;
+        }
+        let buckets = (8 * positions.len()).min(lookups).max(1);
+        let shift = (entries / buckets).max(1).ilog2() + 1;
+        let mut before = Vec::with_capacity((entries >> shift) + 2);
+        let mut count = 0;
+        for bucket in 0..(entries >> shift) as u64 + 2 {
+            let rest = positions[count..].iter();
+            count += rest.take_while(|&&at| at >> shift < bucket).count();
+            before.push(count as u32);
+        }
+        Some(Self {
+            positions,
+            before,
+            shift,
+        })
+    }
+
+    /// Which of the positions lie in `span`.
+    #[inline(always)]
+    pub fn within(&self, span: &Range<u64>) -> Range<usize> {
+        let first = self.before[(span.start >> self.shift) as usize] as usize;
+        let end = self.before[(span.end >> self.shift) as usize + 1] as usize;
+        if first == end {
+            return 0..0;
+        }
+        let near = &self.positions[first..end];
+        let first = first + near.partition_point(|&position| position < span.start);
+        first..first + excluded_in(&self.positions[first..end], span).len()
+    }
+}
+
+/// How many of a span's `excluded` positions come before the eligible entry that would be at
+/// `position` if they were taken out.
+#[inline(always)]
+pub fn skipped(excluded: &[u64], position: u64) -> usize {
+    let (mut first, mut len) = (0, excluded.len());
+    while len > 0 {
+        let middle = first + len / 2;
+        let is_before = excluded[middle] - middle as u64 <= position;
+        first = select_unpredictable(is_before, first + len - len / 2, first);
+        len /= 2;
+    }
+    first
+}

@@ -1,0 +1,50 @@
+//! Frontiers in a matrix where few nodes have a row. Only those that do are drawn from.
+
+use graph_core::{Id, sparse_row};
+
+use crate::machine::vectorized;
+use crate::segments::fill_at_least;
+
+/// The nodes of a frontier that have a row.
+pub struct Present<I> {
+    /// Their positions in the frontier's list.
+    pub owners: Vec<I>,
+    pub rows: Vec<I>,
+}
+
+impl<I: Id> Present<I> {
+    /// Finds them among `ids`, which start at the position `first`.
+    pub fn new(index: &[u64], ids: &[I], first: usize) -> Self {
+        let (mut owners, mut rows) = (Vec::new(), Vec::new());
+        vectorized(
+            #[inline(always)]
+            || {
+                // A mask for each block spares the absent nodes a branch and a store.
+                for (start, ids) in (first..).step_by(64).zip(ids.chunks(64)) {
+                    let mut mask = ids.iter().rev().fold(0u64, |mask, id| {
+                        let word = index[(id.bits() / 32) as usize] as u32;
+                        mask << 1 | u64::from(word >> (id.bits() % 32) & 1)
+                    });
+                    while mask != 0 {
+                        let at = mask.trailing_zeros() as usize;
+                        owners.push(I::with_bits((start + at) as u64));
+                        rows.push(I::with_bits(sparse_row(index, ids[at].bits())));
+                        mask &= mask - 1;
+                    }
+                }
+            },
+        );
+        Self { owners, rows }
+    }
+
+    /// Sets the `offsets` of the whole frontier from the `starts` of these rows and their total.
+    pub fn spread(&self, starts: &[u64], first: usize, offsets: &mut [u64]) {
+        let mut done = 0;
+        for (owner, &start) in self.owners.iter().zip(starts) {
+            let end = owner.bits() as usize - first + 1;
+            fill_at_least(offsets, done..end, start);
+            done = end;
+        }
+        offsets[done..].fill(starts[self.owners.len()]);
+    }
+}
