@@ -14,7 +14,7 @@ constexpr u32 ALL_LANES = 0xffffffffu;
 #define KERNEL extern "C" __global__ __launch_bounds__(BLOCK) void
 
 // Visits each index in 0..count once, with a grid of any size.
-#define FOR_EACH(index, count)                                                        \
+#define FOR_EACH(index, count)                                                   \
   for (u64 index = u64(blockIdx.x) * BLOCK + threadIdx.x, index##_end = (count); \
        index < index##_end; index += u64(gridDim.x) * BLOCK)
 

@@ -96,8 +96,8 @@ KERNEL tally(Words keys, u64 count, u64* figures, u64 keep_first) {
 }
 
 KERNEL count_nonzero(Numbers values, u64 count, Prefix<u32> nonzero, u64* result) {
-  nonzero.build(count, [&](u64 i) -> u32 { return values[i] != 0; },
-                [&](u64 total) { *result = total; });
+  nonzero.build(
+      count, [&](u64 i) -> u32 { return values[i] != 0; }, [&](u64 total) { *result = total; });
 }
 
 KERNEL list_nonzero(Numbers values, u64 count, Prefix<u32> nonzero, Words out) {
@@ -119,7 +119,8 @@ KERNEL splice(Words out, u64 count, const Piece* pieces, u64 num_pieces, u64* fi
     auto has_begun = [&](u64 piece) { return pieces[piece].start <= i; };
     const Piece& piece = pieces[partition_point(num_pieces, has_begun) - 1];
     u64 value = piece.values[i - piece.start];
-    if (piece.checked && (value < piece.lowest || value >= piece.limit)) atomicMin(first_outside, i);
+    if (piece.checked && (value < piece.lowest || value >= piece.limit))
+      atomicMin(first_outside, i);
     out.set(i, value + piece.shift);
   }
 }

@@ -28,11 +28,13 @@ struct Filter {
   const u64* excluded;
   u64 num_excluded;
 
-  // What is eligible of the entries begin..end, for the row at this position of the frontier's list.
+  // What is eligible of the entries begin..end, for the row at this position of the frontier's
+  // list.
   __device__ Group eligible(u64 begin, u64 end, u64 row, u64 fanout) const {
     if (times && begin < end) {
       const u64* limit = limits + 2 * seed_numbers[row];
-      end = begin + partition_point(end - begin, [&](u64 i) { return times[begin + i] <= limit[1]; });
+      end =
+          begin + partition_point(end - begin, [&](u64 i) { return times[begin + i] <= limit[1]; });
       if (limit[0] > 0) {
         begin += partition_point(end - begin, [&](u64 i) { return times[begin + i] < limit[0]; });
       }
@@ -59,7 +61,8 @@ struct Filter {
 
   __device__ Group span(u64 begin, u64 end) const {
     u32 first = partition_point(u32(num_excluded), [&](u32 j) { return excluded[j] < begin; });
-    u32 count = partition_point(u32(num_excluded) - first, [&](u32 j) { return excluded[first + j] < end; });
+    u32 count = partition_point(u32(num_excluded) - first,
+                                [&](u32 j) { return excluded[first + j] < end; });
     return {begin, end - begin - count, 0, first, count};
   }
 };

@@ -97,7 +97,8 @@ KERNEL record_draws(Pick pick, Picks out) {
     u64 item = sums.owner_of(i), first = sums.before(item);
     Group group = pick.items[item];
     if (group.picks <= FEW_PICKS || !pick.draws_distinct(item)) continue;
-    Floyd{pick.key_of(item), group.len, group.picks, out.table(first, group.picks)}.record(i - first);
+    Floyd{pick.key_of(item), group.len, group.picks, out.table(first, group.picks)}.record(i -
+                                                                                           first);
   }
 }
 
@@ -125,8 +126,9 @@ __device__ inline void emit(const Pick& pick, const Picks& out, u64* row_offsets
     Group group = pick.items[item];
     u64 position;
     if (pick.repeats(item)) {
-      position = is_weighted ? group.start + pick.weighted(item).with_replacement(nth)
-                             : pick.filter.position(group, pick.key_of(item).at(nth).below(group.len));
+      position = is_weighted
+                     ? group.start + pick.weighted(item).with_replacement(nth)
+                     : pick.filter.position(group, pick.key_of(item).at(nth).below(group.len));
     } else if (group.picks < group.len) {
       Floyd floyd{pick.key_of(item), group.len, group.picks, out.table(first, group.picks)};
       position = is_weighted ? group.start + out.edge_ids[before + i]

@@ -16,8 +16,15 @@ struct Team {
   u32 size;
 
   __device__ u32 member() const { return threadIdx.x & (size - 1); }
-  __device__ u32 lanes() const { return ALL_LANES >> (WARP - size) << (threadIdx.x % WARP - member()); }
+  __device__ u32 leader() const { return threadIdx.x % WARP - member(); }
+  __device__ u32 lanes() const { return ALL_LANES >> (WARP - size) << leader(); }
   __device__ u32 lanes_before() const { return lanes() & ((1u << threadIdx.x % WARP) - 1); }
+
+  // Bit m is whether member m votes yes.
+  __device__ u32 vote(bool yes) const {
+    return (__ballot_sync(lanes(), yes) & lanes()) >> leader();
+  }
+  __device__ u64 leaders(u64 value) const { return __shfl_sync(lanes(), value, leader()); }
 };
 
 // Offsets count from the start of the group's span, excluded entries included.
@@ -53,7 +60,7 @@ struct Weighted {
     u64 winner;
     Weighted own_race = *this;
     own_race.key = key.at(pick);
-    own_race.race(&winner, 1, [&](u32 offset) { return filter.excludes(group, offset); });
+    own_race.race(Team{1}, &winner, 1, [&](u32 offset) { return filter.excludes(group, offset); });
     return u32(winner);
   }
 
@@ -76,35 +83,44 @@ struct Weighted {
       u32 hit = first + team.member() < allowed ? attempt(first + team.member()) : MISS;
       bool repeat = (__match_any_sync(team.lanes(), hit) & team.lanes_before()) != 0;
       bool counts = hit != MISS && !repeat && !picked(hit);
-      u32 counting = __ballot_sync(team.lanes(), counts) & team.lanes();
-      u32 pick = got + __popc(counting & team.lanes_before());
+      u32 counting = team.vote(counts);
+      u32 pick = got + __popc(counting & ((1u << team.member()) - 1));
       if (counts && pick < picks) offsets[pick] = hit;
       __syncwarp(team.lanes());
       if (counts && pick < picks && picks > FEW_PICKS) seen.claim(hit, pick, offset_at);
       __syncwarp(team.lanes());
       got = min(picks, got + u32(__popc(counting)));
     }
-    if (got == picks || team.member() != 0) return;
+    if (got == picks) return;
     auto out_of_race = [&](u32 offset) { return picked(offset) || filter.excludes(group, offset); };
-    race(offsets + got, picks - got, out_of_race);
+    race(team, offsets + got, picks - got, out_of_race);
   }
 
-  // Fills `winners` with the entries that finish first, in that order. Until the end it is a heap
-  // with the slowest on top. Times are recomputed rather than stored, so it needs no memory.
+  // Fills `winners` with the entries that finish first, in that order. The team times the entries,
+  // and its leader alone keeps the best so far, in a heap with the slowest on top. Times are
+  // recomputed rather than stored, so it needs no memory.
   template <class Skip>
-  __device__ void race(u64* winners, u32 count, Skip skip) const {
-    u32 next = 0;
-    for (u32 entered = 0; entered < count; next++) {
-      if (!skip(next)) winners[entered++] = next;
-    }
-    for (u32 parent = count / 2; parent-- > 0;) sift_down(winners, parent, count);
-    for (u64 slowest = time(winners[0]); next < span(); next++) {
-      if (time(next) >= slowest || skip(next)) continue;
-      winners[0] = next;
-      sift_down(winners, 0, count);
+  __device__ void race(Team team, u64* winners, u32 count, Skip skip) const {
+    bool leads = team.member() == 0;
+    u64 next = 0, slowest = 0;
+    if (leads) {
+      for (u32 entered = 0; entered < count; next++) {
+        if (!skip(u32(next))) winners[entered++] = next;
+      }
+      for (u32 parent = count / 2; parent-- > 0;) sift_down(winners, parent, count);
       slowest = time(winners[0]);
     }
-    while (--count > 0) {
+    for (next = team.leaders(next); next < span(); next += team.size) {
+      u64 own = next + team.member(), to_beat = team.leaders(slowest);
+      u32 faster = team.vote(own < span() && time(own) < to_beat && !skip(u32(own)));
+      for (u64 offset = next; leads && faster; offset++, faster >>= 1) {
+        if (!(faster & 1) || time(offset) >= slowest) continue;
+        winners[0] = offset;
+        sift_down(winners, 0, count);
+        slowest = time(winners[0]);
+      }
+    }
+    while (leads && --count > 0) {
       swap(winners[0], winners[count]);
       sift_down(winners, 0, count);
     }

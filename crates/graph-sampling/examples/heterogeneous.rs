@@ -37,3 +37,8 @@ fn main() -> graph_sampling::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn runs() -> graph_sampling::Result<()> {
+    main()
+}

@@ -39,3 +39,8 @@ fn main() -> graph_sampling::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn runs() -> graph_sampling::Result<()> {
+    main()
+}

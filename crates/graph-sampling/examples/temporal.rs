@@ -40,3 +40,8 @@ fn main() -> graph_sampling::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn runs() -> graph_sampling::Result<()> {
+    main()
+}
