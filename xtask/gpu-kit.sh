@@ -45,7 +45,8 @@ for step in "${steps[@]}"; do [[ -n ${step_seconds[$step]-} ]] || usage; done
 kit=$(dirname "$(realpath "$0")")
 scratch=$(mktemp -d) || exit
 trap 'rm -rf "$scratch"' EXIT
-benches=("$kit/bin/benches" --cache "$scratch/graphs")
+tar -xzf "$kit/programs.tar.gz" -C "$scratch" || exit
+benches=("$scratch/bin/benches" --cache "$scratch/graphs")
 readonly TIMED_OUT=124
 
 # record VERDICT WHAT: adds a line to the summary.
@@ -81,11 +82,11 @@ choose_tests() {
 
 step_tests() {
     local harness found=""
-    for harness in "$kit"/tests/* "$kit"/cli-tests/*; do
+    for harness in "$scratch"/tests/* "$scratch"/cli-tests/*; do
         choose_tests "$harness" || continue
         found=yes
         check "tests: ${#chosen[@]} in ${harness##*/}" \
-            env "CARGO_BIN_EXE_graph-sampling=$kit/bin/graph-sampling" \
+            env "CARGO_BIN_EXE_graph-sampling=$scratch/bin/graph-sampling" \
             "$harness" --ignored --exact "${chosen[@]}"
     done
     [[ $found ]] || record FAILED "tests: no name contains '$filter'"
@@ -130,7 +131,7 @@ step_sanitizer() {
     elif ! command -v compute-sanitizer; then
         record SKIPPED "sanitizer: compute-sanitizer is not on PATH"
     else
-        local harness harnesses=("$kit"/tests/*)
+        local harness harnesses=("$scratch"/tests/*)
         local shares=$((${#harnesses[@]} + 1))
         sanitize_all $((shares--)) "the loader" "${benches[@]}" equal --quick --epochs 1
         for harness in "${harnesses[@]}"; do

@@ -10,7 +10,7 @@ use crate::cuda_tests::CudaTests;
 use crate::shared::{Executable, executables, require, target_dir};
 
 const MAX_BYTES: u64 = 40_000_000;
-/// The folders of a kit, which are emptied before it is written again.
+/// The folders in a kit's archive of programs.
 const FOLDERS: [&str; 3] = ["bin", "tests", "cli-tests"];
 
 #[derive(clap::Args)]
@@ -52,14 +52,17 @@ pub fn write(sh: &Shell, kit: &Path, profile: &str) -> Result<()> {
     sh.copy_file("xtask/gpu-kit.sh", &script)?;
     let commit = cmd!(sh, "git describe --always --dirty").read();
     sh.write_file(kit.join("version"), commit.as_deref().unwrap_or("unknown"))?;
-    let [bin, library_tests, cli_tests] = FOLDERS.map(|name| kit.join(name));
-    for folder in [&bin, &library_tests, &cli_tests] {
-        sh.remove_path(folder)?;
-        sh.create_dir(folder)?;
-    }
+    let programs = sh.create_temp_dir()?;
+    let programs = programs.path();
+    let [bin, library_tests, cli_tests] = FOLDERS.map(|name| programs.join(name));
     pack(sh, &[benches, tests.cli], &bin)?;
     pack(sh, &tests.libraries, &library_tests)?;
     pack(sh, &tests.cli_tests, &cli_tests)?;
+    cmd!(
+        sh,
+        "tar -czf {kit}/programs.tar.gz -C {programs} {FOLDERS...}"
+    )
+    .run()?;
 
     let usage = cmd!(sh, "du --summarize --bytes {kit}").read()?;
     let bytes: u64 = usage.split('\t').next().context("no size")?.parse()?;
@@ -70,6 +73,7 @@ pub fn write(sh: &Shell, kit: &Path, profile: &str) -> Result<()> {
 
 /// Copies `programs` without their symbols. A harness keeps cargo's suffix, so names cannot clash.
 fn pack(sh: &Shell, programs: &[Executable], folder: &Path) -> Result<()> {
+    sh.create_dir(folder)?;
     for Executable { path, .. } in programs {
         let copy = folder.join(path.file_name().context("no file name")?);
         cmd!(sh, "strip {path} -o {copy}").quiet().run()?;
