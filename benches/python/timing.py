@@ -27,6 +27,8 @@ class Request:
     cores: int
     batch_size: int
     fanouts: list[int]
+    relation_fanouts: list[int]
+    feature_width: int
 
     @classmethod
     def from_arguments(cls) -> "Request":

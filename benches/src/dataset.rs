@@ -38,6 +38,13 @@ impl Dataset {
         Ok(dataset)
     }
 
+    /// Writes a folder, apart from its weights.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        write(folder, "indptr", &self.offsets)?;
+        write(folder, "indices", &self.columns)?;
+        write(folder, "seeds", &self.seeds)
+    }
+
     /// The number of nodes.
     pub fn num_nodes(&self) -> usize {
         self.offsets.len() - 1
@@ -65,15 +72,20 @@ pub fn ensure_generated(folder: &Path, size: Size) -> Result<()> {
     let dataset = generate::dataset(size)?;
     // An interrupted run must not leave half a graph under the final name.
     let partial = folder.with_extension("partial");
-    write(&partial, "indptr", &dataset.offsets)?;
-    write(&partial, "indices", &dataset.columns)?;
-    write(&partial, "seeds", &dataset.seeds)?;
+    dataset.write(&partial)?;
     write(
         &partial,
         "weights",
         &generate::weights(dataset.columns.len())?,
     )?;
     Ok(fs::rename(partial, folder)?)
+}
+
+/// A copy of `values`, in the kind of memory that [`read`] gives.
+pub fn on_huge_pages<T: Number>(values: &[T]) -> Result<Buffer<T>> {
+    let mut copy = HostMemory::<T>::zeroed(values.len())?;
+    copy.copy_from_slice(values);
+    Ok(copy.into())
 }
 
 /// Reads the list `name.npy`, which must hold `T`s.

@@ -37,6 +37,13 @@ impl Size {
         seeds: 64 * 1024,
     };
 
+    /// For what is derived in seconds: types, times and reverse edges.
+    pub const MEDIUM: Self = Self {
+        nodes: 1_000_000,
+        edges: 21_000_000,
+        ..Self::REFERENCE
+    };
+
     /// Small enough for the stand-in driver.
     pub const TINY: Self = Self {
         nodes: 600,

@@ -13,4 +13,5 @@ pub mod run;
 mod system;
 pub mod tables;
 mod timing;
+mod variants;
 pub mod workload;

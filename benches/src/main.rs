@@ -22,6 +22,7 @@ fn main() -> Result<()> {
         (None, Device::Cpu) => report(options, None, |run| {
             let cpu = Cpu::new();
             tables::cpu::print(run, &cpu)?;
+            tables::variants::print_cpu(run, &cpu)?;
             tables::memory::print(run, &cpu)?;
             tables::operations::print_cpu(run, &cpu)?;
             tables::large::print(run, &cpu)
@@ -31,7 +32,9 @@ fn main() -> Result<()> {
             report(options, Some(&name), |run| {
                 // A host without PyTorch fails the run, but only after every other row.
                 let sampling = tables::gpu::print(run, &gpu);
-                sampling.and(tables::operations::print_gpu(run, &gpu))
+                sampling
+                    .and(tables::operations::print_gpu(run, &gpu))
+                    .and(tables::variants::print_gpu(run, &gpu))
             })
         }
     }

@@ -75,7 +75,7 @@ pub enum Device {
 /// The jobs other than timing.
 #[derive(Subcommand)]
 pub enum Command {
-    /// Check that the GPU gives the CPU's bytes on the reference workload
+    /// Check that the GPU gives the CPU's bytes on every workload
     Equal {
         /// How many epochs of each workload to compare
         #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u64).range(1..))]

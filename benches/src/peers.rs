@@ -6,10 +6,12 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use graph_sampling::Layout;
 use serde::Deserialize;
 
 use crate::run::Run;
 use crate::timing::Timing;
+use crate::variants::{FEATURE_WIDTH, RELATION_FANOUTS};
 use crate::workload::FANOUTS;
 
 macro_rules! embed {
@@ -19,6 +21,7 @@ macro_rules! embed {
 /// Embedded, so that the binary works alone on another machine.
 const SCRIPTS: &[(&str, &str)] = embed![
     "cores.py",
+    "derived.py",
     "dgl_operations.py",
     "dgl_sampling.py",
     "pyg_sampling.py",
@@ -68,6 +71,23 @@ pub fn fastest<'a>(
         .min_by(|a, b| a.timing.seconds.total_cmp(&b.timing.seconds))
 }
 
+/// Has the peers that sample in `layout` time `jobs` on the arrays in `folder`, if they were given.
+pub fn time_sampling(
+    run: &Run,
+    layout: Layout,
+    folder: &Path,
+    jobs: &[&str],
+) -> Result<Vec<Measurement>> {
+    let (python, script) = match layout {
+        Layout::Blocks => (&run.options.dgl_python, "dgl_sampling.py"),
+        _ => (&run.options.pyg_python, "pyg_sampling.py"),
+    };
+    match python {
+        Some(python) => time(run, python, script, folder, run.budget(2.0), jobs),
+        None => Ok(Vec::new()),
+    }
+}
+
 /// Has `script` time `jobs` on the arrays in `folder`, for `budget` at each setting.
 pub fn time(
     run: &Run,
@@ -92,6 +112,8 @@ pub fn time(
         "cores": std::thread::available_parallelism()?,
         "batch_size": run.batch_size(),
         "fanouts": FANOUTS,
+        "relation_fanouts": RELATION_FANOUTS,
+        "feature_width": FEATURE_WIDTH,
     });
     let mut command = Command::new(python);
     command.arg(scripts.join(script)).arg(request.to_string());

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::dataset::{self, Dataset};
 use crate::generate::Size;
-use crate::options::Options;
+use crate::options::{Device, Options};
 
 /// The options and the graph.
 pub struct Run {
@@ -77,6 +77,11 @@ impl Run {
 
     /// How long to time something that a full run gives `seconds`.
     pub fn budget(&self, seconds: f64) -> Duration {
-        Duration::from_secs_f64(if self.options.quick { 0.002 } else { seconds })
+        Duration::from_secs_f64(match self.options.backend {
+            _ if self.options.quick => 0.002,
+            Device::Cpu => seconds,
+            // An epoch takes a GPU milliseconds, and GPUs are hired by the minute.
+            Device::Cuda => seconds / 4.0,
+        })
     }
 }

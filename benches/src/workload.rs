@@ -40,6 +40,14 @@ impl Workload {
         format!("{}/{way}", self.name())
     }
 
+    /// Its layout.
+    pub fn layout(self) -> Layout {
+        match self {
+            Self::Blocks | Self::Weighted => Layout::Blocks,
+            Self::Subgraph => Layout::Subgraph,
+        }
+    }
+
     /// Its sampler. Weights are attached here, so that preparing them is not timed.
     pub fn sampler<B: Backend>(
         self,
@@ -47,8 +55,9 @@ impl Workload {
         graph: &Graph<B, i32>,
     ) -> Result<NeighborSampler<B, i32>> {
         Ok(match self {
-            Self::Blocks => NeighborSampler::new(graph, FANOUTS),
-            Self::Subgraph => NeighborSampler::new(graph, FANOUTS).layout(Layout::Subgraph),
+            Self::Blocks | Self::Subgraph => {
+                NeighborSampler::new(graph, FANOUTS).layout(self.layout())
+            }
             Self::Weighted => {
                 let weights = dataset::read::<f32>(&run.folder, "weights")?;
                 NeighborSampler::new(&graph.with_weights(weights)?, FANOUTS)
@@ -66,7 +75,7 @@ pub fn loader<B: Backend>(run: &Run, sampler: &NeighborSampler<B, i32>) -> Loade
 
 /// Times whole epochs, dropping each batch as it arrives.
 pub fn time_loader<B: Backend>(run: &Run, loader: &Loader<B, i32>) -> Result<Timing> {
-    timing::epochs(run.budget(2.0), run.batches_per_epoch(), |epoch| {
+    timing::epochs(run.budget(2.0), loader.num_batches(), |epoch| {
         loader
             .epoch(epoch)
             .map(|batch| Ok(batch?.num_edges()))

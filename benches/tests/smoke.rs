@@ -38,6 +38,8 @@ fn a_quick_run_prints_every_table() {
     for row in [
         "floor/all-threads",
         "weighted/workers-1",
+        "blocks-links-excluded/loader",
+        "subgraph-many-relations/loader",
         "memory/subgraph",
         "large/blocks",
         "op/sample-biased",

@@ -95,35 +95,22 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
         }
         all_peers.append(&mut peers);
     }
-    print_peers(&all_peers);
+    print_peers("The peers, at every setting tried", &all_peers);
     Ok(())
 }
 
 fn time_peers(run: &Run, workload: Workload, ours: Timing) -> Result<Vec<Measurement>> {
-    let (python, script) = match workload {
-        Workload::Blocks | Workload::Weighted => (&run.options.dgl_python, "dgl_sampling.py"),
-        Workload::Subgraph => (&run.options.pyg_python, "pyg_sampling.py"),
-    };
-    let Some(python) = python else {
-        return Ok(Vec::new());
-    };
-    let peers = peers::time(
-        run,
-        python,
-        script,
-        &run.folder,
-        run.budget(3.0),
-        &[workload.name()],
-    )?;
+    let peers = peers::time_sampling(run, workload.layout(), &run.folder, &[workload.name()])?;
     for peer in &peers {
         peer.ensure_agrees(ours, edge_tolerance(run))?;
     }
     Ok(peers)
 }
 
-fn print_peers(peers: &[Measurement]) {
+/// Prints a row for each measurement.
+pub(super) fn print_peers(title: &'static str, peers: &[Measurement]) {
     let mut table = Table::new(
-        "The peers, at every setting tried",
+        title,
         [
             "Workload",
             "Peer",

@@ -12,16 +12,7 @@ use crate::workload::{self, Workload};
 
 /// Prints the rows `WORKLOAD/WAY`, and then the baseline's.
 pub fn print(run: &Run, gpu: &impl Backend) -> Result<()> {
-    let mut table = Table::new(
-        "Sampling on the GPU, where the goal is 5,000 M edges/s",
-        [
-            "Row",
-            "Edges a batch",
-            "ms a batch",
-            "M edges/s",
-            "Times the CPU backend",
-        ],
-    );
+    let mut table = table("Sampling on the GPU, where the goal is 5,000 M edges/s");
     let graph = run.dataset.graph(gpu)?;
     let mut loaders = Vec::new();
     for workload in Workload::ALL {
@@ -30,15 +21,7 @@ pub fn print(run: &Run, gpu: &impl Backend) -> Result<()> {
             .wants(&cpu_row)
             .then(|| time_cpu(run, workload))
             .transpose()?;
-        let mut print = |row: &str, timing: Timing, target: Option<Target>| {
-            table.row([
-                &row,
-                &figure(timing.items),
-                &figure(timing.milliseconds()),
-                &figure(timing.rate()).against(target),
-                &figure(cpu.map(|cpu| timing.rate() / cpu.rate())),
-            ]);
-        };
+        let mut print = |row: &str, timing, target| print_row(&mut table, row, timing, target, cpu);
         if let Some(cpu) = cpu {
             print(&cpu_row, cpu, None);
         }
@@ -56,6 +39,37 @@ pub fn print(run: &Run, gpu: &impl Backend) -> Result<()> {
         }
     }
     print_baseline(run, &loaders)
+}
+
+/// A table for [`print_row`].
+pub(super) fn table(title: &'static str) -> Table<5> {
+    Table::new(
+        title,
+        [
+            "Row",
+            "Edges a batch",
+            "ms a batch",
+            "M edges/s",
+            "Times the CPU backend",
+        ],
+    )
+}
+
+/// Prints `timing` beside the `target` for its rate, and beside the CPU backend's.
+pub(super) fn print_row(
+    table: &mut Table<5>,
+    row: &str,
+    timing: Timing,
+    target: Option<Target>,
+    cpu: Option<Timing>,
+) {
+    table.row([
+        &row,
+        &figure(timing.items),
+        &figure(timing.milliseconds()),
+        &figure(timing.rate()).against(target),
+        &figure(cpu.map(|cpu| timing.rate() / cpu.rate())),
+    ]);
 }
 
 fn time_cpu(run: &Run, workload: Workload) -> Result<Timing> {

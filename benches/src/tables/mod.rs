@@ -5,6 +5,7 @@ pub mod gpu;
 pub mod large;
 pub mod memory;
 pub mod operations;
+pub mod variants;
 mod ways;
 
 use crate::run::Run;
