@@ -1,6 +1,11 @@
-"""Times DGL and GraphBolt on blocks, uniform or weighted."""
+"""Times DGL and GraphBolt on blocks."""
 
+from collections.abc import Callable
+from functools import partial
+
+import derived
 import dgl
+import numpy as np
 import torch
 from cores import time_sampler
 from dgl import graphbolt
@@ -13,29 +18,42 @@ def set_threads(threads: int) -> None:
     dgl.utils.set_num_threads(threads)
 
 
-def load_graph(request: Request, id_type: str, weighted: bool) -> dgl.DGLGraph:
-    offsets, columns = request.load("indptr", id_type), request.load("indices", id_type)
+def load_graph(request: Request, id_type: str, job: str) -> dgl.DGLGraph:
+    if job == "blocks-hetero":
+        relations = derived.relations(request, id_type)
+        half = len(request.load("indptr")) // 2
+        return dgl.heterograph(
+            {name: ("csc", (*pair, pair[1][:0])) for name, pair in relations.items()},
+            dict.fromkeys(derived.NODE_TYPES, half),
+        )
+    offsets, columns = derived.matrix(request, id_type)
     graph = dgl.graph(("csc", (offsets, columns, columns[:0])), num_nodes=len(offsets) - 1)
-    if weighted:
+    if job == "weighted":
         graph.edata["weight"] = request.load("weights")
     return graph
 
 
-def unfused(request: Request, id_type: str, prob: str | None) -> Sampler:
-    graph = load_graph(request, id_type, prob is not None)
-    sampler = dgl.dataloading.NeighborSampler(request.fanouts[::-1], prob=prob, fused=False)
-    return lambda seeds: sum(block.num_edges() for block in sampler.sample_blocks(graph, seeds)[2])
-
-
-def fused(request: Request, id_type: str, prob: str | None) -> Sampler:
-    """The fused loop of DGL's NeighborSampler, which itself will not fuse on one thread."""
-    graph = load_graph(request, id_type, prob is not None)
+def classic(request: Request, id_type: str, job: str, fused: bool) -> Sampler:
+    """The loops of DGL's NeighborSampler, which itself will not fuse on one thread."""
+    graph, hetero = load_graph(request, id_type, job), job == "blocks-hetero"
+    prob = "weight" if job == "weighted" else None
+    ends = derived.link_ends(request, id_type) if "links" in job else None
+    reverses = derived.reverse_edges(request, id_type) if "excluded" in job else None
     mapping: dict[str, object] = {}
 
-    def sample(nodes: Tensor) -> int:
+    def sample(seeds: Tensor) -> int:
+        nodes = {derived.NODE_TYPES[0]: seeds} if hetero else ends(seeds)[0] if ends else seeds
+        excluded = None if reverses is None else torch.cat([seeds, reverses[seeds]])
         edges = 0
-        for fanout in request.fanouts:
-            block = graph.sample_neighbors_fused(nodes, fanout, prob=prob, mapping=mapping)
+        for fanout in request.relation_fanouts if hetero else request.fanouts:
+            if fused:
+                block = graph.sample_neighbors_fused(
+                    nodes, fanout, prob=prob, exclude_edges=excluded, mapping=mapping
+                )
+            else:
+                hop = graph.sample_neighbors(nodes, fanout, prob=prob, exclude_edges=excluded)
+                block = dgl.to_block(hop, nodes)
+                block.edata[dgl.EID] = hop.edata[dgl.EID]
             nodes = block.srcdata[dgl.NID]
             edges += block.num_edges()
         return edges
@@ -43,37 +61,103 @@ def fused(request: Request, id_type: str, prob: str | None) -> Sampler:
     return sample
 
 
-def bolt(request: Request, id_type: str, prob: str | None) -> Sampler:
+def bolt(request: Request, id_type: str, job: str) -> Sampler:
+    prob = "weight" if job == "weighted" else None
     graph = graphbolt.fused_csc_sampling_graph(
-        request.load("indptr", id_type),
-        request.load("indices", id_type),
+        *derived.matrix(request, id_type),
         edge_attributes={prob: request.load("weights")} if prob else None,
     )
+    ends = derived.link_ends(request, id_type) if "links" in job else None
 
     def sample(nodes: Tensor) -> int:
-        edges = 0
+        edges, excluded = 0, None
+        if ends:
+            nodes, local = ends(nodes)
+            if "excluded" in job:
+                excluded = graphbolt.add_reverse_edges(nodes[local[:2].T])
         for fanout in request.fanouts:
             hop = graph.sample_neighbors(nodes, torch.tensor([fanout]), probs_name=prob)
-            nodes, _ = graphbolt.unique_and_compact_csc_formats(hop.sampled_csc, nodes)
-            edges += len(hop.sampled_csc.indices)
+            found, csc = graphbolt.unique_and_compact_csc_formats(hop.sampled_csc, nodes)
+            if excluded is not None:
+                block = graphbolt.SampledSubgraphImpl(csc, nodes, found)
+                csc = block.exclude_edges(excluded).sampled_csc
+            nodes = found
+            edges += len(csc.indices)
         return edges
 
     return sample
 
 
-# With int32 ids the fused sampler loses nodes from its second batch on.
-VARIANTS = [
-    ("DGL", "unfused", "int32", unfused),
-    ("DGL", "fused", "int64", fused),
-    ("GraphBolt", "CSC", "int32", bolt),
-]
+def bolt_hetero(request: Request, id_type: str, job: str) -> Sampler:
+    offsets, columns = derived.matrix(request, id_type)
+    half, names = len(offsets) // 2, derived.NODE_TYPES
+    # GraphBolt needs each row sorted by relation.
+    rows = np.arange(2 * half).repeat(np.diff(offsets.numpy()))
+    columns = torch.from_numpy(
+        columns.numpy()[np.argsort(2 * rows + columns.numpy() // half, kind="stable")]
+    )
+    relations = [f"{src}:{src}{dst}:{dst}" for dst in names for src in names]
+    graph = graphbolt.fused_csc_sampling_graph(
+        offsets,
+        columns,
+        node_type_offset=torch.tensor([0, half, 2 * half], dtype=columns.dtype),
+        type_per_edge=torch.from_numpy((rows // half * 2 + columns.numpy() // half).astype("u1")),
+        node_type_to_id={name: number for number, name in enumerate(names)},
+        edge_type_to_id={name: number for number, name in enumerate(relations)},
+    )
+
+    def sample(seeds: Tensor) -> int:
+        nodes, edges = {names[0]: seeds, names[1]: seeds[:0]}, 0
+        for fanout in request.relation_fanouts:
+            hop = graph.sample_neighbors(nodes, torch.tensor([fanout] * len(relations)))
+            nodes, cscs = graphbolt.unique_and_compact_csc_formats(hop.sampled_csc, nodes)
+            edges += sum(len(csc.indices) for csc in cscs.values())
+        return edges
+
+    return sample
+
+
+def bolt_trees(request: Request, id_type: str, job: str) -> Sampler:
+    """GraphBolt keeps seeds apart by making every pick a new node, so it looks nothing up."""
+    offsets, columns = derived.matrix(request, id_type)
+    timed = job == "blocks-temporal"
+    graph = graphbolt.fused_csc_sampling_graph(
+        offsets, columns, edge_attributes={"time": request.load("times")} if timed else None
+    )
+
+    def sample(nodes: Tensor) -> int:
+        edges, cutoffs = 0, derived.cutoffs(nodes, offsets)
+        for fanout in torch.tensor(request.fanouts).split(1):
+            if timed:
+                hop = graph.temporal_sample_neighbors(
+                    nodes, cutoffs, fanout, edge_timestamp_attr_name="time"
+                )
+                nodes, csc, cutoffs = graphbolt.compact_csc_format(hop.sampled_csc, nodes, cutoffs)
+            else:
+                hop = graph.sample_neighbors(nodes, fanout)
+                nodes, csc = graphbolt.compact_csc_format(hop.sampled_csc, nodes)
+            edges += len(csc.indices)
+        return edges
+
+    return sample
+
+
+def variants(job: str) -> list[tuple[str, str, str, Callable[[Request, str, str], Sampler]]]:
+    """Each library that has `job`, how it is called, and its type of ids."""
+    if job in ("blocks-disjoint", "blocks-temporal"):
+        return [("GraphBolt", "no deduplication", "int32", bolt_trees)]
+    return [
+        ("DGL", "unfused", "int32", partial(classic, fused=False)),
+        # With int32 ids the fused sampler loses nodes from its second batch on.
+        ("DGL", "fused", "int64", partial(classic, fused=True)),
+        ("GraphBolt", "CSC", "int32", bolt_hetero if job == "blocks-hetero" else bolt),
+    ]
 
 
 def main(request: Request) -> None:
     for job in request.jobs:
-        prob = {"blocks": None, "weighted": "weight"}[job]
-        for library, variant, id_type, make in VARIANTS:
-            peer, sample = f"{library} {dgl.__version__}", make(request, id_type, prob)
+        for library, variant, id_type, make in variants(job):
+            peer, sample = f"{library} {dgl.__version__}", make(request, id_type, job)
             time_sampler(request, job, peer, f"{variant}, {id_type}", sample, set_threads, id_type)
 
 
