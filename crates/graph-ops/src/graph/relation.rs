@@ -150,6 +150,10 @@ impl<I: Id> Relation<I> {
         })
     }
 
+    pub fn has_edge_times(&self) -> bool {
+        self.attributes.times.is_some()
+    }
+
     /// The destination node that each of the matrix's `rows` belongs to.
     pub fn nodes_of_rows(&self, queue: &mut impl Queue, rows: Buffer<I>) -> Result<Buffer<I>> {
         match &self.sparse_rows {

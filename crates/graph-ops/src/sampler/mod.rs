@@ -43,7 +43,7 @@ pub struct NeighborSampler<B: Backend, I: Id> {
     /// For each relation, with one number of hops.
     fanouts: Vec<Fanouts>,
     layout: Layout,
-    subgraph: Subgraph,
+    pub(crate) subgraph: Subgraph,
     disjoint: bool,
     replace: bool,
     seed: u64,
@@ -142,13 +142,17 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         Self { replace, ..self }
     }
 
-    /// Sets which nodes each hop samples. A batch then has the sampled edges, whatever
+    /// Sets which nodes each hop samples. Blocks have the sampled edges, whatever
     /// [`subgraph`](Self::subgraph) said before.
     #[must_use]
     pub fn layout(self, layout: Layout) -> Self {
+        let subgraph = match layout {
+            Layout::Blocks => Subgraph::Sampled,
+            Layout::Subgraph => self.subgraph,
+        };
         Self {
             layout,
-            subgraph: Subgraph::Sampled,
+            subgraph,
             ..self
         }
     }
@@ -184,8 +188,9 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     ///
     /// # Errors
     ///
-    /// `BadOption` if the graph has no times, or the window is negative or of the other
-    /// [kind](crate::Time).
+    /// `BadOption` if the graph has no times, if only one of a relation and its
+    /// [reverse](crate::GraphBuilder::reverse) has edge times, or if the window is negative or of
+    /// the other [kind](crate::Time).
     pub fn temporal(self, temporal: Temporal) -> Result<Self> {
         let no_times = || {
             error!(
@@ -194,6 +199,23 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             )
         };
         temporal.check(self.graph.real_times.ok_or_else(no_times)?)?;
+        let relations = &self.graph.relations;
+        for relation in relations
+            .iter()
+            .filter(|relation| relation.has_edge_times())
+        {
+            let reverse = relation
+                .reverse
+                .map_or(relation, |reverse| &relations[reverse]);
+            ensure!(
+                reverse.has_edge_times(),
+                BadOption,
+                "{:?} has edge times, but its reverse {:?} has none and would let future edges in: \
+                 give it the same times",
+                relation.name,
+                reverse.name
+            );
+        }
         Ok(Self {
             temporal: Some(temporal),
             ..self
@@ -258,7 +280,8 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     /// # Errors
     ///
     /// As for [`node_loader`](Self::node_loader). Also `BadWeight` for the weights of negatives,
-    /// and `BadOption` if reverses are to be excluded and no relation can hold them.
+    /// and `BadOption` if reverses are to be excluded and no relation can hold them, or if a
+    /// bidirectional subgraph would bring excluded targets back from their reverse relation.
     pub fn link_loader(&self, links: LinkSeeds<I>) -> Result<Loader<B, I>> {
         let inputs = links.checked(self)?;
         Ok(Loader::new(self.clone(), inputs.len, Ok(inputs)))

@@ -8,7 +8,7 @@ use super::negatives::{NegativeSampler, Negatives};
 use super::{Annotations, Inputs, Kind, Request, checked_ids};
 use crate::graph::{Listed, PairIndex};
 use crate::time::Times;
-use crate::{Graph, NeighborSampler, Time};
+use crate::{Graph, NeighborSampler, Subgraph, Time};
 
 /// Which edges a batch of links must not sample, so that a model cannot read off its answers.
 ///
@@ -123,6 +123,17 @@ impl<I: Id> LinkSeeds<I> {
             BadOption,
             "the sampler is temporal, but the links have no cut-offs"
         );
+        if let Some(mirror) = relation.reverse
+            && sampler.subgraph == Subgraph::Bidirectional
+        {
+            ensure!(
+                self.exclude == Exclude::Nothing || reverse == Some(mirror),
+                BadOption,
+                "a bidirectional subgraph would bring the excluded targets back from {:?}: exclude \
+                 them there too, with `Exclude::TargetsAndReverses`",
+                graph.relations[mirror].name
+            );
+        }
         let types = [relation.src_type, relation.dst_type];
         let queue = &mut graph.backend.queue(Cores::All)?;
         let (ends, edge_ids) = match &self.targets {
