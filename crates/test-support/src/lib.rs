@@ -7,6 +7,8 @@ pub mod npy;
 mod serial;
 
 use std::fmt::Debug;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use graph_core::{Buffer, Element, ErrorKind, Number, Result};
 use rand::SeedableRng;
@@ -50,6 +52,18 @@ pub fn scaled<T>(full: T, reduced: T) -> T {
     } else {
         full
     }
+}
+
+/// Where a file of the published graphs is. They are not part of the repository, so unless
+/// `GRAPH_SAMPLING_DATA` names their folder, this says that the test is skipped.
+pub fn real_data(name: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os("GRAPH_SAMPLING_DATA");
+    if folder.is_none() {
+        // Past the test harness, which hides the output of tests that pass.
+        let line = format!("SKIPPED {name}: GRAPH_SAMPLING_DATA is not set\n");
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
+    }
+    Some(Path::new(&folder?).join(name))
 }
 
 /// The generator of all test inputs.

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::checker::{Checker, Run};
-use crate::scratch::{Scratch, say_skipped};
+use crate::scratch::Scratch;
 
 fn read_edge_index(path: &Path) -> Vec<(i64, i64)> {
     let ids: Vec<i64> = npyz::NpyFile::new(File::open(path).unwrap())
@@ -36,10 +36,10 @@ fn read_packed_text(path: &Path) -> Vec<(i64, i64)> {
 
 /// Checks the published counts, and then the batches of about 3,000 evenly spread seeds.
 fn check(name: &str, read: fn(&Path) -> Vec<(i64, i64)>, [nodes, edges, max_in_degree]: [i64; 3]) {
-    let Some(folder) = std::env::var_os("GRAPH_SAMPLING_DATA") else {
-        return say_skipped(name, "GRAPH_SAMPLING_DATA is not set");
+    let Some(path) = test_support::real_data(name) else {
+        return;
     };
-    let (scratch, path) = (Scratch::new(), Path::new(&folder).join(name));
+    let scratch = Scratch::new();
     fs::copy(&path, scratch.path("graph")).unwrap_or_else(|error| panic!("{path:?}: {error}"));
     let counts = json!({"nodes": nodes, "edges": edges, "max_in_degree": max_in_degree});
     assert_eq!(scratch.json("info graph"), counts);

@@ -118,10 +118,3 @@ pub fn assert_failure(output: &Output, words: &[&str]) {
         assert!(message.contains(word), "{word:?} is not in {message:?}");
     }
 }
-
-/// Writes past the test harness, which hides the output of tests that pass.
-pub fn say_skipped(what: &str, why: &str) {
-    use std::io::Write;
-    let line = format!("SKIPPED {what}: {why}\n");
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
-}

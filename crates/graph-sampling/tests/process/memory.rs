@@ -3,7 +3,7 @@
 use std::fs;
 
 use backend_cpu::Cpu;
-use graph_sampling::{Graph, NeighborSampler};
+use graph_sampling::{Graph, NeighborSampler, NodeSeeds};
 use test_support::from_bits;
 use test_support::graphs::Edges;
 
@@ -68,4 +68,36 @@ fn large_batches_keep_memory_flat_across_epochs() {
     let epoch_bytes = 16 * edges_in(0);
     let grown = growth(|| assert!((1..20).map(edges_in).all(|edges| edges > 0)));
     assert!(grown < epoch_bytes, "{grown} of {epoch_bytes} bytes");
+}
+
+#[test]
+fn hundreds_of_sparse_relations_need_no_offset_per_node_or_row() {
+    const RELATIONS: usize = 300;
+    let (_turn, nodes, seeds) = (alone(), 200_000, 50_000);
+    let mut builder = Graph::<_, u32>::builder(&Cpu::new()).node_type("entity", nodes);
+    for number in 0..RELATIONS {
+        let edges = Edges::random(nodes, 200, number as u64);
+        let [sources, destinations] =
+            [edges.sources, edges.destinations].map(|ids| from_bits(&ids));
+        builder = builder.relation(
+            ("entity", &number.to_string(), "entity"),
+            sources,
+            destinations,
+        );
+    }
+    let mut graph = None;
+    let grown = growth(|| graph = builder.build().ok());
+    assert!(
+        grown < RELATIONS * 8 * nodes / 8,
+        "{grown} bytes for the graph"
+    );
+
+    let sampler = NeighborSampler::new(&graph.unwrap(), [2, 2]);
+    let loader = sampler.node_loader(NodeSeeds::new(Vec::from_iter(0..seeds as u32)));
+    let loader = loader.unwrap().batch_size(seeds);
+    let grown = growth(|| assert!(loader.batch(0, 0).unwrap().num_edges() > 25_000));
+    assert!(
+        grown < RELATIONS * 8 * seeds / 8,
+        "{grown} bytes for a batch"
+    );
 }

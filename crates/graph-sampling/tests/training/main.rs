@@ -1,0 +1,17 @@
+//! What training needs beyond plain neighbourhoods: node types, links, time, disjoint mode, kinds
+//! of subgraph, features, ranks and resuming. Ids are `u32` unless a test is about their width.
+
+mod case;
+mod features;
+mod generate;
+mod links;
+mod model;
+mod negatives;
+mod processes;
+mod properties;
+mod ranks;
+mod real_graphs;
+mod refusals;
+mod relations;
+mod sample;
+mod time;
