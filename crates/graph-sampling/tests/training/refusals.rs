@@ -465,3 +465,29 @@ fn names_that_a_batch_lacks<B: Backend>(backend: &B) {
     assert_error(batch.edge_features("x"), NotListed, &["table \"x\""]);
     assert!(batch.pairs().is_none() && batch.labels().is_none() && batch.seed_numbers().is_none());
 }
+
+#[test]
+#[ignore = "needs a GPU or `cargo xtask emulate`"]
+fn the_cpu_takes_no_table_from_cuda() {
+    let on_device = table(2)
+        .upload(&backend_cuda::Cuda::new(0).unwrap())
+        .unwrap();
+    let graph = Graph::from_edges(&backend_cpu::Cpu::new(), 2, [0u32, 1], [1, 0]).unwrap();
+    let (kind, words) = (graph_sampling::ErrorKind::Backend, ["download it first"]);
+    assert_error(
+        graph.with_node_features("x", on_device.clone()),
+        kind,
+        &words,
+    );
+    assert_error(
+        graph.with_edge_features("x", on_device.clone()),
+        kind,
+        &words,
+    );
+    let seeds = NodeSeeds::new([0, 1]).labels(on_device);
+    assert_error(
+        NeighborSampler::new(&graph, [1]).node_loader(seeds),
+        kind,
+        &words,
+    );
+}
