@@ -11,7 +11,7 @@ Tests and times graph-sampling on this machine's GPU, and writes it all to the f
 Steps (by default all, in under 8 minutes):
   tests      The CUDA tests
   sanitizer  A part of them under each tool of compute-sanitizer
-  equal      The GPU gives the CPU's bytes on the reference workload
+  equal      The GPU gives the CPU's bytes on the benchmark's workloads
   bench      The benchmark, beside the CPU backend and PyTorch
 
 Options:

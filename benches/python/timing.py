@@ -5,6 +5,7 @@ each measurement. `src/timing.rs` times graph-sampling in the same ways.
 """
 
 import json
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -52,13 +53,20 @@ def time_batches(
     batches: Sequence[torch.Tensor],
     seconds: float,
     wait: Callable[[], object] = lambda: None,
+    at_least: int = 4,
+    hopeless: float = math.inf,
 ) -> Timing:
-    """The mean batch, once warm. `wait` is called before the clock starts and before it stops."""
-    for seeds in batches[:2]:
-        sample(seeds)
+    """The mean batch, once warm. `wait` is called before the clock starts and before it stops.
+
+    It ends early if `at_least` batches or more have taken over `hopeless` seconds each.
+    """
+    began = time.perf_counter()
+    sample(batches[-1])
+    if time.perf_counter() - began < seconds / 2:
+        sample(batches[0])
     wait()
     began, done, edges = time.perf_counter(), 0, 0
-    while done < min(len(batches), 4) or time.perf_counter() - began < seconds:
+    while done < at_least or time.perf_counter() - began < min(seconds, done * hopeless):
         edges += sample(batches[done % len(batches)])
         done += 1
     wait()

@@ -83,7 +83,7 @@ pub fn time_sampling(
         _ => (&run.options.pyg_python, "pyg_sampling.py"),
     };
     match python {
-        Some(python) => time(run, python, script, folder, run.budget(2.0), jobs),
+        Some(python) => time(run, python, script, folder, run.budget(1.5), jobs),
         None => Ok(Vec::new()),
     }
 }

@@ -75,7 +75,7 @@ pub fn loader<B: Backend>(run: &Run, sampler: &NeighborSampler<B, i32>) -> Loade
 
 /// Times whole epochs, dropping each batch as it arrives.
 pub fn time_loader<B: Backend>(run: &Run, loader: &Loader<B, i32>) -> Result<Timing> {
-    timing::epochs(run.budget(2.0), loader.num_batches(), |epoch| {
+    timing::epochs(run.budget(1.5), loader.num_batches(), |epoch| {
         loader
             .epoch(epoch)
             .map(|batch| Ok(batch?.num_edges()))

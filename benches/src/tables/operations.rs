@@ -160,7 +160,7 @@ fn time_peers(
         python,
         "dgl_operations.py",
         &folder,
-        run.budget(0.5),
+        run.budget(0.3),
         &jobs,
     )
 }

@@ -22,12 +22,17 @@ fn times_the_peer(Variant(kind, _): Variant) -> Option<f64> {
 
 /// By what share a peer's mean edges per batch may differ from ours.
 fn tolerance(run: &Run, variant: Variant) -> f64 {
-    edge_tolerance(run)
-        * match variant {
-            // GraphBolt samples a node again each time that one seed reaches it.
-            Variant(Kind::Disjoint | Kind::Temporal, Layout::Blocks) => 5.0,
-            _ => 1.0,
+    match variant {
+        // GraphBolt samples a node again each time that one seed reaches it.
+        Variant(Kind::Disjoint | Kind::Temporal, Layout::Blocks) => {
+            if run.options.quick {
+                0.6
+            } else {
+                0.12
+            }
         }
+        _ => edge_tolerance(run),
+    }
 }
 
 /// Prints the rows `VARIANT/loader`, and then the peers' rows.
