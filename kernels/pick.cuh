@@ -120,7 +120,8 @@ template <bool is_weighted>
 __device__ inline void emit(const Pick& pick, const Picks& out, u64* row_offsets) {
   Sums<u64> sums(pick.picks, pick.num_items());
   u64 start = *pick.start, before = *pick.picks_before;
-  FOR_EACH(row, *pick.end - start + 1) row_offsets[row] = sums.before(row * pick.groups);
+  u64 num_offsets = row_offsets ? *pick.end - start + 1 : 0;
+  FOR_EACH(row, num_offsets) row_offsets[row] = sums.before(row * pick.groups);
   FOR_EACH(i, sums.total) {
     u64 item = sums.owner_of(i), first = sums.before(item), nth = i - first;
     Group group = pick.items[item];

@@ -2,7 +2,8 @@
 
 use std::any::{TypeId, type_name};
 
-use crate::{Backend, Buffer, Cores, Element, Id, Location, Queue, Result, ensure};
+use crate::host::HostMemory;
+use crate::{Backend, Buffer, Cores, Element, Id, List, Location, Queue, Result, ensure};
 
 /// A table of features or labels: rows of equal width, one after another, of any element type.
 ///
@@ -83,6 +84,21 @@ impl Features {
         let bytes = queue.place("the table", &self.bytes)?;
         queue.wait()?;
         Ok(Self { bytes, ..*self })
+    }
+
+    /// This table on the host: itself if it is there already, downloaded otherwise.
+    pub fn download(&self) -> Result<Self> {
+        if self.location() == Location::Host {
+            return Ok(self.clone());
+        }
+        // Into words, which are aligned for every element type.
+        let (bytes, len) = (self.bytes.to_host()?, self.bytes.len());
+        let mut list = List::on_host(HostMemory::zeroed(len.div_ceil(size_of::<u64>()))?);
+        list.room_mut()[..len].copy_from_slice(&bytes);
+        Ok(Self {
+            bytes: list.into_buffer(len),
+            ..*self
+        })
     }
 
     /// The table of these rows, which are in range, in the location of `queue`.

@@ -72,7 +72,7 @@ pub fn ensure_fits(bytes: usize) -> Result<()> {
     ensure!(
         bytes <= limit,
         Overflow,
-        "the result needs {bytes} bytes, but this machine has {limit}"
+        "the result needs at least {bytes} bytes, but this machine has {limit}"
     );
     Ok(())
 }

@@ -82,6 +82,8 @@ pub struct Pick<'a, I> {
     pub rule: Rule<'a>,
     /// The root of the draws.
     pub key: Key,
+    /// Whether the caller needs the offsets that the call returns. If not, they may be missing.
+    pub needs_offsets: bool,
     /// The most picks there can be. A device need not wait for their number if that many fit.
     pub bound: usize,
 }

@@ -101,6 +101,7 @@ impl<I: Id> Prepared<I> {
         Pick {
             offsets: &self.offsets,
             sparse_rows: None,
+            needs_offsets: true,
             filter: Filter::NONE,
             columns: &self.columns,
             edge_ids: self.edge_ids.as_ref(),

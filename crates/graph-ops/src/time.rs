@@ -2,7 +2,7 @@
 
 use graph_core::{Buffer, Number, Result, View, ensure, error};
 
-/// A type for times: `i32`, `u32`, `i64`, `f32` or `f64`. The unit is yours.
+/// A type for times: `i32`, `u32`, `i64`, `u64` (up to 2^63 - 1), `f32` or `f64`. The unit is yours.
 ///
 /// A graph's times, its cut-offs and its window must be all integers or all floats, because one
 /// cannot hold every value of the other.
@@ -16,7 +16,7 @@ pub trait Time: Number {
 #[derive(Clone, Copy, Debug)]
 pub enum Instant {
     /// From an integer type.
-    Whole(i64),
+    Whole(i128),
     /// From a float type.
     Real(f64),
 }
@@ -30,7 +30,7 @@ macro_rules! time {
         }
     )*};
 }
-time!(i32 => Whole, u32 => Whole, i64 => Whole, f32 => Real, f64 => Real);
+time!(i32 => Whole, u32 => Whole, i64 => Whole, u64 => Whole, f32 => Real, f64 => Real);
 
 const SIGN: u64 = 1 << 63;
 
@@ -73,6 +73,11 @@ impl Times {
             Instant::Real(real) if real.is_nan() => {
                 Err(error!(OutOfRange, "{name}[{at}] is NaN, which is no time"))
             }
+            Instant::Whole(whole) if whole > i64::MAX.into() => Err(error!(
+                OutOfRange,
+                "{name}[{at}] is {whole}, but the latest time is {}",
+                i64::MAX
+            )),
             instant => Ok(instant.key()),
         };
         let keys = times

@@ -69,13 +69,15 @@ impl CudaQueue {
             }
             Kernel::emit_picks
         };
-        let (mut offsets, offsets_at) = self.output(rows + 1)?;
-        offsets.set_count(num_offsets);
-        self.launch(
-            emit,
-            added.max(rows + 1),
-            &[&request, &out, &offsets_at.data],
-        )?;
+        let (mut offsets, mut offsets_at) =
+            self.output(if pick.needs_offsets { rows + 1 } else { 0 })?;
+        if pick.needs_offsets {
+            offsets.set_count(num_offsets);
+        } else {
+            offsets_at.data = 0;
+        }
+        let threads = added.max(offsets.count().bound());
+        self.launch(emit, threads, &[&request, &out, &offsets_at.data])?;
         Ok(offsets)
     }
 

@@ -61,7 +61,7 @@ impl Queue for CudaQueue {
         ensure!(
             bytes <= total,
             Overflow,
-            "out of device memory: the result needs {bytes} bytes, but {device} has {total}"
+            "out of device memory: the result needs at least {bytes} bytes, but {device} has {total}"
         );
         Ok(())
     }

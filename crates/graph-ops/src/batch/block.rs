@@ -17,6 +17,7 @@ pub struct Block<I: Id> {
     pub(crate) src_nodes: Buffer<I>,
     pub(crate) dst_nodes: Buffer<I>,
     pub(crate) edges: Edges<I>,
+    pub(crate) first_edge: usize,
     pub(crate) first_row: usize,
     pub(crate) offsets: Offsets<I>,
 }
@@ -60,6 +61,11 @@ impl<I: Id> Block<I> {
     /// For each edge, the id in the graph's original edge list.
     pub fn edge_ids(&self) -> &Buffer<u64> {
         &self.edges.ids
+    }
+
+    /// Where these edges are among the relation's sampled edges, and so among their features.
+    pub fn edge_range(&self) -> Range<usize> {
+        self.first_edge..self.first_edge + self.num_edges()
     }
 
     /// The local ids of the nodes that this hop sampled: all destinations in the blocks layout,

@@ -4,6 +4,8 @@ mod block;
 mod edges;
 mod nodes;
 
+use std::sync::Arc;
+
 use graph_core::{Buffer, Features, Id, Result};
 
 pub use block::Block;
@@ -131,12 +133,18 @@ impl<I: Id> Batch<I> {
 /// The pairs of a batch of links, in local ids: first its own links, then its negatives.
 #[derive(Clone, Debug)]
 pub struct Pairs<I: Id> {
+    pub(crate) relation: Arc<str>,
     pub(crate) src: Buffer<I>,
     pub(crate) dst: Buffer<I>,
     pub(crate) num_positive: usize,
 }
 
 impl<I: Id> Pairs<I> {
+    /// The name of the relation that the pairs belong to.
+    pub fn relation(&self) -> &str {
+        &self.relation
+    }
+
     /// Each pair's source, among the nodes of the relation's source type.
     pub fn src(&self) -> &Buffer<I> {
         &self.src

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use graph_core::{Backend, Buffer, Cores, Csr, Id, Queue, Result, check, ensure, error};
 
 use super::node_type::NodeType;
-use super::relation::{Relation, Topology};
+use super::relation::Relation;
 use super::sparse::SparseRows;
+use super::topology::Topology;
 use super::{Graph, within};
 
 /// Collects the node types and relations of a [`Graph`]. It comes from [`Graph::builder`].
@@ -69,7 +70,8 @@ impl<B: Backend, I: Id> GraphBuilder<B, I> {
 
     /// Adds a relation with the edges of the earlier relation `forward` turned round, under the
     /// same edge ids. Each is then the other's reverse, for link exclusion and bidirectional
-    /// subgraphs. Weights, times and features are attached to each separately.
+    /// subgraphs. A mask or edge times on either hold for both. Weights, edge types and features
+    /// are attached to each separately.
     #[must_use]
     pub fn reverse(self, forward: &str, name: &str) -> Self {
         self.add(name, Source::ReverseOf(forward.into()))

@@ -4,7 +4,9 @@ mod builder;
 mod node_type;
 mod pairs;
 mod relation;
+mod relation_ref;
 mod sparse;
+mod topology;
 
 use std::sync::Arc;
 
@@ -18,7 +20,7 @@ pub(crate) use node_type::NodeType;
 pub use node_type::NodeTypeRef;
 pub(crate) use pairs::{Listed, PairIndex};
 pub(crate) use relation::Relation;
-pub use relation::RelationRef;
+pub use relation_ref::RelationRef;
 
 use crate::Time;
 

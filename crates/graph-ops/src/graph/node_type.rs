@@ -48,7 +48,7 @@ impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
     /// See [`Graph::with_node_times`].
     pub fn with_node_times<T: Time>(&self, times: impl Into<Buffer<T>>) -> Result<Graph<B, I>> {
         let times = Times::new("times", &times.into())?;
-        self.ensure_one_per_node("times", times.keys.len())?;
+        self.ensure_one_per_node("times", times.keys.len(), "elements")?;
         time::same_kind("times", times.real, self.graph.real_times)?;
 
         let mut graph = Graph {
@@ -73,7 +73,7 @@ impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
 
     /// See [`Graph::with_node_features`].
     pub fn with_node_features(&self, name: &str, features: Features) -> Result<Graph<B, I>> {
-        self.ensure_one_per_node(&format!("the table {name:?}"), features.num_rows())?;
+        self.ensure_one_per_node(&format!("the table {name:?}"), features.num_rows(), "rows")?;
         let mut graph = self.graph.clone();
         let queue = &graph.backend.queue(Cores::One)?;
         let node_type = Arc::make_mut(&mut graph.node_types[self.number]);
@@ -81,12 +81,12 @@ impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
         Ok(graph)
     }
 
-    fn ensure_one_per_node(&self, what: &str, len: usize) -> Result<()> {
+    fn ensure_one_per_node(&self, what: &str, len: usize, units: &str) -> Result<()> {
         let (nodes, name) = (self.num_nodes(), self.name());
         ensure!(
             len == nodes,
             Shape,
-            "{what} has {len} elements, but there are {nodes} of type {name:?}"
+            "{what} has {len} {units}, but there are {nodes} nodes of type {name:?}"
         );
         Ok(())
     }

@@ -104,9 +104,10 @@ impl<B: Backend, I: Id> Loader<B, I> {
         Self { prefetch, ..self }
     }
 
-    /// The number of batches in an epoch, which is the same on every rank.
+    /// The number of batches in an epoch, which is the same on every rank. If the options mean
+    /// nothing it is 1, and that batch is the error that says so.
     pub fn num_batches(&self) -> usize {
-        self.schedule.steps()
+        self.schedule.check().map_or(1, |()| self.schedule.steps())
     }
 
     /// Starts the workers on an epoch. Each `epoch` number has its own shuffle and draws, and the

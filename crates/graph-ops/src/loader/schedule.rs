@@ -53,10 +53,9 @@ impl Schedule {
     }
 
     pub fn steps(&self) -> usize {
-        match self.seeds_per_step() {
-            0 => 0,
-            seeds if self.drop_last => self.len / seeds,
-            seeds => self.len.div_ceil(seeds),
+        match self.drop_last {
+            true => self.len / self.seeds_per_step(),
+            false => self.len.div_ceil(self.seeds_per_step()),
         }
     }
 

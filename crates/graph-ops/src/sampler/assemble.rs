@@ -64,6 +64,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
                 Ok(Block {
                     src_nodes: sources.ids.slice(0..sources.counts[hop + 1])?,
                     dst_nodes: destinations.ids.slice(0..destinations.counts[hop])?,
+                    first_edge: span.start,
                     edges: sampled[number].slice(span)?,
                     first_row: queue.resolve(marks.first_row)?,
                     offsets: match marks.offsets {
@@ -108,10 +109,11 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
 }
 
 fn pairs<I: Id>(queue: &mut impl Queue, request: &Request<I>) -> Result<Option<Pairs<I>>> {
-    let Some([src, dst]) = &request.pairs else {
+    let Some((relation, [src, dst])) = &request.pairs else {
         return Ok(None);
     };
     Ok(Some(Pairs {
+        relation: Arc::clone(relation),
         src: queue.place("src", &src.into())?,
         dst: queue.place("dst", &dst.into())?,
         num_positive: request.inputs.len(),

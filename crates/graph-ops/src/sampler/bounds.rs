@@ -49,15 +49,7 @@ impl Bounds {
             let mut hop_steps = Vec::with_capacity(edges.len());
             for (number, relation) in graph.relations.iter().enumerate() {
                 let eligible = &relation.eligible;
-                let fanouts = sampler.fanouts[number][hop]
-                    .iter()
-                    .cycle()
-                    .take(eligible.groups);
-                let fanouts =
-                    fanouts.map(|fanout| fanout.checked(format_args!("fanouts[{hop}]"), replace));
-                let fanouts = fanouts
-                    .collect::<Result<Vec<_>>>()
-                    .map_err(|error| graph.in_relation(number, error))?;
+                let fanouts = sampler.checked_fanouts(number, hop)?;
                 let per_row = eligible.most_picks(&fanouts, replace);
                 let rows = rows[relation.dst_type];
                 let mut most = rows.saturating_mul(per_row);

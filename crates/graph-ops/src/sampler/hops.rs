@@ -70,8 +70,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
                         ..self.pick(number, owners, &batch.visible, frontier, &step.fanouts, key)
                     };
                     let picks = &mut batch.picks[number];
-                    offsets =
-                        Some(queue.pick(&pick, picks)?).filter(|_| relation.sparse_rows.is_none());
+                    offsets = Some(queue.pick(&pick, picks)?).filter(|_| pick.needs_offsets);
                     let keys = batch.nodes[relation.src_type].keys(queue, owners, picks, before)?;
                     batch.nodes[relation.src_type].intern(
                         queue,
@@ -182,6 +181,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         };
         Pick {
             sparse_rows: relation.sparse_rows.as_ref().map(|sparse| &sparse.index),
+            needs_offsets: relation.sparse_rows.is_none(),
             filter: Filter {
                 window: window(),
                 excluded: excluded.map(|(_, positions)| positions),

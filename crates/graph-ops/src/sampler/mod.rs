@@ -2,11 +2,10 @@
 
 mod assemble;
 mod bounds;
+mod fanouts;
 mod hops;
 mod numbering;
 mod subgraph;
-
-use std::sync::Arc;
 
 use graph_core::{Backend, Buffer, Cores, Id, Key, Result, ensure, error};
 
@@ -14,6 +13,7 @@ pub use subgraph::Subgraph;
 
 use crate::seeds::Inputs;
 use crate::{Batch, Fanout, Graph, LinkSeeds, Loader, NodeSeeds, Temporal};
+use fanouts::{Fanouts, one_per_type, per_hop, per_hop_and_type};
 
 /// Which nodes each hop samples.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,9 +26,6 @@ pub enum Layout {
     /// graph, which all layers use.
     Subgraph,
 }
-
-/// For each hop, one fanout for all edge types or one for each.
-type Fanouts = Arc<[Vec<Fanout>]>;
 
 /// Samples the neighbourhoods of seed nodes, hop by hop, and renumbers them into a [`Batch`].
 ///
@@ -83,24 +80,10 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         graph: &Graph<B, I>,
         fanouts: impl IntoIterator<Item: IntoIterator<Item: Into<Fanout>>>,
     ) -> Result<Self> {
-        let hops = fanouts
-            .into_iter()
-            .map(|hop| hop.into_iter().map(Into::into).collect());
-        let fanouts: Fanouts = hops.collect();
-        for (number, relation) in graph.relations.iter().enumerate() {
-            let types = relation.eligible.groups;
-            if let Some(hop) = fanouts.iter().position(|hop| hop.len() != types) {
-                let given = fanouts[hop].len();
-                let error = error!(
-                    Shape,
-                    "fanouts[{hop}] lists {given} fanouts, but there are {types} edge types"
-                );
-                return Err(graph.in_relation(number, error));
-            }
-        }
-        let fanouts = vec![fanouts; graph.relations.len()];
+        let fanouts = per_hop_and_type(fanouts);
+        (0..graph.relations.len()).try_for_each(|number| one_per_type(graph, number, &fanouts))?;
         Ok(Self {
-            fanouts,
+            fanouts: vec![fanouts; graph.relations.len()],
             ..Self::new(graph, [Fanout::All; 0])
         })
     }
@@ -111,14 +94,31 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     ///
     /// `NotListed` if there is no such relation, and `Shape` unless there is a fanout per hop.
     pub fn relation_fanouts(
-        mut self,
+        self,
         relation: &str,
         fanouts: impl IntoIterator<Item: Into<Fanout>>,
     ) -> Result<Self> {
-        let (number, fanouts) = (
+        self.with_fanouts(relation, per_hop(fanouts))
+    }
+
+    /// As [`relation_fanouts`](Self::relation_fanouts), with a fanout for each of the relation's
+    /// edge types in each hop, as in [`per_edge_type`](Self::per_edge_type).
+    pub fn relation_fanouts_per_edge_type(
+        self,
+        relation: &str,
+        fanouts: impl IntoIterator<Item: IntoIterator<Item: Into<Fanout>>>,
+    ) -> Result<Self> {
+        let fanouts = per_hop_and_type(fanouts);
+        one_per_type(
+            &self.graph,
             self.graph.relation_number(Some(relation))?,
-            per_hop(fanouts),
-        );
+            &fanouts,
+        )?;
+        self.with_fanouts(relation, fanouts)
+    }
+
+    fn with_fanouts(mut self, relation: &str, fanouts: Fanouts) -> Result<Self> {
+        let number = self.graph.relation_number(Some(relation))?;
         let (given, hops) = (fanouts.len(), self.num_hops());
         ensure!(
             given == hops,
@@ -188,9 +188,8 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     ///
     /// # Errors
     ///
-    /// `BadOption` if the graph has no times, if only one of a relation and its
-    /// [reverse](crate::GraphBuilder::reverse) has edge times, or if the window is negative or of
-    /// the other [kind](crate::Time).
+    /// `BadOption` if the graph has no times, or the window is negative or of the other
+    /// [kind](crate::Time).
     pub fn temporal(self, temporal: Temporal) -> Result<Self> {
         let no_times = || {
             error!(
@@ -199,23 +198,6 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             )
         };
         temporal.check(self.graph.real_times.ok_or_else(no_times)?)?;
-        let relations = &self.graph.relations;
-        for relation in relations
-            .iter()
-            .filter(|relation| relation.has_edge_times())
-        {
-            let reverse = relation
-                .reverse
-                .map_or(relation, |reverse| &relations[reverse]);
-            ensure!(
-                reverse.has_edge_times(),
-                BadOption,
-                "{:?} has edge times, but its reverse {:?} has none and would let future edges in: \
-                 give it the same times",
-                relation.name,
-                reverse.name
-            );
-        }
         Ok(Self {
             temporal: Some(temporal),
             ..self
@@ -320,11 +302,4 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     fn num_hops(&self) -> usize {
         self.fanouts[0].len()
     }
-}
-
-fn per_hop(fanouts: impl IntoIterator<Item: Into<Fanout>>) -> Fanouts {
-    fanouts
-        .into_iter()
-        .map(|fanout| vec![fanout.into()])
-        .collect()
 }

@@ -73,9 +73,9 @@ impl<I: Id> LinkSeeds<I> {
         }
     }
 
-    /// Names the relation in which [`Exclude::TargetsAndReverses`] looks for reverses. The default
-    /// is the one made by [`GraphBuilder::reverse`](crate::GraphBuilder::reverse), or else the
-    /// links' own relation if it stays within one node type.
+    /// Names a relation of your own in which [`Exclude::TargetsAndReverses`] looks for reverses.
+    /// It always looks in one made by [`GraphBuilder::reverse`](crate::GraphBuilder::reverse), and
+    /// with neither, in the links' own relation if that stays within one node type.
     #[must_use]
     pub fn reverse_relation(self, name: &str) -> Self {
         Self {
@@ -123,15 +123,13 @@ impl<I: Id> LinkSeeds<I> {
             BadOption,
             "the sampler is temporal, but the links have no cut-offs"
         );
-        if let Some(mirror) = relation.reverse
-            && sampler.subgraph == Subgraph::Bidirectional
-        {
+        if sampler.subgraph == Subgraph::Bidirectional {
+            let mirror = &graph.relations[graph.reverse_of(number)?].name;
             ensure!(
-                self.exclude == Exclude::Nothing || reverse == Some(mirror),
+                self.exclude != Exclude::Targets,
                 BadOption,
-                "a bidirectional subgraph would bring the excluded targets back from {:?}: exclude \
-                 them there too, with `Exclude::TargetsAndReverses`",
-                graph.relations[mirror].name
+                "a bidirectional subgraph would bring the excluded targets back from {mirror:?}: exclude \
+                 them there too, with `Exclude::TargetsAndReverses`"
             );
         }
         let types = [relation.src_type, relation.dst_type];
@@ -163,7 +161,13 @@ impl<I: Id> LinkSeeds<I> {
         let negatives = negatives.transpose()?;
         let mut exclusions = Vec::new();
         let forward = (self.exclude != Exclude::Nothing).then_some(number);
-        for (relation, reversed) in [(forward, false), (reverse, true)] {
+        // Besides a named relation, the one whose edges are these turned round.
+        let turned = sampler.subgraph == Subgraph::Bidirectional || relation.reverse.is_some();
+        let mirror = graph
+            .reverse_of(number)
+            .ok()
+            .filter(|&mirror| turned && reverse.is_some_and(|named| named != mirror));
+        for (relation, reversed) in [(forward, false), (reverse, true), (mirror, true)] {
             if let Some(relation) = relation {
                 let index = graph.relations[relation].pair_index(queue, Listed::Eligible)?;
                 exclusions.push(Exclusion {
@@ -175,6 +179,7 @@ impl<I: Id> LinkSeeds<I> {
         }
         let len = ends[0].len();
         let links = Links {
+            relation: Arc::clone(&relation.name),
             types,
             ends,
             edge_ids,
@@ -210,6 +215,7 @@ impl<I: Id> LinkSeeds<I> {
 /// Checked links, on the host.
 #[derive(Debug)]
 pub(super) struct Links<I: Id> {
+    relation: Arc<str>,
     /// Of the sources and of the destinations.
     types: [usize; 2],
     ends: [Buffer<I>; 2],
@@ -269,7 +275,10 @@ impl<I: Id> Links<I> {
         }
         let local_ids =
             |side: Vec<usize>| side.into_iter().map(|at| I::with_bits(at as u64)).collect();
-        request.pairs = Some([local_ids(sources), local_ids(destinations)]);
+        request.pairs = Some((
+            Arc::clone(&self.relation),
+            [local_ids(sources), local_ids(destinations)],
+        ));
         Ok(())
     }
 
@@ -292,11 +301,11 @@ impl<I: Id> Links<I> {
             index,
         } in &self.exclusions
         {
-            let mut positions = request
+            let earlier = request
                 .excluded
-                .pop_if(|(other, _)| other == relation)
-                .unwrap_or_default()
-                .1;
+                .extract_if(.., |(other, _)| other == relation)
+                .next();
+            let (_, mut positions) = earlier.unwrap_or_default();
             for (&(src, link), &(dst, _)) in sources.iter().zip(destinations) {
                 match (reversed, &self.edge_ids) {
                     (true, _) => positions.extend(index.positions(dst, src)),

@@ -6,6 +6,8 @@ mod links;
 mod negatives;
 mod nodes;
 
+use std::sync::Arc;
+
 use graph_core::{Backend, Buffer, Cores, Features, Id, Key, Result, check, ensure};
 
 pub use links::{Exclude, LinkSeeds};
@@ -46,8 +48,8 @@ pub(crate) struct Request<I> {
     pub cutoffs: Vec<Vec<u64>>,
     /// Relations, each with the ascending storage positions that must not be picked.
     pub excluded: Vec<(usize, Vec<u64>)>,
-    /// The local ids of each pair's source and destination.
-    pub pairs: Option<[Vec<I>; 2]>,
+    /// The links' relation, and the local ids of each pair's source and destination.
+    pub pairs: Option<(Arc<str>, [Vec<I>; 2])>,
     /// The positions of the batch's inputs among all.
     pub inputs: Vec<usize>,
     /// A row for each of all inputs.
@@ -61,6 +63,7 @@ impl<I: Id> Inputs<I> {
         kind: Kind<I>,
         annotations: Annotations,
     ) -> Result<Self> {
+        sampler.check_fanouts()?;
         let (cutoffs, labels) = (annotations.cutoffs.transpose()?, annotations.labels);
         if let Some(cutoffs) = &cutoffs {
             ensure!(
@@ -72,7 +75,12 @@ impl<I: Id> Inputs<I> {
             time::same_kind("cutoffs", cutoffs.real, sampler.graph.real_times)?;
         }
         if let Some(labels) = &labels {
-            check::same_len(("labels", labels.num_rows()), ("seeds", len))?;
+            let rows = labels.num_rows();
+            ensure!(
+                rows == len,
+                Shape,
+                "labels has {rows} rows, but there are {len} seeds"
+            );
             ensure_reachable(&sampler.graph.backend.queue(Cores::One)?, "labels", labels)?;
         }
         Ok(Self {

@@ -146,7 +146,7 @@ impl<I: Id> NegativeSampler<I> {
         ensure!(
             count <= MOST,
             Overflow,
-            "a batch would have {count} negatives, but the limit is {MOST}"
+            "a batch would have at least {count} negatives, but the limit is {MOST}"
         );
         // Each has two ends, which are listed here, as seeds and as local ids.
         graph_core::host::ensure_fits(count * 2 * 48)?;

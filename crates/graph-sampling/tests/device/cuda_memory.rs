@@ -2,7 +2,7 @@
 
 use backend_cpu::Cpu;
 use backend_cuda::Cuda;
-use graph_sampling::{ErrorKind, Graph, Location, NeighborSampler};
+use graph_sampling::{ErrorKind, Features, Graph, Location, NeighborSampler};
 use test_support::{assert_error, host};
 
 use crate::{graph, with_setting};
@@ -42,6 +42,15 @@ fn device_buffers_are_inputs_to_cuda_but_not_to_the_cpu() {
         refused,
         ErrorKind::Backend,
         &["sources", "CUDA device 0", "download"],
+    );
+
+    let table = Features::new(batch.edge_ids(), 1)
+        .unwrap()
+        .download()
+        .unwrap();
+    assert_eq!(
+        table.values::<u64>().unwrap().as_slice(),
+        Some(&host(batch.edge_ids())[..])
     );
 
     let from_device = NeighborSampler::new(&graph(500, 4000), [1]).loader(batch.nodes());

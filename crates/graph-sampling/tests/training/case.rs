@@ -214,14 +214,16 @@ impl Case {
             if let Some(weights) = &relation.weights {
                 graph = graph.relation(name)?.with_weights(weights)?;
             }
-            if let Some(times) = &relation.times {
+            // A reverse gets its times and its mask from the forward relation.
+            let forward = relation.reverse_of.is_none();
+            if let Some(times) = relation.times.as_ref().filter(|_| forward) {
                 graph = timed!(self, graph.relation(name)?, with_edge_times, times)?;
             }
             if self.features {
                 let table = table(number, relation.pairs.len())?;
                 graph = graph.relation(name)?.with_edge_features("x", table)?;
             }
-            if let Some(mask) = &relation.mask {
+            if let Some(mask) = relation.mask.as_ref().filter(|_| forward) {
                 graph = graph.relation(name)?.with_mask(mask)?;
             }
             if let Some(groups) = &relation.groups {

@@ -142,6 +142,11 @@ impl Generator<'_> {
             let fanouts = if self.has(Exhaustive) { &[-1] } else { fanouts };
             relation.fanouts = self.list(hops, |g| g.one_of(fanouts));
         }
+        for number in 0..case.relations.len() {
+            if let Some(forward) = case.relations[number].reverse_of {
+                case.relations[number].mask = case.relations[forward].mask.clone();
+            }
+        }
     }
 
     fn links(&mut self, case: &Case) -> Links {
@@ -160,7 +165,7 @@ impl Generator<'_> {
                 .iter()
                 .any(|other| other.reverse_of == Some(number));
         let mut excludes = vec![Exclude::Nothing];
-        if !has_reverse || case.subgraph != Subgraph::Bidirectional {
+        if case.subgraph != Subgraph::Bidirectional {
             excludes.push(Exclude::Targets);
         }
         if has_reverse || relation.types[0] == relation.types[1] {

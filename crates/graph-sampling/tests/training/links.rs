@@ -161,7 +161,21 @@ fn a_named_relation_holds_the_reverses<B: Backend>(backend: &B) {
         .relation("buys")
         .reverse_relation("sold to");
     let links = links.exclude(Exclude::TargetsAndReverses);
-    assert_eq!(found(&graph.build().unwrap(), links), [[1], [0]]);
+    assert_eq!(
+        found(&graph.clone().build().unwrap(), links.clone()),
+        [[1], [0]]
+    );
+
+    // The target's own reverse goes as well.
+    let mirrored = graph.reverse("buys", "bought by").build().unwrap();
+    assert_eq!(found(&mirrored, links.clone()), [vec![1], vec![0], vec![]]);
+    let loader = NeighborSampler::new(&mirrored, [1])
+        .link_loader(links)
+        .unwrap();
+    assert_eq!(
+        loader.batch(0, 0).unwrap().pairs().unwrap().relation(),
+        "buys"
+    );
 }
 
 fn seed_edges_follow_the_ids_of_a_matrix<B: Backend>(backend: &B) {

@@ -1,6 +1,6 @@
 //! Node types and relations, from two to hundreds.
 
-use graph_sampling::{Backend, Csr, Fanout, Graph, Layout, NeighborSampler, NodeSeeds};
+use graph_sampling::{Backend, Csr, Fanout, Graph, Layout, NeighborSampler, NodeSeeds, Temporal};
 use rand::RngExt;
 use test_support::{host, on_every_backend, random, scaled};
 
@@ -9,6 +9,8 @@ use crate::case::{Case, Relation};
 on_every_backend!(
     every_hop_lists_every_type_and_relation,
     relations_draw_independently,
+    what_hides_an_edge_hides_its_reverse,
+    one_relation_has_fanouts_per_edge_type,
     hundreds_of_sparse_relations,
 );
 
@@ -66,6 +68,62 @@ fn every_hop_lists_every_type_and_relation<B: Backend>(backend: &B) {
     assert_eq!(
         (batch.num_seeds(), batch.num_nodes(), batch.num_edges()),
         (1, 4, 6)
+    );
+}
+
+/// One user who buys items 2, 1 and 0, in that order.
+fn purchases<B: Backend>(backend: &B) -> Graph<B, u32> {
+    let types = Graph::builder(backend)
+        .node_type("user", 1)
+        .node_type("item", 3);
+    let buys = types.relation(("user", "buys", "item"), [0; 3], [2, 1, 0]);
+    buys.reverse("buys", "sold to").build().unwrap()
+}
+
+/// The ids of the edges that one batch of `seeds` has in each relation.
+fn edge_ids<B: Backend>(sampler: &NeighborSampler<B, u32>, seeds: NodeSeeds<u32>) -> Vec<Vec<u64>> {
+    let batch = sampler.node_loader(seeds).unwrap().batch(0, 0).unwrap();
+    Vec::from_iter(batch.relations().iter().map(|edges| host(edges.edge_ids())))
+}
+
+fn what_hides_an_edge_hides_its_reverse<B: Backend>(backend: &B) {
+    let everyone = || NodeSeeds::of_type("user", [0]).and("item", [2, 1, 0]);
+    let graph = purchases(backend);
+    for relation in graph.relations() {
+        let masked = relation.with_mask([true, false, true]).unwrap();
+        let sampler = NeighborSampler::new(&masked, [Fanout::All]);
+        assert_eq!(edge_ids(&sampler, everyone()), [[0, 2], [0, 2]]);
+
+        let timed = relation.with_edge_times([5u64, 5, 9]).unwrap();
+        let latest = NeighborSampler::new(&timed, [1]).temporal(Temporal::new().latest(true));
+        let found = edge_ids(&latest.unwrap(), everyone().cutoffs([8; 4]));
+        assert_eq!(found, [vec![0, 1], vec![1]]);
+    }
+}
+
+fn one_relation_has_fanouts_per_edge_type<B: Backend>(backend: &B) {
+    let graph = purchases(backend);
+    let graph = graph
+        .relation("sold to")
+        .unwrap()
+        .with_edge_types([1, 0, 1], 2)
+        .unwrap();
+    let sampler = NeighborSampler::new(&graph, [1, 1])
+        .relation_fanouts_per_edge_type("sold to", [[0, 5], [5, 0]])
+        .unwrap();
+    assert_eq!(
+        edge_ids(&sampler, NodeSeeds::of_type("user", [0])),
+        [vec![0, 2], vec![0, 2, 1]]
+    );
+
+    let loader = sampler
+        .node_loader(NodeSeeds::of_type("user", [0]))
+        .unwrap();
+    let batch = loader.batch(0, 0).unwrap();
+    let blocks = batch.relation("sold to").unwrap().blocks();
+    assert_eq!(
+        [blocks[0].edge_range(), blocks[1].edge_range()],
+        [0..2, 2..3]
     );
 }
 

@@ -98,6 +98,7 @@ pub(super) fn uniform<'a, I: Id>(
     Pick {
         offsets: &csr.offsets,
         sparse_rows: None,
+        needs_offsets: true,
         filter: graph_core::Filter::NONE,
         columns: &csr.columns,
         edge_ids: csr.edge_ids.as_ref(),

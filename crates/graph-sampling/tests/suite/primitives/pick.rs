@@ -95,6 +95,7 @@ impl Case<'_> {
         let limits = self.limits.place::<I>(queue, &starts, groups, &frontier)?;
         let edge_ids = put(queue, &noise(entries, 5))?;
         let whole = Pick {
+            needs_offsets: true,
             offsets: &put(queue, &Vec::from_iter(starts.iter().copied().step_by(step)))?,
             columns: &put(queue, &noise(entries, 6))?,
             edge_ids: None,

@@ -49,12 +49,8 @@ impl Search {
 impl<'a> Model<'a> {
     pub fn new(case: &'a Case) -> Self {
         let incoming = case.relations.iter().map(|relation| {
-            let mut edges = Vec::from_iter(0..relation.pairs.len());
-            if relation.reverse_of.is_some() {
-                edges.sort_by_key(|&edge| relation.pairs[edge].0);
-            }
             let mut rows = HashMap::<_, Vec<_>>::new();
-            for edge in edges {
+            for edge in 0..relation.pairs.len() {
                 rows.entry(relation.pairs[edge].1).or_default().push(edge);
             }
             rows

@@ -39,13 +39,31 @@ fn seed_nodes<B: Backend>(backend: &B) {
     assert_error(
         plain.node_loader(users().labels(table(3))),
         Shape,
-        &["labels has 3", "has 2"],
+        &["labels has 3 rows", "2 seeds"],
     );
     assert_error(
         plain.node_loader(users().cutoffs([1, 1])),
         BadOption,
         &["make it temporal"],
     );
+    let impossible = plain
+        .clone()
+        .replace(true)
+        .relation_fanouts("buys", [usize::MAX, 1]);
+    assert_error(
+        impossible.unwrap().node_loader(users()),
+        graph_sampling::ErrorKind::Overflow,
+        &["\"buys\"", "fanouts[0]"],
+    );
+    let too_late = users().cutoffs([0, u64::MAX]);
+    assert_error(
+        temporal.node_loader(too_late),
+        OutOfRange,
+        &["cutoffs[1] is 18446744073709551615"],
+    );
+    let no_size = plain.node_loader(users()).unwrap().batch_size(0);
+    assert_eq!(no_size.num_batches(), 1);
+    assert_error(no_size.batch(0, 0), BadOption, &["batch_size is 0"]);
     let words = ["no cut-offs", "\"item\""];
     assert_error(
         temporal.node_loader(users().and("item", [0])),

@@ -120,7 +120,7 @@ fn attributes<B: Backend>(backend: &B) {
     assert_error(
         user.with_node_times([1; 3]),
         Shape,
-        &["times has 3", "2 of type \"user\""],
+        &["times has 3", "2 nodes of type \"user\""],
     );
     assert_error(
         user.with_node_times([0.0, f32::NAN]),
@@ -228,20 +228,4 @@ fn samplers<B: Backend>(backend: &B) {
         BadOption,
         &["integers", "the window"],
     );
-
-    // Future edges would come in through the direction that has no times.
-    let graph = shop(backend).reverse("buys", "sold to").build().unwrap();
-    for (timed, untimed) in [("buys", "sold to"), ("sold to", "buys")] {
-        let graph = graph
-            .relation(timed)
-            .unwrap()
-            .with_edge_times([1; 4])
-            .unwrap();
-        let sampler = NeighborSampler::new(&graph, [1]).temporal(Temporal::new());
-        assert_error(
-            sampler,
-            BadOption,
-            &[&format!("{timed:?} has edge times"), untimed],
-        );
-    }
 }

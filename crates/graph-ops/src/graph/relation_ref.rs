@@ -1,0 +1,175 @@
+//! Attaching values to a relation's edges.
+
+use std::sync::Arc;
+
+use graph_core::weights::Reals;
+use graph_core::{
+    Backend, Buffer, Cores, CsrParts, Features, Float, Id, Integer, Queue, Result, ensure,
+};
+
+use super::{Graph, Relation, attach_features};
+use crate::prepare::{self, Attributes};
+use crate::time::{self, Time, Times};
+
+/// One relation of a [`Graph`]. Each `with_` method does for this relation what its namesake on
+/// [`Graph`] does for a graph that has only one, and returns the whole graph.
+#[derive(Debug)]
+pub struct RelationRef<'g, B: Backend, I: Id> {
+    pub(super) graph: &'g Graph<B, I>,
+    pub(super) number: usize,
+}
+
+impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
+    /// Its name.
+    pub fn name(&self) -> &'g str {
+        &self.relation().name
+    }
+
+    /// The name of the node type that its edges come from.
+    pub fn src_type(&self) -> &'g str {
+        &self.graph.node_types[self.relation().src_type].name
+    }
+
+    /// The name of the node type that its edges lead into.
+    pub fn dst_type(&self) -> &'g str {
+        &self.graph.node_types[self.relation().dst_type].name
+    }
+
+    /// The number of its edges, eligible or not.
+    pub fn num_edges(&self) -> usize {
+        self.relation().csr.num_entries()
+    }
+
+    /// See [`Graph::with_weights`].
+    pub fn with_weights<W: Float>(&self, weights: impl Into<Buffer<W>>) -> Result<Graph<B, I>> {
+        let weights = weights.into();
+        self.attach("weights", weights.len(), |queue, csr, attributes| {
+            attributes.weights = Some(prepare::checked_weights(queue, csr, &weights)?);
+            Ok(())
+        })
+    }
+
+    /// See [`Graph::with_tag_bias`].
+    pub fn with_tag_bias<T: Integer, W: Float>(
+        &self,
+        tags: impl Into<Buffer<T>>,
+        bias: &[W],
+    ) -> Result<Graph<B, I>> {
+        let tags = tags.into();
+        prepare::checked_bias(bias)?;
+        self.attach("tags", tags.len(), |queue, csr, attributes| {
+            let tags = prepare::checked_labels(queue, csr, "tags", &tags, bias.len())?;
+            let bias = queue.place("bias", &bias.into())?;
+            attributes.weights = Some(Reals::new(&queue.gather(&bias, &tags.values)?));
+            Ok(())
+        })
+    }
+
+    /// See [`Graph::with_mask`]. It holds for the [reverse](crate::GraphBuilder::reverse) too.
+    pub fn with_mask(&self, mask: impl Into<Buffer<bool>>) -> Result<Graph<B, I>> {
+        let mask = mask.into().reinterpret();
+        self.attach_both_ways("mask", mask.len(), |queue, csr, attributes| {
+            attributes.mask = Some(prepare::by_position(queue, csr, "mask", &mask)?);
+            Ok(())
+        })
+    }
+
+    /// See [`Graph::with_edge_types`].
+    pub fn with_edge_types<T: Integer>(
+        &self,
+        types: impl Into<Buffer<T>>,
+        num_types: usize,
+    ) -> Result<Graph<B, I>> {
+        let types = types.into();
+        ensure!(
+            num_types > 0,
+            BadOption,
+            "num_types is 0, but must be at least 1"
+        );
+        self.attach("types", types.len(), |queue, csr, attributes| {
+            attributes.labels = Some(prepare::checked_labels(
+                queue, csr, "types", &types, num_types,
+            )?);
+            Ok(())
+        })
+    }
+
+    /// See [`Graph::with_edge_times`]. They hold for the [reverse](crate::GraphBuilder::reverse)
+    /// too.
+    pub fn with_edge_times<T: Time>(&self, times: impl Into<Buffer<T>>) -> Result<Graph<B, I>> {
+        let Times { keys, real } = Times::new("times", &times.into())?;
+        time::same_kind("times", real, self.graph.real_times)?;
+        let graph = self.attach_both_ways("times", keys.len(), |queue, csr, attributes| {
+            attributes.times = Some(prepare::by_position(queue, csr, "times", &keys)?);
+            Ok(())
+        })?;
+        Ok(Graph {
+            real_times: Some(real),
+            ..graph
+        })
+    }
+
+    /// See [`Graph::with_edge_features`].
+    pub fn with_edge_features(&self, name: &str, features: Features) -> Result<Graph<B, I>> {
+        let (what, rows) = (format!("the list of rows of {name:?}"), features.num_rows());
+        self.change(&what, rows, |queue, relation| {
+            let csr = CsrParts::placed(queue, "the graph", &relation.csr)?;
+            prepare::ensure_covered(queue, &csr, &what, rows)?;
+            let mut relation = relation.clone();
+            attach_features(queue, &mut relation.features, name, features)?;
+            Ok(Arc::new(relation))
+        })
+    }
+
+    fn relation(&self) -> &'g Relation<I> {
+        &self.graph.relations[self.number]
+    }
+
+    fn attach(
+        &self,
+        name: &str,
+        len: usize,
+        set: impl FnOnce(&mut B::Queue, &CsrParts<I>, &mut Attributes) -> Result<()>,
+    ) -> Result<Graph<B, I>> {
+        self.change(name, len, |queue, relation| relation.with(queue, set))
+    }
+
+    /// For what hides an edge, which would otherwise come in through its reverse.
+    fn attach_both_ways(
+        &self,
+        name: &str,
+        len: usize,
+        set: impl Fn(&mut B::Queue, &CsrParts<I>, &mut Attributes) -> Result<()>,
+    ) -> Result<Graph<B, I>> {
+        let graph = self.attach(name, len, &set)?;
+        match self.relation().reverse {
+            Some(number) => RelationRef {
+                graph: &graph,
+                number,
+            }
+            .attach(name, len, set),
+            None => Ok(graph),
+        }
+    }
+
+    /// The graph with this relation as `change` makes it from `len` `name`d values.
+    fn change(
+        &self,
+        name: &str,
+        len: usize,
+        change: impl FnOnce(&mut B::Queue, &Relation<I>) -> Result<Arc<Relation<I>>>,
+    ) -> Result<Graph<B, I>> {
+        let (mut graph, relation, edges) = (self.graph.clone(), self.relation(), self.num_edges());
+        let changed = || {
+            ensure!(
+                len <= edges || !relation.consecutive_ids,
+                Shape,
+                "{name} has {len} elements, but there are {edges} edges"
+            );
+            change(&mut self.graph.backend.queue(Cores::All)?, relation)
+        };
+        graph.relations[self.number] =
+            changed().map_err(|error| self.graph.in_relation(self.number, error))?;
+        Ok(graph)
+    }
+}

@@ -1,0 +1,99 @@
+//! Turning a user's edges into a matrix whose rows are destinations.
+
+use graph_core::{Buffer, Csr, CsrParts, Id, Queue, Result, Test, check, ensure};
+
+use super::Relation;
+
+/// A relation's edges, in a matrix whose rows are destinations.
+pub(super) struct Topology<I: Id> {
+    pub csr: CsrParts<I>,
+    /// Whether the edge ids are known to be 0, 1, 2 and so on, in some order.
+    pub consecutive_ids: bool,
+}
+
+impl<I: Id> Topology<I> {
+    /// Checks an edge list between that many source and destination nodes, and sorts it.
+    pub fn from_edges(
+        queue: &mut impl Queue,
+        (num_src, num_dst): (usize, usize),
+        sources: &Buffer<I>,
+        destinations: &Buffer<I>,
+    ) -> Result<Self> {
+        check::same_len(
+            ("sources", sources.len()),
+            ("destinations", destinations.len()),
+        )?;
+        let sources = queue.place("sources", sources)?;
+        let destinations = queue.place("destinations", destinations)?;
+        check::in_range(queue, "sources", &sources, num_src, "nodes")?;
+        check::in_range(queue, "destinations", &destinations, num_dst, "nodes")?;
+        // Edges that are already in order need no table of ids, nor a lookup for every pick.
+        let in_order = queue.find(&destinations, Test::Descent)?.is_none();
+        let mut csr = Self::sorted(queue, (num_src, num_dst), &sources, &destinations, None)?;
+        csr.edge_ids.take_if(|_| in_order);
+        Ok(Self {
+            csr,
+            consecutive_ids: true,
+        })
+    }
+
+    /// Takes a matrix with a row per destination and a column per source.
+    pub fn from_csr(
+        queue: &mut impl Queue,
+        (num_src, num_dst): (usize, usize),
+        csr: &Csr<I>,
+    ) -> Result<Self> {
+        let (rows, columns) = (csr.num_rows(), csr.num_columns());
+        ensure!(
+            (rows, columns) == (num_dst, num_src),
+            Shape,
+            "the matrix has {rows} rows and {columns} columns, but needs a row for each of \
+             {num_dst} destinations and a column for each of {num_src} sources"
+        );
+        let consecutive_ids = csr.edge_ids().is_none();
+        Ok(Self {
+            csr: CsrParts::placed(queue, "the matrix", csr)?,
+            consecutive_ids,
+        })
+    }
+
+    /// The edges of `forward` turned round, with their ids. `counts` are those of the result.
+    pub fn reverse_of(
+        queue: &mut impl Queue,
+        counts: (usize, usize),
+        forward: &Relation<I>,
+    ) -> Result<Self> {
+        let (csr, consecutive_ids) = (&forward.csr, forward.consecutive_ids);
+        let rows = queue.repeat::<I>(csr.offsets(), csr.num_entries())?;
+        let sources = forward.nodes_of_rows(queue, rows)?;
+        let mut csr = Self::sorted(queue, counts, &sources, csr.columns(), csr.edge_ids())?;
+        // Into the order of the edge list, as if that had been given turned round.
+        if let Some(edge_ids) = &mut csr.edge_ids {
+            let order = queue.sort_groups(&csr.offsets, edge_ids)?;
+            csr.columns = queue.gather(&csr.columns, &order)?;
+            *edge_ids = queue.gather(edge_ids, &order)?;
+        }
+        Ok(Self {
+            csr,
+            consecutive_ids,
+        })
+    }
+
+    fn sorted(
+        queue: &mut impl Queue,
+        (num_src, num_dst): (usize, usize),
+        sources: &Buffer<I>,
+        destinations: &Buffer<I>,
+        edge_ids: Option<&Buffer<u64>>,
+    ) -> Result<CsrParts<I>> {
+        crate::arrays::offsets_len(queue, num_dst)?;
+        let rows = queue.group(destinations, num_dst, sources, edge_ids)?;
+        Ok(CsrParts {
+            num_columns: num_src,
+            offsets: rows.offsets,
+            columns: rows.columns,
+            edge_ids: Some(rows.edge_ids),
+            columns_sorted: false,
+        })
+    }
+}
