@@ -61,9 +61,10 @@ pub fn sample_rows<I: Id, M: Matrix<I>>(
         let csr = matrix.into_csr();
         return request.answer(queue, &uniform(&csr, &request.rows, &fanout, options));
     }
-    let (csr, rows) = request.extract::<M>(queue, matrix)?;
-    let attributes = options.attributes(queue, &csr)?;
-    let eligible = Prepared::new(queue, &csr, &attributes)?;
+    let (eligible, rows) = request.prepare::<M, _, _>(queue, matrix, |queue, csr| {
+        let attributes = options.attributes(queue, csr)?;
+        Prepared::new(queue, csr, &attributes)
+    })?;
     draw(queue, &request, &eligible, &rows, &[fanout], options)
 }
 
@@ -116,14 +117,18 @@ pub fn sample_rows_by_type<I: Id, M: Matrix<I>, T: Integer>(
     let queue = &mut backend.queue(Cores::All)?;
     let (request, matrix) = Request::new(queue, matrix, &rows.into())?;
     offsets_len(queue, request.rows.len().saturating_mul(count))?;
-    let (csr, rows) = request.extract::<M>(queue, matrix)?;
-    let mut attributes = options.attributes(queue, &csr)?;
-    attributes.labels = Some(types.labels(queue, &csr)?);
-    if csr.columns.is_empty() {
+    let (eligible, rows) = request.prepare::<M, _, _>(queue, matrix, |queue, csr| {
+        let mut attributes = options.attributes(queue, csr)?;
+        attributes.labels = Some(types.labels(queue, csr)?);
+        let has_entries = !csr.columns.is_empty();
+        has_entries
+            .then(|| Prepared::new(queue, csr, &attributes))
+            .transpose()
+    })?;
+    let Some(eligible) = eligible else {
         return request.nothing(queue);
-    }
+    };
     fanouts.resize(count, fanouts[0]);
-    let eligible = Prepared::new(queue, &csr, &attributes)?;
     draw(queue, &request, &eligible, &rows, &fanouts, options)
 }
 

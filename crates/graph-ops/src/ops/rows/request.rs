@@ -36,26 +36,38 @@ impl<I: Id> Request<I> {
         Ok((request, matrix))
     }
 
-    /// A matrix of just the requested rows, each once, and where each request's row is in it.
-    /// Per-edge values are then read and checked for these entries alone.
-    pub fn extract<M: Matrix<I>>(
+    /// What `prepare` makes of a matrix with the requested rows, and where each request's row is in
+    /// that matrix. It fails only if `prepare` fails on those rows alone.
+    pub fn prepare<M: Matrix<I>, Q: Queue, P>(
         &self,
-        queue: &mut impl Queue,
+        queue: &mut Q,
         matrix: Fields<I, M::Row>,
-    ) -> Result<(CsrParts<I>, Buffer<I>)> {
+        prepare: impl Fn(&mut Q, &CsrParts<I>) -> Result<P>,
+    ) -> Result<(P, Buffer<I>)> {
         let mut numbering = Numbering::new(queue, Some(self.num_rows), self.rows.len())?;
         let numbers = numbering.add(queue, &self.rows)?;
-        let csr = if M::COMPRESSED {
-            let rows = numbering.finish(queue)?;
-            take_rows(queue, &matrix.into_csr(), &rows)?
+        // Copying most of the rows out costs more than preparing the others too.
+        let is_most = numbering.len(queue)? > self.num_rows - self.num_rows.div_ceil(4);
+        let whole = if M::COMPRESSED {
+            matrix.into_csr()
         } else {
             let mut coo = matrix.into_coo();
-            coo.rows = numbering.lookup(queue, &coo.rows)?;
-            (coo.num_rows, coo.rows_sorted) = (numbering.len(queue)?, false);
-            drop_unlisted(queue, &mut coo)?;
+            if !is_most {
+                coo.rows = numbering.lookup(queue, &coo.rows)?;
+                (coo.num_rows, coo.rows_sorted) = (numbering.len(queue)?, false);
+                drop_unlisted(queue, &mut coo)?;
+                let csr = compress(queue, coo)?;
+                return Ok((prepare(queue, &csr)?, numbers));
+            }
             compress(queue, coo)?
         };
-        Ok((csr, numbers))
+        // A fault may lie in a row that was not requested, where it does not count.
+        if is_most && let Ok(prepared) = prepare(queue, &whole) {
+            return Ok((prepared, self.rows.clone()));
+        }
+        let rows = numbering.finish(queue)?;
+        let csr = take_rows(queue, &whole, &rows)?;
+        Ok((prepare(queue, &csr)?, numbers))
     }
 
     /// The result of `pick`, whose frontier has one row for each requested one.
