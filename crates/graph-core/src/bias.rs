@@ -28,20 +28,27 @@ pub fn share(
         return tags.for_each(|tag| picks[tag] = eligible(tag));
     }
     picks.fill(0);
+    let mut in_play = None;
     for draw in 0..fanout {
         let left = |tag: usize| eligible(tag) - if replace { 0 } else { picks[tag] };
-        let open = tags.clone().filter(|&tag| left(tag) > 0);
+        let mut open = tags.clone().filter(|&tag| left(tag) > 0);
         // Relative to the largest bias still in play, the sum neither overflows nor vanishes.
-        let largest = open.clone().map(|tag| bias[tag]).fold(0.0, f64::max);
-        let weight = |tag: usize| bias[tag] / largest * left(tag) as f64;
-        let total = open.clone().fold(0.0, |sum, tag| sum + weight(tag));
+        let largest =
+            *in_play.get_or_insert_with(|| open.clone().map(|tag| bias[tag]).fold(0.0, f64::max));
+        let weight = |tag: usize| (bias[tag] / largest).min(1.0) * left(tag) as i64 as f64;
+        let total = tags.clone().fold(0.0, |sum, tag| sum + weight(tag));
         let target = row.at(draw).fraction() * total;
+        // The first tag whose running sum is above the target, without a branch to mispredict.
         let (mut sum, mut chosen) = (0.0, 0);
-        for tag in open {
-            (sum, chosen) = (sum + weight(tag), tag);
-            if target < sum {
-                break;
-            }
+        for tag in tags.clone() {
+            sum += weight(tag);
+            chosen += usize::from(sum <= target);
+        }
+        if chosen == bias.len() {
+            chosen = open.next_back().expect("entries are left");
+        }
+        if left(chosen) == 1 {
+            in_play = None;
         }
         picks[chosen] += 1;
     }
