@@ -19,6 +19,12 @@ pub fn gather<T: Number, P: Id>(
 ) -> Result<List<T>> {
     queue.filled(positions.len(), Grain::Random, |range, gathered| {
         let positions = &positions[range];
+        // Positions that keep close together, as owners do, gain nothing from a prefetch.
+        let sampled = positions.iter().step_by(64).map(|at| at.bits());
+        if sampled.is_sorted_by(|one, other| one.abs_diff(*other) <= 256) {
+            let pairs = gathered.iter_mut().zip(positions);
+            return pairs.for_each(|(value, at)| *value = values[at.bits() as usize]);
+        }
         for (at, (value, position)) in gathered.iter_mut().zip(positions).enumerate() {
             if let Some(later) = positions.get(at + 2 * AHEAD) {
                 prefetch(values, later.bits() as usize);

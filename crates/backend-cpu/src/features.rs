@@ -43,14 +43,18 @@ pub fn gather_rows<P: Id>(
 fn copy<P: Id>(table: &[u8], row_bytes: usize, rows: &[P], into: &mut [u8]) {
     let ahead = (BYTES_AHEAD / row_bytes).clamp(1, AHEAD);
     let fetched = row_bytes.min(BYTES_AHEAD);
+    let start_of = |row: &P| row.bits() as usize * row_bytes;
     for (at, (to, row)) in into.chunks_exact_mut(row_bytes).zip(rows).enumerate() {
-        if let Some(later) = rows.get(at + ahead) {
-            let start = later.bits() as usize * row_bytes;
-            for line in 0..fetched.div_ceil(LINE) {
-                prefetch(table, start + line * LINE);
+        // TLB misses overlap only in a tight loop, so one touches both ends of the next rows.
+        if at % AHEAD == 0 {
+            for start in rows[at..].iter().skip(AHEAD).take(AHEAD).map(start_of) {
+                prefetch(table, start);
+                prefetch(table, start + fetched - 1);
             }
-            prefetch(table, start + fetched - 1);
         }
-        to.copy_from_slice(&table[row.bits() as usize * row_bytes..][..row_bytes]);
+        if let Some(start) = rows.get(at + ahead).map(start_of) {
+            (1..fetched.div_ceil(LINE)).for_each(|line| prefetch(table, start + line * LINE));
+        }
+        to.copy_from_slice(&table[start_of(row)..][..row_bytes]);
     }
 }

@@ -4,10 +4,13 @@
 //! to run in parallel. So large inputs are first dealt, by the high bits of their keys, into
 //! buckets in the final arrays. Each bucket is then counting-sorted in cache by one thread.
 
+mod nearly_sorted;
+
 use std::ops::Range;
 
 use graph_core::{Buffer, Grouped, Id, List, Result};
 
+use self::nearly_sorted::Stretches;
 use crate::CpuQueue;
 use crate::crew::{Crew, Grain, chunks, split_off};
 use crate::find::first_descent;
@@ -71,7 +74,9 @@ pub fn group<K: Id, I: Id>(
     let (zero, ends) = elements_mut(&mut offsets).split_at_mut(1);
     zero[0] = 0;
     if len <= 4 * BUCKET_ENTRIES {
-        counting_sort(source, 0, ends, 0, target);
+        counting_sort(source, 0..len, 0, ends, 0, target);
+    } else if let Some(stretches) = Stretches::find(queue, keys, num_keys)? {
+        stretches.sort(queue, source, ends, target)?;
     } else {
         bucket_sort(queue, source, ends, target)?;
     }
@@ -102,10 +107,11 @@ fn offsets_of_sorted<K: Id>(queue: &CpuQueue, keys: &[K], num_keys: usize) -> Re
     Ok(offsets)
 }
 
-/// Sorts the entries whose keys are among the `ends.len()` from `first_key`, and sets where each
+/// Sorts the entries in `range` whose keys are among the `ends.len()` from `first_key`, and sets where each
 /// key's entries end, given that `target` starts at the position `start`.
 fn counting_sort<K: Id, I: Id>(
     source: Source<'_, K, I>,
+    range: Range<usize>,
     first_key: usize,
     ends: &mut [u64],
     start: u64,
@@ -113,7 +119,7 @@ fn counting_sort<K: Id, I: Id>(
 ) {
     let index = |key: K| (key.bits() as usize).wrapping_sub(first_key);
     ends.fill(0);
-    for &key in source.keys {
+    for &key in &source.keys[range.clone()] {
         if let Some(count) = ends.get_mut(index(key)) {
             *count += 1;
         }
@@ -123,7 +129,7 @@ fn counting_sort<K: Id, I: Id>(
         total += std::mem::replace(cursor, total);
     }
     source.scatter(
-        0..source.keys.len(),
+        range,
         |key| {
             ends.get_mut(index(key)).map_or(usize::MAX, |cursor| {
                 *cursor += 1;
@@ -167,7 +173,7 @@ fn bucket_sort<K: Id, I: Id>(
         if let [end] = ends {
             *end = start + keys.len() as u64;
         } else if keys.len() > largest_copy {
-            counting_sort(source, bucket << low_bits, ends, start, target);
+            counting_sort(source, 0..len, bucket << low_bits, ends, start, target);
         } else {
             let (columns, edge_ids) = (target.columns.to_vec(), target.edge_ids.to_vec());
             let copy = Source {
@@ -175,7 +181,7 @@ fn bucket_sort<K: Id, I: Id>(
                 columns: &columns,
                 edge_ids: Some(&edge_ids),
             };
-            counting_sort(copy, 0, ends, start, target);
+            counting_sort(copy, 0..keys.len(), 0, ends, start, target);
         }
     })
 }
@@ -286,7 +292,7 @@ mod tests {
     fn buckets_of_any_size_are_sorted_stably() {
         let len = 25 * BUCKET_ENTRIES as u64;
         let random = |at: u64, bound| Key::new(at).below(bound);
-        let shapes: [(usize, &dyn Fn(u64) -> u64); 4] = [
+        let shapes: [(usize, &dyn Fn(u64) -> u64); 6] = [
             (3, &|at| random(at, 3)),
             (100_001, &|at| random(at, 100_001)),
             // One bucket is too large to copy, and most are empty.
@@ -294,9 +300,12 @@ mod tests {
                 50_000 + random(at, if at % 8 == 0 { 9000 } else { 9 })
             }),
             (100_001, &|at| at / 1000 * 200),
+            // Nearly sorted: rows of 50 entries with 5 labels, and a drift with unused keys.
+            (41_000, &|at| at / 50 * 5 + random(at, 5)),
+            (500_000, &|at| 40_000 + at + random(at, 700)),
         ];
         let columns = Buffer::from(Vec::from_iter((0..len as u32).rev()));
-        for (threads, (num_keys, key)) in [3, 1, 2, 2].into_iter().zip(shapes) {
+        for (threads, (num_keys, key)) in [3, 1, 2, 2, 2, 3].into_iter().zip(shapes) {
             let keys = Vec::from_iter((0..len).map(key));
             let queue = Cpu::with_threads(threads).unwrap().queue(Cores::All);
             let grouped = group(&queue.unwrap(), &keys, num_keys, &columns, None).unwrap();
