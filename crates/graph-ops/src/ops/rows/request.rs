@@ -150,3 +150,36 @@ fn drop_unlisted<I: Id>(queue: &mut impl Queue, coo: &mut CooParts<I>) -> Result
     });
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use graph_core::{Csr, ErrorKind};
+
+    use super::*;
+    use crate::ops::{csr_to_coo, sample_rows};
+
+    #[test]
+    fn a_bad_weight_counts_only_in_a_requested_row_when_most_are() -> Result<()> {
+        let cpu = backend_cpu::Cpu::new();
+        let columns = Vec::from_iter((0..20).rev());
+        let csr = Csr::new(&cpu, (10, 20), Vec::from_iter((0..=20).step_by(2)), columns)?;
+        let coo = csr_to_coo(&cpu, &csr)?;
+        let with_first = |first: f32| {
+            let weights = (0..20u8).map(|edge| if edge == 0 { first } else { edge.into() });
+            RowOptions::new().weights(Vec::from_iter(weights))
+        };
+        let (good, bad) = (with_first(1.0), with_first(f32::NAN));
+        let others = [9, 1, 8, 2, 7, 3, 6, 4, 5];
+        let expected = sample_rows(&cpu, &csr, others, 1, &good)?;
+        for picks in [
+            sample_rows(&cpu, &csr, others, 1, &bad)?,
+            sample_rows(&cpu, &coo, others, 1, &bad)?,
+        ] {
+            assert_eq!(picks.rows().to_vec()?, others);
+            assert_eq!(picks.columns().to_vec()?, expected.columns().to_vec()?);
+        }
+        let error = sample_rows(&cpu, &csr, Vec::from_iter(0..10), 1, &bad).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::BadWeight);
+        Ok(())
+    }
+}
