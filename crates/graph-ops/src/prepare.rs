@@ -179,6 +179,12 @@ impl<I: Id> Entries<I> {
         let Some(times) = &self.attributes.times else {
             return Ok(());
         };
+        // Events are often listed in order, and then need no copy and no lookup of edge ids.
+        let groups = queue.repeat(&self.csr.offsets, times.len())?;
+        if queue.find(times, Test::DescentWithin(&groups))?.is_none() {
+            return Ok(());
+        }
+        drop(groups);
         let order = queue.sort_groups(&self.csr.offsets, times)?;
         self.csr.columns = queue.gather(&self.csr.columns, &order)?;
         self.follow(queue, order)
