@@ -109,7 +109,9 @@ pub fn executables(cargo: Cmd<'_>) -> Result<Vec<Executable>> {
             package_dir: Path::new(message["manifest_path"].as_str()?)
                 .parent()?
                 .into(),
-            is_test: message["profile"]["test"].as_bool()?,
+            // Cargo marks a benchmark as a test too.
+            is_test: message["profile"]["test"].as_bool()?
+                && message["target"]["kind"][0] != "bench",
         })
     };
     Ok(messages.iter().filter_map(executable).collect())
