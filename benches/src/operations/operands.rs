@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use graph_core::{Cores, Queue};
-use graph_sampling::ops::{self, CooGraph, GraphBatch, Relation, SortedByTag};
+use graph_sampling::ops::{self, CooGraph, CooRelation, GraphBatch, SortedByTag};
 use graph_sampling::{Backend, Buffer, Coo, Csr, Element};
 
 use super::inputs::{BIAS, Hop, Inputs, PART_EDGES, PART_NODES, on_huge_pages};
@@ -53,7 +53,7 @@ impl<B: Backend> Operands<B> {
         let (nodes, half) = (hop.num_nodes, hop.src.len() / 2);
         let relation = |from: usize, edges: std::ops::Range<usize>| -> Result<_> {
             let (src, dst) = (hop.src.slice(edges.clone())?, hop.dst.slice(edges)?);
-            Ok(Relation::new(
+            Ok(CooRelation::new(
                 from,
                 1 - from,
                 Coo::new(backend, (nodes, nodes), src, dst)?,
@@ -102,7 +102,7 @@ impl<B: Backend> Operands<B> {
             mask: place_mapped(backend, &inputs.tags, |tag| tag % 2 == 1)?,
             tags,
             type_offsets: place(backend, &inputs.type_offsets.clone().into())?,
-            batch: ops::batch(backend, &graphs)?,
+            batch: ops::batch_graphs(backend, &graphs)?,
             graphs,
             coo_parts: Parts {
                 whole: ops::disjoint_union(backend, &coos)?,

@@ -13,7 +13,7 @@ fn main() -> graph_sampling::Result<()> {
     let dataset = (3..99).map(ring).collect::<Result<Vec<_>, _>>()?;
 
     for graphs in dataset.chunks(32) {
-        let batch = ops::batch(&backend, graphs)?;
+        let batch = ops::batch_graphs(&backend, graphs)?;
         let graph_numbers = batch.graph_numbers(&backend, 0)?.to_vec()?;
         let edges = batch.graph().num_edges();
         println!(

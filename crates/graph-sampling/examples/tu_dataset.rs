@@ -20,7 +20,7 @@ fn main() -> Result<()> {
     let ends = read_numbers(&folder, "_A.txt")?;
     let graphs = split(&backend, &graph_of_node, &ends)?;
 
-    let batch = ops::batch(&backend, &graphs)?;
+    let batch = ops::batch_graphs(&backend, &graphs)?;
     let whole = batch.graph();
     let (nodes, edges) = (whole.num_nodes(), whole.num_edges());
     let connected = ops::count_unique(&backend, edge_list(whole)?.concat())?;
@@ -32,7 +32,7 @@ fn main() -> Result<()> {
     ensure!(batch.graph_numbers(&backend, 0)?.to_vec()? == graph_of_node);
     println!("every node has the graph number that the file gives it");
 
-    let again = ops::unbatch(&backend, &batch)?;
+    let again = ops::unbatch_graphs(&backend, &batch)?;
     ensure!(again.len() == graphs.len());
     for (after, before) in again.iter().zip(&graphs) {
         ensure!(after.num_nodes() == before.num_nodes());

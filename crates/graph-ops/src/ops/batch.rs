@@ -2,10 +2,10 @@
 
 use graph_core::{Backend, Buffer, Cores, Id, Queue, Result, check, ensure, error};
 
-use super::{CooGraph, Relation, disjoint_union, partition};
+use super::{CooGraph, CooRelation, disjoint_union, partition};
 use crate::arrays::add;
 
-/// The result of [`batch`]: the union of some graphs, and where each of them lies in it.
+/// The result of [`batch_graphs`]: the union of some graphs, and where each of them lies in it.
 #[derive(Clone, Debug)]
 pub struct GraphBatch<I: Id> {
     graph: CooGraph<I>,
@@ -75,17 +75,17 @@ impl<I: Id> GraphBatch<I> {
 ///
 /// ```
 /// use graph_sampling::Cpu;
-/// use graph_sampling::ops::{CooGraph, batch};
+/// use graph_sampling::ops::{CooGraph, batch_graphs};
 ///
 /// let cpu = Cpu::new();
 /// let pair = CooGraph::from_edges(&cpu, 2, [0], [1])?;
 /// let path = CooGraph::from_edges(&cpu, 3, [0, 1], [1, 2])?;
-/// let both = batch(&cpu, [&pair, &path])?;
+/// let both = batch_graphs(&cpu, [&pair, &path])?;
 /// assert_eq!(both.graph().edges().unwrap().rows().to_vec()?, [0, 2, 3]);
 /// assert_eq!(both.graph_numbers(&cpu, 0)?.to_vec()?, [0, 0, 1, 1, 1]);
 /// # Ok::<(), graph_sampling::Error>(())
 /// ```
-pub fn batch<'a, I: Id>(
+pub fn batch_graphs<'a, I: Id>(
     backend: &impl Backend,
     graphs: impl IntoIterator<Item = &'a CooGraph<I>>,
 ) -> Result<GraphBatch<I>> {
@@ -111,7 +111,7 @@ pub fn batch<'a, I: Id>(
     for (r, relation) in model.iter().enumerate() {
         let parts = graphs.iter().map(|graph| graph.relations()[r].edges());
         let edges = disjoint_union(backend, parts)?;
-        relations.push(Relation::new(
+        relations.push(CooRelation::new(
             relation.src_type(),
             relation.dst_type(),
             edges,
@@ -132,7 +132,7 @@ pub fn batch<'a, I: Id>(
     })
 }
 
-/// The graphs that went into a [`batch`], by a [`partition`] of each relation.
+/// The graphs that went into a [`batch_graphs`], by a [`partition`] of each relation.
 ///
 /// A graph's implicit edge ids come back explicit if another graph had edge ids, and a sortedness
 /// flag comes back only if all had it.
@@ -145,16 +145,19 @@ pub fn batch<'a, I: Id>(
 ///
 /// ```
 /// use graph_sampling::Cpu;
-/// use graph_sampling::ops::{CooGraph, batch, unbatch};
+/// use graph_sampling::ops::{CooGraph, batch_graphs, unbatch_graphs};
 ///
 /// let cpu = Cpu::new();
 /// let graph = CooGraph::from_edges(&cpu, 3, [0], [1])?;
-/// let graphs = unbatch(&cpu, &batch(&cpu, [&graph, &graph])?)?;
+/// let graphs = unbatch_graphs(&cpu, &batch_graphs(&cpu, [&graph, &graph])?)?;
 /// assert_eq!(graphs[1].num_nodes(), 3);
 /// assert_eq!(graphs[1].edges().unwrap().columns().to_vec()?, [1]);
 /// # Ok::<(), graph_sampling::Error>(())
 /// ```
-pub fn unbatch<I: Id>(backend: &impl Backend, batch: &GraphBatch<I>) -> Result<Vec<CooGraph<I>>> {
+pub fn unbatch_graphs<I: Id>(
+    backend: &impl Backend,
+    batch: &GraphBatch<I>,
+) -> Result<Vec<CooGraph<I>>> {
     let (relations, nodes) = (batch.graph.relations(), &batch.node_offsets);
     let room = || Vec::with_capacity(relations.len());
     let mut graphs: Vec<_> = std::iter::repeat_with(room)
@@ -170,7 +173,7 @@ pub fn unbatch<I: Id>(backend: &impl Backend, batch: &GraphBatch<I>) -> Result<V
             &nodes[into],
         )?;
         for (graph, edges) in graphs.iter_mut().zip(parts) {
-            graph.push(Relation::new(from, into, edges));
+            graph.push(CooRelation::new(from, into, edges));
         }
     }
     let graph = |(g, relations): (usize, Vec<_>)| {

@@ -4,13 +4,13 @@ use graph_core::{Backend, Buffer, Coo, Id, Result, check, ensure, error};
 
 /// The edges from one node type to another.
 #[derive(Clone, Debug)]
-pub struct Relation<I: Id> {
+pub struct CooRelation<I: Id> {
     src_type: usize,
     dst_type: usize,
     edges: Coo<I>,
 }
 
-impl<I: Id> Relation<I> {
+impl<I: Id> CooRelation<I> {
     /// A relation whose `edges` have sources as rows and destinations as columns.
     pub fn new(src_type: usize, dst_type: usize, edges: Coo<I>) -> Self {
         Self {
@@ -44,19 +44,19 @@ impl<I: Id> Relation<I> {
 /// # Examples
 ///
 /// ```
-/// use graph_sampling::ops::{CooGraph, Relation};
+/// use graph_sampling::ops::{CooGraph, CooRelation};
 /// use graph_sampling::{Coo, Cpu};
 ///
 /// let (authors, papers) = (2, 3);
 /// let writes = Coo::new(&Cpu::new(), (authors, papers), [0, 0, 1], [0, 2, 2])?;
-/// let graph = CooGraph::new([authors, papers], [Relation::new(0, 1, writes)])?;
+/// let graph = CooGraph::new([authors, papers], [CooRelation::new(0, 1, writes)])?;
 /// assert_eq!((graph.num_nodes(), graph.num_edges()), (5, 3));
 /// # Ok::<(), graph_sampling::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct CooGraph<I: Id> {
     node_counts: Vec<usize>,
-    relations: Vec<Relation<I>>,
+    relations: Vec<CooRelation<I>>,
 }
 
 impl<I: Id> CooGraph<I> {
@@ -69,7 +69,7 @@ impl<I: Id> CooGraph<I> {
     /// or their sum does not fit `usize`.
     pub fn new(
         node_counts: impl Into<Vec<usize>>,
-        relations: impl Into<Vec<Relation<I>>>,
+        relations: impl Into<Vec<CooRelation<I>>>,
     ) -> Result<Self> {
         let (node_counts, relations) = (node_counts.into(), relations.into());
         let mut total = 0;
@@ -123,7 +123,7 @@ impl<I: Id> CooGraph<I> {
 
     /// A homogeneous graph whose sources are the rows of `edges`. `Shape` unless that is square.
     pub fn from_coo(edges: Coo<I>) -> Result<Self> {
-        Self::new([edges.num_rows()], [Relation::new(0, 0, edges)])
+        Self::new([edges.num_rows()], [CooRelation::new(0, 0, edges)])
     }
 
     /// The number of nodes of each type.
@@ -132,7 +132,7 @@ impl<I: Id> CooGraph<I> {
     }
 
     /// The relations, in order.
-    pub fn relations(&self) -> &[Relation<I>] {
+    pub fn relations(&self) -> &[CooRelation<I>] {
         &self.relations
     }
 

@@ -14,11 +14,11 @@ mod to_block;
 mod union;
 mod unique;
 
-pub use batch::{GraphBatch, batch, unbatch};
+pub use batch::{GraphBatch, batch_graphs, unbatch_graphs};
 pub use block::{BlockOptions, CooBlock};
 pub use compact::{Compacted, unique_and_compact};
 pub use convert::{coo_to_csr, csr_to_coo, transpose};
-pub use coo_graph::{CooGraph, Relation};
+pub use coo_graph::{CooGraph, CooRelation};
 pub use matrix::Matrix;
 pub use partition::{partition, slice};
 pub use rows::{EdgeTypes, RowOptions, sample_rows, sample_rows_by_tag, sample_rows_by_type};

@@ -3,7 +3,7 @@
 use graph_core::{Backend, Buffer, CooParts, Cores, Id, Queue, Result, Test, check, ensure, error};
 
 use super::numbering::Numbering;
-use super::{BlockOptions, CooBlock, CooGraph, Relation};
+use super::{BlockOptions, CooBlock, CooGraph, CooRelation};
 use crate::arrays;
 
 /// Renumbers `graph` as a block, in which every edge runs from a source side to a destination side.
@@ -81,7 +81,7 @@ pub fn to_block<I: Id>(
         edge_ids.push(arrays::explicit_ids(queue, ids, entries)?);
         (matrix.rows_sorted, matrix.columns_sorted) = (false, false);
         let (from, into) = (relation.src_type(), num_types + relation.dst_type());
-        relations.push(Relation::new(from, into, matrix.assume_valid()));
+        relations.push(CooRelation::new(from, into, matrix.assume_valid()));
     }
     queue.wait()?;
     let counts: Vec<_> = src_nodes

@@ -92,7 +92,7 @@ fn run_all<I: Id>(backend: &impl Backend, edges: &Edges) -> Result<Results> {
         "partition",
         &ops::partition(backend, &union, &[0, len, 2 * len], &cuts, &cuts)?[1],
     );
-    let batch = ops::batch(backend, [&graph, &graph])?;
+    let batch = ops::batch_graphs(backend, [&graph, &graph])?;
     results.coo("batch", batch.graph().edges().unwrap());
     results.add("graph_numbers", [bits(&batch.graph_numbers(backend, 0)?)]);
 

@@ -1,7 +1,7 @@
 //! Small inputs on which other libraries have failed.
 
 use graph_sampling::ErrorKind::{BadWeight, Overflow, Shape};
-use graph_sampling::ops::{self, BlockOptions, CooGraph, EdgeTypes, Relation, RowOptions};
+use graph_sampling::ops::{self, BlockOptions, CooGraph, CooRelation, EdgeTypes, RowOptions};
 use graph_sampling::{Backend, Coo, Csr, Fanout};
 use test_support::frequencies::assert_uniform;
 use test_support::{assert_error, host, scaled};
@@ -192,12 +192,12 @@ fn no_id_is_reserved<B: Backend>(backend: &B) {
 fn sizes_past_the_id_type_never_wrap<B: Backend>(backend: &B) {
     let with_nodes =
         |count: u32| CooGraph::from_edges(backend, count as usize, [count - 1], [0]).unwrap();
-    let fits = ops::batch(backend, [&with_nodes(u32::MAX - 2), &with_nodes(2)]).unwrap();
+    let fits = ops::batch_graphs(backend, [&with_nodes(u32::MAX - 2), &with_nodes(2)]).unwrap();
     assert_eq!(
         host(fits.graph().edges().unwrap().rows()),
         [u32::MAX - 3, u32::MAX - 1]
     );
-    let too_many = ops::batch(backend, [&with_nodes(u32::MAX), &with_nodes(2)]);
+    let too_many = ops::batch_graphs(backend, [&with_nodes(u32::MAX), &with_nodes(2)]);
     assert_error(too_many, Overflow, &["4294967297", "u32"]);
 
     let widest = Coo::new(backend, (1, i64::MAX as usize), [0_i64], [0]).unwrap();
@@ -225,7 +225,7 @@ fn a_type_without_sources_has_an_empty_list<B: Backend>(backend: &B) {
         sources.rotate_left(turn);
         let relations = (0..).zip(&sources).map(|(from, nodes)| {
             let edges = Coo::new(backend, (8, 8), nodes, vec![0; nodes.len()]).unwrap();
-            Relation::new(from, 0, edges)
+            CooRelation::new(from, 0, edges)
         });
         let graph = CooGraph::new([8; 3], relations.collect::<Vec<_>>()).unwrap();
         let options = BlockOptions::new().include_dst_in_src(false);
@@ -248,12 +248,12 @@ fn empty_graphs_survive_batching<B: Backend>(backend: &B) {
         let sources: Vec<_> = (1..=edges).collect();
         CooGraph::from_edges(backend, nodes, sources, vec![0; edges as usize]).unwrap()
     });
-    let batch = ops::batch(backend, &graphs).unwrap();
+    let batch = ops::batch_graphs(backend, &graphs).unwrap();
     assert_eq!(
         host(&batch.graph_numbers(backend, 0).unwrap()),
         [0, 0, 2, 2, 2, 3]
     );
-    let again = ops::unbatch(backend, &batch).unwrap();
+    let again = ops::unbatch_graphs(backend, &batch).unwrap();
     assert!(
         again
             .iter()
@@ -279,10 +279,10 @@ fn blocks_without_destinations_keep_their_sources<B: Backend>(backend: &B) {
     let graph = CooGraph::from_edges(backend, 3, [0_i64], [1]).unwrap();
     let options = BlockOptions::new().dst_nodes([]).src_nodes([0, 1, 2]);
     let block = ops::to_block(backend, &graph, &options).unwrap();
-    let both = ops::batch(backend, [block.graph(); 2]).unwrap();
+    let both = ops::batch_graphs(backend, [block.graph(); 2]).unwrap();
     assert_eq!(both.graph().node_counts(), [6, 0]);
     assert_eq!(
-        ops::unbatch(backend, &both).unwrap()[1].node_counts(),
+        ops::unbatch_graphs(backend, &both).unwrap()[1].node_counts(),
         [3, 0]
     );
 }

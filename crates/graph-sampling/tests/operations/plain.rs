@@ -1,6 +1,6 @@
 //! Matrices and graphs as plain lists, for brute force to work on.
 
-use graph_sampling::ops::{CooGraph, Relation};
+use graph_sampling::ops::{CooGraph, CooRelation};
 use graph_sampling::{Backend, Buffer, Coo, Csr, Id};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -152,14 +152,14 @@ impl PlainGraph {
     pub fn graph(&self, backend: &impl Backend) -> CooGraph<i64> {
         let relations = self.relations.iter();
         let relations =
-            relations.map(|(from, into, edges)| Relation::new(*from, *into, edges.coo(backend)));
+            relations.map(|(from, into, edges)| CooRelation::new(*from, *into, edges.coo(backend)));
         CooGraph::new(&*self.node_counts, relations.collect::<Vec<_>>()).unwrap()
     }
 }
 
 impl From<&CooGraph<i64>> for PlainGraph {
     fn from(graph: &CooGraph<i64>) -> Self {
-        let relation = |it: &Relation<i64>| (it.src_type(), it.dst_type(), it.edges().into());
+        let relation = |it: &CooRelation<i64>| (it.src_type(), it.dst_type(), it.edges().into());
         Self {
             node_counts: graph.node_counts().to_vec(),
             relations: graph.relations().iter().map(relation).collect(),

@@ -3,7 +3,7 @@
 use graph_sampling::ErrorKind::{
     BadOption, BadWeight, Duplicate, NotListed, OutOfRange, Overflow, Shape, Unsorted,
 };
-use graph_sampling::ops::{self, BlockOptions, CooGraph, EdgeTypes, Relation, RowOptions};
+use graph_sampling::ops::{self, BlockOptions, CooGraph, CooRelation, EdgeTypes, RowOptions};
 use graph_sampling::{Backend, Coo, Csr, Fanout};
 use test_support::assert_error;
 
@@ -93,7 +93,7 @@ fn bad_blocks<B: Backend>(backend: &B) {
 fn bad_graphs<B: Backend>(backend: &B) {
     let edges = Coo::new(backend, (2, 2), [0_i64], [1]).unwrap();
     let graph =
-        |counts: &[usize], into| CooGraph::new(counts, [Relation::new(0, into, edges.clone())]);
+        |counts: &[usize], into| CooGraph::new(counts, [CooRelation::new(0, into, edges.clone())]);
     assert_error(graph(&[2], 1), OutOfRange, &["relations[0]", "type 1"]);
     assert_error(graph(&[2, 3], 1), Shape, &["relations[0]", "2 and 3"]);
     assert_error(graph(&[2, usize::MAX], 0), Overflow, &["i64"]);
@@ -101,16 +101,16 @@ fn bad_graphs<B: Backend>(backend: &B) {
     let [one, two, across] =
         [graph(&[2], 0), graph(&[2, 2], 0), graph(&[2, 2], 1)].map(Result::unwrap);
     assert_error(
-        ops::batch(backend, [&one, &two]),
+        ops::batch_graphs(backend, [&one, &two]),
         Shape,
         &["graphs[1] has 2 node types"],
     );
     assert_error(
-        ops::batch(backend, [&two, &across]),
+        ops::batch_graphs(backend, [&two, &across]),
         Shape,
         &["relation 0", "graphs[1]"],
     );
-    let batch = ops::batch(backend, [&one]).unwrap();
+    let batch = ops::batch_graphs(backend, [&one]).unwrap();
     assert_error(
         batch.graph_numbers(backend, 1),
         OutOfRange,
@@ -224,6 +224,6 @@ fn tables_too_large_to_hold<B: Backend>(backend: &B) {
     assert_error(ops::coo_to_csr(backend, &tall), Overflow, &["bytes"]);
     let wide = Csr::new(backend, (1, huge), [0, 1], [0_i64]).unwrap();
     assert_error(ops::transpose(backend, &wide), Overflow, &["bytes"]);
-    let vast = ops::batch(backend, [&CooGraph::<i64>::new([huge], []).unwrap()]).unwrap();
+    let vast = ops::batch_graphs(backend, [&CooGraph::<i64>::new([huge], []).unwrap()]).unwrap();
     assert_error(vast.graph_numbers(backend, 0), Overflow, &["bytes"]);
 }

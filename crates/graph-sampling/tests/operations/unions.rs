@@ -69,7 +69,7 @@ fn batch_then_unbatch_is_the_identity<B: Backend>(backend: &B) {
             .map(|_| PlainGraph::random(&mut random, &schema))
             .collect();
         let graphs: Vec<_> = plain.iter().map(|graph| graph.graph(backend)).collect();
-        let batch = ops::batch(backend, &graphs).unwrap();
+        let batch = ops::batch_graphs(backend, &graphs).unwrap();
         assert_eq!(batch.num_graphs(), count);
 
         let whole = PlainGraph::from(batch.graph());
@@ -95,7 +95,7 @@ fn batch_then_unbatch_is_the_identity<B: Backend>(backend: &B) {
             let numbers = batch.graph_numbers(backend, node_type).unwrap();
             assert_eq!(host(&numbers), due.collect::<Vec<_>>());
         }
-        let again = ops::unbatch(backend, &batch).unwrap();
+        let again = ops::unbatch_graphs(backend, &batch).unwrap();
         assert_eq!(
             again.iter().map(PlainGraph::from).collect::<Vec<_>>(),
             plain

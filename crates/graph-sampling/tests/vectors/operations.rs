@@ -1,6 +1,6 @@
 //! The call behind each file of cases on ids and matrices.
 
-use graph_sampling::ops::{self, BlockOptions, CooGraph, EdgeTypes, Relation, RowOptions};
+use graph_sampling::ops::{self, BlockOptions, CooGraph, CooRelation, EdgeTypes, RowOptions};
 use graph_sampling::{Backend, Buffer, Coo, Csr, Fanout};
 use serde_json::{Value, json};
 use test_support::host;
@@ -53,7 +53,7 @@ fn to_block<I: JsonId>(backend: &impl Backend, input: &Value) -> Outcome {
             "col": relation["dst"],
             "data": relation["eids"],
         });
-        relations.push(Relation::new(from, into, Coo::read(backend, &matrix)?));
+        relations.push(CooRelation::new(from, into, Coo::read(backend, &matrix)?));
     }
     let mut options = BlockOptions::new().include_dst_in_src(flag(&input["include_dst_in_src"]));
     if let Some(lists) = parse::<Option<Vec<Vec<I>>>>(&input["dst_nodes"])? {
@@ -64,7 +64,7 @@ fn to_block<I: JsonId>(backend: &impl Backend, input: &Value) -> Outcome {
     }
 
     let block = ops::to_block(backend, &CooGraph::new(counts, relations)?, &options)?;
-    let relation = |(relation, edge_ids): (&Relation<I>, _)| {
+    let relation = |(relation, edge_ids): (&CooRelation<I>, _)| {
         json!({
             "src_type": relation.src_type(),
             "dst_type": relation.dst_type(),
