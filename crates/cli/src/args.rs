@@ -9,11 +9,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use graph_sampling::{Fanout, Layout};
 
-const GRAPH_HELP: &str = "\
-GRAPH is one of:
-  a text edge list  a source and a destination id on each line, from 0; plain or gzip; # comments
-  a .npy file       integers of shape [2, E], sources above destinations
-  a folder          indptr.npy and indices.npy, whose rows are destinations";
+use crate::reading::{GRAPH_HELP, ReadingArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,6 +43,9 @@ pub struct InfoArgs {
     /// Print only JSON, with nodes, edges and max_in_degree
     #[arg(long)]
     pub json: bool,
+
+    #[command(flatten)]
+    pub reading: ReadingArgs,
 }
 
 #[derive(clap::Args)]
@@ -112,6 +111,9 @@ pub struct SampleArgs {
     /// Print only JSON, with batches, edges and seconds
     #[arg(long)]
     pub json: bool,
+
+    #[command(flatten)]
+    pub reading: ReadingArgs,
 }
 
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::Result;
-use graph_sampling::io::{GraphFile, GraphReader};
+use graph_sampling::io::GraphFile;
 use graph_sampling::{Cpu, Id};
 use serde::Serialize;
 
@@ -14,7 +14,7 @@ const BAR_WIDTH: usize = 40;
 
 pub fn run(args: &InfoArgs) -> Result<()> {
     let summary = with_spinner("Reading the graph", || {
-        let file = GraphReader::new().read(&args.graph)?;
+        let file = args.reading.reader().read(&args.graph)?;
         let name = args.graph.display().to_string();
         match u32::try_from(file.num_nodes()) {
             Ok(_) => Summary::of::<u32>(name, file),

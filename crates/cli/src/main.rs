@@ -5,6 +5,7 @@ mod batch_folder;
 mod generated;
 mod info;
 mod output;
+mod reading;
 mod sample;
 mod totals;
 

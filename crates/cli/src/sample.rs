@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use graph_sampling::io::{GraphFile, GraphReader, read_seeds};
+use graph_sampling::io::{GraphFile, IdTable, read_seeds};
 use graph_sampling::{Backend, Buffer, Cpu, Graph, Id, NeighborSampler};
 
 use crate::args::{BackendName, SampleArgs};
@@ -38,13 +38,13 @@ fn run_on(backend: &impl Backend, backend_name: String, args: &SampleArgs) -> Re
         if args.json {
             print_to_stderr(format_args!("note: sampling {}", generated::NAME));
         }
-        let seeds = seeds(args, generated::NODES)?;
+        let seeds = seeds(args, generated::NODES, None)?;
         let generate = || generated::power_law(backend, args.weighted);
         let graph = with_spinner("Generating a graph", generate)?;
         sample(&graph, seeds, args, &mut totals)?;
         return print_report(&totals, args.json);
     };
-    let reader = GraphReader::new().weighted(args.weighted);
+    let reader = args.reading.reader().weighted(args.weighted);
     let file = with_spinner("Reading the graph", || reader.read(path))?;
     match u32::try_from(file.num_nodes()) {
         Ok(_) => sample_file::<u32>(backend, file, args, &mut totals)?,
@@ -59,14 +59,18 @@ fn sample_file<I: Id + TryFrom<usize>>(
     args: &SampleArgs,
     totals: &mut Totals,
 ) -> Result<()> {
-    let seeds = seeds::<I>(args, file.num_nodes())?;
+    let seeds = seeds::<I>(args, file.num_nodes(), file.id_table())?;
     let graph = with_spinner("Preparing the graph", || file.into_graph(backend))?;
     sample(&graph, seeds, args, totals)
 }
 
-fn seeds<I: Id + TryFrom<usize>>(args: &SampleArgs, num_nodes: usize) -> Result<Buffer<I>> {
+fn seeds<I: Id + TryFrom<usize>>(
+    args: &SampleArgs,
+    num_nodes: usize,
+    id_table: Option<&IdTable>,
+) -> Result<Buffer<I>> {
     if let Some(path) = &args.seeds {
-        return Ok(read_seeds(path, num_nodes)?);
+        return Ok(read_seeds(path, num_nodes, id_table)?);
     }
     let all: Option<Vec<I>> = (0..num_nodes).map(|node| node.try_into().ok()).collect();
     Ok(all.context("the nodes do not fit their id type")?.into())

@@ -3,6 +3,8 @@
 use graph_core::host::HostMemory;
 use graph_core::{Buffer, Id, Result};
 
+use crate::IdTable;
+
 /// A graph as its file stores it. An edge's id is its position in these arrays.
 #[derive(Clone, Debug)]
 pub struct GraphArrays {
@@ -14,6 +16,46 @@ pub struct GraphArrays {
     pub destinations: Destinations,
     /// Each edge's weight, finite and not negative, if weights were asked for.
     pub weights: Option<Weights>,
+    /// Each edge's time, if a column has them.
+    pub times: Option<Times>,
+    /// Each edge's type, if a column has them.
+    pub edge_types: Option<EdgeTypes>,
+    /// The file's own ids, unless they are the node numbers.
+    pub id_table: Option<IdTable>,
+}
+
+impl GraphArrays {
+    /// A graph of edges alone.
+    pub fn new(num_nodes: usize, sources: Ids, destinations: Destinations) -> Self {
+        Self {
+            num_nodes,
+            sources,
+            destinations,
+            weights: None,
+            times: None,
+            edge_types: None,
+            id_table: None,
+        }
+    }
+}
+
+/// Edge times: integers unless one has a fraction. None is NaN.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "each variant is named for its type")]
+pub enum Times {
+    I64(Buffer<i64>),
+    F64(Buffer<f64>),
+}
+
+/// A type for each edge.
+#[derive(Clone, Debug)]
+pub struct EdgeTypes {
+    /// Each edge's type, below `count`.
+    pub types: Buffer<u32>,
+    /// The number of types, which is at least 1.
+    pub count: usize,
+    /// What the file calls each type, unless it has the numbers themselves.
+    pub names: Option<IdTable>,
 }
 
 /// How a file gives its edges' destinations.

@@ -21,7 +21,7 @@ pub fn read(array: Array, options: &ReadOptions) -> Result<GraphArrays> {
     );
     array.expect_integers()?;
     ensure!(
-        !options.weighted,
+        !options.weighted(),
         Format,
         "a [2, E] array has no weights: they come from an edge list's third column, or from \
          weights.npy beside indptr.npy and indices.npy"
@@ -35,12 +35,11 @@ pub fn read(array: Array, options: &ReadOptions) -> Result<GraphArrays> {
         drop(narrow);
         read_rows(&array)?.1.map(Ids::U64)
     };
-    Ok(GraphArrays {
+    Ok(GraphArrays::new(
         num_nodes,
         sources,
-        destinations: Destinations::Listed(destinations),
-        weights: None,
-    })
+        Destinations::Listed(destinations),
+    ))
 }
 
 /// The node count, and the two rows cut to the width of `I`.

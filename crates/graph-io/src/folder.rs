@@ -29,7 +29,7 @@ pub fn read(folder: &Path, options: &ReadOptions) -> Result<GraphArrays> {
     let offsets = in_file(&indptr, || read_offsets(&indptr, sources.len))?;
     let num_nodes = offsets.len() - 1;
     let weights = options
-        .weighted
+        .weighted()
         .then(|| in_file(&weights, || read_weights(&weights, sources.len)))
         .transpose()?;
     let sources = in_file(&indices, || {
@@ -40,10 +40,8 @@ pub fn read(folder: &Path, options: &ReadOptions) -> Result<GraphArrays> {
         })
     })?;
     Ok(GraphArrays {
-        num_nodes,
-        sources,
-        destinations: Destinations::Grouped(offsets),
         weights,
+        ..GraphArrays::new(num_nodes, sources, Destinations::Grouped(offsets))
     })
 }
 

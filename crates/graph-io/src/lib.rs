@@ -6,10 +6,12 @@
 mod arrays;
 mod edge_index;
 mod folder;
+mod id_table;
 mod input;
 mod limits;
 mod npy;
 mod npz;
+mod options;
 mod seeds;
 mod text;
 
@@ -17,17 +19,12 @@ use std::path::Path;
 
 use graph_core::Result;
 
-pub use arrays::{Destinations, GraphArrays, Ids, Weights};
+pub use arrays::{Destinations, EdgeTypes, GraphArrays, Ids, Times, Weights};
+pub use id_table::IdTable;
 use input::{Input, in_file};
 pub use npz::NpzWriter;
+pub use options::{Column, Progress, ReadOptions};
 pub use seeds::read_seeds;
-
-/// What to read besides the edges.
-#[derive(Clone, Debug, Default)]
-pub struct ReadOptions {
-    /// Read each edge's weight, and fail if there are none.
-    pub weighted: bool,
-}
 
 /// Reads a text edge list, a `[2, E]` `.npy` file or a folder of compressed rows. The contents
 /// decide the format, never the name.

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use graph_core::host::ensure_fits;
-use graph_core::{Result, ensure};
+use graph_core::{Result, ensure, error};
 
 /// What building and sampling a graph may take for each node, even one without edges: its offset,
 /// a count while the edges are sorted, and its places among the seeds and in id tables.
@@ -55,6 +55,36 @@ pub fn usable_weight(weight: f64, shown: impl Display) -> Result<()> {
         (0.0..f64::INFINITY).contains(&weight),
         BadWeight,
         "the weight is {shown}, but weights must be finite and not negative"
+    );
+    Ok(())
+}
+
+/// Fails unless `offsets` starts at 0, never decreases and ends at `total`, a number of `things`.
+pub fn offsets(offsets: &[u64], total: usize, things: &str) -> Result<()> {
+    let (Some(&first), Some(&last)) = (offsets.first(), offsets.last()) else {
+        return Err(error!(
+            Shape,
+            "the array is empty, but offsets start with 0"
+        ));
+    };
+    ensure!(
+        first == 0,
+        Shape,
+        "index 0: the first offset is {first}, but must be 0"
+    );
+    for (index, &[before, offset]) in (1usize..).zip(offsets.array_windows()) {
+        ensure!(
+            before <= offset,
+            Shape,
+            "index {index}: the offset {offset} is less than the {before} before it, but offsets \
+             never decrease"
+        );
+    }
+    ensure!(
+        last == total as u64,
+        Shape,
+        "index {}: the last offset is {last}, but there are {total} {things}",
+        offsets.len() - 1
     );
     Ok(())
 }

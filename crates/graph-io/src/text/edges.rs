@@ -28,7 +28,7 @@ static COLUMNS: [Column; 3] = [
 ];
 
 pub fn read_edges(reader: impl Read, options: &ReadOptions) -> Result<GraphArrays> {
-    let mut heading = Heading::new(&COLUMNS[..2 + usize::from(options.weighted)], 2);
+    let mut heading = Heading::new(&COLUMNS[..2 + usize::from(options.weighted())], 2);
     let mut list = EdgeList::new(options);
     let mut cells = Vec::new();
     for_each_line(reader, |number, line| {
@@ -113,7 +113,7 @@ impl EdgeList {
             num_edges: 0,
             sources: GrowingIds::new(),
             destinations: GrowingIds::new(),
-            weights: options.weighted.then(Default::default),
+            weights: options.weighted().then(Default::default),
             first: None,
         }
     }
@@ -151,10 +151,12 @@ impl EdgeList {
             .weights
             .map(|(weights, parser)| parser.finish().map(|()| Weights::F64(weights.into())));
         Ok(GraphArrays {
-            num_nodes: self.num_nodes,
-            sources: self.sources.finish(),
-            destinations: Destinations::Listed(self.destinations.finish()),
             weights: weights.transpose()?,
+            ..GraphArrays::new(
+                self.num_nodes,
+                self.sources.finish(),
+                Destinations::Listed(self.destinations.finish()),
+            )
         })
     }
 }

@@ -124,7 +124,13 @@ fn read_folder(name: &str, contents: Option<Vec<u8>>, weighted: bool) -> Result<
             std::fs::write(folder.path().join(file), contents).unwrap();
         }
     }
-    graph_io::read_graph(folder.path(), &ReadOptions { weighted })
+    graph_io::read_graph(
+        folder.path(),
+        &ReadOptions {
+            weighted: Some(weighted),
+            ..Default::default()
+        },
+    )
 }
 
 #[test]

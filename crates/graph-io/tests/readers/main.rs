@@ -23,7 +23,13 @@ fn with_file<T>(contents: impl AsRef<[u8]>, read: impl FnOnce(&Path) -> T) -> T 
 
 fn read(contents: impl AsRef<[u8]>, weighted: bool) -> Result<GraphArrays> {
     with_file(contents, |path| {
-        graph_io::read_graph(path, &ReadOptions { weighted })
+        graph_io::read_graph(
+            path,
+            &ReadOptions {
+                weighted: Some(weighted),
+                ..Default::default()
+            },
+        )
     })
 }
 

@@ -6,7 +6,9 @@ use crate::arrays::INTEGER_TYPES;
 use crate::{NAME, gzip, with_file};
 
 fn read(contents: impl AsRef<[u8]>) -> Result<Vec<u32>> {
-    with_file(contents, |path| graph_io::read_seeds(path, 20)?.to_vec())
+    with_file(contents, |path| {
+        graph_io::read_seeds(path, 20, None)?.to_vec()
+    })
 }
 
 #[test]
@@ -100,9 +102,13 @@ fn wide_ids_need_a_wide_type() {
     const NODES: usize = 1 << 40;
     for contents in ["7\n4294967296\n".into(), npy::list("<i8", &[7, 1 << 32])] {
         with_file(contents, |path| {
-            let wide = graph_io::read_seeds::<i64>(path, NODES).unwrap();
+            let wide = graph_io::read_seeds::<i64>(path, NODES, None).unwrap();
             assert_eq!(wide.to_vec().unwrap(), [7, 1 << 32]);
-            assert_error(graph_io::read_seeds::<u32>(path, NODES), Overflow, &["u32"]);
+            assert_error(
+                graph_io::read_seeds::<u32>(path, NODES, None),
+                Overflow,
+                &["u32"],
+            );
         });
     }
 }

@@ -1,0 +1,172 @@
+//! A file's own ids.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use ahash::RandomState;
+use graph_core::{Buffer, Result};
+use hashbrown::HashTable;
+
+/// The ids that a file gives its nodes or edge types, listed by the number that stands for each in
+/// the graph. They are all integers or all names. Clones share the data.
+///
+/// The first lookup by id builds an index, in time and memory in proportion to the table. If an id
+/// is listed twice, lookups find the first.
+///
+/// ```
+/// # use graph_io::IdTable;
+/// let table = IdTable::from_names(["ada", "007"]);
+/// assert_eq!(table.find("007"), Some(1));
+/// assert_eq!(table.get(0).unwrap(), "ada");
+/// ```
+#[derive(Clone)]
+pub struct IdTable {
+    ids: Listed,
+    index: Arc<OnceLock<(RandomState, HashTable<usize>)>>,
+}
+
+#[derive(Clone)]
+enum Listed {
+    Integers(Buffer<i64>),
+    Names(Buffer<u8>, Buffer<u64>),
+}
+
+#[derive(Clone, Copy, Hash, PartialEq)]
+enum Key<'a> {
+    Integer(i64),
+    Name(&'a [u8]),
+}
+
+fn host<T: graph_core::Element>(buffer: &Buffer<T>) -> &[T] {
+    buffer.as_slice().unwrap_or_default()
+}
+
+impl IdTable {
+    fn new(ids: Listed) -> Self {
+        let index = Arc::default();
+        Self { ids, index }
+    }
+
+    /// The table in which number `n` has the id `ids[n]`.
+    ///
+    /// # Errors
+    ///
+    /// `Backend` if `ids` is on a device and cannot be downloaded.
+    pub fn from_integers(ids: impl Into<Buffer<i64>>) -> Result<Self> {
+        Ok(Self::new(Listed::Integers(ids.into().download()?)))
+    }
+
+    /// The table in which number `n` has the `n`th name.
+    pub fn from_names(names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        let (mut bytes, mut offsets) = (Vec::new(), vec![0]);
+        for name in names {
+            bytes.extend_from_slice(name.as_ref());
+            offsets.push(bytes.len() as u64);
+        }
+        Self::new(Listed::Names(bytes.into(), offsets.into()))
+    }
+
+    /// The table whose [`name_arrays`](Self::name_arrays) are these, without a copy.
+    ///
+    /// # Errors
+    ///
+    /// `Shape` unless `offsets` starts at 0, never decreases and ends at the number of bytes.
+    pub fn from_name_arrays(
+        bytes: impl Into<Buffer<u8>>,
+        offsets: impl Into<Buffer<u64>>,
+    ) -> Result<Self> {
+        let (bytes, offsets) = (bytes.into().download()?, offsets.into().download()?);
+        crate::limits::offsets(host(&offsets), bytes.len(), "bytes of names")?;
+        Ok(Self::new(Listed::Names(bytes, offsets)))
+    }
+
+    /// The number of ids.
+    pub fn len(&self) -> usize {
+        match &self.ids {
+            Listed::Integers(ids) => ids.len(),
+            Listed::Names(_, offsets) => offsets.len() - 1,
+        }
+    }
+
+    /// Whether there are no ids.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// All ids, in host memory, if they are integers.
+    pub fn integers(&self) -> Option<&Buffer<i64>> {
+        match &self.ids {
+            Listed::Integers(ids) => Some(ids),
+            Listed::Names(..) => None,
+        }
+    }
+
+    /// All ids, in host memory, if they are names: name `n` is `bytes[offsets[n]..offsets[n + 1]]`.
+    /// The bytes are the file's, so they are UTF-8 if it was UTF-8 or UTF-16.
+    pub fn name_arrays(&self) -> Option<(&Buffer<u8>, &Buffer<u64>)> {
+        match &self.ids {
+            Listed::Integers(_) => None,
+            Listed::Names(bytes, offsets) => Some((bytes, offsets)),
+        }
+    }
+
+    /// The id of `number` as text, or `None` past the end. Bytes that are not UTF-8 become U+FFFD.
+    pub fn get(&self, number: usize) -> Option<Cow<'_, str>> {
+        (number < self.len()).then(|| match self.key(number) {
+            Key::Integer(id) => id.to_string().into(),
+            Key::Name(name) => String::from_utf8_lossy(name),
+        })
+    }
+
+    /// The number of the id that is written as `id`, if it is listed.
+    pub fn find(&self, id: impl AsRef<[u8]>) -> Option<usize> {
+        match self.ids {
+            Listed::Integers(_) => {
+                let text = str::from_utf8(id.as_ref()).ok()?;
+                let id = text.parse::<i64>().ok();
+                self.find_integer(id.filter(|id| id.to_string() == text)?)
+            }
+            Listed::Names(..) => self.find_key(Key::Name(id.as_ref())),
+        }
+    }
+
+    /// As [`find`](Self::find), for an id that is an integer.
+    pub fn find_integer(&self, id: i64) -> Option<usize> {
+        match self.ids {
+            Listed::Integers(_) => self.find_key(Key::Integer(id)),
+            Listed::Names(..) => self.find(id.to_string()),
+        }
+    }
+
+    fn key(&self, number: usize) -> Key<'_> {
+        match &self.ids {
+            Listed::Integers(ids) => Key::Integer(host(ids)[number]),
+            Listed::Names(bytes, offsets) => {
+                let [start, end] = [number, number + 1].map(|at| host(offsets)[at] as usize);
+                Key::Name(&host(bytes)[start..end])
+            }
+        }
+    }
+
+    fn find_key(&self, key: Key) -> Option<usize> {
+        let (hasher, index) = self.index.get_or_init(|| {
+            let (hasher, mut index) = (RandomState::new(), HashTable::with_capacity(self.len()));
+            let hash = |&number: &usize| hasher.hash_one(self.key(number));
+            for number in 0..self.len() {
+                let is_same = |&other: &usize| self.key(other) == self.key(number);
+                index.entry(hash(&number), is_same, hash).or_insert(number);
+            }
+            (hasher, index)
+        });
+        let found = index.find(hasher.hash_one(key), |&number| self.key(number) == key);
+        found.copied()
+    }
+}
+
+impl fmt::Debug for IdTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut table = f.debug_struct("IdTable");
+        table.field("len", &self.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,22 @@
+//! Graphs and seed nodes from files, and batches to them. This needs the `io` feature.
+//!
+//! ```
+//! use graph_sampling::io::GraphReader;
+//! use graph_sampling::{Graph, NeighborSampler, default_backend};
+//!
+//! # let path = std::env::temp_dir().join(format!("edges-{}.csv", std::process::id()));
+//! std::fs::write(&path, "source,target\n0,2\n1,2\n")?;
+//! let file = GraphReader::new().read(&path)?;
+//! let graph: Graph<_, u32> = file.into_graph(&default_backend()?)?;
+//! let batch = NeighborSampler::new(&graph, [10]).sample(&[2])?;
+//! assert_eq!(batch.nodes().to_vec()?, [2, 0, 1]);
+//! # std::fs::remove_file(path)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod batch;
+mod reader;
+
+pub use batch::write_batch;
+pub use graph_io::{Column, IdTable, read_seeds};
+pub use reader::{GraphFile, GraphReader};
