@@ -1,6 +1,7 @@
 //! Tables with a row per node, edge or seed, of any element type.
 
 use std::any::{TypeId, type_name};
+use std::sync::Arc;
 
 use crate::host::HostMemory;
 use crate::{Backend, Buffer, Cores, Element, Id, List, Location, Queue, Result, ensure};
@@ -16,6 +17,7 @@ pub struct Features {
     element: (TypeId, &'static str),
     width: usize,
     row_bytes: usize,
+    row_shape: Arc<[usize]>,
 }
 
 impl Features {
@@ -42,7 +44,36 @@ impl Features {
             element,
             width,
             row_bytes,
+            row_shape: [width].into(),
         })
+    }
+
+    /// This table with rows that arrays see as having this shape: `[]` for a plain list of labels,
+    /// or `[3, 32, 32]` for images. Batches and stores keep it. `Shape` unless it has as many
+    /// values as a row, and at most 31 dimensions.
+    pub fn with_row_shape(&self, row_shape: &[usize]) -> Result<Self> {
+        let (width, dimensions) = (self.width, row_shape.len());
+        // With the rows' own, the limit of NumPy 1.
+        ensure!(
+            dimensions <= 31,
+            Shape,
+            "a row's shape has {dimensions} dimensions, but the limit is 31"
+        );
+        let values = row_shape.iter().copied().try_fold(1, usize::checked_mul);
+        ensure!(
+            values == Some(width),
+            Shape,
+            "rows of width {width} cannot have the shape {row_shape:?}"
+        );
+        Ok(Self {
+            row_shape: row_shape.into(),
+            ..self.clone()
+        })
+    }
+
+    /// The shape of a row: `[width]`, unless it was given another.
+    pub fn row_shape(&self) -> &[usize] {
+        &self.row_shape
     }
 
     /// The number of rows.
@@ -83,7 +114,7 @@ impl Features {
         let queue = &mut backend.queue(Cores::All)?;
         let bytes = queue.place("the table", &self.bytes)?;
         queue.wait()?;
-        Ok(Self { bytes, ..*self })
+        Ok(self.holding(bytes))
     }
 
     /// This table on the host: itself if it is there already, downloaded otherwise.
@@ -95,10 +126,7 @@ impl Features {
         let (bytes, len) = (self.bytes.to_host()?, self.bytes.len());
         let mut list = List::on_host(HostMemory::zeroed(len.div_ceil(size_of::<u64>()))?);
         list.room_mut()[..len].copy_from_slice(&bytes);
-        Ok(Self {
-            bytes: list.into_buffer(len),
-            ..*self
-        })
+        Ok(self.holding(list.into_buffer(len)))
     }
 
     /// The table of these rows, which are in range, in the location of `queue`.
@@ -106,6 +134,21 @@ impl Features {
     pub fn gather<P: Id>(&self, queue: &mut impl Queue, rows: &Buffer<P>) -> Result<Self> {
         // Whole rows are copied into a new list, and lists are aligned for every element type.
         let bytes = queue.gather_rows(&self.bytes, self.row_bytes, rows)?;
-        Ok(Self { bytes, ..*self })
+        Ok(self.holding(bytes))
+    }
+
+    /// The values' bytes.
+    #[doc(hidden)]
+    pub fn bytes(&self) -> &Buffer<u8> {
+        &self.bytes
+    }
+
+    fn holding(&self, bytes: Buffer<u8>) -> Self {
+        let row_shape = Arc::clone(&self.row_shape);
+        Self {
+            bytes,
+            row_shape,
+            ..*self
+        }
     }
 }
