@@ -229,6 +229,10 @@ impl Queue for CpuQueue {
         segments::repeat(self, elements(offsets), len).map(finished)
     }
 
+    fn starts<K: Id>(&mut self, keys: &Buffer<K>, num_keys: usize) -> Result<Buffer<u64>> {
+        group::starts(self, elements(keys), num_keys).map(finished)
+    }
+
     fn tally<K: Id>(
         &mut self,
         keys: &Buffer<K>,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::weights::{Reals, WeightTable};
 use crate::{
-    Buffer, Count, Element, Id, IdMap, List, Location, Number, Pick, Picks, Result, View, ensure,
+    Buffer, Count, Element, Id, IdMap, List, Location, Number, Pick, Picks, Result, View, check,
 };
 
 /// Where sampling runs: a cheap, shared handle to the CPU's threads or to one GPU.
@@ -157,6 +157,10 @@ pub trait Queue: Sized {
     /// Each `r` as often as `offsets[r + 1] - offsets[r]`, for offsets that run from 0 to `len`.
     fn repeat<I: Id>(&mut self, offsets: &Buffer<u64>, len: usize) -> Result<Buffer<I>>;
 
+    /// Where each key in `0..num_keys` starts in `keys`, which are in that range and never
+    /// decrease, and then their length. It undoes [`repeat`](Self::repeat).
+    fn starts<K: Id>(&mut self, keys: &Buffer<K>, num_keys: usize) -> Result<Buffer<u64>>;
+
     /// One figure for each key in `0..num_keys`, where all of `keys` are in that range.
     fn tally<K: Id>(
         &mut self,
@@ -213,15 +217,10 @@ pub trait Queue: Sized {
     /// Nothing is downloaded unasked, so the `name`d argument on another device is an error.
     #[allow(unsafe_code)]
     fn place<T: Element>(&mut self, name: &str, buffer: &Buffer<T>) -> Result<Buffer<T>> {
-        let (from, to) = (buffer.location(), self.location());
-        if from == to {
+        check::reachable(self, name, buffer.location())?;
+        if buffer.location() == self.location() {
             return Ok(buffer.clone());
         }
-        ensure!(
-            from == Location::Host,
-            Backend,
-            "{name} is on {from}, but the backend works on {to}: download it first"
-        );
         let mut copy = self.list::<T::Number>(buffer.len())?;
         self.append(&mut copy, View::from(&buffer.reinterpret()))?;
         // SAFETY: these are the bytes of valid elements.

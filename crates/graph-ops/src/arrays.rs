@@ -1,6 +1,6 @@
 //! Small steps on whole arrays, each a primitive or two.
 
-use graph_core::{Buffer, Id, Integer, Piece, Queue, Result, Side, check, error};
+use graph_core::{Buffer, Id, Integer, Piece, Queue, Result, error};
 
 /// The same bits as another integer type, cut or extended with zeros; shared if the widths agree.
 pub(crate) fn cast<T: Integer, U: Integer>(
@@ -79,10 +79,6 @@ pub(crate) fn offsets_of_sorted<K: Id>(
     keys: &Buffer<K>,
     groups: usize,
 ) -> Result<Buffer<u64>> {
-    let len = offsets_len(queue, groups)?;
-    let (keys, every_key) = (
-        check::widen(queue, keys)?,
-        join(queue, &[counting(0, len)])?,
-    );
-    queue.search(&keys, &every_key, Side::Left)
+    offsets_len(queue, groups)?;
+    queue.starts(keys, groups)
 }

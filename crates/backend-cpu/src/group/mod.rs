@@ -51,7 +51,7 @@ pub fn group<K: Id, I: Id>(
                 .for_each(|(id, at)| *id = at as u64);
         };
         return Ok(Grouped {
-            offsets: finished(offsets_of_sorted(queue, keys, num_keys)?),
+            offsets: finished(starts(queue, keys, num_keys)?),
             columns: columns.clone(),
             edge_ids: match edge_ids {
                 Some(edge_ids) => edge_ids.clone(),
@@ -87,7 +87,7 @@ pub fn group<K: Id, I: Id>(
     })
 }
 
-fn offsets_of_sorted<K: Id>(queue: &CpuQueue, keys: &[K], num_keys: usize) -> Result<List<u64>> {
+pub fn starts<K: Id>(queue: &CpuQueue, keys: &[K], num_keys: usize) -> Result<List<u64>> {
     let start_of = |key: usize| keys.partition_point(|other| other.bits() < key as u64);
     let mut offsets = queue.junk(num_keys.saturating_add(1))?;
     let crew = queue.crew(keys.len().max(num_keys), Grain::Streaming);

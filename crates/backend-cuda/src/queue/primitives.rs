@@ -283,6 +283,12 @@ impl Queue for CudaQueue {
         self.search_words(ends, (Words::POSITIONS, len), Side::Right)
     }
 
+    fn starts<K: Id>(&mut self, keys: &Buffer<K>, num_keys: usize) -> Result<Buffer<u64>> {
+        let keys = (self.words(keys), keys.len());
+        let every_key = (Words::POSITIONS, num_keys.saturating_add(1));
+        self.search_words(keys, every_key, Side::Left)
+    }
+
     fn tally<K: Id>(
         &mut self,
         keys: &Buffer<K>,

@@ -11,8 +11,7 @@ mod topology;
 use std::sync::Arc;
 
 use graph_core::{
-    Backend, Buffer, Csr, Error, Features, Float, Id, Integer, Location, Queue, Result, ensure,
-    error,
+    Backend, Buffer, Csr, Error, Features, Float, Id, Integer, Queue, Result, check, ensure, error,
 };
 
 pub use builder::GraphBuilder;
@@ -330,19 +329,8 @@ fn attach_features(
     name: &str,
     features: Features,
 ) -> Result<()> {
-    ensure_reachable(queue, &format!("the table {name:?}"), &features)?;
+    check::reachable(queue, &format!("the table {name:?}"), features.location())?;
     attached.retain(|(other, _)| **other != *name);
     attached.push((name.into(), features));
-    Ok(())
-}
-
-/// Fails unless `queue` can gather from the `name`d table.
-pub(crate) fn ensure_reachable(queue: &impl Queue, name: &str, features: &Features) -> Result<()> {
-    let (from, to) = (features.location(), queue.location());
-    ensure!(
-        from == to || from == Location::Host,
-        Backend,
-        "{name} is on {from}, but the backend works on {to}: download it first"
-    );
     Ok(())
 }

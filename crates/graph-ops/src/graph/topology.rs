@@ -28,9 +28,16 @@ impl<I: Id> Topology<I> {
         check::in_range(queue, "sources", &sources, num_src, "nodes")?;
         check::in_range(queue, "destinations", &destinations, num_dst, "nodes")?;
         // Edges that are already in order need no table of ids, nor a lookup for every pick.
-        let in_order = queue.find(&destinations, Test::Descent)?.is_none();
-        let mut csr = Self::sorted(queue, (num_src, num_dst), &sources, &destinations, None)?;
-        csr.edge_ids.take_if(|_| in_order);
+        let csr = match queue.find(&destinations, Test::Descent)? {
+            Some(_) => Self::sorted(queue, (num_src, num_dst), &sources, &destinations, None)?,
+            None => CsrParts {
+                num_columns: num_src,
+                offsets: crate::arrays::offsets_of_sorted(queue, &destinations, num_dst)?,
+                columns: sources,
+                edge_ids: None,
+                columns_sorted: false,
+            },
+        };
         Ok(Self {
             csr,
             consecutive_ids: true,

@@ -15,7 +15,6 @@ pub use negatives::Negatives;
 pub use nodes::NodeSeeds;
 
 use crate::NeighborSampler;
-use crate::graph::ensure_reachable;
 use crate::time::{self, Times};
 
 /// What nodes and links both may have one of each.
@@ -81,7 +80,8 @@ impl<I: Id> Inputs<I> {
                 Shape,
                 "labels has {rows} rows, but there are {len} seeds"
             );
-            ensure_reachable(&sampler.graph.backend.queue(Cores::One)?, "labels", labels)?;
+            let queue = &sampler.graph.backend.queue(Cores::One)?;
+            check::reachable(queue, "labels", labels.location())?;
         }
         Ok(Self {
             len,

@@ -265,6 +265,12 @@ impl Queue for Serial {
         })))
     }
 
+    fn starts<K: Id>(&mut self, keys: &Buffer<K>, num_keys: usize) -> Result<Buffer<u64>> {
+        assert!(slice(keys).is_sorted());
+        let counts = self.tally(keys, num_keys, Tally::Count)?;
+        Ok(offsets_of(bits(&counts)).into())
+    }
+
     fn tally<K: Id>(
         &mut self,
         keys: &Buffer<K>,

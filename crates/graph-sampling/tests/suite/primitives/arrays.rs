@@ -133,7 +133,10 @@ fn tally_and_group<B: Backend>(backend: &B) {
             let counts = queue.tally(&keys, num_keys, Tally::Count)?;
             let firsts = queue.tally(&keys, num_keys, Tally::First)?;
             let grouped = queue.group(&keys, num_keys, &columns, ids.then_some(&edge_ids))?;
+            let sorted = queue.repeat::<K>(&grouped.offsets, keys.len())?;
+            let starts = queue.starts(&sorted, num_keys)?;
             Ok(vec![
+                get(queue, &starts)?,
                 get(queue, &counts)?,
                 get(queue, &firsts)?,
                 get(queue, &grouped.offsets)?,
