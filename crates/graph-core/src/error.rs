@@ -53,6 +53,13 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
+
+    /// This error with `place` before its message.
+    #[doc(hidden)]
+    #[cold]
+    pub fn at(self, place: impl std::fmt::Display) -> Self {
+        Self::new(self.kind, format!("{place}: {self}"))
+    }
 }
 
 /// Builds an [`Error`] from the name of a kind and a format string.

@@ -16,6 +16,7 @@ mod filter;
 pub mod host;
 mod id_map;
 mod list;
+pub mod parts;
 mod pick;
 mod pool;
 mod random;

@@ -15,7 +15,7 @@ mod time;
 
 pub use batch::{Batch, Block, Pairs, SampledEdges, SampledNodes};
 pub use fanout::Fanout;
-pub use graph::{Graph, GraphBuilder, NodeTypeRef, RelationRef};
+pub use graph::{Graph, GraphBuilder, NodeTypeRef, RelationRef, from_parts, to_parts};
 pub use loader::{Epoch, Loader, Share};
 pub use sampler::{Layout, NeighborSampler, Subgraph};
 pub use seeds::{Exclude, LinkSeeds, Negatives, NodeSeeds};

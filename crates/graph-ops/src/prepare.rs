@@ -20,6 +20,21 @@ pub(crate) struct Attributes {
     pub source_times: Option<Buffer<u64>>,
 }
 
+impl Attributes {
+    pub fn is_empty(&self) -> bool {
+        matches!(
+            self,
+            Self {
+                mask: None,
+                weights: None,
+                labels: None,
+                times: None,
+                source_times: None
+            }
+        )
+    }
+}
+
 /// A type or tag in `0..count` for each entry.
 #[derive(Clone, Debug)]
 pub(crate) struct Labels {
@@ -308,12 +323,26 @@ pub(crate) fn checked_labels<I: Id, T: Integer>(
         );
         return Err(check::out_of_range(name, edge as usize, label, count, name));
     }
-    let values = queue.convert(&labels)?;
     Ok(Labels {
-        values: queue.finish(values)?,
+        values: crate::arrays::cast(queue, &labels)?,
         count,
         sorted: false,
     })
+}
+
+/// [`checked_labels`] for a relation's edge types.
+pub(crate) fn checked_types<I: Id, T: Integer>(
+    queue: &mut impl Queue,
+    csr: &CsrParts<I>,
+    types: &Buffer<T>,
+    num_types: usize,
+) -> Result<Labels> {
+    ensure!(
+        num_types > 0,
+        BadOption,
+        "num_types is 0, but must be at least 1"
+    );
+    checked_labels(queue, csr, "types", types, num_types)
 }
 
 /// One weight per tag, each finite and not negative.

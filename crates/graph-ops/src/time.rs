@@ -1,5 +1,7 @@
 //! Times of nodes, edges and seeds, and what a seed may see of them.
 
+use graph_core::host::HostMemory;
+use graph_core::parts::TimeValues;
 use graph_core::{Buffer, Number, Result, View, ensure, error};
 
 /// A type for times: `i32`, `u32`, `i64`, `u64` (up to 2^63 - 1), `f32` or `f64`. The unit is yours.
@@ -52,12 +54,24 @@ impl Instant {
     fn before(self, key: u64) -> u64 {
         match self {
             Self::Whole(duration) => key.saturating_sub(duration as u64),
-            Self::Real(duration) => {
-                let time = f64::from_bits(if key & SIGN == 0 { !key } else { key ^ SIGN });
-                Self::Real(time - duration).key()
-            }
+            Self::Real(duration) => Self::Real(real_time(key) - duration).key(),
         }
     }
+}
+
+fn real_time(key: u64) -> f64 {
+    f64::from_bits(if key & SIGN == 0 { !key } else { key ^ SIGN })
+}
+
+/// The times that have these keys, on the host.
+pub(crate) fn values(keys: &Buffer<u64>, real: bool) -> Result<TimeValues> {
+    let keys = keys.to_host()?;
+    let keys = keys.iter().copied();
+    Ok(if real {
+        TimeValues::Real(Vec::from_iter(keys.map(real_time)).into())
+    } else {
+        TimeValues::Whole(Vec::from_iter(keys.map(|key| (key ^ SIGN) as i64)).into())
+    })
 }
 
 /// Checked times as ordered keys, on the host.
@@ -80,12 +94,10 @@ impl Times {
             )),
             instant => Ok(instant.key()),
         };
-        let keys = times
-            .to_host()?
-            .iter()
-            .enumerate()
-            .map(key)
-            .collect::<Result<Vec<_>>>()?;
+        let mut keys = HostMemory::zeroed(times.len())?;
+        for (to, time) in keys.iter_mut().zip(times.to_host()?.iter().enumerate()) {
+            *to = key(time)?;
+        }
         Ok(Self {
             keys: keys.into(),
             real: T::zeroed().instant().is_real(),

@@ -90,16 +90,10 @@ impl<B: Backend, I: Id> GraphBuilder<B, I> {
     /// `NotListed` for a name that was not added, and `BadOption` if there is no relation.
     /// Otherwise as for [`Graph::from_edges`], with the relation's name.
     pub fn build(self) -> Result<Graph<B, I>> {
-        ensure!(
-            !self.relations.is_empty(),
-            BadOption,
-            "a graph needs at least one relation"
-        );
-        let types = numbered("node type", self.node_types.iter().map(|(name, _)| name))?;
-        let names = numbered("relation", self.relations.iter().map(|(name, _)| name))?;
-        for (name, count) in &self.node_types {
-            check::fits_id::<I>(&format!("nodes of type {name:?}"), *count)?;
-        }
+        let (types, names) = check_names::<I>(
+            self.node_types.iter().map(|(name, count)| (name, *count)),
+            self.relations.iter().map(|(name, _)| name),
+        )?;
         let queue = &mut self.backend.queue(Cores::All)?;
         let mut relations = Vec::with_capacity(names.len());
         let several = names.len() > 1;
@@ -170,7 +164,7 @@ impl<I: Id> Source<I> {
                 (types, Topology::reverse_of(queue, counts(types), forward)?)
             }
         };
-        // A lone relation keeps every row: it is the matrix that `Graph::csr` gives.
+        // A lone relation keeps every row, so that `Graph::csr` need not copy it.
         let sparse_rows = match relation_numbers.len() {
             1 => None,
             _ => SparseRows::compact(queue, &mut topology.csr)?,
@@ -180,6 +174,24 @@ impl<I: Id> Source<I> {
         relations.push(relation);
         Ok(())
     }
+}
+
+/// Checks the node types' names and sizes and the relations' names, and numbers both.
+pub(super) fn check_names<'a, I: Id>(
+    node_types: impl Iterator<Item = (&'a Arc<str>, usize)> + Clone,
+    relations: impl ExactSizeIterator<Item = &'a Arc<str>>,
+) -> Result<(Numbers, Numbers)> {
+    ensure!(
+        relations.len() > 0,
+        BadOption,
+        "a graph needs at least one relation"
+    );
+    let types = numbered("node type", node_types.clone().map(|(name, _)| name))?;
+    let names = numbered("relation", relations)?;
+    for (name, count) in node_types {
+        check::fits_id::<I>(&format!("nodes of type {name:?}"), count)?;
+    }
+    Ok((types, names))
 }
 
 fn numbered<'a>(kind: &str, names: impl Iterator<Item = &'a Arc<str>>) -> Result<Numbers> {

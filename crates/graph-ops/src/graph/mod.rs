@@ -3,6 +3,7 @@
 mod builder;
 mod node_type;
 mod pairs;
+mod parts;
 mod relation;
 mod relation_ref;
 mod sparse;
@@ -15,9 +16,11 @@ use graph_core::{
 };
 
 pub use builder::GraphBuilder;
+pub(crate) use graph_core::parts::NamedFeatures;
 pub(crate) use node_type::NodeType;
 pub use node_type::NodeTypeRef;
 pub(crate) use pairs::{Listed, PairIndex};
+pub use parts::{from_parts, to_parts};
 pub(crate) use relation::Relation;
 pub use relation_ref::RelationRef;
 
@@ -25,8 +28,6 @@ use crate::Time;
 
 /// The node type and the relation of a graph that was built without names.
 const PLAIN: (&str, &str, &str) = ("node", "edge", "node");
-
-pub(crate) type NamedFeatures = Vec<(Arc<str>, Features)>;
 
 /// A directed graph on a backend, ready for sampling. Clones share the data.
 ///
@@ -219,15 +220,14 @@ impl<B: Backend, I: Id> Graph<B, I> {
 
     /// The most edges of one relation that lead into one node.
     pub fn max_in_degree(&self) -> usize {
-        self.relations
-            .iter()
-            .fold(0, |most, relation| most.max(relation.max_in_degree))
+        self.relations()
+            .fold(0, |most, relation| most.max(relation.max_in_degree()))
     }
 
     /// All edges, in a matrix whose rows are destinations and whose columns are sources.
     /// `BadOption` if there are several relations.
-    pub fn csr(&self) -> Result<&Csr<I>> {
-        Ok(&self.relations[self.relation_number(None)?].csr)
+    pub fn csr(&self) -> Result<Csr<I>> {
+        self.only_relation()?.csr()
     }
 
     fn only_node_type(&self) -> Result<NodeTypeRef<'_, B, I>> {
@@ -290,7 +290,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
 
 fn within(relation: Option<&Arc<str>>, error: Error) -> Error {
     match relation {
-        Some(name) => Error::new(error.kind(), format!("in the relation {name:?}: {error}")),
+        Some(name) => error.at(format_args!("in the relation {name:?}")),
         None => error,
     }
 }

@@ -24,6 +24,16 @@ impl NodeType {
             features: Vec::new(),
         })
     }
+
+    pub(super) fn ensure_one_per_node(&self, what: &str, len: usize, units: &str) -> Result<()> {
+        let (nodes, name) = (self.count, &self.name);
+        ensure!(
+            len == nodes,
+            Shape,
+            "{what} has {len} {units}, but there are {nodes} nodes of type {name:?}"
+        );
+        Ok(())
+    }
 }
 
 /// One node type of a [`Graph`]. Each `with_` method does for this type what its namesake on
@@ -37,18 +47,32 @@ pub struct NodeTypeRef<'g, B: Backend, I: Id> {
 impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
     /// Its name.
     pub fn name(&self) -> &'g str {
-        &self.graph.node_types[self.number].name
+        &self.nodes().name
     }
 
     /// The number of its nodes.
     pub fn num_nodes(&self) -> usize {
-        self.graph.node_types[self.number].count
+        self.nodes().count
+    }
+
+    /// Whether its nodes have times.
+    pub fn has_times(&self) -> bool {
+        self.nodes().times.is_some()
+    }
+
+    /// Its tables of features with their names, in the order they were attached.
+    pub fn features(
+        &self,
+    ) -> impl ExactSizeIterator<Item = (&'g str, &'g Features)> + use<'g, B, I> {
+        let tables = self.nodes().features.iter();
+        tables.map(|(name, table)| (&**name, table))
     }
 
     /// See [`Graph::with_node_times`].
     pub fn with_node_times<T: Time>(&self, times: impl Into<Buffer<T>>) -> Result<Graph<B, I>> {
         let times = Times::new("times", &times.into())?;
-        self.ensure_one_per_node("times", times.keys.len(), "elements")?;
+        self.nodes()
+            .ensure_one_per_node("times", times.keys.len(), "elements")?;
         time::same_kind("times", times.real, self.graph.real_times)?;
 
         let mut graph = Graph {
@@ -73,7 +97,11 @@ impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
 
     /// See [`Graph::with_node_features`].
     pub fn with_node_features(&self, name: &str, features: Features) -> Result<Graph<B, I>> {
-        self.ensure_one_per_node(&format!("the table {name:?}"), features.num_rows(), "rows")?;
+        self.nodes().ensure_one_per_node(
+            &format!("the table {name:?}"),
+            features.num_rows(),
+            "rows",
+        )?;
         let mut graph = self.graph.clone();
         let queue = &graph.backend.queue(Cores::One)?;
         let node_type = Arc::make_mut(&mut graph.node_types[self.number]);
@@ -81,13 +109,7 @@ impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
         Ok(graph)
     }
 
-    fn ensure_one_per_node(&self, what: &str, len: usize, units: &str) -> Result<()> {
-        let (nodes, name) = (self.num_nodes(), self.name());
-        ensure!(
-            len == nodes,
-            Shape,
-            "{what} has {len} {units}, but there are {nodes} nodes of type {name:?}"
-        );
-        Ok(())
+    fn nodes(&self) -> &'g NodeType {
+        &self.graph.node_types[self.number]
     }
 }

@@ -26,7 +26,7 @@ pub(crate) struct Relation<I: Id> {
     /// Made on first use: for all edges, and for the eligible ones.
     pub(super) pairs: [Arc<OnceLock<Arc<PairIndex<I>>>>; 2],
     pub(super) consecutive_ids: bool,
-    attributes: Attributes,
+    pub(super) attributes: Attributes,
 }
 
 impl<I: Id> Relation<I> {
@@ -74,10 +74,20 @@ impl<I: Id> Relation<I> {
     ) -> Result<Arc<Self>> {
         let mut relation = self.clone();
         let csr = CsrParts::placed(queue, "the graph", &self.csr)?;
-        set(queue, &csr, &mut relation.attributes)?;
-        relation.eligible = Arc::new(Prepared::new(queue, &csr, &relation.attributes)?);
-        relation.pairs[1] = Arc::default();
-        queue.wait()?;
+        let mut attributes = self.attributes.clone();
+        set(queue, &csr, &mut attributes)?;
+        relation.set_attributes(queue, attributes)?;
         Ok(Arc::new(relation))
+    }
+
+    pub(super) fn set_attributes(
+        &mut self,
+        queue: &mut impl Queue,
+        attributes: Attributes,
+    ) -> Result<()> {
+        let csr = CsrParts::placed(queue, "the graph", &self.csr)?;
+        self.eligible = Arc::new(Prepared::new(queue, &csr, &attributes)?);
+        (self.attributes, self.pairs[1]) = (attributes, Arc::default());
+        queue.wait()
     }
 }

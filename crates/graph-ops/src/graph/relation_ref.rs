@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use graph_core::weights::Reals;
 use graph_core::{
-    Backend, Buffer, Cores, CsrParts, Features, Float, Id, Integer, Queue, Result, ensure,
+    Backend, Buffer, Cores, Csr, CsrParts, Features, Float, Id, Integer, Queue, Result, ensure,
 };
 
 use super::{Graph, Relation, attach_features};
+use crate::arrays;
 use crate::prepare::{self, Attributes};
 use crate::time::{self, Time, Times};
 
@@ -38,6 +39,63 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
     /// The number of its edges, eligible or not.
     pub fn num_edges(&self) -> usize {
         self.relation().csr.num_entries()
+    }
+
+    /// The most of its edges that lead into one node.
+    pub fn max_in_degree(&self) -> usize {
+        self.relation().max_in_degree
+    }
+
+    /// The name of its [reverse](crate::GraphBuilder::reverse), or of the relation whose reverse
+    /// it is.
+    pub fn reverse(&self) -> Option<&'g str> {
+        Some(&self.graph.relations[self.relation().reverse?].name)
+    }
+
+    /// Whether its edges have weights or a tag bias.
+    pub fn has_weights(&self) -> bool {
+        self.relation().attributes.weights.is_some()
+    }
+
+    /// Whether its edges have a mask.
+    pub fn has_mask(&self) -> bool {
+        self.relation().attributes.mask.is_some()
+    }
+
+    /// Whether its edges have times of their own.
+    pub fn has_times(&self) -> bool {
+        self.relation().attributes.times.is_some()
+    }
+
+    /// The number of edge types, if its edges have types.
+    pub fn num_edge_types(&self) -> Option<usize> {
+        Some(self.relation().attributes.labels.as_ref()?.count)
+    }
+
+    /// Its tables of features with their names, in the order they were attached.
+    pub fn features(
+        &self,
+    ) -> impl ExactSizeIterator<Item = (&'g str, &'g Features)> + use<'g, B, I> {
+        let tables = self.relation().features.iter();
+        tables.map(|(name, table)| (&**name, table))
+    }
+
+    /// All its edges, in a matrix with a row for each destination and a column for each source.
+    /// It shares the graph's arrays, except that a relation which reaches few nodes gets an offset
+    /// for every node. That is `Overflow` if they do not fit in memory.
+    pub fn csr(&self) -> Result<Csr<I>> {
+        let relation = self.relation();
+        if relation.sparse_rows.is_none() {
+            return Ok(relation.csr.clone());
+        }
+        let queue = &mut self.graph.backend.queue(Cores::All)?;
+        let mut csr = CsrParts::placed(queue, "the graph", &relation.csr)?;
+        let rows = queue.repeat(&csr.offsets, self.num_edges())?;
+        let destinations = relation.nodes_of_rows(queue, rows)?;
+        let num_dst = self.graph.node_types[relation.dst_type].count;
+        csr.offsets = arrays::offsets_of_sorted(queue, &destinations, num_dst)?;
+        queue.wait()?;
+        Ok(csr.assume_valid())
     }
 
     /// See [`Graph::with_weights`].
@@ -81,15 +139,8 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         num_types: usize,
     ) -> Result<Graph<B, I>> {
         let types = types.into();
-        ensure!(
-            num_types > 0,
-            BadOption,
-            "num_types is 0, but must be at least 1"
-        );
         self.attach("types", types.len(), |queue, csr, attributes| {
-            attributes.labels = Some(prepare::checked_labels(
-                queue, csr, "types", &types, num_types,
-            )?);
+            attributes.labels = Some(prepare::checked_types(queue, csr, &types, num_types)?);
             Ok(())
         })
     }

@@ -1,6 +1,7 @@
 //! Relations that reach few of their destination type's nodes.
 
-use graph_core::{Buffer, CsrParts, Id, Queue, Result};
+use graph_core::host::HostMemory;
+use graph_core::{Buffer, CsrParts, Id, Queue, Result, check, ensure};
 
 /// A relation keeps rows only for the nodes that it reaches if it has this many times fewer edges
 /// than there are nodes. Hundreds of relations then cost 2 bits per node each, and not 64.
@@ -25,19 +26,50 @@ impl<I: Id> SparseRows<I> {
         // On the host: it is done once, and the edges are few.
         let destinations = queue.repeat::<I>(&csr.offsets, edges)?;
         queue.wait()?;
-        let (mut offsets, mut nodes) = (vec![0u64; 2], vec![I::zeroed()]);
-        let mut index = vec![0u64; num_nodes.div_ceil(32)];
+        let (mut offsets, mut nodes) = (vec![0u64], Vec::new());
         for row in destinations.to_host()?.chunk_by(|one, other| one == other) {
-            let (node, rows_before) = (row[0].bits(), nodes.len() as u64 - 1);
-            let word = &mut index[(node / 32) as usize];
-            *word = if *word == 0 { rows_before << 32 } else { *word } | 1 << (node % 32);
             offsets.push(offsets[nodes.len()] + row.len() as u64);
             nodes.push(row[0]);
         }
-        csr.offsets = queue.place("offsets", &offsets.into())?;
-        Ok(Some(Self {
+        csr.offsets = offsets.into();
+        Self::of_listed(queue, num_nodes, &nodes.into(), &mut csr.offsets).map(Some)
+    }
+
+    /// Checks the nodes that have the rows which `offsets` delimit, and adds row 0 to those.
+    pub fn of_listed(
+        queue: &mut impl Queue,
+        num_nodes: usize,
+        nodes: &Buffer<I>,
+        offsets: &mut Buffer<u64>,
+    ) -> Result<Self> {
+        check::fits_id::<u32>("listed rows", nodes.len())?;
+        let nodes = nodes.to_host()?;
+        let mut index = HostMemory::<u64>::zeroed(num_nodes.div_ceil(32))?;
+        for (row, &id) in nodes.iter().enumerate() {
+            let node = id.bits();
+            if node >= num_nodes as u64 {
+                return Err(check::out_of_range("rows", row, id, num_nodes, "nodes"));
+            }
+            ensure!(
+                row == 0 || nodes[row - 1] < id,
+                Unsorted,
+                "rows[{row}] is {id}, but must be more than the {} before it",
+                nodes[row - 1]
+            );
+            let (word, rows_before) = (&mut index[(node / 32) as usize], row as u64);
+            *word = if *word == 0 { rows_before << 32 } else { *word } | 1 << (node % 32);
+        }
+        queue.wait()?;
+        *offsets = queue.place("offsets", &[&[0], &*offsets.to_host()?].concat().into())?;
+        Ok(Self {
             index: queue.place("index", &index.into())?,
-            nodes: queue.place("nodes", &nodes.into())?,
-        }))
+            nodes: queue.place("nodes", &[&[I::zeroed()], &*nodes].concat().into())?,
+        })
+    }
+
+    /// The nodes and the matrix's `offsets` without row 0, as [`Self::of_listed`] takes them.
+    pub fn listed(&self, offsets: &Buffer<u64>) -> Result<(Buffer<I>, Buffer<u64>)> {
+        let rows = self.nodes.len();
+        Ok((self.nodes.slice(1..rows)?, offsets.slice(1..rows + 1)?))
     }
 }

@@ -1,0 +1,258 @@
+//! Taking a graph apart into plain arrays, and checking such arrays to put it together again.
+
+use std::sync::Arc;
+
+use graph_core::parts::{GraphParts, NodeTypeParts, RelationParts, TimeValues};
+use graph_core::weights::Reals;
+use graph_core::{Backend, Buffer, Cores, CsrParts, Id, Queue, Result, check, ensure, error};
+
+use super::builder::check_names;
+use super::sparse::SparseRows;
+use super::topology::Topology;
+use super::{Graph, NodeType, Relation, within};
+use crate::prepare::{self, Attributes};
+use crate::time::{self, Times};
+
+/// The arrays of `graph`, which stay where they are. Only times and a mask are copied.
+pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>> {
+    let real = graph.real_times == Some(true);
+    let times = |keys: Option<&Buffer<u64>>| keys.map(|keys| time::values(keys, real)).transpose();
+    let node_type = |nodes: &Arc<NodeType>| {
+        Ok(NodeTypeParts {
+            name: Arc::clone(&nodes.name),
+            count: nodes.count,
+            times: times(nodes.times.as_ref().map(|times| &times.keys))?,
+            features: nodes.features.clone(),
+        })
+    };
+    let relation = |relation: &Arc<Relation<I>>| {
+        let (csr, attributes) = (&relation.csr, &relation.attributes);
+        let (rows, offsets) = match &relation.sparse_rows {
+            Some(sparse) => sparse.listed(csr.offsets()).map(|(a, b)| (Some(a), b))?,
+            None => (None, csr.offsets().clone()),
+        };
+        let mask = attributes.mask.as_ref().map(Buffer::to_host).transpose()?;
+        let labels = attributes.labels.clone();
+        Ok(RelationParts {
+            name: Arc::clone(&relation.name),
+            src_type: relation.src_type,
+            dst_type: relation.dst_type,
+            reverse: relation.reverse,
+            rows,
+            offsets,
+            sources: csr.columns().clone(),
+            edge_ids: csr.edge_ids().cloned(),
+            consecutive_ids: relation.consecutive_ids,
+            weights: attributes.weights.clone(),
+            mask: mask.map(|mask| Vec::from_iter(mask.iter().map(|&byte| byte != 0)).into()),
+            edge_types: labels.map(|labels| (labels.values, labels.count)),
+            times: times(attributes.times.as_ref())?,
+            features: relation.features.clone(),
+        })
+    };
+    let (node_types, relations) = (graph.node_types.iter(), graph.relations.iter());
+    Ok(GraphParts {
+        node_types: node_types.map(node_type).collect::<Result<_>>()?,
+        relations: relations.map(relation).collect::<Result<_>>()?,
+    })
+}
+
+/// The graph of `parts`, which may hold anything: all that sampling relies on is checked. Arrays
+/// that are on `backend` already are shared.
+pub fn from_parts<B: Backend, I: Id>(backend: &B, parts: &GraphParts<I>) -> Result<Graph<B, I>> {
+    check_names::<I>(
+        parts.node_types.iter().map(|it| (&it.name, it.count)),
+        parts.relations.iter().map(|relation| &relation.name),
+    )?;
+    let mut assembly = Assembly {
+        queue: &mut backend.queue(Cores::All)?,
+        parts,
+        node_types: Vec::new(),
+        real_times: None,
+    };
+    for nodes in &parts.node_types {
+        let name = &nodes.name;
+        let added = assembly.add_node_type(nodes);
+        added.map_err(|error| error.at(format_args!("in the node type {name:?}")))?;
+    }
+    let several = parts.relations.len() > 1;
+    let relation = |(number, edges): (usize, &RelationParts<I>)| {
+        let relation = assembly.relation(number, edges).map(Arc::new);
+        relation.map_err(|error| within(several.then_some(&edges.name), error))
+    };
+    let relations = parts.relations.iter().enumerate().map(relation);
+    let relations = relations.collect::<Result<Vec<_>>>()?;
+    for relation in &relations {
+        let covered = features_cover_edges(assembly.queue, relation, &relations);
+        covered.map_err(|error| within(several.then_some(&relation.name), error))?;
+    }
+    assembly.queue.wait()?;
+    Ok(Graph {
+        backend: backend.clone(),
+        node_types: assembly.node_types,
+        relations,
+        real_times: assembly.real_times,
+    })
+}
+
+struct Assembly<'a, Q, I: Id> {
+    queue: &'a mut Q,
+    parts: &'a GraphParts<I>,
+    node_types: Vec<Arc<NodeType>>,
+    real_times: Option<bool>,
+}
+
+impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
+    fn add_node_type(&mut self, parts: &NodeTypeParts) -> Result<()> {
+        let nodes = NodeType {
+            name: Arc::clone(&parts.name),
+            count: parts.count,
+            times: self.times(parts.times.as_ref())?,
+            features: parts.features.clone(),
+        };
+        if let Some(times) = &nodes.times {
+            nodes.ensure_one_per_node("times", times.keys.len(), "elements")?;
+        }
+        for (name, table) in &nodes.features {
+            nodes.ensure_one_per_node(&format!("the table {name:?}"), table.num_rows(), "rows")?;
+        }
+        self.node_types.push(Arc::new(nodes));
+        Ok(())
+    }
+
+    fn times(&mut self, values: Option<&TimeValues>) -> Result<Option<Times>> {
+        let times = match values {
+            Some(TimeValues::Whole(values)) => Times::new("times", values)?,
+            Some(TimeValues::Real(values)) => Times::new("times", values)?,
+            None => return Ok(None),
+        };
+        time::same_kind("times", times.real, self.real_times.replace(times.real))?;
+        Ok(Some(times))
+    }
+
+    fn relation(&mut self, number: usize, parts: &RelationParts<I>) -> Result<Relation<I>> {
+        let types = (parts.src_type, parts.dst_type);
+        let node_type = |number: usize| {
+            let nodes = self.node_types.get(number).cloned();
+            nodes.ok_or_else(|| error!(OutOfRange, "there is no node type {number}"))
+        };
+        let (src, dst) = (node_type(types.0)?, node_type(types.1)?);
+        if let Some(reverse) = parts.reverse {
+            let mirrors = |other: &RelationParts<I>| {
+                (other.reverse, other.dst_type, other.src_type) == (Some(number), types.0, types.1)
+                    && other.sources.len() == parts.sources.len()
+                    && other.consecutive_ids == parts.consecutive_ids
+            };
+            ensure!(
+                reverse != number && self.parts.relations.get(reverse).is_some_and(mirrors),
+                Shape,
+                "its reverse is relation {reverse}, which does not have its edges turned round"
+            );
+        }
+        let (topology, sparse_rows) = topology(self.queue, (src.count, dst.count), parts)?;
+        let mut attributes = self.attributes(&topology.csr, parts)?;
+        if let Some(times) = &src.times {
+            let keys = self.queue.place("times", &times.keys)?;
+            attributes.source_times = Some(self.queue.gather(&keys, &topology.csr.columns)?);
+        }
+        let name = Arc::clone(&parts.name);
+        let mut relation = Relation::new(self.queue, name, types, topology, sparse_rows)?;
+        (relation.reverse, relation.features) = (parts.reverse, parts.features.clone());
+        if !attributes.is_empty() {
+            relation.set_attributes(self.queue, attributes)?;
+        }
+        Ok(relation)
+    }
+
+    fn attributes(&mut self, csr: &CsrParts<I>, parts: &RelationParts<I>) -> Result<Attributes> {
+        let times = self.times(parts.times.as_ref())?;
+        let (queue, edges) = (&mut *self.queue, ("sources", csr.columns.len()));
+        // The values are by position already, so no edge ids lead to them.
+        let csr = &CsrParts {
+            edge_ids: None,
+            ..csr.clone()
+        };
+        let mut attributes = Attributes::default();
+        if let Some(weights) = &parts.weights {
+            check::same_len(("weights", weights.count()), edges)?;
+            attributes.weights = Some(match weights {
+                Reals::F32(weights) => prepare::checked_weights(queue, csr, weights)?,
+                Reals::F64(weights) => prepare::checked_weights(queue, csr, weights)?,
+            });
+        }
+        if let Some(mask) = &parts.mask {
+            check::same_len(("mask", mask.len()), edges)?;
+            attributes.mask = Some(queue.place("mask", &mask.reinterpret())?);
+        }
+        if let Some((types, count)) = &parts.edge_types {
+            check::same_len(("types", types.len()), edges)?;
+            attributes.labels = Some(prepare::checked_types(queue, csr, types, *count)?);
+        }
+        if let Some(times) = times {
+            check::same_len(("times", times.keys.len()), edges)?;
+            attributes.times = Some(queue.place("times", &times.keys)?);
+        }
+        Ok(attributes)
+    }
+}
+
+fn topology<I: Id>(
+    queue: &mut impl Queue,
+    (num_src, num_dst): (usize, usize),
+    parts: &RelationParts<I>,
+) -> Result<(Topology<I>, Option<SparseRows<I>>)> {
+    let edges = parts.sources.len();
+    let offsets = check::offsets(queue, "offsets", &parts.offsets, Some(edges))?;
+    let (given, rows) = (offsets.len(), parts.rows.as_ref());
+    let rows = rows.map_or(num_dst, Buffer::len);
+    ensure!(
+        given - 1 == rows,
+        Shape,
+        "offsets has {given} elements, but must have one more than the {rows} rows"
+    );
+    let columns = queue.place("sources", &parts.sources)?;
+    check::in_range(queue, "sources", &columns, num_src, "nodes")?;
+    let edge_ids = parts.edge_ids.as_ref().map(|ids| {
+        if !parts.consecutive_ids {
+            return check::edge_ids(queue, ids, edges);
+        }
+        check::same_len(("edge_ids", ids.len()), ("sources", edges))?;
+        let ids = queue.place("edge_ids", ids)?;
+        check::in_range(queue, "edge_ids", &ids, edges, "edges").map(|()| ids)
+    });
+    let mut csr = CsrParts {
+        num_columns: num_src,
+        offsets,
+        columns,
+        edge_ids: edge_ids.transpose()?,
+        columns_sorted: false,
+    };
+    let sparse = |rows| SparseRows::of_listed(queue, num_dst, rows, &mut csr.offsets);
+    let sparse_rows = parts.rows.as_ref().map(sparse).transpose()?;
+    let topology = Topology {
+        csr,
+        consecutive_ids: parts.consecutive_ids,
+    };
+    Ok((topology, sparse_rows))
+}
+
+/// A bidirectional subgraph also looks up the reverse's edge ids in a relation's tables.
+fn features_cover_edges<I: Id>(
+    queue: &mut impl Queue,
+    relation: &Relation<I>,
+    relations: &[Arc<Relation<I>>],
+) -> Result<()> {
+    let reverse = relation.reverse.map(|reverse| &*relations[reverse]);
+    for (name, table) in &relation.features {
+        let (what, rows) = (format!("the list of rows of {name:?}"), table.num_rows());
+        if relation.consecutive_ids {
+            check::same_len((&what, rows), ("sources", relation.csr.num_entries()))?;
+            continue;
+        }
+        for relation in reverse.into_iter().chain([relation]) {
+            let csr = CsrParts::placed(queue, "the graph", &relation.csr)?;
+            prepare::ensure_covered(queue, &csr, &what, rows)?;
+        }
+    }
+    Ok(())
+}
