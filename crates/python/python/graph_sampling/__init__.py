@@ -1,0 +1,47 @@
+"""Fast, reproducible mini-batch sampling for graph neural networks, on CPU and GPU.
+
+Build a `Graph`, describe the hops with a `NeighborSampler`, and iterate over the batches of its
+`Loader`. Every device and thread count gives the same bytes.
+
+>>> from graph_sampling import Graph, NeighborSampler
+>>> graph = Graph.from_edges(3, sources=[2, 0, 1, 0], destinations=[1, 2, 0, 1])
+>>> batch = NeighborSampler(graph, [-1]).sample([1])
+>>> batch.nodes, batch.src, batch.dst, batch.edge_ids
+(array([1, 2, 0]), array([1, 2]), array([0, 0]), array([0, 3]))
+
+Inputs are NumPy arrays, torch tensors, lists, or CUDA arrays with DLPack. Results are NumPy arrays
+on the CPU and `Array`s on a GPU, and `torch.from_dlpack` takes either without a copy.
+"""
+
+from ._array import Array
+from ._batch import Batch, Block, Pairs, SampledEdges, SampledNodes
+from ._builder import GraphBuilder
+from ._device import Cpu
+from ._graph import Graph, NodeType, Relation
+from ._loader import Epoch, Loader
+from ._matrix import Coo, Csr
+from ._native import __version__
+from ._options import Negatives, Temporal
+from ._sampler import NeighborSampler
+
+__all__ = [
+    "Array",
+    "Batch",
+    "Block",
+    "Coo",
+    "Cpu",
+    "Csr",
+    "Epoch",
+    "Graph",
+    "GraphBuilder",
+    "Loader",
+    "Negatives",
+    "NeighborSampler",
+    "NodeType",
+    "Pairs",
+    "Relation",
+    "SampledEdges",
+    "SampledNodes",
+    "Temporal",
+    "__version__",
+]

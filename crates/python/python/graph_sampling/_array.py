@@ -1,0 +1,129 @@
+"""Results on their way out."""
+
+import copyreg
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _native, _scalars
+from ._device import Device
+
+DLPACK_CPU, DLPACK_CUDA = 1, 2
+LEGACY_DEFAULT_STREAM = 1
+
+Output: TypeAlias = NDArray[Any] | Any
+"""A NumPy array; or an `Array`, on a GPU or for bfloat16."""
+
+
+class Array:
+    """A result that NumPy cannot hold, because it is on a GPU or in bfloat16.
+
+    `torch.from_dlpack(array)`, and its like in other libraries, shares the memory. The values are
+    complete, so any stream may read them at once. The memory is reused only after the last tensor
+    is dropped and the stream that took it has finished the work queued until then.
+    """
+
+    __slots__ = ("_native", "_shape")
+
+    def __init__(self, native: _native.Array, shape: tuple[int, ...]) -> None:
+        """Not for users: arrays come from batches and operations."""
+        self._native, self._shape = native, shape
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each dimension. The values are contiguous, row after row."""
+        return self._shape
+
+    @property
+    def dtype(self) -> str:
+        """The element type as NumPy and torch name it, such as `"int64"` or `"bfloat16"`."""
+        return self._native.dtype
+
+    @property
+    def device(self) -> str:
+        """`"cpu"` or `"cuda:N"`."""
+        return str(Device(self._native.cuda))
+
+    def numpy(self) -> NDArray[Any]:
+        """The values on the host, downloaded if need be. bfloat16 is widened to float32."""
+        values = _bits(self._native).reshape(self._shape)
+        if self.dtype == "bfloat16":
+            return np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
+        return values
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError(f"NumPy cannot share {self!r}")
+        return np.array(self.numpy(), dtype)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        cuda = self._native.cuda
+        return (DLPACK_CPU, 0) if cuda is None else (DLPACK_CUDA, cuda)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        native, device = self._native, Device(self._native.cuda)
+        if stream is not None:
+            _scalars.integer(stream, "stream", -1, 2**64 - 1)
+        if dl_device not in (None, self.__dlpack_device__()):
+            if dl_device != (DLPACK_CPU, 0) or copy is False:
+                raise BufferError(f"{self!r} cannot be shared with the device {dl_device}")
+            native, device, copy = native.download(), Device(), True
+        elif copy:
+            native = native.copy("the array", self.dtype, device.backend)
+        version = _scalars.integers(max_version or (0, 0), "max_version", 2)
+        return native.to_dlpack(
+            self._shape,
+            device.backend,
+            versioned=version[0] >= 1,
+            copied=bool(copy),
+            default_stream=stream in (None, 0, LEGACY_DEFAULT_STREAM),
+        )
+
+    def __len__(self) -> int:
+        return self._shape[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Array, (self._native, self._shape)
+
+    def __repr__(self) -> str:
+        return f"Array(shape={self._shape}, dtype={self.dtype!r}, device={self.device!r})"
+
+
+def host_array(values: NDArray[Any], dtype: str) -> Array:
+    """Borrows `values` as `dtype`. They are copied first unless they are plain C memory."""
+    plain = np.require(values, values.dtype.newbyteorder("="), ["C", "A", "E"])
+    memory = memoryview(plain.reshape(-1).view(np.uint8).data)
+    return Array(_native.Array.from_buffer(memory, dtype), values.shape)
+
+
+def _bits(native: _native.Array) -> NDArray[Any]:
+    dtype = "uint16" if native.dtype == "bfloat16" else native.dtype
+    return np.frombuffer(native.download(), dtype)
+
+
+def _restore(bits: NDArray[Any], dtype: str, cuda: int | None) -> _native.Array:
+    return host_array(bits, dtype)._native.copy("the array", dtype, Device(cuda).backend)
+
+
+copyreg.pickle(_native.Array, lambda array: (_restore, (_bits(array), array.dtype, array.cuda)))
+
+
+def output(native: _native.Array, row_shape: tuple[int, ...] | None = None) -> Output:
+    """Gives `native` to the user, who may write to it: it must never be indexed by again."""
+    dtype = native.dtype
+    if native.cuda is None and dtype != "bfloat16":
+        values = np.frombuffer(native, dtype)
+        return values.reshape(native.num_rows, *row_shape) if row_shape else values
+    return Array(native, (native.num_rows, *(row_shape or ())))
+
+
+def optional_output(native: _native.Array | None) -> Output | None:
+    return None if native is None else output(native)

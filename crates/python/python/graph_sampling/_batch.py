@@ -1,0 +1,337 @@
+"""What a sampler returns. Each array is wrapped when it is first asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native, _scalars
+from ._array import Output, optional_output, output
+
+if TYPE_CHECKING:
+    from ._graph import Graph, NodeType, Relation
+
+
+class Block:
+    """The edges that one hop sampled in one relation.
+
+    They lead from the nodes known after the hop to those known before it. A block shares the memory
+    and the local ids of its `Batch`, so within one node type its destinations are a prefix of its
+    sources.
+    """
+
+    def __init__(self, batch: _native.Batch, relation: int, hop: int) -> None:
+        """Not for users: see `Batch.blocks`."""
+        self._batch, self._place = batch, (relation, hop)
+        self._parts = batch.block(relation, hop)
+
+    @property
+    def num_src(self) -> int:
+        """The number of nodes known after this hop."""
+        return self._parts["src_nodes"].num_rows
+
+    @property
+    def num_dst(self) -> int:
+        """The number of nodes known before this hop."""
+        return self._parts["dst_nodes"].num_rows
+
+    @property
+    def num_edges(self) -> int:
+        """The number of edges."""
+        return self._parts["src"].num_rows
+
+    @property
+    def src_nodes(self) -> Output:
+        """The graph's ids of the nodes known after this hop."""
+        return output(self._parts["src_nodes"])
+
+    @property
+    def dst_nodes(self) -> Output:
+        """The graph's ids of the nodes known before this hop."""
+        return output(self._parts["dst_nodes"])
+
+    @property
+    def src(self) -> Output:
+        """For each edge, the local id of the neighbour that was picked."""
+        return output(self._parts["src"])
+
+    @property
+    def dst(self) -> Output:
+        """For each edge, the local id of the node that picked it. These never decrease."""
+        return output(self._parts["dst"])
+
+    @property
+    def edge_ids(self) -> Output:
+        """For each edge, the id in the original edge list, in int64."""
+        return output(self._parts["edge_ids"])
+
+    @property
+    def edge_range(self) -> range:
+        """Where these edges are among the relation's sampled edges, and so among their features."""
+        return range(*self._parts["edge_range"])
+
+    @property
+    def rows(self) -> range:
+        """The local ids of the nodes that this hop sampled.
+
+        They are all destinations in the blocks layout, and the newest in the subgraph layout.
+        """
+        return range(*self._parts["rows"])
+
+    @cached_property
+    def offsets(self) -> Output:
+        """Where the edges of each of the `rows` start, and then their total, in int64.
+
+        With `src` it is the block in compressed form. It may be computed from `dst`, so read it
+        before you write to that.
+        """
+        return output(self._batch.offsets(*self._place))
+
+    def __repr__(self) -> str:
+        return f"Block(num_src={self.num_src}, num_dst={self.num_dst}, num_edges={self.num_edges})"
+
+
+class SampledNodes:
+    """The nodes of one type in a `Batch`. Each type has its own local ids."""
+
+    def __init__(self, batch: _native.Batch, graph: "Graph", node_type: "NodeType") -> None:
+        """Not for users: see `Batch.node_type`."""
+        self._batch, self._graph, self._type = batch, graph, node_type
+        self._ids, self._seed_numbers, self._counts = batch.nodes(node_type._number)
+
+    @property
+    def name(self) -> str:
+        """The name of the type."""
+        return self._type.name
+
+    @property
+    def ids(self) -> Output:
+        """The graph's id of each node: the seeds in order, then the others as first picked."""
+        return output(self._ids)
+
+    @property
+    def num_seeds(self) -> int:
+        """The number of seeds, which are the first nodes."""
+        return self._counts[0]
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """How many nodes were known before each hop, and after the last."""
+        return tuple(self._counts)
+
+    @property
+    def seed_numbers(self) -> Output | None:
+        """In disjoint mode, the number of the seed that each node belongs to.
+
+        Seeds are numbered from 0 through all node types, in the graph's order.
+        """
+        return optional_output(self._seed_numbers)
+
+    def features(self, name: str) -> Output:
+        """A row of the named table for each node."""
+        rows = self._batch.node_features(self._type._number, _scalars.instance(name, str, "name"))
+        return self._graph._shaped(("node", self.name, name), rows)
+
+    def __repr__(self) -> str:
+        return f"SampledNodes(name={self.name!r}, counts={self.counts})"
+
+
+class SampledEdges:
+    """The edges of one relation in a `Batch`.
+
+    They are those of its `blocks` end to end, unless the sampler has another kind of `subgraph`.
+    """
+
+    def __init__(self, batch: _native.Batch, graph: "Graph", relation: "Relation") -> None:
+        """Not for users: see `Batch.relation`."""
+        self._batch, self._graph, self._relation = batch, graph, relation
+        self._src, self._dst, self._edge_ids, self._hops = batch.edges(relation._number)
+
+    @property
+    def name(self) -> str:
+        """The name of the relation."""
+        return self._relation.name
+
+    @property
+    def src_type(self) -> str:
+        """The name of the node type that the edges come from."""
+        return self._relation.src_type
+
+    @property
+    def dst_type(self) -> str:
+        """The name of the node type that the edges lead into."""
+        return self._relation.dst_type
+
+    @property
+    def src(self) -> Output:
+        """For each edge, the local id of the neighbour."""
+        return output(self._src)
+
+    @property
+    def dst(self) -> Output:
+        """For each edge, the local id of the node that it leads into."""
+        return output(self._dst)
+
+    @property
+    def edge_ids(self) -> Output:
+        """For each edge, the id in the relation's original edge list, in int64."""
+        return output(self._edge_ids)
+
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        """One block per hop, from the seeds outward, empty ones too."""
+        return tuple(Block(self._batch, self._relation._number, hop) for hop in range(self._hops))
+
+    def features(self, name: str) -> Output:
+        """A row of the named table for each edge."""
+        number = self._relation._number
+        rows = self._batch.edge_features(number, _scalars.instance(name, str, "name"))
+        return self._graph._shaped(("edge", self.name, name), rows)
+
+    def __repr__(self) -> str:
+        return f"SampledEdges(name={self.name!r}, num_edges={self._src.num_rows})"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pairs:
+    """The pairs of a batch of links, in local ids: first its own links, then its negatives."""
+
+    relation: str
+    """The name of the relation that the pairs belong to."""
+    src: Output
+    """Each pair's source, among the nodes of the relation's source type."""
+    dst: Output
+    """Each pair's destination, among the nodes of the relation's destination type."""
+    num_positive: int
+    """How many of the pairs are the batch's own links."""
+
+
+class Batch:
+    """A sampled neighbourhood, renumbered from 0, on the graph's device.
+
+    Its arrays are yours: they stay valid for as long as you hold them, and writing to them changes
+    nothing but this batch. `nodes`, `seed_numbers` and `node_features` need a graph with one node
+    type, and `src`, `dst`, `edge_ids`, `blocks` and `edge_features` one with one relation.
+    Otherwise they raise `ValueError`: use `node_type` and `relation`.
+    """
+
+    def __init__(
+        self, native: _native.Batch, graph: "Graph", label_shape: tuple[int, ...] = ()
+    ) -> None:
+        """Not for users: batches come from a `NeighborSampler` or its `Loader`."""
+        self._native, self._graph, self._label_shape = native, graph, label_shape
+
+    @property
+    def nodes(self) -> Output:
+        """The graph's id of each node, seeds first. A node's local id is its position here."""
+        return self._nodes.ids
+
+    @property
+    def seed_numbers(self) -> Output | None:
+        """In disjoint mode, the number of the seed that each node belongs to."""
+        return self._nodes.seed_numbers
+
+    @property
+    def src(self) -> Output:
+        """For each edge, the local id of the neighbour."""
+        return self._edges.src
+
+    @property
+    def dst(self) -> Output:
+        """For each edge, the local id of the node that it leads into."""
+        return self._edges.dst
+
+    @property
+    def edge_ids(self) -> Output:
+        """For each edge, the id in the graph's original edge list, in int64."""
+        return self._edges.edge_ids
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        """One block per hop, from the seeds outward. A model's first layer takes the last."""
+        return self._edges.blocks
+
+    def node_features(self, name: str) -> Output:
+        """A row of the named table for each node."""
+        return self._nodes.features(name)
+
+    def edge_features(self, name: str) -> Output:
+        """A row of the named table for each edge."""
+        return self._edges.features(name)
+
+    @cached_property
+    def node_types(self) -> tuple[SampledNodes, ...]:
+        """The nodes of each type, in the graph's order, empty ones too."""
+        graph = self._graph
+        return tuple(SampledNodes(self._native, graph, each) for each in graph.node_types)
+
+    @cached_property
+    def relations(self) -> tuple[SampledEdges, ...]:
+        """The edges of each relation, in the graph's order, empty ones too."""
+        graph = self._graph
+        return tuple(SampledEdges(self._native, graph, each) for each in graph.relations)
+
+    def node_type(self, name: str) -> SampledNodes:
+        """The nodes of the named type."""
+        return self.node_types[self._graph.node_type(name)._number]
+
+    def relation(self, name: str) -> SampledEdges:
+        """The edges of the named relation."""
+        return self.relations[self._graph.relation(name)._number]
+
+    @property
+    def num_seeds(self) -> int:
+        """The number of seeds of all types."""
+        return self._native.sizes[0]
+
+    @property
+    def num_nodes(self) -> int:
+        """The number of nodes of all types."""
+        return self._native.sizes[1]
+
+    @property
+    def num_edges(self) -> int:
+        """The number of edges of all relations."""
+        return self._native.sizes[2]
+
+    @cached_property
+    def inputs(self) -> NDArray[np.int64]:
+        """Which of the loader's seed nodes or links this batch has, always on the host.
+
+        They are positions in the list that the loader was given, in the order of the batch's seeds
+        or of its positive pairs.
+        """
+        return output(self._native.inputs())
+
+    @property
+    def labels(self) -> Output | None:
+        """A row for each of the `inputs`, if they were given labels."""
+        rows = self._native.labels()
+        return None if rows is None else output(rows, self._label_shape)
+
+    @cached_property
+    def pairs(self) -> Pairs | None:
+        """The pairs to score, if this batch comes from a link loader."""
+        if (found := self._native.pairs()) is None:
+            return None
+        relation, src, dst, positive = found
+        return Pairs(relation=relation, src=output(src), dst=output(dst), num_positive=positive)
+
+    @cached_property
+    def _nodes(self) -> SampledNodes:
+        return _only(self.node_types, "node types", "node_type")
+
+    @cached_property
+    def _edges(self) -> SampledEdges:
+        return _only(self.relations, "relations", "relation")
+
+    def __repr__(self) -> str:
+        return "Batch(num_seeds={}, num_nodes={}, num_edges={})".format(*self._native.sizes)
+
+
+def _only(parts: tuple[_scalars.T, ...], kinds: str, method: str) -> _scalars.T:
+    if len(parts) != 1:
+        raise ValueError(f"the batch has {len(parts)} {kinds}: name one with batch.{method}(name)")
+    return parts[0]

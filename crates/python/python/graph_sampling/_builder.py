@@ -1,0 +1,94 @@
+"""Describing a heterogeneous graph."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+from . import _inputs, _native, _scalars
+from ._array import Array
+from ._device import Device
+from ._inputs import Input
+from ._matrix import Csr
+
+if TYPE_CHECKING:
+    from ._graph import Graph
+
+
+class GraphBuilder:
+    """Collects the node types and relations of a `Graph`. It comes from `Graph.builder`.
+
+    Node ids count from 0 in each type, and edge ids in each relation. Batches list types and
+    relations in the order they were added. Each method adds to this builder and returns it, and the
+    arrays are copied by `build`.
+
+    >>> from graph_sampling import Graph, NeighborSampler
+    >>> builder = Graph.builder().node_type("author", 2).node_type("paper", 3)
+    >>> builder = builder.relation(("author", "writes", "paper"), [0, 1, 1], [2, 2, 0])
+    >>> graph = builder.reverse("writes", "written_by").build()
+    >>> batch = NeighborSampler(graph, [-1]).loader({"paper": [2]}).batch(0, 0)
+    >>> batch.node_type("author").ids
+    array([0, 1])
+    """
+
+    def __init__(self, graph_type: type["Graph"], device: Device, id_dtype: Any) -> None:
+        """Not for users: see `Graph.builder`."""
+        self._graph_type, self._device = graph_type, device
+        self._id_dtype = None if id_dtype is None else _inputs.id_dtype(id_dtype)
+        self._node_types: list[tuple[str, int]] = []
+        self._relations: list[tuple[tuple[str, ...], tuple[Array, Array] | Csr | None]] = []
+
+    def node_type(self, name: str, num_nodes: int) -> Self:
+        """Adds a type with `num_nodes` nodes."""
+        count = _scalars.integer(num_nodes, "num_nodes")
+        self._node_types.append((_scalars.instance(name, str, "name"), count))
+        return self
+
+    def relation(self, names: tuple[str, str, str], sources: Input, destinations: Input) -> Self:
+        """Adds a relation whose edge `e` goes from `sources[e]` to `destinations[e]`.
+
+        `names` are those of the source type, the relation and the destination type. No two
+        relations may have the same name.
+        """
+        ends = _inputs.whole(sources, "sources"), _inputs.whole(destinations, "destinations")
+        self._relations.append((_names(names, 3), ends))
+        return self
+
+    def relation_from_csr(self, names: tuple[str, str, str], csr: Csr) -> Self:
+        """Adds a relation from a matrix with a row for each destination, which lists its sources."""
+        self._relations.append((_names(names, 3), _scalars.instance(csr, Csr, "csr")))
+        return self
+
+    def reverse(self, forward: str, name: str) -> Self:
+        """Adds a relation with the edges of the earlier `forward` turned round, with the same ids.
+
+        Each is then the other's reverse, for link exclusion and bidirectional subgraphs. A mask or
+        edge times on either hold for both.
+        """
+        self._relations.append((_names((forward, name), 2), None))
+        return self
+
+    def build(self) -> "Graph":
+        """Checks the graph and puts it on the device."""
+        device = self._device
+        given = [edges for _, edges in self._relations if edges]
+        dtype = self._id_dtype or _inputs.id_dtype(
+            None,
+            [ids for edges in given for ids in ([edges] if isinstance(edges, Csr) else edges)],
+            max((count for _, count in self._node_types), default=0),
+        )
+        relations: list[Any] = []
+        for names, edges in self._relations:
+            if edges is None:
+                relations.append(names)
+            elif isinstance(edges, Csr):
+                relations.append((names, edges._checked(device, dtype)))
+            else:
+                prefix = f"in the relation {names[1]!r}: " if len(self._relations) > 1 else ""
+                sources = _inputs.copy(edges[0], f"{prefix}sources", dtype, device)
+                destinations = _inputs.copy(edges[1], f"{prefix}destinations", dtype, device)
+                relations.append((names, sources, destinations))
+        native = _native.Graph(device.backend, dtype == "int64", self._node_types, relations)
+        return self._graph_type(native, device)
+
+
+def _names(names: Any, count: int) -> tuple[str, ...]:
+    found = _scalars.items(names, "names", count)
+    return tuple(_scalars.instance(name, str, "a name") for name in found)

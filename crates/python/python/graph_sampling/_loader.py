@@ -1,0 +1,98 @@
+"""Epochs of batches, sampled ahead of the training step."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+from . import _inputs, _native, _scalars
+from ._batch import Batch
+
+if TYPE_CHECKING:
+    from ._sampler import NeighborSampler
+
+
+class Loader:
+    """Cuts seed nodes or links into batches and samples them on worker threads.
+
+    It comes from `NeighborSampler.loader` or `link_loader`, and gives any number of epochs. Its
+    length is the number of batches in each, which is the same on every rank.
+
+    >>> from graph_sampling import Graph, NeighborSampler
+    >>> graph = Graph.from_edges(5, [1, 2, 3, 4], [0, 1, 2, 3])
+    >>> loader = NeighborSampler(graph, [2]).loader(range(5), batch_size=2)
+    >>> [batch.num_seeds for batch in loader.epoch(0)]
+    [2, 2, 1]
+    """
+
+    def __init__(self, sampler: "NeighborSampler", options: dict[str, Any]) -> None:
+        """Not for users: see `NeighborSampler.loader`."""
+        self._sampler, self._options = sampler, options
+        labels = options["labels"]
+        self._label_shape: tuple[int, ...] = () if labels is None else labels.shape[1:]
+        table = None if labels is None else _inputs.rows(labels)
+        self._native = sampler._native.loader({**options, "labels": table})
+
+    def epoch(self, epoch: int) -> "Epoch":
+        """Starts the workers on an epoch.
+
+        Each number has its own shuffle and draws, and the same number gives the same batches again.
+        """
+        return self.resume(epoch, 0)
+
+    def resume(self, epoch: int, position: int) -> "Epoch":
+        """The rest of an epoch, from the `Epoch.position` that an earlier run had reached.
+
+        The earlier batches cost nothing. The two numbers are all the state there is: given the same
+        graph, seeds and options, any process gets the batches of an unbroken run.
+        """
+        return Epoch(self, self._native.resume(*self._place(epoch, position)))
+
+    def batch(self, epoch: int, position: int) -> Batch:
+        """Samples one batch of an epoch, without workers."""
+        return self._wrap(self._native.batch(*self._place(epoch, position)))
+
+    def _place(self, epoch: int, position: int) -> tuple[int, int]:
+        self._sampler.graph._ensure_unmoved()
+        return _scalars.word(epoch, "epoch"), _scalars.integer(position, "position")
+
+    def _wrap(self, batch: _native.Batch) -> Batch:
+        return Batch(batch, self._sampler.graph, self._label_shape)
+
+    def __len__(self) -> int:
+        return self._native.num_batches
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Loader, (self._sampler, self._options)
+
+    def __repr__(self) -> str:
+        return f"Loader(num_batches={len(self)}, batch_size={self._options['batch_size']})"
+
+
+class Epoch:
+    """An iterator over the batches of one epoch, in order. It ends after the first error.
+
+    Dropping or closing it stops its workers. They do not survive a fork, so start an epoch in the
+    process that reads it. After a `KeyboardInterrupt` it goes on with the batch it was waiting for.
+    """
+
+    def __init__(self, loader: Loader, native: _native.Epoch) -> None:
+        """Not for users: see `Loader.epoch`."""
+        self._loader, self._native = loader, native
+
+    @property
+    def position(self) -> int:
+        """How many batches have been given out, whatever the workers have prefetched."""
+        return self._native.position
+
+    def close(self) -> None:
+        """Stops the workers and frees what they have prefetched. No more batches follow."""
+        self._native.close()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Batch:
+        if (batch := self._native.next()) is None:
+            raise StopIteration
+        return self._loader._wrap(batch)
+
+    def __repr__(self) -> str:
+        return f"Epoch(position={self.position}, num_batches={len(self._loader)})"

@@ -1,0 +1,212 @@
+"""Sparse matrices, for the operations."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
+
+from numpy.typing import DTypeLike
+
+from . import _inputs, _native, _scalars
+from ._array import Array, Output, optional_output
+from ._device import Device, DeviceLike
+from ._inputs import Input
+
+
+class Matrix:
+    """What `Coo` and `Csr` share.
+
+    Operations index by a matrix unchecked, and users may write to the arrays they are given. So
+    those are never the same memory: whichever is asked for second is a copy of the first.
+    """
+
+    _is_csr: bool
+    _device: Device
+    _native: _native.Matrix
+    _is_result: bool
+    """Whether nothing else has the arrays of `_native`, so that the user can be given them."""
+
+    def _build(
+        self, shape: Any, lists: dict[str, Any], edge_ids: Any, flags: Any, device: Any, dtype: Any
+    ) -> None:
+        rows, columns = _scalars.integers(shape, "shape", 2)
+        given = {name: _inputs.whole(values, name) for name, values in lists.items()}
+        self._device = _inputs.device_of(device, given.values())
+        ids = [array for name, array in given.items() if name != "offsets"]
+        dtype = _inputs.id_dtype(dtype, ids, max(rows, columns))
+        first, second = (
+            _inputs.copy(array, name, "uint64" if name == "offsets" else dtype, self._device)
+            for name, array in given.items()
+        )
+        if edge_ids is not None:
+            edge_ids = _inputs.ids(edge_ids, "edge_ids", "uint64", self._device)
+        arrays = first, second, edge_ids
+        backend = self._device.backend
+        self._native = _native.Matrix(backend, self._is_csr, (rows, columns), arrays, flags)
+        self._is_result = False
+
+    @classmethod
+    def _private(cls, native: _native.Matrix, device: Device) -> Self:
+        matrix = object.__new__(cls)
+        matrix._native, matrix._device, matrix._is_result = native, device, False
+        return matrix
+
+    @classmethod
+    def _result(
+        cls, native: _native.Matrix, device: Device, inputs: Iterable[_native.Matrix] = ()
+    ) -> Self:
+        """What an operation made of `inputs`, with which it may share memory."""
+        matrix = cls._private(native, device)
+        matrix._is_result = not any(native.overlaps(other) for other in inputs)
+        return matrix
+
+    @cached_property
+    def _arrays(self) -> list[_native.Array | None]:
+        backend = self._device.backend
+        return [
+            array if self._is_result else array and array.copy("it", array.dtype, backend)
+            for array in self._native.arrays()
+        ]
+
+    @cached_property
+    def _trusted(self) -> _native.Matrix:
+        return self._copy(self._device, self.dtype)._native if self._is_result else self._native
+
+    def _checked(self, device: Device, dtype: str) -> _native.Matrix:
+        """This matrix in memory that no user can reach, and that `device` can read."""
+        if dtype == self.dtype and self._device.cuda in (None, device.cuda):
+            return self._trusted
+        return self._copy(device, dtype)._native
+
+    def _copy(self, device: Device, dtype: str) -> Self:
+        return _restore(type(self), *self._state(), device, dtype)  # type: ignore[return-value]
+
+    def _state(self) -> tuple[Any, ...]:
+        arrays = [array and Array(array, (array.num_rows,)) for array in self._native.arrays()]
+        return self.shape, arrays, self._native.sorted
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+        return self._native.shape
+
+    @property
+    def num_entries(self) -> int:
+        """The number of entries."""
+        return self._native.arrays()[1].num_rows
+
+    @property
+    def dtype(self) -> str:
+        """`"int32"` or `"int64"`: the type of its rows and columns."""
+        return self._native.arrays()[1].dtype
+
+    @property
+    def device(self) -> str:
+        """`"cpu"` or `"cuda:N"`."""
+        return str(self._device)
+
+    @property
+    def columns(self) -> Output:
+        """Each entry's column."""
+        return optional_output(self._arrays[1])
+
+    @property
+    def edge_ids(self) -> Output | None:
+        """Each entry's edge id. None means that ids are positions, or that there are no entries."""
+        return optional_output(self._arrays[2])
+
+    @property
+    def columns_sorted(self) -> bool:
+        """True promises that entries are in order of row and then column. False says nothing."""
+        return self._native.sorted[1]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (type(self), *self._state(), self._device, self.dtype)
+
+    def __repr__(self) -> str:
+        sizes = f"shape={self.shape}, num_entries={self.num_entries}"
+        return f"{type(self).__name__}({sizes}, device={self.device!r})"
+
+
+def _restore(
+    kind: type[Matrix], shape: Any, arrays: list[Any], flags: Any, device: Device, dtype: str
+) -> Matrix:
+    matrix = object.__new__(kind)
+    lists = {"offsets" if kind._is_csr else "rows": arrays[0], "columns": arrays[1]}
+    matrix._build(shape, lists, arrays[2], flags, device, dtype)
+    return matrix
+
+
+class Coo(Matrix):
+    """A sparse matrix as a list of entries, each with a row, a column and an edge id.
+
+    Entries have a definite order, and a pair of row and column may repeat. The arrays are copied
+    and checked.
+
+    Args:
+        shape: The numbers of rows and of columns.
+        rows: Each entry's row.
+        columns: Each entry's column.
+        edge_ids: Each entry's edge id, which weights, masks, tags and types are indexed by. By
+            default it is the entry's position.
+        rows_sorted: Claims that rows never decrease, which is checked.
+        columns_sorted: Claims that too, and the same of the columns within a row.
+        device: Where to keep it. By default, where the arrays are.
+        id_dtype: int32 or int64. By default it is int32 if the arrays are no wider.
+    """
+
+    _is_csr = False
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        rows: Input,
+        columns: Input,
+        *,
+        edge_ids: Input | None = None,
+        rows_sorted: bool = False,
+        columns_sorted: bool = False,
+        device: DeviceLike | None = None,
+        id_dtype: DTypeLike | None = None,
+    ) -> None:
+        by_row = _scalars.flag(rows_sorted, "rows_sorted")
+        flags = by_row, _scalars.flag(columns_sorted, "columns_sorted")
+        self._build(shape, {"rows": rows, "columns": columns}, edge_ids, flags, device, id_dtype)
+
+    @property
+    def rows(self) -> Output:
+        """Each entry's row."""
+        return optional_output(self._arrays[0])
+
+    @property
+    def rows_sorted(self) -> bool:
+        """True promises that rows never decrease. False says nothing."""
+        return self._native.sorted[0]
+
+
+class Csr(Matrix):
+    """A sparse matrix stored row by row: row `r` owns the entries `offsets[r]:offsets[r + 1]`.
+
+    SciPy calls `offsets` and `columns` `indptr` and `indices`. The rest is as for `Coo`.
+    """
+
+    _is_csr = True
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        offsets: Input,
+        columns: Input,
+        *,
+        edge_ids: Input | None = None,
+        columns_sorted: bool = False,
+        device: DeviceLike | None = None,
+        id_dtype: DTypeLike | None = None,
+    ) -> None:
+        lists = {"offsets": offsets, "columns": columns}
+        flags = True, _scalars.flag(columns_sorted, "columns_sorted")
+        self._build(shape, lists, edge_ids, flags, device, id_dtype)
+
+    @property
+    def offsets(self) -> Output:
+        """Where each row's entries start, and then their total, in int64."""
+        return optional_output(self._arrays[0])

@@ -1,0 +1,252 @@
+"""Multi-hop neighbour sampling."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypeAlias
+
+from . import _inputs, _native, _scalars
+from ._batch import Batch
+from ._graph import Graph
+from ._inputs import Input
+from ._loader import Loader
+from ._options import Negatives, Temporal
+
+Fanouts: TypeAlias = Iterable[int] | Iterable[Iterable[int]]
+
+
+class NeighborSampler:
+    """Samples the neighbourhoods of seed nodes, hop by hop, and renumbers them into a `Batch`.
+
+    A sampler is immutable, and can be shared between threads, forked and pickled. A batch depends
+    only on the graph, the options, the seeds, the random seed, the epoch and the batch number. A
+    later release may draw a different, equally distributed sample.
+
+    Args:
+        graph: What to sample. Edges are followed backwards, from a node to its sources.
+        fanouts: How many neighbours to pick in each hop, from the seeds outward, or -1 for all.
+            On a graph with edge types, a hop may list a fanout for each type.
+        relation_fanouts: Other fanouts for the named relations. 0 leaves one out of that hop.
+        seed: The random seed.
+        replace: Whether an edge may be picked again, so that every node with a neighbour gets
+            exactly its fanout.
+        layout: In `"blocks"`, the default, each hop samples every node found so far, as in DGL. In
+            `"subgraph"` it samples those that the last hop found, as in PyTorch Geometric.
+        subgraph: Chooses the subgraph layout, with the `"sampled"` edges, those and their reverses
+            (`"bidirectional"`), or all edges among the nodes (`"induced"`).
+        disjoint: Whether each seed gets a neighbourhood of its own.
+        temporal: Lets each seed see only the edges up to its cut-off. It implies `disjoint`.
+
+    >>> from graph_sampling import Graph, NeighborSampler
+    >>> graph = Graph.from_edges(4, [1, 2, 3], [0, 1, 2])
+    >>> NeighborSampler(graph, [5, 5], seed=42).sample([0]).blocks
+    (Block(num_src=2, num_dst=1, num_edges=1), Block(num_src=3, num_dst=2, num_edges=2))
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        fanouts: Fanouts,
+        *,
+        relation_fanouts: Mapping[str, Fanouts] | None = None,
+        seed: int = 0,
+        replace: bool = False,
+        layout: Literal["blocks", "subgraph"] | None = None,
+        subgraph: Literal["sampled", "bidirectional", "induced"] | None = None,
+        disjoint: bool = False,
+        temporal: Temporal | None = None,
+    ) -> None:
+        if layout is not None:
+            _scalars.choice(layout, "layout", "blocks", "subgraph")
+        if subgraph is not None:
+            _scalars.choice(subgraph, "subgraph", "sampled", "bidirectional", "induced")
+            if layout == "blocks":
+                raise ValueError(f"subgraph is {subgraph!r}, so the layout cannot be 'blocks'")
+        if not isinstance(relation_fanouts, Mapping | None):
+            raise TypeError("relation_fanouts must be a mapping from names to fanouts")
+        temporal = _scalars.optional(temporal, Temporal, "temporal")
+        options = {
+            "fanouts": _fanouts(fanouts, "fanouts"),
+            "relation_fanouts": [
+                (
+                    _scalars.instance(name, str, "the name of a relation"),
+                    _fanouts(given, f"relation_fanouts[{name!r}]"),
+                )
+                for name, given in (relation_fanouts or {}).items()
+            ],
+            "seed": _scalars.word(seed, "seed"),
+            "replace": _scalars.flag(replace, "replace"),
+            "subgraph": subgraph or ("sampled" if layout == "subgraph" else None),
+            "disjoint": _scalars.flag(disjoint, "disjoint"),
+            "temporal": temporal and temporal._checked(),
+        }
+        self.__setstate__((_scalars.instance(graph, Graph, "graph"), options))
+
+    @property
+    def graph(self) -> Graph:
+        """The graph that it samples."""
+        return self._graph
+
+    def sample(self, seeds: Input, *, epoch: int = 0, batch: int = 0) -> Batch:
+        """Samples what a loader would give for these seed nodes as number `batch` of `epoch`.
+
+        The same arguments make the same draws, so a training loop should use a `loader`. For seeds
+        with types or cut-offs, and for links, `Loader.batch` does the same.
+        """
+        self._graph._ensure_unmoved()
+        ids = _inputs.ids(seeds, "seeds", self._graph.id_dtype)
+        place = _scalars.word(epoch, "epoch"), _scalars.word(batch, "batch")
+        return Batch(self._native.sample(ids, *place), self._graph)
+
+    def loader(
+        self,
+        seeds: Input | Mapping[str, Input],
+        *,
+        cutoffs: Input | None = None,
+        labels: Input | None = None,
+        batch_size: int = 1024,
+        shuffle: bool = False,
+        drop_last: bool = False,
+        rank: int = 0,
+        world_size: int = 1,
+        share: Literal["padded", "exact"] = "padded",
+        workers: int | None = None,
+        prefetch: int = 2,
+    ) -> Loader:
+        """A loader that cuts seed nodes into batches and samples them ahead on worker threads.
+
+        Args:
+            seeds: Node ids; or for each named type its ids, which are taken end to end.
+            cutoffs: Each seed's cut-off for a temporal sampler, in place of its own time.
+            labels: A row for each seed, which `Batch.labels` gives back. Borrowed, like features.
+            batch_size: The number of seeds in a batch.
+            shuffle: Whether each epoch shuffles all seeds anew.
+            drop_last: Whether a short last batch is left out, on every rank.
+            rank: Which process's share of each epoch to take. All must use the same seeds,
+                options and random seed.
+            world_size: The number of processes.
+            share: How ranks split the last seeds: `"padded"` into batches of one size, for
+                training, or `"exact"`, each seed once, so that a last batch may be empty.
+            workers: How many batches are sampled at once. The default is the CPU's threads, or 8
+                on a GPU. It never changes a batch.
+            prefetch: How many batches each worker may be ahead. It never changes a batch.
+        """
+        dtype = self._graph.id_dtype
+        lists: list[tuple[str | None, _native.Array]] = []
+        if isinstance(seeds, Mapping):
+            for name, ids in seeds.items():
+                name = _scalars.instance(name, str, "the name of a node type")
+                lists.append((name, _inputs.ids(ids, f"seeds[{name!r}]", dtype)))
+        else:
+            lists.append((None, _inputs.ids(seeds, "seeds", dtype)))
+        schedule = _schedule(batch_size, shuffle, drop_last, rank, world_size, share)
+        return self._loader(lists, cutoffs, labels, schedule, workers, prefetch)
+
+    def link_loader(
+        self,
+        pairs: Input | tuple[Input, Input] | None = None,
+        *,
+        edges: Input | None = None,
+        relation: str | None = None,
+        reverse_relation: str | None = None,
+        negatives: Negatives | None = None,
+        exclude: Literal["nothing", "targets", "targets_and_reverses"] = "nothing",
+        cutoffs: Input | None = None,
+        labels: Input | None = None,
+        batch_size: int = 1024,
+        shuffle: bool = False,
+        drop_last: bool = False,
+        rank: int = 0,
+        world_size: int = 1,
+        share: Literal["padded", "exact"] = "padded",
+        workers: int | None = None,
+        prefetch: int = 2,
+    ) -> Loader:
+        """A loader for link prediction. `Batch.pairs` has the pairs to score, in local ids.
+
+        A batch's seeds are the distinct ends of its pairs, ascending; or in disjoint mode every
+        source and then every destination. The arguments from `labels` on are those of `loader`.
+
+        Args:
+            pairs: Sources and destinations, as two arrays or one of shape `[2, N]`. They need not
+                be edges.
+            edges: Or else the ids of the graph's edges to predict.
+            relation: The relation that the links belong to, which a graph with several needs.
+            reverse_relation: A relation of your own in which to exclude reverses. One made by
+                `GraphBuilder.reverse` is always used, and with neither, the links' own.
+            negatives: The negative pairs to add to every batch.
+            exclude: Which edges a batch must not sample, so that a model cannot read its answers.
+            cutoffs: Each link's cut-off, which a temporal sampler needs.
+
+        >>> from graph_sampling import Graph, Negatives, NeighborSampler
+        >>> sampler = NeighborSampler(Graph.from_edges(4, [1, 2, 3], [0, 1, 2]), [5])
+        >>> loader = sampler.link_loader(edges=[0, 2], negatives=Negatives.triplet(3))
+        >>> pairs = loader.batch(0, 0).pairs
+        >>> pairs.num_positive, len(pairs.src)
+        (2, 8)
+        """
+        if (pairs is None) == (edges is None):
+            raise TypeError("give either pairs or edges")
+        if pairs is None:
+            targets = [_inputs.ids(edges, "edges", "uint64")]
+        else:
+            ends = zip(_inputs.two_rows(pairs, "pairs"), ("sources", "destinations"), strict=True)
+            targets = [_inputs.ids(ids, name, self._graph.id_dtype) for ids, name in ends]
+        negatives = _scalars.optional(negatives, Negatives, "negatives")
+        excludable = "nothing", "targets", "targets_and_reverses"
+        links = {
+            "targets": targets,
+            "relation": _scalars.optional(relation, str, "relation"),
+            "reverse_relation": _scalars.optional(reverse_relation, str, "reverse_relation"),
+            "negatives": negatives and negatives._checked(),
+            "exclude": _scalars.choice(exclude, "exclude", *excludable),
+        }
+        schedule = _schedule(batch_size, shuffle, drop_last, rank, world_size, share)
+        return self._loader(links, cutoffs, labels, schedule, workers, prefetch)
+
+    def _loader(
+        self,
+        seeds: Any,
+        cutoffs: Any,
+        labels: Any,
+        schedule: dict[str, Any],
+        workers: int | None,
+        prefetch: int,
+    ) -> Loader:
+        device = self._graph._device
+        options = {
+            "seeds": seeds,
+            "cutoffs": None if cutoffs is None else _inputs.times(cutoffs, "cutoffs"),
+            "labels": None if labels is None else _inputs.table(labels, "labels", device),
+            "workers": None if workers is None else _scalars.integer(workers, "workers", 1, 4096),
+            "prefetch": _scalars.integer(prefetch, "prefetch", 1),
+        }
+        return Loader(self, options | schedule)
+
+    def __getstate__(self) -> tuple[Graph, dict[str, Any]]:
+        return self._graph, self._options
+
+    def __setstate__(self, state: tuple[Graph, dict[str, Any]]) -> None:
+        self._graph, self._options = state
+        self._native = self._graph._native.sampler(self._options)
+
+    def __repr__(self) -> str:
+        return f"NeighborSampler({self._graph!r}, {self._options['fanouts']})"
+
+
+def _fanouts(fanouts: Any, name: str) -> list[int] | list[list[int]]:
+    hops = _scalars.items(fanouts, name)
+    if any(map(_scalars.is_list, hops)):
+        return [_scalars.integers(hop, f"{name}[{at}]", least=-1) for at, hop in enumerate(hops)]
+    return _scalars.integers(hops, name, least=-1)
+
+
+def _schedule(
+    batch_size: int, shuffle: bool, drop_last: bool, rank: int, world_size: int, share: str
+) -> dict[str, Any]:
+    return {
+        "batch_size": _scalars.integer(batch_size, "batch_size"),
+        "shuffle": _scalars.flag(shuffle, "shuffle"),
+        "drop_last": _scalars.flag(drop_last, "drop_last"),
+        "rank": _scalars.integer(rank, "rank"),
+        "world_size": _scalars.integer(world_size, "world_size"),
+        "exact": _scalars.choice(share, "share", "padded", "exact") == "exact",
+    }
