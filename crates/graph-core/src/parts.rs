@@ -9,6 +9,9 @@ use std::sync::Arc;
 use crate::weights::Reals;
 use crate::{Buffer, Features, Id};
 
+/// The node type and the relation of a graph that was built without names.
+pub const PLAIN: (&str, &str, &str) = ("node", "edge", "node");
+
 /// Tables by name, in the order they were attached.
 pub type NamedFeatures = Vec<(Arc<str>, Features)>;
 

@@ -13,6 +13,8 @@ mod npy;
 mod npz;
 mod options;
 mod seeds;
+pub mod store;
+mod table;
 mod text;
 
 use std::path::Path;
@@ -25,6 +27,7 @@ use input::{Input, in_file};
 pub use npz::NpzWriter;
 pub use options::{Column, Progress, ReadOptions};
 pub use seeds::read_seeds;
+pub use table::read_features;
 
 /// Reads a text edge list, a `[2, E]` `.npy` file or a folder of compressed rows. The contents
 /// decide the format, never the name.

@@ -237,7 +237,7 @@ fn not_plain() -> Error {
 
 /// Leaves the file at its first element. `npyz` trusts a header's length, nesting and sizes, so
 /// those are checked first.
-fn read_header(file: &mut File) -> Result<NpyHeader> {
+pub fn read_header(file: &mut File) -> Result<NpyHeader> {
     let mut bytes = Vec::new();
     file.rewind().map_err(io_error)?;
     let mut start = (&*file).take(12 + MAX_HEADER_BYTES);

@@ -17,6 +17,7 @@ pub struct ReadOptions {
     pub named_ids: bool,
     pub undirected: bool,
     pub num_nodes: Option<usize>,
+    pub mmap: bool,
     pub progress: Progress,
 }
 

@@ -11,6 +11,7 @@ mod topology;
 
 use std::sync::Arc;
 
+use graph_core::parts::PLAIN;
 use graph_core::{
     Backend, Buffer, Csr, Error, Features, Float, Id, Integer, Queue, Result, check, ensure, error,
 };
@@ -25,9 +26,6 @@ pub(crate) use relation::Relation;
 pub use relation_ref::RelationRef;
 
 use crate::Time;
-
-/// The node type and the relation of a graph that was built without names.
-const PLAIN: (&str, &str, &str) = ("node", "edge", "node");
 
 /// A directed graph on a backend, ready for sampling. Clones share the data.
 ///

@@ -61,7 +61,7 @@ impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
     }
 
     /// Its tables of features with their names, in the order they were attached.
-    pub fn features(
+    pub fn feature_tables(
         &self,
     ) -> impl ExactSizeIterator<Item = (&'g str, &'g Features)> + use<'g, B, I> {
         let tables = self.nodes().features.iter();

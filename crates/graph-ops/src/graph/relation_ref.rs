@@ -73,7 +73,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
     }
 
     /// Its tables of features with their names, in the order they were attached.
-    pub fn features(
+    pub fn feature_tables(
         &self,
     ) -> impl ExactSizeIterator<Item = (&'g str, &'g Features)> + use<'g, B, I> {
         let tables = self.relation().features.iter();

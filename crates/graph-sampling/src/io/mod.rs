@@ -1,4 +1,4 @@
-//! Graphs and seed nodes from files, and batches to them. This needs the `io` feature.
+//! Graphs and seed nodes from files, and stores and batches to them. This needs the `io` feature.
 //!
 //! ```
 //! use graph_sampling::io::GraphReader;
@@ -16,7 +16,9 @@
 
 mod batch;
 mod reader;
+mod store;
 
 pub use batch::write_batch;
 pub use graph_io::{Column, IdTable, read_seeds};
 pub use reader::{GraphFile, GraphReader};
+pub use store::StoreWriter;

@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use graph_core::check;
+use graph_core::parts::PLAIN;
+use graph_io::store::{IdTables, Store, is_store};
 use graph_io::{Destinations, GraphArrays, Progress, ReadOptions, Times, Weights};
 
 use super::{Column, IdTable};
-use crate::{Backend, Csr, Graph, Id, Result};
+use crate::{Backend, Csr, Features, Graph, Id, Result};
 
 /// Reads graphs from files. Messages name an option as the command's flag: `--skip-rows` is
 /// [`skip_rows`](Self::skip_rows).
@@ -23,7 +25,7 @@ impl GraphReader {
 
     /// With `true`, reads edge weights and fails if there are none: a table's third column, a
     /// matrix's values or a folder's `weights.npy`. With `false`, leaves them out. By default they
-    /// are read if [`columns`](Self::columns) has one for them.
+    /// are read if [`columns`](Self::columns) has one for them, or if a store has them.
     #[must_use]
     pub fn weighted(mut self, weighted: bool) -> Self {
         self.options.weighted = Some(weighted);
@@ -76,6 +78,18 @@ impl GraphReader {
         self
     }
 
+    /// Sets whether to map a [store](super::StoreWriter) in place of reading it. Processes then
+    /// share one copy, and the graph and its features may exceed memory. Other graph files cannot be
+    /// mapped, and are then a `BadOption` error.
+    ///
+    /// Replacing or removing a mapped store does no harm. **Nothing may write to its files** for as
+    /// long as the graph is in use: that bypasses every check, and can end the process.
+    #[must_use]
+    pub fn mmap(mut self, mmap: bool) -> Self {
+        self.options.mmap = mmap;
+        self
+    }
+
     /// Calls `report` now and then, on the thread that called [`read`](Self::read), with the bytes
     /// read so far and their total, which a pipe lacks. An error from it ends the reading.
     #[must_use]
@@ -92,7 +106,8 @@ impl GraphReader {
     /// - a text edge list or a Matrix Market coordinate file, plain or gzip;
     /// - a `.npy` or `.npz` array of shape `[2, E]` or `[E, 2]`, or SciPy's COO, CSR or CSC;
     /// - a Parquet file, or a folder of them;
-    /// - a folder with `indptr.npy` and `indices.npy`, whose rows are destinations.
+    /// - a folder with `indptr.npy` and `indices.npy`, whose rows are destinations;
+    /// - a [store](super::StoreWriter).
     ///
     /// Edge ids count the file's edges from 0. Node ids are used as they are if all are integers
     /// from 0 and below either 2^20 or ten times the number of edges. Otherwise nodes are numbered
@@ -104,43 +119,132 @@ impl GraphReader {
     /// such a graph or is ambiguous, `BadOption` if an option does not apply to it, and `Overflow`
     /// if the graph would not fit in memory.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<GraphFile> {
-        graph_io::read_graph(path.as_ref(), &self.options).map(GraphFile)
+        let path = path.as_ref();
+        if is_store(path) {
+            let store = Store::open(path, &self.options)?;
+            let tables = store.tables.clone();
+            let contents = Contents::Store(store);
+            return Ok(GraphFile { contents, tables });
+        }
+        graph_core::ensure!(
+            !self.options.mmap || !path.exists(),
+            BadOption,
+            "{}: --mmap maps a store, but this is none: convert it to one first",
+            path.display()
+        );
+        let arrays = graph_io::read_graph(path, &self.options)?;
+        let type_names = arrays.edge_types.as_ref().and_then(|it| it.names.clone());
+        let tables = IdTables {
+            nodes: arrays
+                .id_table
+                .iter()
+                .map(|it| (PLAIN.0.into(), it.clone()))
+                .collect(),
+            edge_types: type_names
+                .into_iter()
+                .map(|it| (PLAIN.1.into(), it))
+                .collect(),
+        };
+        let contents = Contents::Arrays(Box::new(arrays));
+        Ok(GraphFile { contents, tables })
+    }
+
+    /// Reads a `.npy` array of booleans or numbers as a table with a row for each index of its first
+    /// dimension. Under [`mmap`](Self::mmap) it is mapped, unless it has Fortran order or the other
+    /// byte order. No other option but [`progress`](Self::progress) applies.
+    ///
+    /// # Errors
+    ///
+    /// `Io` if the file cannot be read, `Format` or `Shape` if it is no such array, and `Overflow`
+    /// if it would not fit in memory.
+    pub fn read_features(&self, path: impl AsRef<Path>) -> Result<Features> {
+        graph_io::read_features(path.as_ref(), self.options.mmap, &self.options.progress)
     }
 }
 
-/// A graph that has been read and checked, but not yet given an id type and a backend.
+/// A graph that has been read, but not yet given an id type and a backend.
 #[derive(Clone, Debug)]
-pub struct GraphFile(GraphArrays);
+pub struct GraphFile {
+    contents: Contents,
+    pub(super) tables: IdTables,
+}
+
+#[derive(Clone, Debug)]
+enum Contents {
+    Arrays(Box<GraphArrays>),
+    Store(Store),
+}
 
 impl GraphFile {
-    /// The number of nodes.
+    /// The number of nodes of all types.
     pub fn num_nodes(&self) -> usize {
-        self.0.num_nodes
+        match &self.contents {
+            Contents::Arrays(arrays) => arrays.num_nodes,
+            Contents::Store(store) => store.num_nodes(),
+        }
     }
 
-    /// The number of edges.
+    /// The number of edges of all relations.
     pub fn num_edges(&self) -> usize {
-        self.0.sources.count()
+        match &self.contents {
+            Contents::Arrays(arrays) => arrays.sources.count(),
+            Contents::Store(store) => store.num_edges(),
+        }
     }
 
-    /// The file's own id for each node, unless its ids are the node numbers.
+    /// 32 or 64: the width of the id types that [`into_graph`](Self::into_graph) needs no copy for.
+    /// A store has that of the graph that was written, and any other file the least that will do.
+    pub fn id_bits(&self) -> u32 {
+        let is_wide = match &self.contents {
+            Contents::Arrays(arrays) => u32::try_from(arrays.num_nodes).is_err(),
+            Contents::Store(store) => store.has_wide_ids(),
+        };
+        if is_wide { 64 } else { 32 }
+    }
+
+    /// The file's own id for each node, unless its ids are the node numbers. Of several node types
+    /// it is the first's.
     pub fn id_table(&self) -> Option<&IdTable> {
-        self.0.id_table.as_ref()
+        self.id_table_of(self.first_names().0)
     }
 
-    /// What the file calls each edge type, unless it has no types or has their numbers.
+    /// The [`id_table`](Self::id_table) of the named node type, if there is one.
+    pub fn id_table_of(&self, node_type: &str) -> Option<&IdTable> {
+        self.tables.nodes.get(node_type)
+    }
+
+    /// What the file calls each edge type, unless it has no types or has their numbers. Of several
+    /// relations they are the first's.
     pub fn edge_type_names(&self) -> Option<&IdTable> {
-        self.0.edge_types.as_ref()?.names.as_ref()
+        self.edge_type_names_of(self.first_names().1)
     }
 
-    /// The graph on `backend`, with the weights, times and types that were read. Ids are held in 32
-    /// bits wherever the node count allows, and are copied only if `I` has another width.
+    /// The [`edge_type_names`](Self::edge_type_names) of the named relation, if there are any.
+    pub fn edge_type_names_of(&self, relation: &str) -> Option<&IdTable> {
+        self.tables.edge_types.get(relation)
+    }
+
+    fn first_names(&self) -> (&str, &str) {
+        match &self.contents {
+            Contents::Arrays(_) => (PLAIN.0, PLAIN.1),
+            Contents::Store(store) => store.first_names(),
+        }
+    }
+
+    /// The graph on `backend`, with everything that was read. Node ids are copied only if `I` has
+    /// another width than [`id_bits`](Self::id_bits).
     ///
     /// # Errors
     ///
     /// `Overflow` if the node count does not fit `I` or the graph does not fit the backend's memory.
+    /// `Format` if a store's values are not those of a graph: they are checked here, on `backend`.
     pub fn into_graph<B: Backend, I: Id>(self, backend: &B) -> Result<Graph<B, I>> {
-        graph_of(self.0, backend)
+        match self.contents {
+            Contents::Arrays(arrays) => graph_of(*arrays, backend),
+            Contents::Store(store) => {
+                graph_ops::from_parts(backend, &store.parts()?).map_err(|error| store.blame(error))
+            }
+        }
     }
 }
 

@@ -1,0 +1,252 @@
+//! The folder in which a store grows until it is whole, and the step that puts it in place.
+//!
+//! Nothing here removes a folder with its contents. Only files with a store's own names are
+//! removed, so whatever else may have got among them stays.
+
+use std::collections::HashSet;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::{self, Path, PathBuf};
+
+use graph_core::{Result, ensure, error};
+
+use super::is_store;
+use super::manifest::{self, Manifest, is_array_name};
+use super::write::cannot_write;
+use crate::input::{in_file, io_error};
+
+const PREFIX: &str = ".partial-store-";
+const LOCK: &str = "lock";
+const NEW: &str = "new";
+const OLD: &str = "old";
+
+/// A folder beside the destination. Dropping it removes it.
+pub struct Aside {
+    folder: PathBuf,
+    destination: PathBuf,
+    force: bool,
+    /// The system releases it when the process dies, which is how leftovers are known.
+    lock: Option<File>,
+}
+
+impl Aside {
+    pub fn new(destination: &Path, force: bool) -> Result<Self> {
+        is_replaced(destination, force)?;
+        // Through any link, so that the store is replaced and not the link.
+        let destination = fs::canonicalize(destination).or_else(|_| path::absolute(destination));
+        let destination = destination.map_err(cannot_write)?;
+        let (Some(parent), Some(_)) = (destination.parent(), destination.file_name()) else {
+            return Err(error!(Io, "this is no name for a new folder"));
+        };
+        fs::create_dir_all(parent).map_err(cannot_write)?;
+        remove_leftovers(parent);
+        let made = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .disable_cleanup(true)
+            .make_in(parent, create_locked);
+        let (lock, folder) = made.map_err(cannot_write)?.into_parts();
+        Ok(Self {
+            folder: folder.to_path_buf(),
+            destination,
+            force,
+            lock: Some(lock),
+        })
+    }
+
+    /// The empty folder to write the store in.
+    pub fn store(&self) -> PathBuf {
+        self.folder.join(NEW)
+    }
+
+    /// Moves the store, whose files are on the disk, to its destination.
+    pub fn put_in_place(self) -> Result<()> {
+        let (new, destination) = (self.store(), &self.destination);
+        sync_folder(&new).map_err(cannot_write)?;
+        // Asked again, because writing may have taken hours.
+        let replaces = is_replaced(destination, self.force)?;
+        let moved = || {
+            if let Ok(old) = fs::metadata(destination) {
+                fs::set_permissions(&new, old.permissions())?;
+            }
+            if !replaces {
+                fs::rename(&new, destination)?;
+            } else if exchange(&new, destination).is_err() {
+                replace_in_two_steps(&new, destination, &self.folder.join(OLD))?;
+            }
+            destination.parent().map_or(Ok(()), sync_folder)
+        };
+        moved().map_err(|cause| error!(Io, "cannot put the store in place: {cause}"))
+    }
+}
+
+impl Drop for Aside {
+    fn drop(&mut self) {
+        remove(&self.folder, self.lock.take());
+    }
+}
+
+/// Fails unless a store may be written to `path`.
+pub fn check_destination(path: &Path, force: bool) -> Result<()> {
+    in_file(path, || is_replaced(path, force).map(drop))
+}
+
+/// Whether writing to `path` replaces a store. It fails if it would replace anything else.
+fn is_replaced(path: &Path, force: bool) -> Result<bool> {
+    match fs::symlink_metadata(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(false),
+        found => found.map_err(cannot_write)?,
+    };
+    let no_store = || {
+        error!(
+            Io,
+            "this exists and is no store, so it is never replaced: choose another name"
+        )
+    };
+    if !path.is_dir() {
+        return Err(no_store());
+    }
+    let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let entries = entries.map_err(io_error)?;
+    if entries.is_empty() {
+        return Ok(false);
+    }
+    if !is_store(path) {
+        return Err(no_store());
+    }
+    ensure!(
+        force,
+        Io,
+        "a store exists here already: choose another name, or replace it with --force"
+    );
+    // A damaged store has no list of its files, but may be replaced too.
+    let manifest = Manifest::read(path).ok();
+    let listed: Option<HashSet<&str>> = manifest
+        .as_ref()
+        .map(|(manifest, _)| manifest.files().into_iter().map(|(file, _)| file).collect());
+    for entry in entries {
+        let name = entry.file_name();
+        let is_listed = |name| listed.as_ref().is_none_or(|listed| listed.contains(name));
+        let is_own = |name| name == manifest::FILE || is_array_name(name) && is_listed(name);
+        ensure!(
+            name.to_str().is_some_and(is_own) && !entry.path().is_dir(),
+            Io,
+            "the store's folder also holds {name:?}, which replacing it would lose: move that \
+             out, or choose another name"
+        );
+    }
+    Ok(true)
+}
+
+/// Makes `folder` with a held lock and an empty folder for the store. Until the lock is held,
+/// another writer may take it for a leftover: `AlreadyExists` then has another name tried.
+fn create_locked(folder: &Path) -> io::Result<File> {
+    fs::create_dir(folder)?;
+    let fill = || {
+        let lock = File::create_new(folder.join(LOCK))?;
+        // Where the file system has no locks, nobody else gets this one either.
+        let is_taken = matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
+        if is_taken || !folder.join(LOCK).exists() {
+            return Err(ErrorKind::NotFound.into());
+        }
+        fs::create_dir(folder.join(NEW)).map(|()| lock)
+    };
+    fill().map_err(|cause: io::Error| {
+        remove(folder, None);
+        match cause.kind() {
+            ErrorKind::NotFound => ErrorKind::AlreadyExists.into(),
+            _ => cause,
+        }
+    })
+}
+
+/// Removes what killed writers left in `parent`.
+fn remove_leftovers(parent: &Path) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let folder = entry.path();
+        if !entry.file_name().to_string_lossy().starts_with(PREFIX) || !is_real_folder(&folder) {
+            continue;
+        }
+        match File::options()
+            .read(true)
+            .write(true)
+            .open(folder.join(LOCK))
+        {
+            Ok(lock) if lock.try_lock().is_ok() => remove(&folder, Some(lock)),
+            Ok(_) => {}
+            // The lock comes first and goes last, so a folder without one is empty.
+            Err(_) => drop(fs::remove_dir(&folder)),
+        }
+    }
+}
+
+/// Removes an aside folder as far as it can. What stays is tried again by the next writer.
+fn remove(folder: &Path, lock: Option<File>) {
+    let stores = [NEW, OLD].map(|name| folder.join(name));
+    let mut is_empty = true;
+    for store in stores.iter().filter(|store| is_real_folder(store)) {
+        for entry in fs::read_dir(store).into_iter().flatten().flatten() {
+            let is_own = |name| name == manifest::FILE || is_array_name(name);
+            if entry.file_name().to_str().is_some_and(is_own) {
+                let _left_for_later = fs::remove_file(entry.path());
+            }
+        }
+        is_empty &= fs::remove_dir(store).is_ok();
+    }
+    if is_empty {
+        let _left_for_later = fs::remove_file(folder.join(LOCK));
+        // NFS keeps a removed file in its folder for as long as it is open.
+        drop(lock);
+        let _left_for_later = fs::remove_dir(folder);
+    }
+}
+
+fn is_real_folder(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
+}
+
+/// Swaps two folders in one step. Network file systems cannot.
+fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    cfg_select! {
+        any(target_os = "linux", target_os = "macos") => {
+            use rustix::fs::{CWD, RenameFlags, renameat_with};
+            Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
+        }
+        _ => {
+            let _ = (one, other);
+            Err(ErrorKind::Unsupported.into())
+        }
+    }
+}
+
+/// Between the steps there is no store at `destination`.
+fn replace_in_two_steps(new: &Path, destination: &Path, old: &Path) -> io::Result<()> {
+    fs::rename(destination, old)?;
+    fs::rename(new, destination).inspect_err(|_| drop(fs::rename(old, destination)))
+}
+
+/// Puts a folder's list of files on the disk. Windows has no call for that.
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()
+    } else {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_steps_replace_a_folder_or_bring_the_old_one_back() {
+        let parent = tempfile::tempdir().unwrap();
+        let [new, destination, old] = [NEW, "store", OLD].map(|name| parent.path().join(name));
+        fs::create_dir_all(destination.join("first")).unwrap();
+        replace_in_two_steps(&new, &destination, &old).unwrap_err();
+        assert!(destination.join("first").exists() && !old.exists());
+
+        fs::create_dir_all(new.join("second")).unwrap();
+        replace_in_two_steps(&new, &destination, &old).unwrap();
+        assert!(destination.join("second").exists() && old.join("first").exists());
+    }
+}

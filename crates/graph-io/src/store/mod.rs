@@ -1,0 +1,43 @@
+//! The store: a graph as a folder of `.npy` arrays and a manifest. `docs/store.md` defines it.
+
+mod aside;
+mod layout;
+mod manifest;
+mod open;
+mod write;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use graph_core::{Result, ensure};
+
+pub use aside::check_destination;
+pub use open::Store;
+pub use write::write;
+
+use crate::IdTable;
+
+/// The tables that say what a graph's numbers stand for.
+#[derive(Clone, Debug, Default)]
+pub struct IdTables {
+    /// Of the nodes, by node type.
+    pub nodes: BTreeMap<Arc<str>, IdTable>,
+    /// Of the edge types, by relation.
+    pub edge_types: BTreeMap<Arc<str>, IdTable>,
+}
+
+/// Whether `path` is a store, even one that is damaged or too new to open.
+pub fn is_store(path: &Path) -> bool {
+    path.join(manifest::ALWAYS_THERE).exists() || manifest::is_marked(path)
+}
+
+fn ensure_an_id_each(table: &IdTable, count: usize, things: &str) -> Result<()> {
+    let len = table.len();
+    ensure!(
+        len == count,
+        Shape,
+        "the id table has {len} ids, but there are {count} {things}"
+    );
+    Ok(())
+}

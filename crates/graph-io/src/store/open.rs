@@ -1,0 +1,295 @@
+//! Reading or mapping a store's arrays. Their types and sizes are checked here, and their values
+//! when they become a graph.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use graph_core::host;
+use graph_core::parts::{GraphParts, NamedFeatures, NodeTypeParts, RelationParts, TimeValues};
+use graph_core::weights::Reals;
+use graph_core::{Buffer, Element, Error, ErrorKind, Features, Id, Result, check, ensure, error};
+
+use super::manifest::{self, Manifest};
+use super::{IdTables, ensure_an_id_each};
+use crate::table::{self, Access, ElementType};
+use crate::{IdTable, Ids, ReadOptions};
+
+/// How often to start again because a writer replaced the store meanwhile.
+const ATTEMPTS: usize = 8;
+
+/// An open store. It no longer needs its files' names, so it outlives being replaced.
+#[derive(Clone, Debug)]
+pub struct Store {
+    path: PathBuf,
+    manifest: Manifest,
+    arrays: HashMap<String, Features>,
+    /// Its id tables.
+    pub tables: IdTables,
+}
+
+impl Store {
+    /// Opens the store at `path`.
+    pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
+        if let Some(flag) = options.first_file_flag() {
+            let path = path.display();
+            return Err(error!(
+                BadOption,
+                "{path}: {flag} describes a file of edges, but this is a store: use it when the \
+                 file is converted"
+            ));
+        }
+        for _ in 0..ATTEMPTS {
+            let (manifest, file) = Manifest::read(path)?;
+            let store = Self::load(path, manifest, options);
+            // Otherwise some arrays may be the old store's and some the new one's.
+            if is_still_at(&file, &path.join(manifest::FILE)) {
+                return store;
+            }
+        }
+        let path = path.display();
+        Err(error!(
+            Io,
+            "{path}: the store keeps being replaced while it is opened"
+        ))
+    }
+
+    fn load(path: &Path, manifest: Manifest, options: &ReadOptions) -> Result<Self> {
+        let mut store = Self {
+            path: path.to_owned(),
+            arrays: load_arrays(path, &manifest, options)?,
+            manifest,
+            tables: IdTables::default(),
+        };
+        store.tables = store.id_tables()?;
+        let relations = &mut store.manifest.relations;
+        ensure!(
+            options.weighted != Some(true) || relations.iter().any(|it| it.weights.is_some()),
+            BadOption,
+            "{}: weights were asked for, but the store has none: convert the graph with --weighted",
+            path.display()
+        );
+        if options.weighted == Some(false) {
+            relations.iter_mut().for_each(|it| it.weights = None);
+        }
+        Ok(store)
+    }
+
+    /// The number of nodes of all types.
+    pub fn num_nodes(&self) -> usize {
+        let counts = self.manifest.node_types.iter().map(|it| it.num_nodes);
+        counts.fold(0, usize::saturating_add)
+    }
+
+    /// The number of edges of all relations.
+    pub fn num_edges(&self) -> usize {
+        let counts = self.manifest.relations.iter().map(|it| it.num_edges);
+        counts.fold(0, usize::saturating_add)
+    }
+
+    /// The names of the first node type and the first relation.
+    pub fn first_names(&self) -> (&str, &str) {
+        let Manifest {
+            node_types,
+            relations,
+            ..
+        } = &self.manifest;
+        (
+            node_types.first().map_or("", |it| &it.name),
+            relations.first().map_or("", |it| &it.name),
+        )
+    }
+
+    /// Whether node ids have 64 bits.
+    pub fn has_wide_ids(&self) -> bool {
+        let is_wide = |it: &manifest::Relation| self.list::<u64>(&it.sources).is_ok();
+        self.manifest.relations.iter().any(is_wide)
+    }
+
+    /// The graph's arrays. Node ids are copied only if `I` has another width.
+    pub fn parts<I: Id>(&self) -> Result<GraphParts<I>> {
+        let node_type = |nodes: &manifest::NodeType| {
+            check::fits_id::<I>("nodes", nodes.num_nodes).map_err(|it| self.blame(it))?;
+            Ok(NodeTypeParts {
+                name: Arc::clone(&nodes.name),
+                count: nodes.num_nodes,
+                times: self.times(nodes.times.as_deref())?,
+                features: self.features(&nodes.features),
+            })
+        };
+        let Manifest {
+            node_types,
+            relations,
+            ..
+        } = &self.manifest;
+        Ok(GraphParts {
+            node_types: node_types.iter().map(node_type).collect::<Result<_>>()?,
+            relations: relations
+                .iter()
+                .map(|it| self.relation(it))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    /// The error of making a graph of the [parts](Self::parts), as one about this store.
+    pub fn blame(&self, error: Error) -> Error {
+        let path = self.path.display();
+        match error.kind() {
+            ErrorKind::Overflow | ErrorKind::Backend => error.at(path),
+            _ => error!(Format, "{path}: the store is damaged: {error}"),
+        }
+    }
+
+    fn relation<I: Id>(&self, edges: &manifest::Relation) -> Result<RelationParts<I>> {
+        let (sources, count) = (self.nodes(&edges.sources)?, edges.num_edges);
+        let same = check::same_len((&edges.sources, sources.len()), ("the manifest", count));
+        same.map_err(|error| self.blame(error))?;
+        let weights = edges.weights.as_deref().map(|file| {
+            let single = self.list(file).map(Reals::F32);
+            single.or_else(|_| self.list(file).map(Reals::F64))
+        });
+        let edge_types = edges.edge_types.as_ref();
+        let edge_types = edge_types.map(|it| Ok((self.list(&it.file)?, it.num_types)));
+        Ok(RelationParts {
+            name: Arc::clone(&edges.name),
+            src_type: edges.src_type,
+            dst_type: edges.dst_type,
+            reverse: edges.reverse,
+            rows: edges.rows.as_deref().map(|it| self.nodes(it)).transpose()?,
+            offsets: self.list(&edges.offsets)?,
+            sources,
+            edge_ids: edges
+                .edge_ids
+                .as_deref()
+                .map(|it| self.list(it))
+                .transpose()?,
+            consecutive_ids: edges.consecutive_edge_ids,
+            weights: weights.transpose()?,
+            mask: edges.mask.as_deref().map(|it| self.list(it)).transpose()?,
+            edge_types: edge_types.transpose()?,
+            times: self.times(edges.times.as_deref())?,
+            features: self.features(&edges.features),
+        })
+    }
+
+    fn id_tables(&self) -> Result<IdTables> {
+        let table = |ids: &manifest::Ids, count, things| {
+            let table = match &ids.offsets {
+                Some(offsets) => {
+                    IdTable::from_name_arrays(self.list(&ids.file)?, self.list(offsets)?)
+                }
+                None => IdTable::from_integers(self.list(&ids.file)?),
+            };
+            let table = table.and_then(|it| ensure_an_id_each(&it, count, things).map(|()| it));
+            table.map_err(|error| self.blame(error.at(ids.offsets.as_ref().unwrap_or(&ids.file))))
+        };
+        let mut tables = IdTables::default();
+        for nodes in &self.manifest.node_types {
+            if let Some(ids) = &nodes.ids {
+                let ids = table(ids, nodes.num_nodes, "nodes")?;
+                tables.nodes.insert(Arc::clone(&nodes.name), ids);
+            }
+        }
+        for edges in &self.manifest.relations {
+            if let Some(types) = &edges.edge_types
+                && let Some(names) = &types.names
+            {
+                let names = table(names, types.num_types, "edge types")?;
+                tables.edge_types.insert(Arc::clone(&edges.name), names);
+            }
+        }
+        Ok(tables)
+    }
+
+    fn features(&self, tables: &[manifest::Table]) -> NamedFeatures {
+        let table = |it: &manifest::Table| (Arc::clone(&it.name), self.arrays[&it.file].clone());
+        tables.iter().map(table).collect()
+    }
+
+    fn times(&self, file: Option<&str>) -> Result<Option<TimeValues>> {
+        let times = file.map(|file| {
+            let real = self.list(file).map(TimeValues::Real);
+            real.or_else(|_| self.list(file).map(TimeValues::Whole))
+        });
+        times.transpose()
+    }
+
+    fn nodes<I: Id>(&self, file: &str) -> Result<Buffer<I>> {
+        let Ok(wide) = self.list::<u64>(file) else {
+            return Ids::U32(self.list(file)?).into_buffer();
+        };
+        if size_of::<I>() < size_of::<u64>() {
+            // Cut to 32 bits, it could pass for a node.
+            let wide = wide.to_host()?;
+            if let Some(at) = wide.iter().position(|&id| id > I::LARGEST) {
+                let id = wide[at];
+                return Err(self.blame(error!(Format, "{file}[{at}] is {id}, which is no node")));
+            }
+        }
+        Ids::U64(wide).into_buffer()
+    }
+
+    fn list<T: Element>(&self, file: &str) -> Result<Buffer<T>> {
+        let array = &self.arrays[file];
+        let values = array.values().ok().filter(|_| array.row_shape().is_empty());
+        values.ok_or_else(|| {
+            self.blame(error!(
+                Format,
+                "{file} holds {} in {} dimensions, but must be a list of {}",
+                ElementType::of(array).name,
+                array.row_shape().len() + 1,
+                std::any::type_name::<T>()
+            ))
+        })
+    }
+}
+
+fn load_arrays(
+    path: &Path,
+    manifest: &Manifest,
+    options: &ReadOptions,
+) -> Result<HashMap<String, Features>> {
+    let mut files = manifest.files();
+    files.sort_unstable();
+    files.dedup();
+    let size = |(file, _): &(&str, _)| fs::metadata(path.join(file)).map_or(0, |it| it.len());
+    let total = files.iter().map(size).fold(0, u64::saturating_add);
+    let memory = host::memory() as u64;
+    ensure!(
+        options.mmap || total <= memory,
+        Overflow,
+        "{}: the store has {total} bytes, but this machine has {memory}: map it with --mmap",
+        path.display()
+    );
+    let mut done = 0;
+    let mut advance = |bytes| {
+        done += bytes;
+        options.progress.report(done, Some(total))
+    };
+    let load = |(file, features): (&str, Option<&str>)| {
+        let access = match features {
+            _ if !options.mmap => Access::Read,
+            Some(_) if total > memory => Access::MapWithoutReadAhead,
+            _ => Access::Map,
+        };
+        let array = table::read(&path.join(file), features, access, &mut advance)?;
+        Ok((file.to_owned(), array))
+    };
+    files.into_iter().map(load).collect()
+}
+
+/// Whether `path` still names the open `file`. Windows renames no folder with an open file in it.
+fn is_still_at(file: &File, path: &Path) -> bool {
+    cfg_select! {
+        unix => {
+            use std::os::unix::fs::MetadataExt;
+            let identity = |found: fs::Metadata| (found.dev(), found.ino());
+            file.metadata().map(identity).ok() == fs::metadata(path).map(identity).ok()
+        }
+        _ => {
+            let _ = (file, path);
+            true
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Writing a store's files, and getting them onto the disk.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread;
+
+use graph_core::parts::GraphParts;
+use graph_core::{Error, Features, Id, Result, error};
+
+use super::aside::Aside;
+use super::layout::lay_out;
+use super::{IdTables, manifest};
+use crate::input::in_file;
+use crate::{Progress, table};
+
+const CHUNK_BYTES: usize = 1 << 25;
+
+/// Writes a store beside `path` and then puts it there, in place of another only with `force`.
+/// Returns its size in bytes.
+pub fn write<I: Id>(
+    path: &Path,
+    parts: &GraphParts<I>,
+    tables: &IdTables,
+    force: bool,
+    progress: &Progress,
+) -> Result<u64> {
+    let (manifest, arrays) = lay_out(parts, tables)?;
+    let manifest = manifest.to_json()?;
+    in_file(path, || {
+        let aside = Aside::new(path, force)?;
+        let bytes = write_synced(&aside.store(), &arrays, &manifest, progress)?;
+        aside.put_in_place().map(|()| bytes)
+    })
+}
+
+/// A second thread waits for the disk while this one writes on.
+fn write_synced(
+    folder: &Path,
+    arrays: &[(String, Features)],
+    manifest: &str,
+    progress: &Progress,
+) -> Result<u64> {
+    let (to_sync, files) = sync_channel::<File>(1);
+    let syncer = thread::Builder::new()
+        .spawn(move || files.iter().try_for_each(|file| file.sync_all()))
+        .map_err(cannot_write)?;
+    let bytes = write_files(folder, arrays, manifest, progress, to_sync);
+    let synced = syncer.join().expect("syncing does not panic");
+    synced.map_err(cannot_write).and(bytes)
+}
+
+fn write_files(
+    folder: &Path,
+    arrays: &[(String, Features)],
+    manifest: &str,
+    progress: &Progress,
+    to_sync: SyncSender<File>,
+) -> Result<u64> {
+    let total = arrays.iter().map(|(_, it)| it.bytes().len() as u64).sum();
+    let (mut done, mut other_bytes) = (0, 0);
+    let mut create = |name: &str, start: &[u8]| {
+        other_bytes += start.len() as u64;
+        let mut file = File::create_new(folder.join(name)).map_err(cannot_write)?;
+        file.write_all(start).map(|()| file).map_err(cannot_write)
+    };
+    let finish = |file| {
+        to_sync
+            .send(file)
+            .map_err(|_| error!(Io, "cannot sync the store"))
+    };
+    for (name, array) in arrays {
+        let mut header = Vec::new();
+        table::write_header(&mut header, array).map_err(cannot_write)?;
+        let (mut file, bytes) = (create(name, &header)?, array.bytes());
+        // In chunks, which also bounds the copy of an array that is on a device.
+        for start in (0..bytes.len()).step_by(CHUNK_BYTES) {
+            if start > 0 {
+                let _busy_already = to_sync.try_send(file.try_clone().map_err(cannot_write)?);
+            }
+            let chunk = bytes.slice(start..bytes.len().min(start + CHUNK_BYTES))?;
+            file.write_all(&chunk.to_host()?).map_err(cannot_write)?;
+            done += chunk.len() as u64;
+            progress.report(done, Some(total))?;
+        }
+        finish(file)?;
+    }
+    finish(create(manifest::FILE, manifest.as_bytes())?)?;
+    Ok(total + other_bytes)
+}
+
+pub(super) fn cannot_write(cause: io::Error) -> Error {
+    error!(Io, "cannot write the store: {cause}")
+}

@@ -1,0 +1,113 @@
+//! Writing stores.
+
+use std::path::{Path, PathBuf};
+
+use graph_io::Progress;
+use graph_io::store::{self, IdTables};
+
+use super::{GraphFile, IdTable};
+use crate::{Backend, Graph, Id, Result};
+
+/// Writes a graph as a store: a folder of `.npy` arrays and a manifest, which
+/// [`GraphReader`](super::GraphReader) reads or maps without sorting anything. The graph from a
+/// store gives the same batches as the one that was written.
+///
+/// The store is written beside its path, synced, and then renamed. A kill or a full disk leaves the
+/// old store or none, never a part, and the next writer in that folder removes what was left.
+///
+/// ```
+/// use graph_sampling::io::{GraphReader, StoreWriter};
+/// use graph_sampling::{Cpu, Graph};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("store");
+/// let graph = Graph::from_edges(&Cpu::new(), 3, [0u32, 1], [2, 2])?;
+/// StoreWriter::new(&path).write(&graph)?;
+///
+/// let file = GraphReader::new().mmap(true).read(&path)?;
+/// let mapped: Graph<_, u32> = file.into_graph(&Cpu::new())?;
+/// assert_eq!(mapped.max_in_degree(), 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct StoreWriter {
+    path: PathBuf,
+    force: bool,
+    tables: IdTables,
+    progress: Progress,
+}
+
+impl StoreWriter {
+    /// A writer of the store at `path`, which may be an empty folder. Missing parents are created.
+    pub fn new(path: impl AsRef<Path>) -> Self {
+        Self {
+            path: path.as_ref().to_owned(),
+            force: false,
+            tables: IdTables::default(),
+            progress: Progress::default(),
+        }
+    }
+
+    /// Sets whether to replace a store that is there already. Graphs that were opened from it keep
+    /// working. Nothing else is ever replaced, not even a store whose folder holds other files too.
+    #[must_use]
+    pub fn force(mut self, force: bool) -> Self {
+        self.force = force;
+        self
+    }
+
+    /// Saves your own ids of the nodes of one type.
+    #[must_use]
+    pub fn id_table(mut self, node_type: &str, table: &IdTable) -> Self {
+        self.tables.nodes.insert(node_type.into(), table.clone());
+        self
+    }
+
+    /// Saves the names of one relation's edge types.
+    #[must_use]
+    pub fn edge_type_names(mut self, relation: &str, names: &IdTable) -> Self {
+        self.tables
+            .edge_types
+            .insert(relation.into(), names.clone());
+        self
+    }
+
+    /// Saves all of the id tables and names of edge types that `file` has.
+    #[must_use]
+    pub fn ids_from(mut self, file: &GraphFile) -> Self {
+        self.tables.nodes.extend(file.tables.nodes.clone());
+        self.tables
+            .edge_types
+            .extend(file.tables.edge_types.clone());
+        self
+    }
+
+    /// Calls `report` now and then, on the thread that called [`write`](Self::write), with the
+    /// bytes written so far and their total. An error from it ends the writing and leaves nothing.
+    #[must_use]
+    pub fn progress(
+        mut self,
+        report: impl Fn(u64, Option<u64>) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.progress = Progress::new(report);
+        self
+    }
+
+    /// Fails with `Io` if something is at the path that [`write`](Self::write) would not replace.
+    /// Call it before building a large graph.
+    pub fn check(&self) -> Result<()> {
+        store::check_destination(&self.path, self.force)
+    }
+
+    /// Writes `graph`, from any backend, with all that is attached to it. Node ids keep the width
+    /// of `I`. It returns the store's size in bytes.
+    ///
+    /// # Errors
+    ///
+    /// `Io` if the path is taken or cannot be written. `NotListed` or `Shape` if an id table is for
+    /// something that the graph lacks, or has the wrong length.
+    pub fn write<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> Result<u64> {
+        let parts = graph_ops::to_parts(graph)?;
+        store::write(&self.path, &parts, &self.tables, self.force, &self.progress)
+    }
+}
