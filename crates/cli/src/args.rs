@@ -15,7 +15,9 @@ const EXAMPLES: &str = "\
 Examples:
   graph-sampling sample
   graph-sampling info edges.txt.gz
-  graph-sampling sample edges.csv --fanouts 10,-1 --seeds train.txt --shuffle --out batches";
+  graph-sampling sample edges.csv --fanouts 10,-1 --seeds train.txt --shuffle --out batches
+  graph-sampling convert edges.csv store --node-features x=features.npy
+  graph-sampling sample store --mmap";
 
 /// Sample mini-batches for graph neural networks, reproducibly, on CPU or GPU
 #[derive(Parser)]
@@ -33,6 +35,51 @@ pub enum Command {
     /// Sample the neighbourhoods of seed nodes in batches, and show their sizes and the rate
     #[command(after_help = format!("{GRAPH_HELP}\n\n{EXAMPLES}"))]
     Sample(SampleArgs),
+    /// Write a graph as a store: a folder of .npy arrays that opens at once and can be mapped
+    #[command(after_help = GRAPH_HELP)]
+    Convert(ConvertArgs),
+}
+
+#[derive(clap::Args)]
+pub struct ConvertArgs {
+    /// The graph's file or folder
+    pub graph: PathBuf,
+
+    /// The store's folder, which must be new or empty unless --force is given
+    pub out: PathBuf,
+
+    /// Keep edge weights: an edge list's third column, a matrix's values or a folder's weights.npy
+    #[arg(long)]
+    pub weighted: bool,
+
+    /// Attach a .npy array with a row per node, as in x=features.npy; may be repeated
+    #[arg(long, value_name = "NAME=FILE", value_parser = parse_named_file)]
+    pub node_features: Vec<NamedFile>,
+
+    /// The id of each row of --node-features, listed as for --seeds [default: row n is node n]
+    #[arg(long, value_name = "FILE", requires = "node_features")]
+    pub feature_ids: Option<PathBuf>,
+
+    /// The node type that gets --node-features, if GRAPH is a store with several
+    #[arg(long, value_name = "NAME", requires = "node_features")]
+    pub node_type: Option<String>,
+
+    /// Replace a store at OUT; nothing else is ever replaced
+    #[arg(long)]
+    pub force: bool,
+
+    /// Print only JSON, with nodes, edges, bytes and seconds
+    #[arg(long)]
+    pub json: bool,
+
+    #[command(flatten)]
+    pub reading: ReadingArgs,
+}
+
+#[derive(Clone)]
+pub struct NamedFile {
+    pub name: String,
+    pub path: PathBuf,
 }
 
 #[derive(clap::Args)]
@@ -66,6 +113,10 @@ pub struct SampleArgs {
     /// The seed nodes: a text list or a .npy of integers [default: all nodes]
     #[arg(long, value_name = "FILE")]
     pub seeds: Option<PathBuf>,
+
+    /// The type of the seed nodes, if GRAPH is a store with several
+    #[arg(long, value_name = "NAME", requires = "graph")]
+    pub node_type: Option<String>,
 
     /// The random seed; equal seeds give equal batches on any thread count and backend
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -148,6 +199,15 @@ fn parse_fanouts(list: &str) -> Result<Fanouts, String> {
         Fanout::from_signed(number).map_err(|error| format!("at hop {hop}, {error}"))
     });
     fanouts.collect::<Result<_, _>>().map(Fanouts)
+}
+
+fn parse_named_file(text: &str) -> Result<NamedFile, String> {
+    let parts = text
+        .split_once('=')
+        .filter(|(name, path)| !name.is_empty() && !path.is_empty());
+    let (name, path) = parts.ok_or("give a name and a file, as in x=features.npy")?;
+    let (name, path) = (name.to_owned(), path.into());
+    Ok(NamedFile { name, path })
 }
 
 fn parse_count(text: &str) -> Result<usize, String> {

@@ -5,7 +5,7 @@ use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use graph_sampling::io::write_batch;
+use graph_sampling::io::BatchWriter;
 use graph_sampling::{Batch, Id};
 
 const PARTIAL_PREFIX: &str = ".partial-batch-";
@@ -13,6 +13,7 @@ const HOW_TO_REPLACE: &str = "Choose another --out folder, or add --force to rep
 
 pub struct BatchFolder {
     path: PathBuf,
+    writer: BatchWriter,
     /// The batches below this number are there already, and this run must give the same.
     kept: usize,
     /// Removed only once there is a batch to write, so that a run that fails at once loses nothing.
@@ -35,7 +36,7 @@ fn batch_number(name: &str) -> Option<usize> {
 impl BatchFolder {
     /// Creates the folder for a run of `batches` batches. Without `force`, any batches in it must
     /// be the start of this run.
-    pub fn open(path: &Path, batches: usize, force: bool) -> Result<Self> {
+    pub fn open(path: &Path, writer: BatchWriter, batches: usize, force: bool) -> Result<Self> {
         let shown = path.display();
         fs::create_dir_all(path).with_context(|| format!("cannot create the folder {shown}"))?;
         let (mut kept, mut stale) = (Vec::new(), Vec::new());
@@ -65,6 +66,7 @@ impl BatchFolder {
         }
         Ok(Self {
             path: path.to_owned(),
+            writer,
             kept: kept.len(),
             stale,
             bytes: Vec::new(),
@@ -73,7 +75,7 @@ impl BatchFolder {
 
     pub fn write<I: Id>(&mut self, number: usize, batch: &Batch<I>) -> Result<()> {
         self.bytes.clear();
-        write_batch(Cursor::new(&mut self.bytes), batch)?;
+        self.writer.write(Cursor::new(&mut self.bytes), batch)?;
         self.store(number)
     }
 

@@ -2,8 +2,12 @@
 
 mod args;
 mod batch_folder;
+mod convert;
+mod features;
 mod generated;
+mod histogram;
 mod info;
+mod node_type;
 mod output;
 mod reading;
 mod sample;
@@ -17,6 +21,7 @@ use args::{Args, Command};
 
 fn main() -> ExitCode {
     let outcome = match Args::parse().command {
+        Command::Convert(args) => convert::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Sample(args) => sample::run(&args),
     };

@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
+const TICK: Duration = Duration::from_millis(100);
+
 /// Prints a command's result, for programs or for people. A closed pipe, as after `head`, is no
 /// error.
 pub fn print_report(report: &(impl Serialize + Display), json: bool) -> Result<()> {
@@ -34,7 +36,7 @@ pub fn count(number: usize) -> String {
 /// Shows `message` while `work` runs. Like the bar, it is drawn only if stderr is a terminal.
 pub fn with_spinner<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
     let spinner = ProgressBar::new_spinner().with_message(message);
-    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner.enable_steady_tick(TICK);
     let result = work();
     spinner.finish_and_clear();
     result
@@ -46,4 +48,25 @@ pub fn batch_progress(batches: usize) -> Result<ProgressBar> {
     Ok(ProgressBar::new(batches as u64)
         .with_style(ProgressStyle::with_template(template)?)
         .with_finish(ProgressFinish::AndClear))
+}
+
+/// A reader's or writer's `progress`, which draws a bar until it is dropped.
+pub fn byte_progress(
+    doing: &'static str,
+) -> Result<impl Fn(u64, Option<u64>) -> graph_sampling::Result<()> + Send + Sync + 'static> {
+    let with_total =
+        ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left")?;
+    let bar = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{spinner} {msg} {bytes}")?)
+        .with_message(doing)
+        .with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(TICK);
+    Ok(move |done, total: Option<u64>| {
+        if let Some(total) = total.filter(|_| bar.length().is_none()) {
+            bar.set_length(total);
+            bar.set_style(with_total.clone());
+        }
+        bar.set_position(done);
+        Ok(())
+    })
 }

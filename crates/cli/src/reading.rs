@@ -4,7 +4,12 @@
     reason = "defaults are written in brackets"
 )]
 
-use graph_sampling::io::{Column, GraphReader};
+use std::path::Path;
+
+use anyhow::Result;
+use graph_sampling::io::{Column, GraphFile, GraphReader};
+
+use crate::output::byte_progress;
 
 pub const GRAPH_HELP: &str = "\
 GRAPH is known by its contents, and is one of:
@@ -53,12 +58,17 @@ pub struct ReadingArgs {
         conflicts_with = "named_ids"
     )]
     num_nodes: Option<usize>,
+
+    /// Map a store in place of reading it: processes share it, and it may exceed memory
+    #[arg(long, requires = "graph")]
+    mmap: bool,
 }
 
 impl ReadingArgs {
     pub fn reader(&self) -> GraphReader {
         let mut reader = GraphReader::new()
             .skip_rows(self.skip_rows.unwrap_or(0))
+            .mmap(self.mmap)
             .named_ids(self.named_ids)
             .undirected(self.undirected);
         if let Some(columns) = &self.columns {
@@ -72,4 +82,9 @@ impl ReadingArgs {
         }
         reader
     }
+}
+
+/// Reads a graph, with a progress bar on a terminal.
+pub fn read(reader: GraphReader, path: &Path) -> Result<GraphFile> {
+    Ok(reader.progress(byte_progress("Reading")?).read(path)?)
 }

@@ -3,14 +3,15 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use graph_sampling::io::{GraphFile, IdTable, read_seeds};
-use graph_sampling::{Backend, Buffer, Cpu, Graph, Id, NeighborSampler};
+use graph_sampling::io::{BatchWriter, GraphFile, IdTable, read_seeds};
+use graph_sampling::{Backend, Buffer, Cpu, Graph, Id, NeighborSampler, NodeSeeds};
 
 use crate::args::{BackendName, SampleArgs};
 use crate::batch_folder::BatchFolder;
-use crate::generated;
 use crate::output::{batch_progress, count, print_report, print_to_stderr, with_spinner};
+use crate::reading::read;
 use crate::totals::Totals;
+use crate::{generated, node_type};
 
 pub fn run(args: &SampleArgs) -> Result<()> {
     match args.backend {
@@ -38,17 +39,15 @@ fn run_on(backend: &impl Backend, backend_name: String, args: &SampleArgs) -> Re
         if args.json {
             print_to_stderr(format_args!("note: sampling {}", generated::NAME));
         }
-        let seeds = seeds(args, generated::NODES, None)?;
         let generate = || generated::power_law(backend, args.weighted);
         let graph = with_spinner("Generating a graph", generate)?;
-        sample(&graph, seeds, args, &mut totals)?;
+        sample(&graph, None, BatchWriter::new(), args, &mut totals)?;
         return print_report(&totals, args.json);
     };
-    let reader = args.reading.reader().weighted(args.weighted);
-    let file = with_spinner("Reading the graph", || reader.read(path))?;
-    match u32::try_from(file.num_nodes()) {
-        Ok(_) => sample_file::<u32>(backend, file, args, &mut totals)?,
-        Err(_) => sample_file::<u64>(backend, file, args, &mut totals)?,
+    let file = read(args.reading.reader().weighted(args.weighted), path)?;
+    match file.id_bits() {
+        32 => sample_file::<u32>(backend, file, args, &mut totals)?,
+        _ => sample_file::<u64>(backend, file, args, &mut totals)?,
     }
     print_report(&totals, args.json)
 }
@@ -59,9 +58,10 @@ fn sample_file<I: Id + TryFrom<usize>>(
     args: &SampleArgs,
     totals: &mut Totals,
 ) -> Result<()> {
-    let seeds = seeds::<I>(args, file.num_nodes(), file.id_table())?;
-    let graph = with_spinner("Preparing the graph", || file.into_graph(backend))?;
-    sample(&graph, seeds, args, totals)
+    let ids = node_type::id_table(&file, args.node_type.as_deref());
+    let writer = BatchWriter::new().ids_from(&file);
+    let graph = with_spinner("Preparing the graph", || file.into_graph::<_, I>(backend))?;
+    sample(&graph, ids.as_ref(), writer, args, totals)
 }
 
 fn seeds<I: Id + TryFrom<usize>>(
@@ -72,16 +72,30 @@ fn seeds<I: Id + TryFrom<usize>>(
     if let Some(path) = &args.seeds {
         return Ok(read_seeds(path, num_nodes, id_table)?);
     }
-    let all: Option<Vec<I>> = (0..num_nodes).map(|node| node.try_into().ok()).collect();
-    Ok(all.context("the nodes do not fit their id type")?.into())
+    let mut all = Vec::new();
+    all.try_reserve_exact(num_nodes).with_context(|| {
+        format!("all {num_nodes} nodes are too many seeds: choose some with --seeds")
+    })?;
+    for node in 0..num_nodes {
+        all.push(
+            I::try_from(node)
+                .ok()
+                .context("the nodes do not fit their id type")?,
+        );
+    }
+    Ok(all.into())
 }
 
-fn sample<B: Backend, I: Id>(
+/// `ids` is the id table of the seeds' type.
+fn sample<B: Backend, I: Id + TryFrom<usize>>(
     graph: &Graph<B, I>,
-    seeds: Buffer<I>,
+    ids: Option<&IdTable>,
+    writer: BatchWriter,
     args: &SampleArgs,
     totals: &mut Totals,
 ) -> Result<()> {
+    let seed_type = node_type::find(graph, args.node_type.as_deref())?;
+    let seeds = seeds(args, seed_type.num_nodes(), ids)?;
     let (nodes, edges) = (count(graph.num_nodes()), count(graph.num_edges()));
     totals.graph_size = format!("{nodes} nodes, {edges} edges");
     if seeds.is_empty() {
@@ -91,14 +105,14 @@ fn sample<B: Backend, I: Id>(
         .seed(args.seed)
         .replace(args.replace)
         .layout(args.layout.into())
-        .loader(seeds)
+        .node_loader(NodeSeeds::of_type(seed_type.name(), seeds))?
         .batch_size(args.batch_size)
         .shuffle(args.shuffle);
     if let Some(threads) = args.threads {
         loader = loader.workers(threads);
     }
     let batches = loader.num_batches().saturating_mul(args.epochs);
-    let open = |path| BatchFolder::open(path, batches, args.force);
+    let open = |path| BatchFolder::open(path, writer, batches, args.force);
     let mut folder = args.out.as_deref().map(open).transpose()?;
 
     let progress = batch_progress(batches)?;

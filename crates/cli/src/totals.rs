@@ -63,9 +63,13 @@ impl Totals {
         self.batches += 1;
         self.seeds += batch.num_seeds();
         self.edges += batch.num_edges();
-        for (hop, block) in self.hops.iter_mut().zip(batch.blocks()) {
-            hop.nodes += block.num_src();
-            hop.edges += block.num_edges();
+        for (number, hop) in self.hops.iter_mut().enumerate() {
+            for nodes in batch.node_types() {
+                hop.nodes += nodes.counts()[number + 1];
+            }
+            for edges in batch.relations() {
+                hop.edges += edges.blocks()[number].num_edges();
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::any::{TypeId, type_name};
 use std::sync::Arc;
 
 use crate::host::HostMemory;
-use crate::{Backend, Buffer, Cores, Element, Id, List, Location, Queue, Result, ensure};
+use crate::{Backend, Buffer, Cores, Element, Id, List, Location, Queue, Result, check, ensure};
 
 /// A table of features or labels: rows of equal width, one after another, of any element type.
 ///
@@ -127,6 +127,20 @@ impl Features {
         let mut list = List::on_host(HostMemory::zeroed(len.div_ceil(size_of::<u64>()))?);
         list.room_mut()[..len].copy_from_slice(&bytes);
         Ok(self.holding(list.into_buffer(len)))
+    }
+
+    /// A table of these `rows`, in the memory of `backend`. `OutOfRange` if one is no row.
+    pub fn select_rows<P: Id>(
+        &self,
+        backend: &impl Backend,
+        rows: impl Into<Buffer<P>>,
+    ) -> Result<Self> {
+        let queue = &mut backend.queue(Cores::All)?;
+        check::reachable(queue, "the table", self.location())?;
+        let rows = queue.place("rows", &rows.into())?;
+        check::in_range(queue, "rows", &rows, self.num_rows(), "rows")?;
+        let selected = self.gather(queue, &rows)?;
+        queue.wait().map(|()| selected)
     }
 
     /// The table of these rows, which are in range, in the location of `queue`.

@@ -2,10 +2,12 @@
 
 use std::io::{self, Seek, Write};
 
-use graph_core::{Id, Result, error};
+use graph_core::{Features, Id, Result, check, error};
 use npyz::{DType, WriteOptions, WriterBuilder};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipWriter};
+
+use crate::{IdTable, table};
 
 const CHUNK_ELEMENTS: usize = 1 << 13;
 
@@ -20,18 +22,61 @@ impl<W: Write + Seek> NpzWriter<W> {
 
     /// Adds `ids` as a list of `int64`, the type that NumPy and PyTorch index with.
     pub fn add_ids<I: Id>(&mut self, name: &str, ids: &[I]) -> Result<()> {
-        self.try_add_ids(name, ids)
-            .map_err(|cause| error!(Io, "cannot write the array {name}: {cause}"))
+        self.try_add_ids(name, ids).map_err(cannot_write(name))
     }
 
-    fn try_add_ids<I: Id>(&mut self, name: &str, ids: &[I]) -> io::Result<()> {
-        let len = ids.len() as u64;
+    /// Adds the ids that `table` has for `nodes`: integers, or the bytes of names and their offsets.
+    pub fn add_own_ids<I: Id>(&mut self, name: &str, table: &IdTable, nodes: &[I]) -> Result<()> {
+        let len = table.len();
+        if let Some(at) = nodes.iter().position(|node| node.bits() >= len as u64) {
+            return Err(check::out_of_range(
+                "nodes",
+                at,
+                nodes[at],
+                len,
+                "ids in the table",
+            ));
+        }
+        let nodes = nodes.iter().map(|node| node.bits() as usize);
+        if let Some(ids) = table.integers() {
+            let ids = ids.to_host()?;
+            self.add_ids(name, &Vec::from_iter(nodes.map(|node| ids[node])))?;
+        } else if let Some((bytes, offsets)) = table.name_arrays() {
+            let (bytes, offsets) = (bytes.to_host()?, offsets.to_host()?);
+            let (mut names, mut ends) = (Vec::new(), vec![0]);
+            for node in nodes {
+                names.extend_from_slice(&bytes[offsets[node] as usize..offsets[node + 1] as usize]);
+                ends.push(names.len() as u64);
+            }
+            self.add_table(name, &Features::new(names, 1)?.with_row_shape(&[])?)?;
+            self.add_ids(&format!("{name}_offsets"), &ends)?;
+        }
+        Ok(())
+    }
+
+    /// Adds a table with its own element type and shape.
+    pub fn add_table(&mut self, name: &str, table: &Features) -> Result<()> {
+        let bytes = table.bytes().to_host()?;
+        let mut add = || {
+            self.start(name, bytes.len() as u64)?;
+            table::write_header(&mut self.0, table)?;
+            self.0.write_all(&bytes)
+        };
+        add().map_err(cannot_write(name))
+    }
+
+    fn start(&mut self, name: &str, bytes: u64) -> io::Result<()> {
         let options = SimpleFileOptions::default()
             .compression_method(CompressionMethod::Stored)
             .last_modified_time(DateTime::DEFAULT)
             .system(System::Unix)
-            .large_file(len * 8 >= 1 << 31);
-        self.0.start_file(format!("{name}.npy"), options)?;
+            .large_file(bytes >= 1 << 31);
+        Ok(self.0.start_file(format!("{name}.npy"), options)?)
+    }
+
+    fn try_add_ids<I: Id>(&mut self, name: &str, ids: &[I]) -> io::Result<()> {
+        let len = ids.len() as u64;
+        self.start(name, len * 8)?;
         WriteOptions::new_header_only()
             .dtype(DType::parse("'<i8'")?)
             .shape(&[len])
@@ -51,4 +96,8 @@ impl<W: Write + Seek> NpzWriter<W> {
         let flush = || self.0.finish()?.flush();
         flush().map_err(|cause| error!(Io, "cannot finish the archive: {cause}"))
     }
+}
+
+fn cannot_write(name: &str) -> impl Fn(io::Error) -> graph_core::Error {
+    move |cause| error!(Io, "cannot write the array {name}: {cause}")
 }

@@ -62,6 +62,11 @@ impl<I: Id> SampledEdges<I> {
     pub fn features(&self, name: &str) -> Result<&Features> {
         super::table(&self.features, name)
     }
+
+    /// Every table's name and [rows](Self::features), in the graph's order.
+    pub fn feature_tables(&self) -> impl ExactSizeIterator<Item = (&str, &Features)> {
+        self.features.iter().map(|(name, table)| (&**name, table))
+    }
 }
 
 /// Edges between local ids.

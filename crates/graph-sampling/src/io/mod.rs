@@ -18,7 +18,7 @@ mod batch;
 mod reader;
 mod store;
 
-pub use batch::write_batch;
+pub use batch::BatchWriter;
 pub use graph_io::{Column, IdTable, read_seeds};
 pub use reader::{GraphFile, GraphReader};
 pub use store::StoreWriter;

@@ -1,0 +1,91 @@
+//! The tables that `convert` attaches to nodes.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use graph_sampling::io::{GraphReader, IdTable, read_seeds};
+use graph_sampling::{Buffer, Cpu, Features, Graph, Id};
+
+use crate::args::{ConvertArgs, NamedFile};
+use crate::node_type;
+
+pub type Table<'a> = (&'a NamedFile, Features);
+
+/// Maps the files, so that they may exceed memory.
+pub fn open(files: &[NamedFile]) -> Result<Vec<Table<'_>>> {
+    let mut tables: Vec<Table> = Vec::new();
+    for file in files {
+        let name = &file.name;
+        ensure!(
+            tables.iter().all(|(other, _)| other.name != *name),
+            "--node-features has two tables called {name:?}"
+        );
+        tables.push((
+            file,
+            GraphReader::new().mmap(true).read_features(&file.path)?,
+        ));
+    }
+    Ok(tables)
+}
+
+/// `ids` is the id table of the chosen node type.
+pub fn attach<I: Id>(
+    mut graph: Graph<Cpu, I>,
+    tables: Vec<Table>,
+    ids: Option<&IdTable>,
+    args: &ConvertArgs,
+) -> Result<Graph<Cpu, I>> {
+    if tables.is_empty() {
+        return Ok(graph);
+    }
+    let node_type = args.node_type.as_deref();
+    let num_nodes = node_type::find(&graph, node_type)?.num_nodes();
+    let order = match &args.feature_ids {
+        Some(path) => Some(row_of_each_node(path, num_nodes, ids)?),
+        None if ids.is_some() => bail!(
+            "the graph's ids are names or far apart, so nothing says which row of --node-features \
+             is whose: list each row's id in a file, and give that as --feature-ids"
+        ),
+        None => None,
+    };
+    for (NamedFile { name, path }, mut table) in tables {
+        let (path, rows) = (path.display(), table.num_rows());
+        let hint = match rows > num_nodes && ids.is_none() {
+            true => format!(". If the last nodes have no edges, add --num-nodes {rows}"),
+            false => String::new(),
+        };
+        ensure!(
+            rows == num_nodes,
+            "{path} has {rows} rows, but there are {num_nodes} nodes{hint}"
+        );
+        if let Some(order) = &order {
+            let ordered = table.select_rows(&Cpu::new(), order);
+            table = ordered.with_context(|| format!("cannot put {path} in order"))?;
+        }
+        graph = node_type::find(&graph, node_type)?.with_node_features(name, table)?;
+    }
+    Ok(graph)
+}
+
+fn row_of_each_node(path: &Path, num_nodes: usize, ids: Option<&IdTable>) -> Result<Buffer<u64>> {
+    let nodes = read_seeds::<u64>(path, num_nodes, ids).context("--feature-ids")?;
+    let (path, listed) = (path.display(), nodes.len());
+    ensure!(
+        listed == num_nodes,
+        "{path} lists {listed} ids, but must list each of the {num_nodes} nodes once"
+    );
+    let mut rows = vec![u64::MAX; num_nodes];
+    for (row, &node) in (0..).zip(&*nodes.to_host()?) {
+        let earlier = std::mem::replace(&mut rows[node as usize], row);
+        let id = || {
+            ids.and_then(|ids| ids.get(node as usize))
+                .unwrap_or(node.to_string().into())
+        };
+        ensure!(
+            earlier == u64::MAX,
+            "{path} gives both row {earlier} and row {row} the id {:?}",
+            id()
+        );
+    }
+    Ok(rows.into())
+}

@@ -1,0 +1,26 @@
+//! The node type that `--node-type` names, or else the graph's only one.
+
+use anyhow::{Context, Result, ensure};
+use graph_sampling::io::{GraphFile, IdTable};
+use graph_sampling::{Backend, Graph, Id, NodeTypeRef};
+
+pub fn find<'g, B: Backend, I: Id>(
+    graph: &'g Graph<B, I>,
+    name: Option<&str>,
+) -> Result<NodeTypeRef<'g, B, I>> {
+    let names: Vec<_> = graph.node_types().map(|nodes| nodes.name()).collect();
+    ensure!(
+        name.is_some() || names.len() == 1,
+        "the graph has {} node types, so choose one with --node-type, such as {:?}",
+        names.len(),
+        names[0]
+    );
+    graph
+        .node_type(name.unwrap_or(names[0]))
+        .context("--node-type")
+}
+
+pub fn id_table(file: &GraphFile, name: Option<&str>) -> Option<IdTable> {
+    name.map_or(file.id_table(), |name| file.id_table_of(name))
+        .cloned()
+}
