@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use graph_core::{Buffer, Id, Queue, Result, Side, Tally, View, check, error};
+use graph_core::{Buffer, Id, Queue, Result, Side, Tally, View, check, ensure, error};
 
 use super::Relation;
 use crate::arrays;
@@ -105,6 +105,38 @@ impl<I: Id> Relation<I> {
             edge_ids: edge_ids.map(Buffer::download).transpose()?,
         };
         Ok(Arc::clone(cache.get_or_init(|| Arc::new(index))))
+    }
+
+    /// The storage positions of those of `edges` that are eligible. They are on the host, and each
+    /// is below the number of edges.
+    pub fn positions_of(&self, queue: &mut impl Queue, edges: &Buffer<u64>) -> Result<Vec<u64>> {
+        let Some(edge_ids) = &self.eligible.edge_ids else {
+            return Ok(host(edges).to_vec());
+        };
+        let by_id = match self.positions.get() {
+            Some(by_id) => by_id,
+            None => {
+                let count = self.csr.num_entries();
+                let consecutive = |queue: &mut _, ids| -> Result<bool> {
+                    Ok(check::first_outside(queue, ids, count)?.is_none() && {
+                        let by_id = Queue::tally(queue, ids, count, Tally::First)?;
+                        check::first_outside(queue, &by_id, count)?.is_none()
+                    })
+                };
+                let own_ids = self.csr.edge_ids().filter(|_| !self.consecutive_ids);
+                ensure!(
+                    own_ids.map_or(Ok(true), |ids| consecutive(queue, ids))?,
+                    BadOption,
+                    "excluding edges by id needs the graph's edge ids to be 0..{count}, in any order"
+                );
+                let by_id = queue.tally(edge_ids, count, Tally::First)?;
+                queue.wait()?;
+                let by_id = by_id.download()?;
+                self.positions.get_or_init(|| by_id)
+            }
+        };
+        let positions = host(edges).iter().map(|&edge| host(by_id)[edge as usize]);
+        Ok(positions.filter(|&position| position != u64::MAX).collect())
     }
 
     /// The sources and destinations of the edges with these ids, each below the number of edges, on

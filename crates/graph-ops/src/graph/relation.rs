@@ -25,6 +25,8 @@ pub(crate) struct Relation<I: Id> {
     pub max_in_degree: usize,
     /// Made on first use: for all edges, and for the eligible ones.
     pub(super) pairs: [Arc<OnceLock<Arc<PairIndex<I>>>>; 2],
+    /// Made on first use, on the host: where the eligible edge with each id is stored.
+    pub(super) positions: Arc<OnceLock<Buffer<u64>>>,
     pub(super) consecutive_ids: bool,
     pub(super) attributes: Attributes,
 }
@@ -53,6 +55,7 @@ impl<I: Id> Relation<I> {
             eligible,
             features: Vec::new(),
             pairs: [Arc::clone(&pairs), pairs],
+            positions: Arc::default(),
             consecutive_ids,
             attributes,
         })
@@ -88,6 +91,7 @@ impl<I: Id> Relation<I> {
         let csr = CsrParts::placed(queue, "the graph", &self.csr)?;
         self.eligible = Arc::new(Prepared::new(queue, &csr, &attributes)?);
         (self.attributes, self.pairs[1]) = (attributes, Arc::default());
+        self.positions = Arc::default();
         queue.wait()
     }
 }

@@ -1,15 +1,18 @@
 //! Nodes as a loader's inputs.
 
-use graph_core::{Backend, Buffer, Features, Id, Result, View, ensure};
+use std::collections::{BTreeMap, BTreeSet};
+
+use graph_core::{Backend, Buffer, Cores, Features, Id, Result, View, ensure};
 
 use super::{Annotations, Inputs, Kind, Request, checked_ids};
 use crate::time::Times;
-use crate::{NeighborSampler, Time};
+use crate::{Graph, NeighborSampler, Time};
 
 /// Seed nodes with types, cut-offs or labels, for [`NeighborSampler::node_loader`].
 #[derive(Clone, Debug)]
 pub struct NodeSeeds<I: Id> {
     lists: Vec<(Option<String>, Buffer<I>)>,
+    excluded: Vec<(String, Buffer<u64>)>,
     annotations: Annotations,
 }
 
@@ -18,6 +21,7 @@ impl<I: Id> NodeSeeds<I> {
     pub fn new(seeds: impl Into<Buffer<I>>) -> Self {
         Self {
             lists: vec![(None, seeds.into())],
+            excluded: Vec::new(),
             annotations: Annotations::default(),
         }
     }
@@ -26,6 +30,7 @@ impl<I: Id> NodeSeeds<I> {
     pub fn of_type(node_type: &str, seeds: impl Into<Buffer<I>>) -> Self {
         Self {
             lists: Vec::new(),
+            excluded: Vec::new(),
             annotations: Annotations::default(),
         }
         .and(node_type, seeds)
@@ -49,6 +54,15 @@ impl<I: Id> NodeSeeds<I> {
     #[must_use]
     pub fn labels(mut self, labels: Features) -> Self {
         self.annotations.labels = Some(labels);
+        self
+    }
+
+    /// Adds edges of the named relation that no batch may sample. They use up no fanout, as with a
+    /// [mask](crate::Graph::with_mask), but cost time in proportion to their own number. The first
+    /// use may build an index of 8 bytes an edge, which the graph keeps.
+    #[must_use]
+    pub fn exclude_edges(mut self, relation: &str, edge_ids: impl Into<Buffer<u64>>) -> Self {
+        self.excluded.push((relation.into(), edge_ids.into()));
         self
     }
 
@@ -77,13 +91,36 @@ impl<I: Id> NodeSeeds<I> {
             });
             len += seeds.len();
         }
-        Inputs::new(sampler, len, Kind::Nodes(Nodes(lists)), self.annotations)
+        let excluded = self.excluded_positions(&sampler.graph)?;
+        let kind = Kind::Nodes(Nodes { lists, excluded });
+        Inputs::new(sampler, len, kind, self.annotations)
+    }
+
+    fn excluded_positions<B: Backend>(
+        &self,
+        graph: &Graph<B, I>,
+    ) -> Result<Vec<(usize, Vec<u64>)>> {
+        let mut excluded = BTreeMap::<usize, BTreeSet<u64>>::new();
+        for (name, edges) in &self.excluded {
+            let number = graph.relation_number(Some(name))?;
+            let relation = &graph.relations[number];
+            let edges = checked_ids("excluded edges", edges, relation.csr.num_entries(), "edges")
+                .map_err(|error| graph.in_relation(number, error))?;
+            let positions = relation.positions_of(&mut graph.backend.queue(Cores::All)?, &edges)?;
+            excluded.entry(number).or_default().extend(positions);
+        }
+        let listed = |(number, positions)| (number, Vec::from_iter(positions));
+        Ok(excluded.into_iter().map(listed).collect())
     }
 }
 
 /// Checked lists of seeds, end to end.
 #[derive(Debug)]
-pub(super) struct Nodes<I: Id>(Vec<List<I>>);
+pub(super) struct Nodes<I: Id> {
+    lists: Vec<List<I>>,
+    /// As in a [`Request`].
+    excluded: Vec<(usize, Vec<u64>)>,
+}
 
 #[derive(Debug)]
 struct List<I: Id> {
@@ -100,9 +137,10 @@ impl<I: Id> Nodes<I> {
         cutoffs: Option<&Times>,
         request: &mut Request<I>,
     ) {
+        request.excluded.clone_from(&self.excluded);
         let list_of =
-            |input: usize| &self.0[self.0.partition_point(|list| list.first <= input) - 1];
-        if self.0.len() > 1 {
+            |input: usize| &self.lists[self.lists.partition_point(|list| list.first <= input) - 1];
+        if self.lists.len() > 1 {
             request
                 .inputs
                 .sort_by_key(|&input| list_of(input).node_type);

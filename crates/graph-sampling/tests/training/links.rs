@@ -2,7 +2,7 @@
 
 use graph_sampling::{
     Backend, Csr, ErrorKind, Exclude, Fanout, Graph, Id, Layout, LinkSeeds, NeighborSampler,
-    Subgraph,
+    NodeSeeds, Subgraph,
 };
 use test_support::{assert_error, bits, from_bits, host, on_every_backend};
 
@@ -16,6 +16,7 @@ on_every_backend!(
     a_named_relation_holds_the_reverses,
     seed_edges_follow_the_ids_of_a_matrix,
     exclusion_follows_later_changes_to_the_graph,
+    seed_nodes_can_exclude_edges_by_id,
 );
 
 fn excluded_edges_use_up_no_fanout<B: Backend>(backend: &B) {
@@ -209,4 +210,30 @@ fn exclusion_follows_later_changes_to_the_graph<B: Backend>(backend: &B) {
         [[2]]
     );
     assert_eq!(found(&graph, links()), [[0, 2]]);
+}
+
+fn seed_nodes_can_exclude_edges_by_id<B: Backend>(backend: &B) {
+    let into_0 = |graph: &Graph<B, u32>, fanout: usize, edges: &[u64]| {
+        let seeds = edges.iter().fold(NodeSeeds::new([0]), |seeds, &edge| {
+            seeds.exclude_edges("edge", [edge])
+        });
+        let loader = NeighborSampler::new(graph, [fanout]).node_loader(seeds)?;
+        loader.batch(0, 0)?.edge_ids().to_vec()
+    };
+    let sorted = Graph::from_edges(backend, 4, [1, 1, 3, 0], [0, 0, 0, 1]).unwrap();
+    assert_eq!(into_0(&sorted, 1, &[2, 0, 2]).unwrap(), [1]);
+    let graph = Graph::from_edges(backend, 4, [0, 1, 1, 3], [1, 0, 0, 0]).unwrap();
+    assert_eq!(into_0(&graph, 9, &[2, 0]).unwrap(), [1, 3]);
+    let masked = graph.with_mask([true, false, true, true]).unwrap();
+    assert_eq!(into_0(&masked, 9, &[1, 2]).unwrap(), [3]);
+    assert_error(into_0(&graph, 1, &[4]), ErrorKind::OutOfRange, &["is 4"]);
+
+    let with_ids = |ids: [u64; 4]| {
+        let csr = sorted.csr()?.with_edge_ids(backend, ids)?;
+        into_0(&Graph::from_csr(backend, &csr)?, 9, &[0])
+    };
+    assert_eq!(with_ids([3, 0, 1, 2]).unwrap(), [3, 1]);
+    for ids in [[0, 0, 1, 2], [0, 1, 2, 7]] {
+        assert_error(with_ids(ids), ErrorKind::BadOption, &["0..4"]);
+    }
 }
