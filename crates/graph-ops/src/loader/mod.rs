@@ -7,6 +7,8 @@ mod workers;
 use std::fmt;
 use std::iter::FusedIterator;
 use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
 
 use graph_core::{Backend, Cores, Id, Result, ensure};
 
@@ -216,22 +218,37 @@ impl<I: Id> Epoch<I> {
     pub fn position(&self) -> usize {
         self.next
     }
+
+    /// As `next`, but `Pending` once `timeout` has passed, so that a caller can look for signals.
+    #[doc(hidden)]
+    pub fn next_within(&mut self, timeout: Duration) -> Poll<Option<Result<Batch<I>>>> {
+        let batch = match &self.workers {
+            Some(Err(error)) => Err(error.clone()),
+            Some(Ok(workers)) if self.next < self.len => {
+                match workers.take(self.next - self.first, timeout).transpose() {
+                    Some(batch) => batch,
+                    None => return Poll::Pending,
+                }
+            }
+            _ => return Poll::Ready(None),
+        };
+        match batch {
+            Ok(_) => self.next += 1,
+            Err(_) => self.workers = None,
+        }
+        Poll::Ready(Some(batch))
+    }
 }
 
 impl<I: Id> Iterator for Epoch<I> {
     type Item = Result<Batch<I>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let batch = match self.workers.as_ref()? {
-            Ok(_) if self.next == self.len => return None,
-            Ok(workers) => workers.take(self.next - self.first),
-            Err(error) => Err(error.clone()),
-        };
-        match batch {
-            Ok(_) => self.next += 1,
-            Err(_) => self.workers = None,
+        loop {
+            if let Poll::Ready(batch) = self.next_within(Duration::MAX) {
+                return batch;
+            }
         }
-        Some(batch)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

@@ -1,8 +1,9 @@
 //! Threads that work ahead and deliver in order.
 
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::thread::{Builder, JoinHandle};
+use std::time::Duration;
 
 use graph_core::{Result, ensure, error};
 
@@ -49,16 +50,22 @@ impl<T: Send + 'static> Workers<T> {
         Ok(started)
     }
 
-    /// Waits for item `number`. Items must be taken in order.
-    pub fn take(&self, number: usize) -> Result<T> {
+    /// Waits for item `number`, and gives none if `timeout` passes. Items must be taken in order.
+    pub fn take(&self, number: usize, timeout: Duration) -> Result<Option<T>> {
         ensure!(
             self.process == std::process::id(),
             Backend,
             "this epoch's workers did not survive a fork: start the epoch in the child"
         );
         let worker = number % self.channels.len();
-        let item = self.channels[worker].recv();
-        item.map_err(|_| error!(Backend, "worker {worker} panicked at batch {number}"))?
+        match self.channels[worker].recv_timeout(timeout) {
+            Ok(item) => item.map(Some),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Err(_) => Err(error!(
+                Backend,
+                "worker {worker} panicked at batch {number}"
+            )),
+        }
     }
 }
 
