@@ -55,6 +55,8 @@ EXPORT Result cuStreamSynchronize(void* stream) {
   return stream_error(stream);
 }
 
+EXPORT Result cuCtxSynchronize() { return cuStreamSynchronize(nullptr); }
+
 EXPORT Result cuEventCreate(void** event, unsigned) { return events.create(event); }
 
 EXPORT Result cuEventDestroy_v2(void* event) { return events.destroy(event); }

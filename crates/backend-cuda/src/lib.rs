@@ -15,6 +15,7 @@ use std::sync::Arc;
 use graph_core::{Backend, Cores, Result};
 
 use driver::Device;
+pub use driver::Streams;
 use queue::CudaQueue;
 
 /// Batches in flight by default. One is too small to fill a large GPU, and a worker that sleeps

@@ -106,6 +106,12 @@ impl<T: Element> Buffer<T> {
         matches!(self.owner, Owner::Device(_)).then_some(self.start.addr() as u64)
     }
 
+    /// The first element wherever it is, with the rights of the pointer that the owner gave.
+    #[doc(hidden)]
+    pub fn as_ptr(&self) -> *const T {
+        self.start
+    }
+
     /// The elements on the host: borrowed if they are there already, downloaded otherwise.
     pub fn to_host(&self) -> Result<Cow<'_, [T]>> {
         let (memory, address) = match View::from(self) {
@@ -163,7 +169,8 @@ impl<T: Element> Buffer<T> {
     /// # Safety
     ///
     /// Every element must have the bits of a valid `U`.
-    pub(crate) unsafe fn reinterpret_unchecked<U: Element>(&self) -> Buffer<U> {
+    #[doc(hidden)]
+    pub unsafe fn reinterpret_unchecked<U: Element>(&self) -> Buffer<U> {
         assert_eq!(
             (size_of::<T>(), align_of::<T>()),
             (size_of::<U>(), align_of::<U>())

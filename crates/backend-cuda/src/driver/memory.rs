@@ -60,14 +60,18 @@ impl DeviceMemory for Memory {
     }
 
     fn download(&self, address: Address, into: &mut [u8]) -> Result<()> {
-        let _current = self.0.memory().context.enter()?;
-        if into.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: it fills exactly `into` before it returns, and the driver checks the source.
-        unsafe { sys::cuMemcpyDtoH_v2(into.as_mut_ptr().cast(), address, into.len()) }
-            .doing("downloading")
+        download(&self.0.memory().context, address, into)
     }
+}
+
+pub(super) fn download(context: &Context, address: Address, into: &mut [u8]) -> Result<()> {
+    let _current = context.enter()?;
+    if into.is_empty() {
+        return Ok(());
+    }
+    // SAFETY: it fills exactly `into` before it returns, and the driver checks the source.
+    unsafe { sys::cuMemcpyDtoH_v2(into.as_mut_ptr().cast(), address, into.len()) }
+        .doing("downloading")
 }
 
 /// Page-locked host memory, which a stream can copy to and from while the host goes on.

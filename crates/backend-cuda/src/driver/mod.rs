@@ -6,6 +6,7 @@
 
 mod context;
 mod device;
+mod foreign;
 #[cfg(not(feature = "link-driver"))]
 mod lazy;
 mod memory;
@@ -14,5 +15,6 @@ mod stream;
 
 pub use context::Current;
 pub use device::Device;
+pub use foreign::Streams;
 pub use memory::{Memory, Pinned};
 pub use stream::Stream;
