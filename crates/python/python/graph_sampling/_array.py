@@ -24,16 +24,16 @@ class Array:
     is dropped and the stream that took it has finished the work queued until then.
     """
 
-    __slots__ = ("_native", "_shape")
+    __slots__ = ("_native",)
 
-    def __init__(self, native: _native.Array, shape: tuple[int, ...]) -> None:
+    def __init__(self, native: _native.Array) -> None:
         """Not for users: arrays come from batches and operations."""
-        self._native, self._shape = native, shape
+        self._native = native
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The length of each dimension. The values are contiguous, row after row."""
-        return self._shape
+        return tuple(self._native.shape)
 
     @property
     def dtype(self) -> str:
@@ -47,7 +47,7 @@ class Array:
 
     def numpy(self) -> NDArray[Any]:
         """The values on the host, downloaded if need be. bfloat16 is widened to float32."""
-        values = _bits(self._native).reshape(self._shape)
+        values = _bits(self._native)
         if self.dtype == "bfloat16":
             return np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
         return values
@@ -80,7 +80,6 @@ class Array:
             native = native.copy("the array", self.dtype, device.backend)
         version = _scalars.integers(max_version or (0, 0), "max_version", 2)
         return native.to_dlpack(
-            self._shape,
             device.backend,
             versioned=version[0] >= 1,
             copied=bool(copy),
@@ -88,41 +87,39 @@ class Array:
         )
 
     def __len__(self) -> int:
-        return self._shape[0]
+        return self.shape[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Array, (self._native, self._shape)
+        return Array, (self._native,)
 
     def __repr__(self) -> str:
-        return f"Array(shape={self._shape}, dtype={self.dtype!r}, device={self.device!r})"
+        return f"Array(shape={self.shape}, dtype={self.dtype!r}, device={self.device!r})"
 
 
-def host_array(values: NDArray[Any], dtype: str) -> Array:
+def from_host(values: NDArray[Any], dtype: str) -> _native.Array:
     """Borrows `values` as `dtype`. They are copied first unless they are plain C memory."""
     plain = np.require(values, values.dtype.newbyteorder("="), ["C", "A", "E"])
-    memory = memoryview(plain.reshape(-1).view(np.uint8).data)
-    return Array(_native.Array.from_buffer(memory, dtype), values.shape)
+    return _native.Array.from_buffer(plain.reshape(-1).view(np.uint8).data, dtype, values.shape)
 
 
 def _bits(native: _native.Array) -> NDArray[Any]:
     dtype = "uint16" if native.dtype == "bfloat16" else native.dtype
-    return np.frombuffer(native.download(), dtype)
+    return np.frombuffer(native.download(), dtype).reshape(native.shape)
 
 
 def _restore(bits: NDArray[Any], dtype: str, cuda: int | None) -> _native.Array:
-    return host_array(bits, dtype)._native.copy("the array", dtype, Device(cuda).backend)
+    return from_host(bits, dtype).copy("the array", dtype, Device(cuda).backend)
 
 
 copyreg.pickle(_native.Array, lambda array: (_restore, (_bits(array), array.dtype, array.cuda)))
 
 
-def output(native: _native.Array, row_shape: tuple[int, ...] | None = None) -> Output:
+def output(native: _native.Array) -> Output:
     """Gives `native` to the user, who may write to it: it must never be indexed by again."""
     dtype = native.dtype
-    if native.cuda is None and dtype != "bfloat16":
-        values = np.frombuffer(native, dtype)
-        return values.reshape(native.num_rows, *row_shape) if row_shape else values
-    return Array(native, (native.num_rows, *(row_shape or ())))
+    if native.cuda is not None or dtype == "bfloat16":
+        return Array(native)
+    return np.ndarray(native.shape, dtype, native)
 
 
 def optional_output(native: _native.Array | None) -> Output | None:

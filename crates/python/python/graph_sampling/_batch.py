@@ -30,17 +30,17 @@ class Block:
     @property
     def num_src(self) -> int:
         """The number of nodes known after this hop."""
-        return self._parts["src_nodes"].num_rows
+        return self._parts["src_nodes"].shape[0]
 
     @property
     def num_dst(self) -> int:
         """The number of nodes known before this hop."""
-        return self._parts["dst_nodes"].num_rows
+        return self._parts["dst_nodes"].shape[0]
 
     @property
     def num_edges(self) -> int:
         """The number of edges."""
-        return self._parts["src"].num_rows
+        return self._parts["src"].shape[0]
 
     @property
     def src_nodes(self) -> Output:
@@ -96,9 +96,9 @@ class Block:
 class SampledNodes:
     """The nodes of one type in a `Batch`. Each type has its own local ids."""
 
-    def __init__(self, batch: _native.Batch, graph: "Graph", node_type: "NodeType") -> None:
+    def __init__(self, batch: _native.Batch, node_type: "NodeType") -> None:
         """Not for users: see `Batch.node_type`."""
-        self._batch, self._graph, self._type = batch, graph, node_type
+        self._batch, self._type = batch, node_type
         self._ids, self._seed_numbers, self._counts = batch.nodes(node_type._number)
 
     @property
@@ -131,8 +131,8 @@ class SampledNodes:
 
     def features(self, name: str) -> Output:
         """A row of the named table for each node."""
-        rows = self._batch.node_features(self._type._number, _scalars.instance(name, str, "name"))
-        return self._graph._shaped(("node", self.name, name), rows)
+        name = _scalars.instance(name, str, "name")
+        return output(self._batch.node_features(self._type._number, name))
 
     def __repr__(self) -> str:
         return f"SampledNodes(name={self.name!r}, counts={self.counts})"
@@ -144,9 +144,9 @@ class SampledEdges:
     They are those of its `blocks` end to end, unless the sampler has another kind of `subgraph`.
     """
 
-    def __init__(self, batch: _native.Batch, graph: "Graph", relation: "Relation") -> None:
+    def __init__(self, batch: _native.Batch, relation: "Relation") -> None:
         """Not for users: see `Batch.relation`."""
-        self._batch, self._graph, self._relation = batch, graph, relation
+        self._batch, self._relation = batch, relation
         self._src, self._dst, self._edge_ids, self._hops = batch.edges(relation._number)
 
     @property
@@ -186,12 +186,11 @@ class SampledEdges:
 
     def features(self, name: str) -> Output:
         """A row of the named table for each edge."""
-        number = self._relation._number
-        rows = self._batch.edge_features(number, _scalars.instance(name, str, "name"))
-        return self._graph._shaped(("edge", self.name, name), rows)
+        name = _scalars.instance(name, str, "name")
+        return output(self._batch.edge_features(self._relation._number, name))
 
     def __repr__(self) -> str:
-        return f"SampledEdges(name={self.name!r}, num_edges={self._src.num_rows})"
+        return f"SampledEdges(name={self.name!r}, num_edges={self._src.shape[0]})"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -217,11 +216,9 @@ class Batch:
     Otherwise they raise `ValueError`: use `node_type` and `relation`.
     """
 
-    def __init__(
-        self, native: _native.Batch, graph: "Graph", label_shape: tuple[int, ...] = ()
-    ) -> None:
+    def __init__(self, native: _native.Batch, graph: "Graph") -> None:
         """Not for users: batches come from a `NeighborSampler` or its `Loader`."""
-        self._native, self._graph, self._label_shape = native, graph, label_shape
+        self._native, self._graph = native, graph
 
     @property
     def nodes(self) -> Output:
@@ -264,14 +261,12 @@ class Batch:
     @cached_property
     def node_types(self) -> tuple[SampledNodes, ...]:
         """The nodes of each type, in the graph's order, empty ones too."""
-        graph = self._graph
-        return tuple(SampledNodes(self._native, graph, each) for each in graph.node_types)
+        return tuple(SampledNodes(self._native, each) for each in self._graph.node_types)
 
     @cached_property
     def relations(self) -> tuple[SampledEdges, ...]:
         """The edges of each relation, in the graph's order, empty ones too."""
-        graph = self._graph
-        return tuple(SampledEdges(self._native, graph, each) for each in graph.relations)
+        return tuple(SampledEdges(self._native, each) for each in self._graph.relations)
 
     def node_type(self, name: str) -> SampledNodes:
         """The nodes of the named type."""
@@ -308,8 +303,7 @@ class Batch:
     @property
     def labels(self) -> Output | None:
         """A row for each of the `inputs`, if they were given labels."""
-        rows = self._native.labels()
-        return None if rows is None else output(rows, self._label_shape)
+        return optional_output(self._native.labels())
 
     @cached_property
     def pairs(self) -> Pairs | None:

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any, Self
 
 from . import _inputs, _native, _scalars
-from ._array import Array
 from ._device import Device
 from ._inputs import Input
 from ._matrix import Csr
@@ -33,7 +32,7 @@ class GraphBuilder:
         self._graph_type, self._device = graph_type, device
         self._id_dtype = None if id_dtype is None else _inputs.id_dtype(id_dtype)
         self._node_types: list[tuple[str, int]] = []
-        self._relations: list[tuple[tuple[str, ...], tuple[Array, Array] | Csr | None]] = []
+        self._relations: list[tuple[tuple[str, ...], Any]] = []
 
     def node_type(self, name: str, num_nodes: int) -> Self:
         """Adds a type with `num_nodes` nodes."""

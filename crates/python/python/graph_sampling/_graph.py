@@ -1,14 +1,13 @@
 """The graph that samplers draw from."""
 
-import copy
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import DTypeLike
 
 from . import _inputs, _native, _scalars
-from ._array import Array, Output, output
 from ._builder import GraphBuilder
 from ._device import Device, DeviceLike
 from ._inputs import Input
@@ -25,6 +24,10 @@ class NodeType:
     """Its name."""
     num_nodes: int
     """The number of its nodes."""
+    has_times: bool
+    """Whether its nodes have times."""
+    feature_tables: tuple[str, ...]
+    """The names of its tables of features."""
     _number: int = field(repr=False)
 
 
@@ -40,6 +43,20 @@ class Relation:
     """The name of the node type that its edges lead into."""
     num_edges: int
     """The number of its edges, eligible or not."""
+    max_in_degree: int
+    """The most of its edges that lead into one node."""
+    reverse: str | None
+    """The name of its reverse, or of the relation whose reverse it is."""
+    has_weights: bool
+    """Whether its edges have weights or a tag bias."""
+    has_mask: bool
+    """Whether its edges have a mask."""
+    has_times: bool
+    """Whether its edges have times of their own."""
+    num_edge_types: int | None
+    """The number of edge types, if its edges have types."""
+    feature_tables: tuple[str, ...]
+    """The names of its tables of features."""
     _number: int = field(repr=False)
 
 
@@ -60,15 +77,7 @@ class Graph:
     def __init__(self, native: _native.Graph, device: Device) -> None:
         """Not for users: call a `from_` method or `builder`."""
         self._native, self._device = native, device
-        self._node_types = {
-            name: NodeType(name=name, num_nodes=count, _number=at)
-            for at, (name, count) in enumerate(native.node_types())
-        }
-        self._relations = {
-            name: Relation(name=name, src_type=src, dst_type=dst, num_edges=count, _number=at)
-            for at, (src, name, dst, count) in enumerate(native.relations())
-        }
-        self._tables: dict[tuple[str, str, str], Array] = {}
+        self._tables: dict[tuple[str, str, str], _inputs.Table] = {}
 
     @classmethod
     def from_edges(
@@ -169,7 +178,7 @@ class Graph:
     @property
     def max_in_degree(self) -> int:
         """The most edges of one relation that lead into one node."""
-        return self._native.max_in_degree
+        return max(each.max_in_degree for each in self.relations)
 
     @property
     def node_types(self) -> tuple[NodeType, ...]:
@@ -189,9 +198,9 @@ class Graph:
         """The relation with this name, or without a name the only one."""
         return _scalars.named(self._relations, name, "relation")
 
-    def csr(self) -> Csr:
-        """All edges of the only relation, in a matrix whose rows are destinations."""
-        return Csr._private(self._native.csr(), self._device)
+    def csr(self, *, relation: str | None = None) -> Csr:
+        """A relation's edges, in a matrix whose rows are destinations and columns are sources."""
+        return Csr._private(self._native.csr(self.relation(relation).name), self._device)
 
     def with_weights(self, weights: Input, *, relation: str | None = None) -> "Graph":
         """Makes each draw proportional to a weight per edge. An edge of weight 0 is never picked.
@@ -253,25 +262,38 @@ class Graph:
         """As `with_node_features`, with a row per edge id."""
         return self._with_table("edge", self.relation(relation).name, name, features)
 
+    @cached_property
+    def _node_types(self) -> dict[str, NodeType]:
+        return _by_name(NodeType, self._native.node_types())
+
+    @cached_property
+    def _relations(self) -> dict[str, Relation]:
+        return _by_name(Relation, self._native.relations())
+
     def _with(self, what: str, where: str, *values: Any) -> "Graph":
-        graph = object.__new__(Graph)
-        graph.__dict__ = copy.copy(self.__dict__)
-        graph._native = self._native.attach(where, {what: values})
+        graph = Graph(self._native.attach(where, what, values), self._device)
+        graph._tables = self._tables
         return graph
 
     def _with_table(self, kind: str, where: str, name: str, features: Any) -> "Graph":
         what = f"the table {_scalars.instance(name, str, 'name')!r}"
-        table = _inputs.table(features, what, self._device)
-        graph = self._with(f"{kind}_features", where, name, _inputs.rows(table))
+        table = _inputs.Table(features, what, self._device)
+        graph = self._with(f"{kind}_features", where, name, table.array)
         graph._tables = self._tables | {(kind, where, name): table}
         return graph
 
-    def _shaped(self, table: tuple[str, str, str], rows: _native.Array) -> Output:
-        return output(rows, self._tables[table].shape[1:])
-
     def _ensure_unmoved(self) -> None:
-        pass
+        for table in self._tables.values():
+            table.ensure_unmoved()
 
     def __repr__(self) -> str:
         sizes = f"num_nodes={self.num_nodes}, num_edges={self.num_edges}"
         return f"Graph({sizes}, device={self.device!r}, id_dtype={self.id_dtype!r})"
+
+
+def _by_name(kind: type[_scalars.T], facts: list[dict[str, Any]]) -> dict[str, _scalars.T]:
+    found = {}
+    for number, each in enumerate(facts):
+        each |= {"_number": number, "feature_tables": tuple(each.pop("features"))}
+        found[each["name"]] = kind(**each)
+    return found

@@ -1,6 +1,5 @@
 """Arrays on their way in: features are borrowed, and all else is copied."""
 
-import math
 import sys
 from collections.abc import Iterable
 from typing import Any, Protocol, TypeAlias
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native, _scalars
-from ._array import DLPACK_CPU, DLPACK_CUDA, LEGACY_DEFAULT_STREAM, Array, host_array
+from ._array import DLPACK_CPU, DLPACK_CUDA, LEGACY_DEFAULT_STREAM, Array, from_host
 from ._device import Device
 
 INTEGERS = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
@@ -26,13 +25,14 @@ Input: TypeAlias = ArrayLike | _DLPack
 """A NumPy array, a torch tensor, a list, or any array on the CPU or a GPU that has DLPack."""
 
 
-def borrow(value: Any, name: str) -> Array:
+def borrow(value: Any, name: str) -> _native.Array:
     """`value` without a copy, unless it is strided, unaligned, byte-swapped or a list."""
     if isinstance(value, Array):
+        return value._native
+    if isinstance(value, _native.Array):
         return value
-    # If torch has not been imported, nothing is a tensor.
-    torch = sys.modules.get("torch")
-    if torch and isinstance(value, torch.Tensor):
+    if _is_tensor(value):
+        torch = sys.modules["torch"]
         if value.layout != torch.strided or value.is_nested:
             raise TypeError(f"{name} must be a dense tensor, but its layout is {value.layout}")
         _check_element(str(value.dtype).removeprefix("torch."), name)
@@ -43,7 +43,7 @@ def borrow(value: Any, name: str) -> Array:
         if not value.is_cpu:
             raise ValueError(f"{name} is on {value.device}, but must be on the CPU or CUDA")
         if value.dtype == torch.bfloat16:
-            return host_array(value.view(torch.int16).numpy(), "bfloat16")
+            return from_host(value.view(torch.int16).numpy(), "bfloat16")
         value = value.numpy()
     if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack_device__"):
         kind, number = value.__dlpack_device__()
@@ -61,7 +61,12 @@ def borrow(value: Any, name: str) -> Array:
         values = values.astype(np.int64)
     if values.ndim == 0:
         raise TypeError(f"{name} must be an array, not {type(value).__name__}")
-    return host_array(values, _check_element(values.dtype.name, name))
+    return from_host(values, _check_element(values.dtype.name, name))
+
+
+def _is_tensor(value: Any) -> bool:
+    # If torch has not been imported, nothing is a tensor.
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def _check_element(dtype: str, name: str) -> str:
@@ -70,31 +75,30 @@ def _check_element(dtype: str, name: str) -> str:
     return dtype
 
 
-def _from_cuda(value: Any, name: str, number: int) -> Array:
+def _from_cuda(value: Any, name: str, number: int) -> _native.Array:
     backend = Device(number).backend
     capsule = value.__dlpack__(stream=LEGACY_DEFAULT_STREAM)
-    native, shape = _native.Array.from_dlpack(capsule, name, backend)
-    return Array(native, tuple(shape))
+    return _native.Array.from_dlpack(capsule, name, backend)
 
 
-def flat(value: Any, name: str, allowed: set[str] = ELEMENTS, what: str = "") -> Array:
+def flat(value: Any, name: str, allowed: set[str] = ELEMENTS, what: str = "") -> _native.Array:
     """`value` borrowed, if it has one dimension and an `allowed` element type."""
     array = borrow(value, name)
     if len(array.shape) != 1:
-        raise ValueError(f"{name} has the shape {array.shape}, but must have one dimension")
-    if array.dtype not in allowed and len(array):
+        raise ValueError(f"{name} has the shape {tuple(array.shape)}, but must have one dimension")
+    if array.dtype not in allowed and array.shape[0]:
         raise TypeError(f"{name} must hold {what}, not {array.dtype}")
     return array
 
 
-def whole(value: Any, name: str) -> Array:
+def whole(value: Any, name: str) -> _native.Array:
     return flat(value, name, INTEGERS, "integers")
 
 
-def copy(array: Array, name: str, dtype: str, device: Device) -> _native.Array:
+def copy(array: _native.Array, name: str, dtype: str, device: Device) -> _native.Array:
     """A private copy on the host, or on `device` if it is there already."""
-    stays = device if array._native.cuda == device.cuda else HOST
-    return array._native.copy(name, dtype, stays.backend)
+    stays = device if array.cuda == device.cuda else HOST
+    return array.copy(name, dtype, stays.backend)
 
 
 def ids(value: Any, name: str, dtype: str, device: Device = HOST) -> _native.Array:
@@ -120,18 +124,30 @@ def times(value: Any, name: str) -> _native.Array:
     return copy(array, name, "float64" if array.dtype in FLOATS else "int64", HOST)
 
 
-def table(value: Any, name: str, device: Device) -> Array:
-    """`value` borrowed, if `device` can gather its rows."""
-    array = borrow(value, name)
-    if array._native.cuda not in (None, device.cuda):
-        raise ValueError(f"{name} is on {array.device}, but the graph is on {device}")
-    if not array.shape or 0 in array.shape[1:]:
-        raise ValueError(f"{name} has the shape {array.shape}, but needs rows with values in them")
-    return array
+class Table:
+    """Features or labels, borrowed."""
 
+    def __init__(self, value: Any, name: str, device: Device) -> None:
+        self.array, self._name = borrow(value, name), name
+        if self.array.cuda not in (None, device.cuda):
+            raise ValueError(f"{name} is on {Device(self.array.cuda)}, but the graph is on {device}")
+        if 0 in self.array.shape[1:]:
+            raise ValueError(f"{name} has the shape {tuple(self.array.shape)}, so its rows are empty")
+        self._tensor = None
+        if _is_tensor(value) and value.is_contiguous():
+            self._tensor = value.detach(), value.data_ptr()
 
-def rows(array: Array) -> _native.Array:
-    return array._native.with_width(math.prod(array.shape[1:]))
+    def ensure_unmoved(self) -> None:
+        """Torch can free a tensor's memory even while NumPy or DLPack holds it."""
+        if self._tensor and self._tensor[0].data_ptr() != self._tensor[1]:
+            raise ValueError(
+                f"{self._name} was borrowed, but share_memory_() or resize_() has since moved its "
+                "values: do that before attaching it"
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.ensure_unmoved()
+        return self.__dict__ | {"_tensor": None}
 
 
 def id_dtype(chosen: Any, arrays: Iterable[Any] = (), most: int = 0) -> str:
@@ -151,14 +167,13 @@ def two_rows(value: Any, name: str) -> list[Any]:
     if isinstance(value, tuple | list):
         return _scalars.items(value, name, 2)
     array = borrow(value, name)
-    if len(array.shape) != 2 or len(array) != 2:
-        raise ValueError(f"{name} has the shape {array.shape}, but must have the shape (2, N)")
-    size = array.shape[1]
-    return [Array(array._native.slice(at, at + size), (size,)) for at in (0, size)]
+    if len(array.shape) != 2 or array.shape[0] != 2:
+        raise ValueError(f"{name} has the shape {tuple(array.shape)}, but must have the shape (2, N)")
+    return [array.row(0), array.row(1)]
 
 
-def device_of(chosen: Any, arrays: Iterable[Array]) -> Device:
+def device_of(chosen: Any, arrays: Iterable[_native.Array]) -> Device:
     """The `chosen` device. By default it is the first GPU that has one of the arrays, if any."""
     if chosen is not None:
         return Device.of(chosen)
-    return Device(next((a._native.cuda for a in arrays if a._native.cuda is not None), None))
+    return Device(next((a.cuda for a in arrays if a.cuda is not None), None))

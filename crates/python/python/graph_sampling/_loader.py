@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
-from . import _inputs, _native, _scalars
+from . import _native, _scalars
 from ._batch import Batch
 
 if TYPE_CHECKING:
@@ -26,9 +26,7 @@ class Loader:
         """Not for users: see `NeighborSampler.loader`."""
         self._sampler, self._options = sampler, options
         labels = options["labels"]
-        self._label_shape: tuple[int, ...] = () if labels is None else labels.shape[1:]
-        table = None if labels is None else _inputs.rows(labels)
-        self._native = sampler._native.loader({**options, "labels": table})
+        self._native = sampler._native.loader(options | {"labels": labels and labels.array})
 
     def epoch(self, epoch: int) -> "Epoch":
         """Starts the workers on an epoch.
@@ -51,10 +49,12 @@ class Loader:
 
     def _place(self, epoch: int, position: int) -> tuple[int, int]:
         self._sampler.graph._ensure_unmoved()
+        if labels := self._options["labels"]:
+            labels.ensure_unmoved()
         return _scalars.word(epoch, "epoch"), _scalars.integer(position, "position")
 
     def _wrap(self, batch: _native.Batch) -> Batch:
-        return Batch(batch, self._sampler.graph, self._label_shape)
+        return Batch(batch, self._sampler.graph)
 
     def __len__(self) -> int:
         return self._native.num_batches

@@ -7,7 +7,7 @@ from typing import Any, Self
 from numpy.typing import DTypeLike
 
 from . import _inputs, _native, _scalars
-from ._array import Array, Output, optional_output
+from ._array import Output, optional_output
 from ._device import Device, DeviceLike
 from ._inputs import Input
 
@@ -34,11 +34,11 @@ class Matrix:
         ids = [array for name, array in given.items() if name != "offsets"]
         dtype = _inputs.id_dtype(dtype, ids, max(rows, columns))
         first, second = (
-            _inputs.copy(array, name, "uint64" if name == "offsets" else dtype, self._device)
+            _inputs.copy(array, name, "int64" if name == "offsets" else dtype, self._device)
             for name, array in given.items()
         )
         if edge_ids is not None:
-            edge_ids = _inputs.ids(edge_ids, "edge_ids", "uint64", self._device)
+            edge_ids = _inputs.ids(edge_ids, "edge_ids", "int64", self._device)
         arrays = first, second, edge_ids
         backend = self._device.backend
         self._native = _native.Matrix(backend, self._is_csr, (rows, columns), arrays, flags)
@@ -81,8 +81,7 @@ class Matrix:
         return _restore(type(self), *self._state(), device, dtype)  # type: ignore[return-value]
 
     def _state(self) -> tuple[Any, ...]:
-        arrays = [array and Array(array, (array.num_rows,)) for array in self._native.arrays()]
-        return self.shape, arrays, self._native.sorted
+        return self.shape, self._native.arrays(), self._native.sorted
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -92,7 +91,7 @@ class Matrix:
     @property
     def num_entries(self) -> int:
         """The number of entries."""
-        return self._native.arrays()[1].num_rows
+        return self._native.arrays()[1].shape[0]
 
     @property
     def dtype(self) -> str:
@@ -128,7 +127,7 @@ class Matrix:
 
 
 def _restore(
-    kind: type[Matrix], shape: Any, arrays: list[Any], flags: Any, device: Device, dtype: str
+    kind: type[Matrix], shape: Any, arrays: Any, flags: Any, device: Device, dtype: str
 ) -> Matrix:
     matrix = object.__new__(kind)
     lists = {"offsets" if kind._is_csr else "rows": arrays[0], "columns": arrays[1]}

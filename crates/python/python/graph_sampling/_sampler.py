@@ -130,13 +130,12 @@ class NeighborSampler:
             prefetch: How many batches each worker may be ahead. It never changes a batch.
         """
         dtype = self._graph.id_dtype
-        lists: list[tuple[str | None, _native.Array]] = []
+        lists: Any
         if isinstance(seeds, Mapping):
-            for name, ids in seeds.items():
-                name = _scalars.instance(name, str, "the name of a node type")
-                lists.append((name, _inputs.ids(ids, f"seeds[{name!r}]", dtype)))
+            names = [_scalars.instance(name, str, "the name of a node type") for name in seeds]
+            lists = [(name, _inputs.ids(seeds[name], f"seeds[{name!r}]", dtype)) for name in names]
         else:
-            lists.append((None, _inputs.ids(seeds, "seeds", dtype)))
+            lists = _inputs.ids(seeds, "seeds", dtype)
         schedule = _schedule(batch_size, shuffle, drop_last, rank, world_size, share)
         return self._loader(lists, cutoffs, labels, schedule, workers, prefetch)
 
@@ -185,11 +184,12 @@ class NeighborSampler:
         """
         if (pairs is None) == (edges is None):
             raise TypeError("give either pairs or edges")
+        targets: tuple[_native.Array | None, ...]
         if pairs is None:
-            targets = [_inputs.ids(edges, "edges", "uint64")]
+            targets = _inputs.ids(edges, "edges", "uint64"), None
         else:
             ends = zip(_inputs.two_rows(pairs, "pairs"), ("sources", "destinations"), strict=True)
-            targets = [_inputs.ids(ids, name, self._graph.id_dtype) for ids, name in ends]
+            targets = tuple(_inputs.ids(ids, name, self._graph.id_dtype) for ids, name in ends)
         negatives = _scalars.optional(negatives, Negatives, "negatives")
         excludable = "nothing", "targets", "targets_and_reverses"
         links = {
@@ -215,7 +215,7 @@ class NeighborSampler:
         options = {
             "seeds": seeds,
             "cutoffs": None if cutoffs is None else _inputs.times(cutoffs, "cutoffs"),
-            "labels": None if labels is None else _inputs.table(labels, "labels", device),
+            "labels": None if labels is None else _inputs.Table(labels, "labels", device),
             "workers": None if workers is None else _scalars.integer(workers, "workers", 1, 4096),
             "prefetch": _scalars.integer(prefetch, "prefetch", 1),
         }

@@ -1,0 +1,87 @@
+//! Host memory in and out, through Python's buffer protocol.
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+use std::ptr::NonNull;
+
+use graph_core::Number;
+use graph_sampling::Buffer;
+use pyo3::buffer::PyBuffer;
+use pyo3::exceptions::PyBufferError;
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::PyMemoryView;
+
+use super::{Array, Dtype, on_dtype};
+
+/// Python's memory. Any thread may drop it without the GIL, which a `PyBuffer` would wait for.
+struct Borrowed<T> {
+    // Invariant: aligned, and exported for as long as `_view`, which only this holds, is alive.
+    elements: NonNull<[T]>,
+    _view: Py<PyMemoryView>,
+}
+
+// SAFETY: it is a shared slice of plain numbers and a reference that any thread may hold.
+unsafe impl<T: Number> Send for Borrowed<T> {}
+// SAFETY: as above.
+unsafe impl<T: Number> Sync for Borrowed<T> {}
+
+impl<T> AsRef<[T]> for Borrowed<T> {
+    fn as_ref(&self) -> &[T] {
+        // SAFETY: the invariant. Python may write meanwhile, so the elements are only ever copied:
+        // `Array::trusted` refuses them, and any bits are a valid number.
+        unsafe { self.elements.as_ref() }
+    }
+}
+
+pub fn borrow(
+    memory: &Bound<'_, PyMemoryView>,
+    dtype: Dtype,
+    shape: Vec<usize>,
+) -> PyResult<Array> {
+    let view = PyMemoryView::from(memory)?;
+    let bytes = PyBuffer::<u8>::get(&view)?;
+    let (start, len) = (bytes.buf_ptr(), shape.iter().product::<usize>());
+    let aligned = len == 0 || start.addr().is_multiple_of(dtype.size());
+    if !(bytes.is_c_contiguous() && aligned && bytes.len_bytes() == len * dtype.size()) {
+        return Err(PyBufferError::new_err("the memory is not that array's"));
+    }
+    let array = on_dtype!(dtype, T => {
+        let start = NonNull::new(start.cast::<T>()).filter(|_| len > 0);
+        Array::new(&Buffer::from_owner(Borrowed {
+            elements: NonNull::slice_from_raw_parts(start.unwrap_or(NonNull::dangling()), len),
+            _view: view.unbind(),
+        }))
+    });
+    Ok(array.viewed(dtype, shape))
+}
+
+/// Bytes that Python calls bools, for a table whose rows are only ever copied as bytes, or after
+/// they have been made 0 or 1.
+pub fn as_bools(bytes: &Buffer<u8>) -> Buffer<bool> {
+    // SAFETY: the library reads no element of a table as a `bool`, and a mask is a checked copy.
+    unsafe { bytes.reinterpret_unchecked() }
+}
+
+/// Lends the bytes of `array`, to be read and written.
+///
+/// # Safety
+///
+/// `view` must be valid for writes.
+pub unsafe fn lend(
+    array: &Bound<'_, Array>,
+    view: *mut ffi::Py_buffer,
+    flags: c_int,
+) -> PyResult<()> {
+    let bytes = array.get().bytes();
+    if bytes.device_ptr().is_some() {
+        return Err(PyBufferError::new_err("the array is on a GPU"));
+    }
+    let (start, len) = (bytes.as_ptr().cast_mut().cast(), bytes.len() as isize);
+    // SAFETY: the view holds `array`, and so its memory. Python lets users write only to results,
+    // which the library made in writable memory and no longer relies on.
+    match unsafe { ffi::PyBuffer_FillInfo(view, array.as_ptr(), start, len, 0, flags) } {
+        0 => Ok(()),
+        _ => Err(PyErr::fetch(array.py())),
+    }
+}

@@ -1,0 +1,123 @@
+//! The private copy that is made of whatever the library indexes by.
+
+use graph_core::host::HostMemory;
+use graph_core::{Cores, Number, Queue, View, error};
+use graph_sampling::{Backend as _, Buffer, Location, Result};
+use half::{bf16, f16};
+
+use super::{Array, Dtype, buffer, on_dtype};
+use crate::backend::{Backend, on_backend};
+
+/// A copy of `array` as `dtype`, in the memory of `backend`. Only the host can change the type.
+pub fn private(array: &Array, name: &str, dtype: Dtype, backend: &Backend) -> Result<Array> {
+    let from = array.values.location();
+    let on_device = on_backend!(backend, backend => {
+        let queue = &mut backend.queue(Cores::All)?;
+        let stays = from != Location::Host && from == queue.location();
+        let plain = dtype == array.dtype && dtype != Dtype::Bool;
+        (stays && plain).then(|| on_dtype!(dtype, T => duplicate::<T>(queue, array)))
+    });
+    let values = match on_device {
+        Some(copy) => copy?.values,
+        None => {
+            let values = array.values.download()?;
+            let host = Array {
+                values,
+                ..array.clone()
+            };
+            let values = convert(&host, name, dtype)?.values;
+            on_backend!(backend, backend => values.upload(backend))?
+        }
+    };
+    Ok(Array {
+        values,
+        dtype,
+        shape: array.shape.clone(),
+        private: true,
+    })
+}
+
+fn duplicate<T: Number>(queue: &mut impl Queue, array: &Array) -> Result<Array> {
+    let mut copy = queue.list::<T>(array.len())?;
+    queue.append(&mut copy, View::from(&array.numbers()?))?;
+    queue.wait()?;
+    Ok(Array::new(&copy.into_buffer(array.len())))
+}
+
+fn convert(array: &Array, name: &str, dtype: Dtype) -> Result<Array> {
+    macro_rules! to {
+        ($convert:expr) => {
+            on_dtype!(array.dtype, T => Array::new(&map::<T, _>(array, name, $convert)?))
+        };
+    }
+    Ok(match dtype {
+        Dtype::Bool => {
+            let bytes = map(array, name, |byte: u8| Some(u8::from(byte != 0)))?;
+            Array::new(&buffer::as_bools(&bytes))
+        }
+        _ if dtype == array.dtype => on_dtype!(dtype, T => {
+            let mut copy = HostMemory::<T>::zeroed(array.len())?;
+            copy.copy_from_slice(&array.numbers()?.to_host()?);
+            Array::new(&copy.into())
+        }),
+        Dtype::I32 => to!(|value| i32::try_from(value.whole()?).ok()),
+        Dtype::I64 => to!(|value| i64::try_from(value.whole()?).ok()),
+        Dtype::U32 => to!(|value| u32::try_from(value.whole()?).ok()),
+        Dtype::U64 => to!(|value| u64::try_from(value.whole()?).ok()),
+        Dtype::F32 => to!(|value| Some(value.real() as f32)),
+        Dtype::F64 => to!(|value| Some(value.real())),
+        _ => unreachable!("Python asks for no other conversion"),
+    })
+}
+
+fn map<T: Number, U: Number>(
+    array: &Array,
+    name: &str,
+    convert: impl Fn(T) -> Option<U>,
+) -> Result<Buffer<U>> {
+    let values = array.numbers::<T>()?;
+    let (values, mut copy) = (values.to_host()?, HostMemory::zeroed(values.len())?);
+    for (at, (to, &value)) in copy.iter_mut().zip(&*values).enumerate() {
+        *to = convert(value).ok_or_else(|| too_far(name, at, &value, Dtype::of::<U>()))?;
+    }
+    Ok(copy.into())
+}
+
+#[cold]
+fn too_far(name: &str, at: usize, value: &dyn ToString, dtype: Dtype) -> graph_sampling::Error {
+    let value = value.to_string();
+    match value.starts_with('-') {
+        true => error!(
+            OutOfRange,
+            "{name}[{at}] is {value}, but cannot be negative"
+        ),
+        false => error!(
+            OutOfRange,
+            "{name}[{at}] is {value}, which is too large for {}",
+            dtype.name()
+        ),
+    }
+}
+
+trait Value: Copy {
+    fn whole(self) -> Option<i128>;
+    fn real(self) -> f64;
+}
+
+macro_rules! value {
+    ($($type:ty),*: |$value:ident| $whole:expr, $real:expr) => {$(
+        impl Value for $type {
+            fn whole(self) -> Option<i128> {
+                let $value = self;
+                $whole
+            }
+
+            fn real(self) -> f64 {
+                let $value = self;
+                $real
+            }
+        }
+    )*};
+}
+value!(u8, i8, u16, i16, u32, i32, u64, i64: |value| Some(value.into()), value as f64);
+value!(f16, bf16, f32, f64: |_value| None, _value.into());

@@ -1,0 +1,202 @@
+//! Arrays of any element type, on their way between Python and the library.
+
+mod buffer;
+mod copy;
+#[cfg(target_os = "linux")]
+mod cuda;
+mod dlpack;
+mod dtype;
+
+use std::ffi::c_int;
+
+use graph_core::{Number, ensure};
+use graph_sampling::{Buffer, Element, Features, Id, Location, Result};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyMemoryView};
+
+pub use dtype::Dtype;
+pub(crate) use dtype::on_dtype;
+
+use crate::backend::Backend;
+use crate::call::{exception, run};
+
+/// Contiguous elements, on the host or on a GPU.
+#[pyclass(frozen, from_py_object, module = "graph_sampling._native")]
+#[derive(Clone)]
+pub struct Array {
+    values: Features,
+    dtype: Dtype,
+    #[pyo3(get)]
+    shape: Vec<usize>,
+    /// Whether it is a copy that Python shows to no user, so that it cannot change after a check.
+    private: bool,
+}
+
+impl Array {
+    pub fn new<T: Element>(values: &Buffer<T>) -> Self {
+        Self {
+            values: Features::new(values, 1).expect("any length makes rows of one"),
+            dtype: Dtype::of::<T>(),
+            shape: vec![values.len()],
+            private: false,
+        }
+    }
+
+    /// Edge ids or offsets as int64, which PyTorch can index by. None is above 2^63 - 1.
+    pub fn signed(values: &Buffer<u64>) -> Self {
+        Self::new(&values.reinterpret::<i64>())
+    }
+
+    pub fn of_table(table: &Features) -> Self {
+        Self {
+            values: table.clone(),
+            dtype: Dtype::of_table(table),
+            shape: [&[table.num_rows()], table.row_shape()].concat(),
+            private: false,
+        }
+    }
+
+    /// The same elements, which must have this dtype's size, as that dtype in that shape.
+    fn viewed(self, dtype: Dtype, shape: Vec<usize>) -> Self {
+        Self {
+            dtype,
+            shape,
+            ..self
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes().len() / self.dtype.size()
+    }
+
+    pub fn element(&self) -> Dtype {
+        self.dtype
+    }
+
+    pub fn bytes(&self) -> &Buffer<u8> {
+        self.values.bytes()
+    }
+
+    /// The elements, for the library to check and then rely on.
+    pub fn trusted<T: Element>(&self) -> Result<Buffer<T>> {
+        assert!(self.private, "Python copies what the library indexes by");
+        self.values.values()
+    }
+
+    pub fn trusted_ids<I: Id>(arrays: &[Self]) -> Result<Vec<Buffer<I>>> {
+        arrays.iter().map(Self::trusted).collect()
+    }
+
+    /// The elements, for the library to gather rows from. Changing them can do no harm.
+    pub fn table(&self) -> Result<Features> {
+        let row_shape = &self.shape[1..];
+        let width = row_shape.iter().product();
+        let table = match self.dtype {
+            Dtype::Bool => Features::new(buffer::as_bools(self.bytes()), width),
+            dtype => on_dtype!(dtype, T => Features::new(self.numbers::<T>()?, width)),
+        };
+        table?.with_row_shape(row_shape)
+    }
+
+    /// The elements as the type that [`on_dtype`] gives.
+    fn numbers<T: Number>(&self) -> Result<Buffer<T>> {
+        match self.dtype {
+            Dtype::Bool => Ok(self.bytes().reinterpret()),
+            _ => self.values.values(),
+        }
+    }
+}
+
+fn parse_dtype(name: &str) -> PyResult<Dtype> {
+    let found = Dtype::ALL.iter().find(|dtype| dtype.name() == name);
+    found
+        .copied()
+        .ok_or_else(|| PyTypeError::new_err(format!("there is no element type {name}")))
+}
+
+#[pymethods]
+#[allow(unsafe_code)]
+impl Array {
+    /// Borrows the bytes of an array on the host.
+    #[staticmethod]
+    fn from_buffer(
+        memory: &Bound<'_, PyMemoryView>,
+        dtype: &str,
+        shape: Vec<usize>,
+    ) -> PyResult<Self> {
+        buffer::borrow(memory, parse_dtype(dtype)?, shape)
+    }
+
+    /// Borrows an array on the GPU of `backend`, once the default stream has caught up.
+    #[cfg(target_os = "linux")]
+    #[staticmethod]
+    fn from_dlpack(capsule: &Bound<'_, PyCapsule>, name: &str, backend: Backend) -> PyResult<Self> {
+        cuda::borrow(capsule, name, &backend)
+    }
+
+    #[pyo3(signature = (backend, *, versioned, copied, default_stream))]
+    fn to_dlpack<'py>(
+        &self,
+        py: Python<'py>,
+        backend: Backend,
+        versioned: bool,
+        copied: bool,
+        default_stream: bool,
+    ) -> PyResult<Bound<'py, PyCapsule>> {
+        let loan = dlpack::Loan::new(self, backend, default_stream);
+        loan.into_capsule(py, versioned, copied)
+    }
+
+    unsafe fn __getbuffer__(
+        this: Bound<'_, Self>,
+        view: *mut pyo3::ffi::Py_buffer,
+        flags: c_int,
+    ) -> PyResult<()> {
+        // SAFETY: Python passes a view to fill.
+        unsafe { buffer::lend(&this, view, flags) }
+    }
+
+    #[getter]
+    fn dtype(&self) -> &'static str {
+        self.dtype.name()
+    }
+
+    /// The number of its GPU, or none on the host.
+    #[getter]
+    fn cuda(&self) -> Option<usize> {
+        match self.values.location() {
+            Location::Cuda(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// A private copy as `dtype`, in the memory of `backend`.
+    fn copy(&self, py: Python<'_>, name: String, dtype: &str, backend: Backend) -> PyResult<Self> {
+        let (array, dtype) = (self.clone(), parse_dtype(dtype)?);
+        run(py, self.len(), move || {
+            copy::private(&array, &name, dtype, &backend)
+        })
+    }
+
+    /// Itself if it is on the host, and otherwise a copy there.
+    fn download(&self, py: Python<'_>) -> PyResult<Self> {
+        let (array, size) = (self.clone(), self.cuda().map_or(0, |_| self.len()));
+        run(py, size, move || {
+            let values = array.values.download()?;
+            Ok(Self { values, ..array })
+        })
+    }
+
+    /// One row of an array with two dimensions.
+    fn row(&self, row: usize) -> PyResult<Self> {
+        let slice = || {
+            ensure!(self.shape.len() == 2, Shape, "only a matrix has rows");
+            let (width, dtype) = (self.shape[1], self.dtype);
+            let span = row * width..(row + 1) * width;
+            let values = on_dtype!(dtype, T => Self::new(&self.numbers::<T>()?.slice(span)?));
+            Ok(values.viewed(dtype, vec![width]))
+        };
+        slice().map_err(exception)
+    }
+}

@@ -1,0 +1,159 @@
+//! Batches with ids of either width. Python wraps only the parts that are asked for.
+
+use graph_sampling::{self as library, Buffer, Id, Result};
+use pyo3::prelude::*;
+
+use crate::array::Array;
+use crate::call::exception;
+
+#[pyclass(frozen, module = "graph_sampling._native")]
+pub struct Batch(Box<dyn AnyBatch>);
+
+impl<I: Id> From<library::Batch<I>> for Batch {
+    fn from(batch: library::Batch<I>) -> Self {
+        Self(Box::new(batch))
+    }
+}
+
+/// Ids, seed numbers and counts.
+type Nodes = (Array, Option<Array>, Vec<usize>);
+/// Sources, destinations, edge ids and the number of hops.
+type Edges = (Array, Array, Array, usize);
+/// The relation, sources, destinations and the number of positive pairs.
+type Pairs = (String, Array, Array, usize);
+
+#[derive(IntoPyObject)]
+struct Block {
+    src_nodes: Array,
+    dst_nodes: Array,
+    src: Array,
+    dst: Array,
+    edge_ids: Array,
+    edge_range: (usize, usize),
+    rows: (usize, usize),
+}
+
+trait AnyBatch: Send + Sync {
+    fn sizes(&self) -> (usize, usize, usize);
+    fn nodes(&self, node_type: usize) -> Nodes;
+    fn edges(&self, relation: usize) -> Edges;
+    fn block(&self, relation: usize, hop: usize) -> Block;
+    fn offsets(&self, relation: usize, hop: usize) -> Result<Buffer<u64>>;
+    fn node_features(&self, node_type: usize, name: &str) -> Result<&library::Features>;
+    fn edge_features(&self, relation: usize, name: &str) -> Result<&library::Features>;
+    fn inputs(&self) -> &[usize];
+    fn labels(&self) -> Option<&library::Features>;
+    fn pairs(&self) -> Option<Pairs>;
+}
+
+impl<I: Id> AnyBatch for library::Batch<I> {
+    fn sizes(&self) -> (usize, usize, usize) {
+        (self.num_seeds(), self.num_nodes(), self.num_edges())
+    }
+
+    fn nodes(&self, node_type: usize) -> Nodes {
+        let nodes = &self.node_types()[node_type];
+        let seed_numbers = nodes.seed_numbers().map(Array::new);
+        (Array::new(nodes.ids()), seed_numbers, nodes.counts().into())
+    }
+
+    fn edges(&self, relation: usize) -> Edges {
+        let edges = &self.relations()[relation];
+        let [src, dst] = [edges.src(), edges.dst()].map(Array::new);
+        (
+            src,
+            dst,
+            Array::signed(edges.edge_ids()),
+            edges.blocks().len(),
+        )
+    }
+
+    fn block(&self, relation: usize, hop: usize) -> Block {
+        let block = &self.relations()[relation].blocks()[hop];
+        let (edges, rows) = (block.edge_range(), block.rows());
+        Block {
+            src_nodes: Array::new(block.src_nodes()),
+            dst_nodes: Array::new(block.dst_nodes()),
+            src: Array::new(block.src()),
+            dst: Array::new(block.dst()),
+            edge_ids: Array::signed(block.edge_ids()),
+            edge_range: (edges.start, edges.end),
+            rows: (rows.start, rows.end),
+        }
+    }
+
+    fn offsets(&self, relation: usize, hop: usize) -> Result<Buffer<u64>> {
+        self.relations()[relation].blocks()[hop].offsets()
+    }
+
+    fn node_features(&self, node_type: usize, name: &str) -> Result<&library::Features> {
+        self.node_types()[node_type].features(name)
+    }
+
+    fn edge_features(&self, relation: usize, name: &str) -> Result<&library::Features> {
+        self.relations()[relation].features(name)
+    }
+
+    fn inputs(&self) -> &[usize] {
+        self.inputs()
+    }
+
+    fn labels(&self) -> Option<&library::Features> {
+        self.labels()
+    }
+
+    fn pairs(&self) -> Option<Pairs> {
+        let pairs = self.pairs()?;
+        let [src, dst] = [pairs.src(), pairs.dst()].map(Array::new);
+        Some((pairs.relation().into(), src, dst, pairs.num_positive()))
+    }
+}
+
+#[pymethods]
+impl Batch {
+    /// The numbers of seeds, nodes and edges.
+    #[getter]
+    fn sizes(&self) -> (usize, usize, usize) {
+        self.0.sizes()
+    }
+
+    fn nodes(&self, node_type: usize) -> Nodes {
+        self.0.nodes(node_type)
+    }
+
+    fn edges(&self, relation: usize) -> Edges {
+        self.0.edges(relation)
+    }
+
+    fn block(&self, relation: usize, hop: usize) -> Block {
+        self.0.block(relation, hop)
+    }
+
+    fn offsets(&self, py: Python<'_>, relation: usize, hop: usize) -> PyResult<Array> {
+        let offsets = py.detach(|| self.0.offsets(relation, hop));
+        Ok(Array::signed(&offsets.map_err(exception)?))
+    }
+
+    fn node_features(&self, node_type: usize, name: &str) -> PyResult<Array> {
+        let table = self.0.node_features(node_type, name);
+        table.map(Array::of_table).map_err(exception)
+    }
+
+    fn edge_features(&self, relation: usize, name: &str) -> PyResult<Array> {
+        let table = self.0.edge_features(relation, name);
+        table.map(Array::of_table).map_err(exception)
+    }
+
+    fn inputs(&self) -> Array {
+        let inputs: Vec<i64> = self.0.inputs().iter().map(|&at| at as i64).collect();
+        Array::new(&inputs.into())
+    }
+
+    fn labels(&self) -> Option<Array> {
+        self.0.labels().map(Array::of_table)
+    }
+
+    fn pairs(&self) -> Option<Pairs> {
+        self.0.pairs()
+    }
+}

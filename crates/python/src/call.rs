@@ -1,0 +1,88 @@
+//! Running the library from Python: without the GIL, open to Ctrl-C, and with Python's exceptions.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::task::Poll;
+use std::time::Duration;
+
+use graph_sampling::{Error, ErrorKind, Result};
+use pyo3::exceptions::{PyIndexError, PyOSError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+/// Work on fewer elements than this takes milliseconds, too little to pay for a thread.
+const QUICK: usize = 1 << 17;
+
+/// The size of work that may take any time.
+pub const LONG: usize = usize::MAX;
+
+const BETWEEN_SIGNAL_CHECKS: Duration = Duration::from_millis(50);
+
+/// Does a `job` on about `size` elements.
+///
+/// The library cannot be stopped midway, so a long job gets a thread of its own, which Ctrl-C
+/// leaves to finish unseen. That is safe, since the job owns all that it uses.
+pub fn run<T: Send + 'static>(
+    py: Python<'_>,
+    size: usize,
+    job: impl FnOnce() -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    run_boxed(py, size, Box::new(job))
+}
+
+/// Instantiated for each type of result, rather than for each job.
+fn run_boxed<T: Send + 'static>(
+    py: Python<'_>,
+    size: usize,
+    job: Box<dyn FnOnce() -> Result<T> + Send>,
+) -> PyResult<T> {
+    if size < QUICK {
+        return py.detach(job).map_err(exception);
+    }
+    let (sender, receiver) = channel();
+    spawn(Box::new(move || drop(sender.send(job()))))?;
+    let result = wait(py, move |timeout| match receiver.recv_timeout(timeout) {
+        Err(RecvTimeoutError::Timeout) => Poll::Pending,
+        received => Poll::Ready(received.ok()),
+    })?;
+    let result = result.ok_or_else(|| PyRuntimeError::new_err("graph-sampling panicked"))?;
+    result.map_err(exception)
+}
+
+/// Runs `job` on a thread that nothing waits for.
+pub fn spawn(job: Box<dyn FnOnce() + Send>) -> PyResult<()> {
+    let thread = std::thread::Builder::new().name("graph-sampling".into());
+    let cannot = |cause| PyRuntimeError::new_err(format!("cannot start a thread: {cause}"));
+    thread.spawn(job).map(drop).map_err(cannot)
+}
+
+/// Calls `poll` with a timeout until it is ready or a signal handler raises.
+pub fn wait<T: Send>(
+    py: Python<'_>,
+    mut poll: impl FnMut(Duration) -> Poll<T> + Send,
+) -> PyResult<T> {
+    loop {
+        match py.detach(|| poll(BETWEEN_SIGNAL_CHECKS)) {
+            Poll::Ready(value) => return Ok(value),
+            Poll::Pending => py.check_signals()?,
+        }
+    }
+}
+
+pub fn exception(error: Error) -> PyErr {
+    let message = error.to_string();
+    match error.kind() {
+        ErrorKind::OutOfRange => PyIndexError::new_err(message),
+        ErrorKind::Backend => PyRuntimeError::new_err(message),
+        // Python chooses the subclass, such as `FileNotFoundError`, by the number.
+        ErrorKind::Io => match os_error_number(&message) {
+            Some(number) => PyOSError::new_err((number, message)),
+            None => PyOSError::new_err(message),
+        },
+        _ => PyValueError::new_err(message),
+    }
+}
+
+/// An [`Error`] keeps only the text of its cause.
+fn os_error_number(message: &str) -> Option<i32> {
+    let (_, rest) = message.rsplit_once("(os error ")?;
+    rest.split_once(')')?.0.parse().ok()
+}

@@ -1,0 +1,258 @@
+//! Graphs on either backend, with ids of either width.
+
+use std::sync::Arc;
+
+use graph_sampling::{self as library, Id, Result};
+use pyo3::prelude::*;
+
+use crate::array::{Array, Dtype};
+use crate::backend::{Backend, on_backend};
+use crate::call::{LONG, exception, run};
+use crate::matrix::{Matrix, on_width};
+use crate::sampler::{Sampler, SamplerOptions};
+
+#[pyclass(frozen, module = "graph_sampling._native")]
+pub struct Graph(Arc<dyn AnyGraph>);
+
+impl<B: library::Backend, I: Id> From<library::Graph<B, I>> for Graph {
+    fn from(graph: library::Graph<B, I>) -> Self {
+        Self(Arc::new(graph))
+    }
+}
+
+type Names = (String, String, String);
+
+#[derive(FromPyObject)]
+enum Relation {
+    Edges(Names, Array, Array),
+    Matrix(Names, Matrix),
+    Reverse(String, String),
+}
+
+enum Attribute {
+    Weights((Array,)),
+    TagBias((Array, Array)),
+    Mask((Array,)),
+    EdgeTypes((Array, usize)),
+    EdgeTimes((Array,)),
+    NodeTimes((Array,)),
+    EdgeFeatures((String, Array)),
+    NodeFeatures((String, Array)),
+}
+
+impl Attribute {
+    /// From the arguments of the `with_` method for `what`.
+    fn new(what: &str, values: &Bound<'_, PyAny>) -> PyResult<Self> {
+        match what {
+            "weights" => values.extract().map(Self::Weights),
+            "tag_bias" => values.extract().map(Self::TagBias),
+            "mask" => values.extract().map(Self::Mask),
+            "edge_types" => values.extract().map(Self::EdgeTypes),
+            "edge_times" => values.extract().map(Self::EdgeTimes),
+            "node_times" => values.extract().map(Self::NodeTimes),
+            "edge_features" => values.extract().map(Self::EdgeFeatures),
+            "node_features" => values.extract().map(Self::NodeFeatures),
+            _ => unreachable!("Python attaches nothing else"),
+        }
+    }
+}
+
+/// Evaluates `$body` with `$values` as the array's times.
+macro_rules! on_times {
+    ($array:expr, $values:ident => $body:expr) => {
+        if $array.element() == $crate::array::Dtype::F64 {
+            let $values = $array.trusted::<f64>()?;
+            $body
+        } else {
+            let $values = $array.trusted::<i64>()?;
+            $body
+        }
+    };
+}
+pub(crate) use on_times;
+
+#[derive(IntoPyObject)]
+struct NodeTypeFacts {
+    name: String,
+    num_nodes: usize,
+    has_times: bool,
+    features: Vec<String>,
+}
+
+#[derive(IntoPyObject)]
+struct RelationFacts {
+    name: String,
+    src_type: String,
+    dst_type: String,
+    num_edges: usize,
+    max_in_degree: usize,
+    reverse: Option<String>,
+    has_weights: bool,
+    has_mask: bool,
+    has_times: bool,
+    num_edge_types: Option<usize>,
+    features: Vec<String>,
+}
+
+trait AnyGraph: Send + Sync {
+    fn is_wide(&self) -> bool;
+    fn node_types(&self) -> Vec<NodeTypeFacts>;
+    fn relations(&self) -> Vec<RelationFacts>;
+    fn csr(&self, relation: &str) -> Result<Matrix>;
+    fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph>;
+    fn sampler(&self, options: SamplerOptions) -> Result<Sampler>;
+}
+
+impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
+    fn is_wide(&self) -> bool {
+        size_of::<I>() == 8
+    }
+
+    fn node_types(&self) -> Vec<NodeTypeFacts> {
+        let facts = |nodes: library::NodeTypeRef<B, I>| NodeTypeFacts {
+            name: nodes.name().into(),
+            num_nodes: nodes.num_nodes(),
+            has_times: nodes.has_times(),
+            features: nodes
+                .feature_tables()
+                .map(|(name, _)| name.into())
+                .collect(),
+        };
+        self.node_types().map(facts).collect()
+    }
+
+    fn relations(&self) -> Vec<RelationFacts> {
+        let facts = |relation: library::RelationRef<B, I>| RelationFacts {
+            name: relation.name().into(),
+            src_type: relation.src_type().into(),
+            dst_type: relation.dst_type().into(),
+            num_edges: relation.num_edges(),
+            max_in_degree: relation.max_in_degree(),
+            reverse: relation.reverse().map(String::from),
+            has_weights: relation.has_weights(),
+            has_mask: relation.has_mask(),
+            has_times: relation.has_times(),
+            num_edge_types: relation.num_edge_types(),
+            features: relation
+                .feature_tables()
+                .map(|(name, _)| name.into())
+                .collect(),
+        };
+        self.relations().map(facts).collect()
+    }
+
+    fn csr(&self, relation: &str) -> Result<Matrix> {
+        self.relation(relation)?.csr().map(Matrix::from)
+    }
+
+    fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph> {
+        let (edges, nodes) = (|| self.relation(owner), || self.node_type(owner));
+        let graph = match attribute {
+            Attribute::Weights((values,)) => match values.element() {
+                Dtype::F32 => edges()?.with_weights(values.trusted::<f32>()?),
+                _ => edges()?.with_weights(values.trusted::<f64>()?),
+            },
+            Attribute::TagBias((tags, bias)) => {
+                edges()?.with_tag_bias(tags.trusted::<u32>()?, &bias.trusted::<f64>()?.to_host()?)
+            }
+            Attribute::Mask((mask,)) => edges()?.with_mask(mask.trusted()?),
+            Attribute::EdgeTypes((types, count)) => {
+                edges()?.with_edge_types(types.trusted::<u32>()?, count)
+            }
+            Attribute::EdgeTimes((times,)) => {
+                on_times!(times, times => edges()?.with_edge_times(times))
+            }
+            Attribute::NodeTimes((times,)) => {
+                on_times!(times, times => nodes()?.with_node_times(times))
+            }
+            Attribute::EdgeFeatures((name, table)) => {
+                edges()?.with_edge_features(&name, table.table()?)
+            }
+            Attribute::NodeFeatures((name, table)) => {
+                nodes()?.with_node_features(&name, table.table()?)
+            }
+        };
+        graph.map(Graph::from)
+    }
+
+    fn sampler(&self, options: SamplerOptions) -> Result<Sampler> {
+        options.build(self)
+    }
+}
+
+#[pymethods]
+impl Graph {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        backend: Backend,
+        wide: bool,
+        node_types: Vec<(String, usize)>,
+        relations: Vec<Relation>,
+    ) -> PyResult<Self> {
+        run(py, LONG, move || {
+            on_width!(wide, I => on_backend!(backend, backend => {
+                build::<_, I>(backend, &node_types, &relations).map(Self::from)
+            }))
+        })
+    }
+
+    #[getter]
+    fn wide(&self) -> bool {
+        self.0.is_wide()
+    }
+
+    fn node_types(&self) -> Vec<NodeTypeFacts> {
+        self.0.node_types()
+    }
+
+    fn relations(&self) -> Vec<RelationFacts> {
+        self.0.relations()
+    }
+
+    fn csr(&self, py: Python<'_>, relation: String) -> PyResult<Matrix> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.csr(&relation))
+    }
+
+    /// This graph with an attribute on the node type or relation called `owner`.
+    fn attach(
+        &self,
+        py: Python<'_>,
+        owner: String,
+        what: &str,
+        values: &Bound<'_, PyAny>,
+    ) -> PyResult<Self> {
+        let (graph, attribute) = (Arc::clone(&self.0), Attribute::new(what, values)?);
+        run(py, LONG, move || graph.attach(&owner, attribute))
+    }
+
+    fn sampler(&self, options: SamplerOptions) -> PyResult<Sampler> {
+        self.0.sampler(options).map_err(exception)
+    }
+}
+
+fn build<B: library::Backend, I: Id>(
+    backend: &B,
+    node_types: &[(String, usize)],
+    relations: &[Relation],
+) -> Result<library::Graph<B, I>> {
+    let mut builder = library::Graph::builder(backend);
+    for (name, count) in node_types {
+        builder = builder.node_type(name, *count);
+    }
+    for relation in relations {
+        builder = match relation {
+            Relation::Edges((src, name, dst), sources, destinations) => builder.relation(
+                (src, name, dst),
+                sources.trusted()?,
+                destinations.trusted()?,
+            ),
+            Relation::Matrix((src, name, dst), csr) => {
+                builder.relation_from_csr((src, name, dst), csr.typed())
+            }
+            Relation::Reverse(forward, name) => builder.reverse(forward, name),
+        };
+    }
+    builder.build()
+}

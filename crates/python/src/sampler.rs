@@ -1,0 +1,139 @@
+//! Samplers of any graph.
+
+use std::sync::Arc;
+
+use graph_sampling::{Backend, Fanout, Graph, Id, NeighborSampler, Result, Subgraph, Temporal};
+use pyo3::prelude::*;
+
+use crate::array::Array;
+use crate::batch::Batch;
+use crate::call::{LONG, run};
+use crate::loader::{Loader, LoaderOptions};
+
+#[pyclass(frozen, module = "graph_sampling._native")]
+pub struct Sampler {
+    typed: Arc<dyn AnySampler>,
+    /// The most edges that one seed can lead to.
+    per_seed: usize,
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct SamplerOptions {
+    fanouts: Fanouts,
+    relation_fanouts: Vec<(String, Fanouts)>,
+    seed: u64,
+    replace: bool,
+    /// None in the blocks layout.
+    subgraph: Option<String>,
+    disjoint: bool,
+    /// Whether it takes the latest edges, whether it is strict, and the window.
+    temporal: Option<(bool, bool, Option<Number>)>,
+}
+
+#[derive(FromPyObject)]
+enum Fanouts {
+    PerHop(Vec<i64>),
+    PerEdgeType(Vec<Vec<i64>>),
+}
+
+/// Python's `int` or `float`.
+#[derive(Clone, Copy, FromPyObject)]
+pub enum Number {
+    Whole(i64),
+    Real(f64),
+}
+
+pub fn fanouts(signed: &[i64]) -> Result<Vec<Fanout>> {
+    signed.iter().copied().map(Fanout::from_signed).collect()
+}
+
+fn fanouts_per_type(signed: &[Vec<i64>]) -> Result<Vec<Vec<Fanout>>> {
+    signed.iter().map(|hop| fanouts(hop)).collect()
+}
+
+impl SamplerOptions {
+    pub fn build<B: Backend, I: Id>(self, graph: &Graph<B, I>) -> Result<Sampler> {
+        let mut sampler = match &self.fanouts {
+            Fanouts::PerHop(hops) => NeighborSampler::new(graph, fanouts(hops)?),
+            Fanouts::PerEdgeType(hops) => {
+                NeighborSampler::per_edge_type(graph, fanouts_per_type(hops)?)?
+            }
+        };
+        for (relation, own) in &self.relation_fanouts {
+            sampler = match own {
+                Fanouts::PerHop(hops) => sampler.relation_fanouts(relation, fanouts(hops)?),
+                Fanouts::PerEdgeType(hops) => {
+                    sampler.relation_fanouts_per_edge_type(relation, fanouts_per_type(hops)?)
+                }
+            }?;
+        }
+        sampler = sampler.seed(self.seed).replace(self.replace);
+        sampler = match self.subgraph.as_deref() {
+            None => sampler,
+            Some("bidirectional") => sampler.subgraph(Subgraph::Bidirectional)?,
+            Some("induced") => sampler.subgraph(Subgraph::Induced)?,
+            Some(_) => sampler.subgraph(Subgraph::Sampled)?,
+        };
+        if let Some((latest, strict, window)) = self.temporal {
+            let temporal = Temporal::new().latest(latest).strict(strict);
+            sampler = sampler.temporal(match window {
+                None => temporal,
+                Some(Number::Whole(window)) => temporal.window(window),
+                Some(Number::Real(window)) => temporal.window(window),
+            })?;
+        }
+        Ok(Sampler {
+            typed: Arc::new(sampler.disjoint(self.disjoint)),
+            per_seed: self.per_seed(graph).unwrap_or(LONG),
+        })
+    }
+
+    /// Known only in the plain case, where the latency of a small batch matters.
+    fn per_seed<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> Option<usize> {
+        let plain = self.relation_fanouts.is_empty() && self.subgraph.as_deref() != Some("induced");
+        let (Fanouts::PerHop(hops), true) = (&self.fanouts, plain) else {
+            return None;
+        };
+        let groups = graph
+            .relations()
+            .map(|each| each.num_edge_types().unwrap_or(1));
+        let groups = groups.sum();
+        hops.iter().try_fold(1usize, |total, &fanout| {
+            let picks = usize::try_from(fanout).ok()?.checked_mul(groups)?;
+            total.checked_mul(picks.checked_add(1)?)
+        })
+    }
+}
+
+trait AnySampler: Send + Sync {
+    fn sample(&self, seeds: &Array, epoch: u64, batch: u64) -> Result<Batch>;
+    fn loader(&self, options: &LoaderOptions) -> Result<Loader>;
+}
+
+impl<B: Backend, I: Id> AnySampler for NeighborSampler<B, I> {
+    fn sample(&self, seeds: &Array, epoch: u64, batch: u64) -> Result<Batch> {
+        let sampled = self.sample_at(&seeds.trusted()?.to_host()?, epoch, batch);
+        sampled.map(Batch::from)
+    }
+
+    fn loader(&self, options: &LoaderOptions) -> Result<Loader> {
+        options.build(self)
+    }
+}
+
+#[pymethods]
+impl Sampler {
+    fn sample(&self, py: Python<'_>, seeds: Array, epoch: u64, batch: u64) -> PyResult<Batch> {
+        let (sampler, size) = (
+            self.typed.clone(),
+            seeds.len().saturating_mul(self.per_seed),
+        );
+        run(py, size, move || sampler.sample(&seeds, epoch, batch))
+    }
+
+    fn loader(&self, py: Python<'_>, options: LoaderOptions) -> PyResult<Loader> {
+        let sampler = Arc::clone(&self.typed);
+        run(py, LONG, move || sampler.loader(&options))
+    }
+}
