@@ -1,40 +1,136 @@
 //! Opening a file by its contents, and saying where an error is.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use graph_core::{Error, Result, ensure, error};
 
+use crate::Progress;
 use crate::npy::{self, Array};
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const REPORT_BYTES: u64 = 1 << 20;
 
-pub enum Input {
-    Npy(Array),
-    /// Unpacked, and without its byte-order mark.
-    Text(Box<dyn Read>),
+/// Counts the bytes that are read from a graph's files, and reports them.
+#[derive(Default)]
+pub struct Meter {
+    progress: Progress,
+    done: Cell<u64>,
+    total: Option<u64>,
 }
 
-impl Input {
+impl Meter {
+    pub fn new(progress: &Progress, files: &[impl AsRef<Path>]) -> Self {
+        let size = |path: &Path| Some(path.metadata().ok().filter(|file| file.is_file())?.len());
+        Self {
+            progress: progress.clone(),
+            done: Cell::new(0),
+            total: files.iter().map(|path| size(path.as_ref())).sum(),
+        }
+    }
+
+    pub fn add(&self, bytes: u64) -> Result<()> {
+        let before = self.done.replace(self.done.get().saturating_add(bytes));
+        if before > 0 && before / REPORT_BYTES == self.done.get() / REPORT_BYTES {
+            return Ok(());
+        }
+        (self.progress).report(
+            self.done.get().min(self.total.unwrap_or(u64::MAX)),
+            self.total,
+        )
+    }
+
+    /// Reports the end, even if some bytes were not needed.
+    pub fn finish(&self) -> Result<()> {
+        (self.progress).report(self.total.unwrap_or(self.done.get()), self.total)
+    }
+}
+
+/// A file whose reads are counted.
+pub struct Metered<'a>(pub File, &'a Meter);
+
+impl Read for Metered<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.add(count as u64).map_err(io::Error::other)?;
+        Ok(count)
+    }
+}
+
+impl Seek for Metered<'_> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.0.seek(position)
+    }
+}
+
+impl Metered<'_> {
+    pub fn size(&self) -> Result<u64> {
+        let metadata = self.0.metadata().map_err(io_error)?;
+        ensure!(
+            metadata.is_file(),
+            Io,
+            "only text can come from a pipe: this format needs a regular file"
+        );
+        Ok(metadata.len())
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Binary {
+    Npy,
+    Npz,
+    Parquet,
+}
+
+impl Binary {
+    fn of(start: &[u8]) -> Option<Self> {
+        match start {
+            npy::MAGIC => Some(Self::Npy),
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Self::Npz),
+            // PAR1 is also a gene, so the byte after it must not be text.
+            [b'P', b'A', b'R', b'1', next, ..] if next.is_ascii_control() && *next != b'\t' => {
+                Some(Self::Parquet)
+            }
+            _ => None,
+        }
+    }
+}
+
+pub enum Input<'a> {
+    Npy(Array<'a>),
+    Npz(Metered<'a>),
+    Parquet(File),
+    /// Unpacked, and without its byte-order mark.
+    Text(Box<dyn Read + 'a>),
+}
+
+impl<'a> Input<'a> {
     /// Never seeks in text, so that it may come from a pipe.
-    pub fn open(path: &Path) -> Result<Self> {
-        let mut file = File::open(path).map_err(io_error)?;
+    pub fn open(path: &Path, meter: &'a Meter) -> Result<Self> {
+        let mut file = Metered(File::open(path).map_err(io_error)?, meter);
         let mut start = read_start(&mut file)?;
-        if start.starts_with(npy::MAGIC) {
-            return Array::new(file).map(Self::Npy);
+        if let Some(format) = Binary::of(&start) {
+            let size = file.size()?;
+            file.rewind().map_err(io_error)?;
+            return Ok(match format {
+                Binary::Npy => Self::Npy(Array::new(file, size)?),
+                Binary::Npz => Self::Npz(file),
+                Binary::Parquet => Self::Parquet(file.0),
+            });
         }
         let mut rest: Box<dyn Read> = Box::new(file);
         if start.starts_with(GZIP_MAGIC) {
             rest = Box::new(MultiGzDecoder::new(Cursor::new(start).chain(rest)));
             start = read_start(&mut rest)?;
             ensure!(
-                !start.starts_with(npy::MAGIC),
+                Binary::of(&start).is_none(),
                 Format,
-                "this is a compressed .npy file: unpack it with gunzip first"
+                "only text is read compressed: unpack this file with gunzip first"
             );
         }
         let text = DecodeReaderBytesBuilder::new()
@@ -43,6 +139,13 @@ impl Input {
             .build(Cursor::new(start).chain(rest));
         Ok(Self::Text(Box::new(text)))
     }
+}
+
+/// Opens a file that must be an array.
+pub fn open_array<'a>(path: &Path, meter: &'a Meter) -> Result<Array<'a>> {
+    let file = Metered(File::open(path).map_err(io_error)?, meter);
+    let size = file.size()?;
+    Array::new(file, size)
 }
 
 fn read_start(reader: impl Read) -> Result<Vec<u8>> {
@@ -54,6 +157,10 @@ fn read_start(reader: impl Read) -> Result<Vec<u8>> {
 
 pub fn io_error(cause: io::Error) -> Error {
     use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
+    let cause = match cause.downcast::<Error>() {
+        Ok(from_the_meter) => return from_the_meter,
+        Err(cause) => cause,
+    };
     match cause.kind() {
         UnexpectedEof => error!(Format, "the file is truncated: {cause}"),
         InvalidData | InvalidInput => error!(Format, "the file is damaged: {cause}"),

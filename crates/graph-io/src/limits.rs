@@ -13,18 +13,72 @@ const BYTES_PER_NODE: usize = 32;
 /// edge id and a weight.
 const BYTES_PER_LISTED_EDGE: usize = 28;
 
-/// The node count of a graph whose largest id is `id`, if such a graph fits in memory. The error
-/// is to follow the id's place.
-pub fn nodes_up_to(id: u64) -> Result<usize> {
-    let nodes = usize::try_from(id).map_or(usize::MAX, |id| id.saturating_add(1));
+/// Ids below this are used as they are, however few the edges.
+const ALWAYS_PLAIN: u64 = 1 << 20;
+
+const NODES_PER_EDGE: u64 = 10;
+
+/// The bound below which ids are used as they are. It keeps memory in proportion to the file.
+pub fn plain_ids(edges: usize) -> u64 {
+    ALWAYS_PLAIN.max(NODES_PER_EDGE.saturating_mul(edges as u64))
+}
+
+/// The same for edge types, of which this many differ.
+pub fn plain_types(different: usize) -> u64 {
+    (2 * different as u64).max(64)
+}
+
+/// Fails unless a graph with this many nodes fits in memory.
+pub fn nodes(nodes: usize) -> Result<()> {
     ensure!(
         ensure_fits(nodes.saturating_mul(BYTES_PER_NODE)).is_ok(),
         Overflow,
-        "the id {id} is too large: every number up to it counts as a node, and at \
-         {BYTES_PER_NODE} bytes each they do not fit in this machine's memory. Number the nodes \
-         from 0, without large gaps"
+        "{nodes} nodes, at {BYTES_PER_NODE} bytes each, do not fit in this machine's memory"
     );
-    Ok(nodes)
+    Ok(())
+}
+
+/// The node count of a matrix that claims this shape, and that holds this many entries.
+pub fn matrix_nodes(
+    [rows, columns]: [u64; 2],
+    entries: u64,
+    num_nodes: Option<usize>,
+) -> Result<usize> {
+    let size = rows.max(columns);
+    let count = usize::try_from(size).unwrap_or(usize::MAX);
+    if let Some(num_nodes) = num_nodes {
+        ensure!(
+            count <= num_nodes,
+            OutOfRange,
+            "the matrix is {rows} by {columns}, but --num-nodes is only {num_nodes}"
+        );
+        return Ok(num_nodes);
+    }
+    ensure!(
+        rows == columns,
+        Shape,
+        "the matrix is {rows} by {columns}, but a graph's is square. If row i and column i are the \
+         same node, add --num-nodes {size}"
+    );
+    let limit = NODES_PER_EDGE.saturating_mul(entries).max(1 << 24);
+    ensure!(
+        size <= limit,
+        Overflow,
+        "the matrix claims {size} nodes, but with {entries} entries the limit is {limit}. To have \
+         them all, add --num-nodes {size}"
+    );
+    nodes(count).map(|()| count)
+}
+
+/// Fails unless `id` is one of the nodes that the caller has declared.
+#[inline]
+pub fn below_num_nodes(id: i128, num_nodes: usize) -> Result<()> {
+    ensure!(
+        (0..num_nodes as i128).contains(&id),
+        OutOfRange,
+        "the id {id} is outside 0..{num_nodes}, which --num-nodes allows"
+    );
+    Ok(())
 }
 
 /// Fails unless a graph can be built from a list of this many edges.
@@ -39,9 +93,9 @@ pub fn listed_edges(edges: usize) -> Result<()> {
 }
 
 /// Fails unless `id` is a node of the graph. The error is to follow the id's place.
-pub fn known_node(id: u64, num_nodes: usize) -> Result<()> {
+pub fn known_node(id: i128, num_nodes: usize) -> Result<()> {
     ensure!(
-        id < num_nodes as u64,
+        (0..num_nodes as i128).contains(&id),
         OutOfRange,
         "the id {id} is outside 0..{num_nodes}: the graph has {num_nodes} nodes"
     );
@@ -54,7 +108,13 @@ pub fn usable_weight(weight: f64, shown: impl Display) -> Result<()> {
     ensure!(
         (0.0..f64::INFINITY).contains(&weight),
         BadWeight,
-        "the weight is {shown}, but weights must be finite and not negative"
+        "the weight is {shown}, but weights must be finite and not negative{}",
+        if weight < 0.0 {
+            ", since edges are picked in proportion to them. Signed ratings are not weights: leave \
+             out --weighted, or put _ for them in --columns"
+        } else {
+            ""
+        }
     );
     Ok(())
 }
@@ -87,4 +147,10 @@ pub fn offsets(offsets: &[u64], total: usize, things: &str) -> Result<()> {
         offsets.len() - 1
     );
     Ok(())
+}
+
+/// Whether ids that go as low as this may use a negative number for a missing value, as -1 or -999.
+/// Signed hashes go far lower.
+pub fn may_mark_a_gap(least: i64) -> bool {
+    least.unsigned_abs() < ALWAYS_PLAIN
 }

@@ -1,12 +1,10 @@
 //! NumPy's `.npy` files. `npyz` parses the header; the elements are decoded here, a cache-sized
 //! chunk at a time, into their final memory.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
+use std::io::Read;
 
 use graph_core::host::HostMemory;
-use graph_core::{Error, Float, Id, Number, Result, ensure, error};
+use graph_core::{Buffer, Error, Float, Number, Result, ensure, error};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
 use crate::Weights;
@@ -18,46 +16,36 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u64 = 10_000;
 const CHUNK_ELEMENTS: usize = 1 << 14;
 
-/// An open file that holds exactly the elements that its header claims.
-pub struct Array {
-    file: File,
-    data_start: u64,
+/// A stream at the first element, which holds exactly the elements that its header claims.
+pub struct Array<'a> {
+    reader: Box<dyn Read + 'a>,
     element: TypeStr,
     pub shape: Vec<u64>,
     pub order: Order,
     pub len: usize,
 }
 
-impl Array {
-    pub fn open(path: &Path) -> Result<Self> {
-        Self::new(File::open(path).map_err(io_error)?)
-    }
-
-    pub fn new(mut file: File) -> Result<Self> {
-        let metadata = file.metadata().map_err(io_error)?;
-        ensure!(
-            metadata.is_file(),
-            Io,
-            "an .npy array must be a regular file, not a pipe or a folder"
-        );
-        let header = read_header(&mut file)?;
+impl<'a> Array<'a> {
+    /// `reader` must give `size` bytes.
+    pub fn new(reader: impl Read + 'a, size: u64) -> Result<Self> {
+        let mut counted = reader.take(size);
+        let header = read_header(&mut counted)?;
         let element = match header.dtype() {
             DType::Plain(element) if !header.uses_pickled_array() => element,
             _ => return Err(not_plain()),
         };
-        let data_start = file.stream_position().map_err(io_error)?;
-        let (shape, held) = (header.shape(), metadata.len().saturating_sub(data_start));
+        let (shape, held) = (header.shape(), counted.limit());
         let claimed = header.len().saturating_mul(element.size_field());
         let array = Self {
-            file,
-            data_start,
+            reader: Box::new(counted.into_inner()),
             element,
             shape: shape.to_vec(),
             order: header.order(),
             len: usize::try_from(header.len()).unwrap_or(usize::MAX),
         };
         // Other types are refused by name when they are read.
-        let is_number = array.is_integer() || array.element.type_char() == TypeChar::Float;
+        let is_number = array.is_integer()
+            || matches!(array.element.type_char(), TypeChar::Float | TypeChar::Bool);
         ensure!(
             claimed == held || !is_number,
             Format,
@@ -73,7 +61,11 @@ impl Array {
         Ok(array)
     }
 
-    fn is_integer(&self) -> bool {
+    pub fn is_unsigned(&self) -> bool {
+        self.element.type_char() == TypeChar::Uint
+    }
+
+    pub fn is_integer(&self) -> bool {
         matches!(self.element.type_char(), TypeChar::Int | TypeChar::Uint)
     }
 
@@ -86,16 +78,6 @@ impl Array {
             "the shape is {shape:?}, but must have one dimension"
         );
         Ok(())
-    }
-
-    /// NumPy's index of the element at `position` in the file, for a list or a matrix.
-    pub fn place(&self, position: usize) -> String {
-        let at = position as u64;
-        match (&self.shape[..], self.order) {
-            (&[_, columns], Order::C) => format!("index [{}, {}]", at / columns, at % columns),
-            (&[rows, _], Order::Fortran) => format!("index [{}, {}]", at % rows, at / rows),
-            _ => format!("index {at}"),
-        }
     }
 
     /// Fails unless the elements are integers.
@@ -113,80 +95,84 @@ impl Array {
         ))
     }
 
-    /// Passes the integers to `store` in chunks, in the file's order, with each chunk's position.
-    /// Fails at the first that is negative or fails `check`, which must pass every number below
-    /// one that it passes.
-    pub fn for_each_chunk(
-        &self,
-        mut check: impl FnMut(u64) -> Result<()>,
-        mut store: impl FnMut(usize, &[u64]),
-    ) -> Result<()> {
+    /// Passes the integers to `visit` in chunks of even length, in the file's order, with each chunk's
+    /// position. Unsigned ones from 2^63 keep their bits.
+    pub fn for_each_chunk(self, mut visit: impl FnMut(usize, &[i64]) -> Result<()>) -> Result<()> {
         self.expect_integers()?;
-        let sign_bit = match self.element.type_char() {
-            TypeChar::Int => 1 << (8 * self.element.size_field() - 1),
-            _ => 0,
-        };
-        let mut check = |bits: u64| {
-            let negative = i128::from(bits) - 2 * i128::from(sign_bit);
-            ensure!(bits & sign_bit == 0, OutOfRange, "{negative} is negative");
-            check(bits)
-        };
-        self.for_each_chunk_of_bits(|start, chunk| {
-            if check(chunk.iter().copied().fold(0, u64::max)).is_err() {
-                for (position, &bits) in (start..).zip(chunk) {
-                    check(bits).map_err(|error| at(self.place(position), error))?;
-                }
-            }
-            store(start, chunk);
-            Ok(())
-        })
+        self.for_each_chunk_of_bits(&mut visit)
     }
 
-    /// A list of integers that pass `check`, as for [`Self::for_each_chunk`], and so fit `I`.
-    pub fn read_integers<I: Id>(
-        &self,
-        check: impl FnMut(u64) -> Result<()>,
-    ) -> Result<HostMemory<I>> {
+    /// A list of integers, each of which `convert` checks and turns into a value that fits `T`.
+    pub fn read_list<T: Number>(
+        self,
+        convert: impl Fn(i128) -> Result<u64>,
+    ) -> Result<HostMemory<T>> {
         self.expect_integers()?;
         self.expect_list()?;
-        let mut values = HostMemory::zeroed(self.len)?;
-        self.for_each_chunk(check, |start, chunk| store(&mut values[start..], chunk))?;
+        let (mut values, is_unsigned) = (HostMemory::zeroed(self.len)?, self.is_unsigned());
+        self.for_each_chunk(|start, chunk| {
+            for ((index, value), &bits) in (start..).zip(&mut values[start..]).zip(chunk) {
+                let converted = convert(widened(bits, is_unsigned));
+                *value = T::with_bits(converted.map_err(|error| at_index(index, error))?);
+            }
+            Ok(())
+        })?;
         Ok(values)
     }
 
-    /// A list of floats, each finite and not negative.
-    pub fn read_weights(&self) -> Result<Weights> {
+    /// A list of numbers, each finite and not negative.
+    pub fn read_weights(self) -> Result<Weights> {
         self.expect_list()?;
         match (self.element.type_char(), self.element.size_field()) {
-            (TypeChar::Float, 4) => Ok(Weights::F32(self.read_floats()?.into())),
-            (TypeChar::Float, 8) => Ok(Weights::F64(self.read_floats()?.into())),
+            (TypeChar::Float, 4) => self
+                .read_floats(|bits| f32::from_bits(bits as u32))
+                .map(Weights::F32),
+            (TypeChar::Float, 8) => self
+                .read_floats(|bits| f64::from_bits(bits as u64))
+                .map(Weights::F64),
+            (TypeChar::Int | TypeChar::Bool, _) => {
+                self.read_floats(|bits| bits as f64).map(Weights::F64)
+            }
+            (TypeChar::Uint, _) => self
+                .read_floats(|bits| bits as u64 as f64)
+                .map(Weights::F64),
             _ => Err(error!(
                 Format,
-                "the elements are {}, but weights must be float32 or float64: convert them with \
-                 .astype('float32')",
+                "the elements are {}, but weights must be integers, float32 or float64: convert them \
+                 with .astype('float32')",
                 self.element
             )),
         }
     }
 
-    fn read_floats<W: Float>(&self) -> Result<HostMemory<W>> {
+    fn read_floats<W: Float>(self, convert: impl Fn(i64) -> W) -> Result<Buffer<W>> {
         let mut weights = HostMemory::<W>::zeroed(self.len)?;
-        self.for_each_chunk_of_bits(|start, chunk| {
-            let weights = &mut weights[start..][..chunk.len()];
-            store(weights, chunk);
-            for (position, &weight) in (start..).zip(&*weights) {
-                crate::limits::usable_weight(weight.into(), weight)
-                    .map_err(|error| at(self.place(position), error))?;
+        self.for_each_chunk_of_bits(&mut |start, chunk| {
+            for ((index, weight), &bits) in (start..).zip(&mut weights[start..]).zip(chunk) {
+                *weight = convert(bits);
+                crate::limits::usable_weight((*weight).into(), *weight)
+                    .map_err(|error| at_index(index, error))?;
             }
             Ok(())
         })?;
-        Ok(weights)
+        Ok(weights.into())
     }
 
-    /// Visits each element's bits, extended with zeros.
+    /// The start of a lone string, of bytes or of ASCII in a wider encoding.
+    pub fn read_word(self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.reader
+            .take(64)
+            .read_to_end(&mut bytes)
+            .map_err(io_error)?;
+        bytes.retain(|&byte| byte != 0);
+        Ok(bytes)
+    }
+
+    /// Visits each element's bits, extended with its sign if it has one.
     fn for_each_chunk_of_bits(
-        &self,
-        mut visit: impl FnMut(usize, &[u64]) -> Result<()>,
+        mut self,
+        visit: &mut dyn FnMut(usize, &[i64]) -> Result<()>,
     ) -> Result<()> {
         let size = self.element.size_field() as usize;
         let decode = match size {
@@ -195,36 +181,46 @@ impl Array {
             4 => decode::<4>,
             _ => decode::<8>,
         };
-        let mut file = &self.file;
-        file.seek(SeekFrom::Start(self.data_start))
-            .map_err(io_error)?;
+        let spare_bits = if self.element.type_char() == TypeChar::Int {
+            64 - 8 * size
+        } else {
+            0
+        };
         let (mut bytes, mut bits) = (vec![0; CHUNK_ELEMENTS * size], vec![0; CHUNK_ELEMENTS]);
         for start in (0..self.len).step_by(CHUNK_ELEMENTS) {
             let count = CHUNK_ELEMENTS.min(self.len - start);
             let bytes = &mut bytes[..count * size];
-            file.read_exact(bytes).map_err(io_error)?;
+            self.reader.read_exact(bytes).map_err(io_error)?;
             if self.element.endianness() == Endianness::Big {
                 bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
             }
-            decode(bytes, &mut bits);
+            decode(bytes, spare_bits, &mut bits);
             visit(start, &bits[..count])?;
         }
-        Ok(())
+        // An archive checks its sum only when a read meets the end.
+        self.reader.read(&mut [0]).map(drop).map_err(io_error)
     }
 }
 
-/// Narrows `bits` into the start of `values`.
-pub fn store<T: Number>(values: &mut [T], bits: &[u64]) {
-    for (value, &bits) in values.iter_mut().zip(bits) {
-        *value = T::with_bits(bits);
+/// The value of an element that [`Array::for_each_chunk`] gives.
+pub fn widened(bits: i64, is_unsigned: bool) -> i128 {
+    if is_unsigned {
+        (bits as u64).into()
+    } else {
+        bits.into()
     }
 }
 
-fn decode<const SIZE: usize>(little_endian: &[u8], bits: &mut [u64]) {
+#[cold]
+fn at_index(index: usize, error: Error) -> Error {
+    at(format_args!("index {index}"), error)
+}
+
+fn decode<const SIZE: usize>(little_endian: &[u8], spare_bits: usize, bits: &mut [i64]) {
     for (bits, element) in bits.iter_mut().zip(little_endian.as_chunks::<SIZE>().0) {
         let mut wide = [0; 8];
         wide[..SIZE].copy_from_slice(element);
-        *bits = u64::from_le_bytes(wide);
+        *bits = i64::from_le_bytes(wide) << spare_bits >> spare_bits;
     }
 }
 
@@ -237,14 +233,15 @@ fn not_plain() -> Error {
 
 /// Leaves the file at its first element. `npyz` trusts a header's length, nesting and sizes, so
 /// those are checked first.
-pub fn read_header(file: &mut File) -> Result<NpyHeader> {
+pub fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
     let mut bytes = Vec::new();
-    file.rewind().map_err(io_error)?;
-    let mut start = (&*file).take(12 + MAX_HEADER_BYTES);
-    start.read_to_end(&mut bytes).map_err(io_error)?;
-    let (claimed, rest) = match *bytes.strip_prefix(MAGIC).unwrap_or_default() {
-        [1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
-        [_, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
+    let mut read =
+        |count, bytes: &mut Vec<u8>| file.take(count).read_to_end(bytes).map_err(io_error);
+    read(8, &mut bytes)?;
+    read(if bytes.get(6) == Some(&1) { 2 } else { 4 }, &mut bytes)?;
+    let claimed = match *bytes.strip_prefix(MAGIC).unwrap_or_default() {
+        [1, _, a, b] => u32::from_le_bytes([a, b, 0, 0]),
+        [_, _, a, b, c, d] => u32::from_le_bytes([a, b, c, d]),
         _ => return Err(error!(Format, "the file has no whole .npy header")),
     };
     ensure!(
@@ -252,13 +249,13 @@ pub fn read_header(file: &mut File) -> Result<NpyHeader> {
         Format,
         "the header claims {claimed} bytes, but the limit is {MAX_HEADER_BYTES}"
     );
-    let held = rest.len();
-    let text = rest.get(..claimed as usize).ok_or_else(|| {
-        error!(
-            Format,
-            "the file is truncated: its header claims {claimed} bytes, but has {held}"
-        )
-    })?;
+    let held = read(claimed.into(), &mut bytes)?;
+    ensure!(
+        held == claimed as usize,
+        Format,
+        "the file is truncated: its header claims {claimed} bytes, but has {held}"
+    );
+    let text = &bytes[bytes.len() - held..];
     if text.iter().filter(|byte| b"{[(".contains(byte)).count() > 2 {
         return Err(not_plain());
     }
@@ -276,9 +273,5 @@ pub fn read_header(file: &mut File) -> Result<NpyHeader> {
         "the header claims more bytes than any file holds: {}",
         crate::text::quoted(text.trim_ascii())
     );
-    let mut unread = &bytes[..];
-    let header = NpyHeader::from_reader(&mut unread).map_err(io_error)?;
-    let data_start = (bytes.len() - unread.len()) as u64;
-    file.seek(SeekFrom::Start(data_start)).map_err(io_error)?;
-    Ok(header)
+    NpyHeader::from_reader(&bytes[..]).map_err(io_error)
 }

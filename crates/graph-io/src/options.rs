@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use graph_core::{Error, Result, error};
+use graph_core::{Error, Result, ensure, error};
 
 /// The options of the facade's `GraphReader`, which documents them.
 #[derive(Clone, Debug, Default)]
@@ -27,8 +27,18 @@ impl ReadOptions {
         self.weighted == Some(true)
     }
 
-    /// The flag of the first option that describes a file of edges, which a store has no use for.
-    pub fn first_file_flag(&self) -> Option<&'static str> {
+    /// Fails if the options suit no file.
+    pub(crate) fn check(&self) -> Result<()> {
+        ensure!(
+            !self.named_ids || self.num_nodes.is_none(),
+            BadOption,
+            "--num-nodes needs ids that are numbers, so it cannot go with --named-ids"
+        );
+        self.num_nodes.map_or(Ok(()), crate::limits::nodes)
+    }
+
+    /// The flags of the options that are set and describe a file of edges.
+    fn file_flags(&self) -> impl Iterator<Item = &'static str> {
         let flags = [
             ("--header", self.header.is_some()),
             ("--skip-rows", self.skip_rows > 0),
@@ -37,7 +47,25 @@ impl ReadOptions {
             ("--undirected", self.undirected),
             ("--num-nodes", self.num_nodes.is_some()),
         ];
-        flags.iter().find(|(_, set)| *set).map(|&(flag, _)| flag)
+        flags
+            .into_iter()
+            .filter_map(|(flag, set)| set.then_some(flag))
+    }
+
+    /// The flag of the first option that describes a file of edges, which a store has no use for.
+    pub fn first_file_flag(&self) -> Option<&'static str> {
+        self.file_flags().next()
+    }
+
+    /// Fails if an option is set that `format` would have to ignore. All formats can be made
+    /// undirected and given more nodes.
+    pub(crate) fn allow_only(&self, flags: &[&str], format: &str) -> Result<()> {
+        let applies =
+            |flag: &&str| flags.contains(flag) || ["--undirected", "--num-nodes"].contains(flag);
+        match self.file_flags().find(|flag| !applies(flag)) {
+            Some(flag) => Err(error!(BadOption, "{flag} does not apply to {format}")),
+            None => Ok(()),
+        }
     }
 }
 
@@ -59,24 +87,42 @@ pub enum Column {
     Ignored,
 }
 
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Src => "src",
+            Self::Dst => "dst",
+            Self::Weight => "weight",
+            Self::Time => "time",
+            Self::Type => "type",
+            Self::Ignored => "_",
+        })
+    }
+}
+
 impl FromStr for Column {
     type Err = Error;
 
     /// Parses `src`, `dst`, `weight`, `time`, `type` or `_`.
     fn from_str(name: &str) -> Result<Self> {
-        match name.trim() {
-            "src" => Ok(Self::Src),
-            "dst" => Ok(Self::Dst),
-            "weight" => Ok(Self::Weight),
-            "time" => Ok(Self::Time),
-            "type" => Ok(Self::Type),
-            "_" => Ok(Self::Ignored),
-            _ => Err(error!(
+        let all = [
+            Self::Src,
+            Self::Dst,
+            Self::Weight,
+            Self::Time,
+            Self::Type,
+            Self::Ignored,
+        ];
+        let found = all
+            .into_iter()
+            .find(|column| column.to_string() == name.trim());
+        found.ok_or_else(|| {
+            error!(
                 BadOption,
                 "{name:?} is not a kind of column: say what each holds, in order, with src, dst, \
                  weight, time, type, or _ to ignore it"
-            )),
-        }
+            )
+        })
     }
 }
 

@@ -2,35 +2,99 @@
 
 use std::path::Path;
 
-use graph_core::{Buffer, Id, Result, check};
+use graph_core::{Buffer, Id, Result, check, error};
 
-use crate::input::{Input, in_file};
-use crate::{IdTable, limits, text};
+use crate::edges::IdCell;
+use crate::input::{Input, Meter, in_file};
+use crate::text::{self, quoted};
+use crate::{IdTable, limits};
 
-/// Reads node ids, in order and with any repeats, from a text list or a `.npy` array of any integer
-/// type.
+/// Reads nodes, in order and with any repeats, from a text list or a `.npy` array of any integer
+/// type. If the graph has an `id_table`, the file holds the ids in that, and the result their
+/// numbers.
 ///
 /// # Errors
 ///
-/// `OutOfRange` unless every id is in `0..num_nodes`, `Overflow` if `num_nodes` does not fit `I`,
-/// and `Io`, `Format` or `Shape` if the file is not such a list.
+/// `NotListed` if an id is not in the table, `OutOfRange` unless every node is in `0..num_nodes`,
+/// `Overflow` if `num_nodes` does not fit `I`, and `Io`, `Format` or `Shape` if the file is not such
+/// a list.
 pub fn read_seeds<I: Id>(
     path: impl AsRef<Path>,
     num_nodes: usize,
     id_table: Option<&IdTable>,
 ) -> Result<Buffer<I>> {
-    let path = path.as_ref();
-    graph_core::ensure!(
-        id_table.is_none(),
-        BadOption,
-        "seeds cannot be looked up in an id table"
+    let (path, nodes) = (
+        path.as_ref(),
+        Nodes {
+            num_nodes,
+            id_table,
+        },
     );
     check::fits_id::<I>("nodes", num_nodes)?;
-    in_file(path, || match Input::open(path)? {
-        Input::Npy(array) => {
-            let seeds = array.read_integers(|id| limits::known_node(id, num_nodes))?;
-            Ok(seeds.into())
+    in_file(path, || match Input::open(path, &Meter::default())? {
+        Input::Npy(array) => Ok(array.read_list::<I>(|id| nodes.find_integer(id))?.into()),
+        Input::Text(reader) => {
+            let seeds = text::read_ids(reader, nodes)?.into_iter().map(I::with_bits);
+            Ok(seeds.collect::<Vec<_>>().into())
         }
-        Input::Text(reader) => text::read_ids(reader, num_nodes)?.into_buffer(),
+        _ => Err(error!(
+            Format,
+            "seeds must be a text list or a .npy array, not an archive or a table"
+        )),
     })
+}
+
+/// A graph's nodes, by the ids of its file.
+#[derive(Clone, Copy)]
+pub struct Nodes<'a> {
+    num_nodes: usize,
+    id_table: Option<&'a IdTable>,
+}
+
+impl Nodes<'_> {
+    /// Whether some id is not a number, so that a word may be a seed.
+    pub fn has_names(self) -> bool {
+        let names = self.id_table.filter(|table| table.integers().is_none());
+        let is_name = |id: &str| !IdCell::of(id.as_bytes()).is_number();
+        names.is_some_and(|table| {
+            (0..table.len()).any(|node| table.get(node).is_some_and(|id| is_name(&id)))
+        })
+    }
+
+    pub fn find(self, id: &[u8]) -> Result<u64> {
+        if let Some(table) = self.id_table.filter(|table| table.integers().is_none()) {
+            return self.listed(table.find(id), id);
+        }
+        match IdCell::of(id) {
+            IdCell::Integer(id) | IdCell::Respelled(id) => self.find_integer(id.into()),
+            other => Err(error!(
+                Format,
+                "the seed {} {}, but the graph's ids are whole numbers",
+                quoted(id),
+                other.why_no_number()
+            )),
+        }
+    }
+
+    fn find_integer(self, id: i128) -> Result<u64> {
+        let Some(table) = self.id_table else {
+            return limits::known_node(id, self.num_nodes).map(|()| id as u64);
+        };
+        let id = id.to_string();
+        self.listed(table.find(&id), id.as_bytes())
+    }
+
+    fn listed(self, node: Option<usize>, id: &[u8]) -> Result<u64> {
+        let Some(node) = node else {
+            let example = self.id_table.and_then(|table| table.get(0));
+            return Err(error!(
+                NotListed,
+                "the seed {} is not in the graph. Seeds are the ids in the graph's file, such as {}; \
+                 put a # and a space before any other text",
+                quoted(id),
+                quoted(example.unwrap_or_default().as_bytes())
+            ));
+        };
+        limits::known_node(node as i128, self.num_nodes).map(|()| node as u64)
+    }
 }

@@ -1,162 +1,231 @@
-//! Edge lists: a source, a destination and perhaps a weight on each line.
+//! Edge lists: one edge on each line.
 
 use std::io::Read;
 
-use graph_core::{Result, ensure};
+use graph_core::{Result, ensure, error};
 
-use super::heading::{Column, Heading};
-use super::lines::{at_line, for_each_line};
-use super::number::{WeightParser, parse_id, plain_id};
+use super::head::has_integer_ids;
+use super::layout::{Layout, numeric_dialect};
+use super::lines::{Cursor, Line, LineNumber, Lines};
+use super::parallel::parse_blocks;
 use super::quoted;
-use super::row::{Row, Shape};
-use crate::arrays::GrowingIds;
-use crate::{Destinations, GraphArrays, ReadOptions, Weights, limits};
+use super::row::{Cells, Dialect, Row, Separator, is_comment, is_empty};
+use crate::edges::{Columns, EdgeList, Rows, plain_id};
+use crate::{GraphArrays, ReadOptions};
 
-static COLUMNS: [Column; 3] = [
-    Column {
-        role: "source",
-        names: &["source", "src", "from"],
-    },
-    Column {
-        role: "destination",
-        names: &["destination", "dest", "dst", "target", "to"],
-    },
-    Column {
-        role: "weight",
-        names: &["weight", "weights"],
-    },
-];
+/// The widest row that the fast path takes.
+const MAX_PLAIN_WIDTH: usize = 8;
 
-pub fn read_edges(reader: impl Read, options: &ReadOptions) -> Result<GraphArrays> {
-    let mut heading = Heading::new(&COLUMNS[..2 + usize::from(options.weighted())], 2);
-    let mut list = EdgeList::new(options);
-    let mut cells = Vec::new();
-    for_each_line(reader, |number, line| {
-        let added = match plain_row(line) {
-            // The first row goes the long way, past the heading's checks.
-            Some(row) if list.first.is_some() => list.push(number, line, row),
-            _ => match heading.data_row(number, line, &mut cells)? {
-                Some(row) => any_row(&row).and_then(|row| list.push(number, line, row)),
-                None => Ok(()),
-            },
-        };
-        added.map_err(|error| at_line(number, error))
-    })?;
-    heading.finish()?;
+pub fn read(head: &[Line], lines: Lines<impl Read>, options: &ReadOptions) -> Result<GraphArrays> {
+    let columns = Columns::of(options)?;
+    let mut list = EdgeList::new(&columns, options);
+    let Some(layout) = Layout::of(head, columns, options, &mut list.doubts)? else {
+        return list.finish();
+    };
+    let (mut rows, mut cells) = (Rows::default(), Cells::new());
+    for line in head
+        .iter()
+        .filter(|line| line.number.0 >= layout.first.line.0)
+    {
+        layout.parse_line(line.number, &line.text, &mut cells, &mut rows)?;
+    }
+    list.append(&mut rows)?;
+    let parse = |lines: Cursor, rows: &mut Rows| layout.parse_block(lines, rows);
+    parse_blocks(lines, parse, |_, rows| list.append(rows))?;
     list.finish()
 }
 
-struct EdgeRow<'a> {
-    source: u64,
-    destination: u64,
-    weight: &'a [u8],
-    shape: Shape,
-}
-
-/// The usual line, read in one pass: numbers alone, with one separator between each two.
-#[inline]
-fn plain_row(line: &[u8]) -> Option<EdgeRow<'_>> {
-    let (source, &[separator @ (b' ' | b'\t' | b',' | b';'), ref rest @ ..]) = plain_id(line)?
-    else {
-        return None;
-    };
-    let (destination, mut rest) = plain_id(rest)?;
-    let (mut weight, mut width) = (&line[..0], 2);
-    while !rest.is_empty() {
-        let cell = rest.strip_prefix(&[separator])?;
-        let in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'+' | b'-');
-        let (number, after) = cell.split_at(cell.iter().take_while(in_number).count());
-        if !number.first()?.is_ascii_digit() {
-            return None;
-        }
-        if width == 2 {
-            weight = number;
-        }
-        (rest, width) = (after, width + 1);
-    }
-    let shape = Shape {
-        width,
-        numbers: width,
-        skips_cells: false,
-    };
-    Some(EdgeRow {
-        source,
-        destination,
-        weight,
-        shape,
-    })
-}
-
-fn any_row<'a>(row: &Row<'a>) -> Result<EdgeRow<'a>> {
-    Ok(EdgeRow {
-        source: parse_id(COLUMNS[0].role, row.cell(0))?,
-        destination: parse_id(COLUMNS[1].role, row.cell(1))?,
-        weight: row.cell(2),
-        shape: row.shape(),
-    })
-}
-
-struct EdgeList {
-    num_nodes: usize,
-    num_edges: usize,
-    sources: GrowingIds,
-    destinations: GrowingIds,
-    weights: Option<(Vec<f64>, WeightParser)>,
-    /// The first row's shape and line.
-    first: Option<(Shape, u64)>,
-}
-
-impl EdgeList {
-    fn new(options: &ReadOptions) -> Self {
-        Self {
-            num_nodes: 0,
-            num_edges: 0,
-            sources: GrowingIds::new(),
-            destinations: GrowingIds::new(),
-            weights: options.weighted().then(Default::default),
-            first: None,
+impl Layout<'_> {
+    fn parse_block(&self, mut lines: Cursor, rows: &mut Rows) -> Result<()> {
+        let is_plain = !self.dialect.has_names
+            && (self.indent, self.columns.ends) == (0, [0, 1])
+            && self.first.numbers == self.first.width
+            && (self.columns.count..=MAX_PLAIN_WIDTH).contains(&self.first.width);
+        let mut cells = Cells::new();
+        loop {
+            match self.first.width {
+                2 if is_plain => self.parse_plain_lines::<false>(&mut lines, rows)?,
+                _ if is_plain => self.parse_plain_lines::<true>(&mut lines, rows)?,
+                _ => {}
+            }
+            let Some((number, line)) = lines.next() else {
+                return Ok(());
+            };
+            self.parse_line(number, line, &mut cells, rows)?;
         }
     }
 
-    #[inline(always)]
-    fn push(&mut self, number: u64, line: &[u8], row: EdgeRow) -> Result<()> {
-        if let Some((weights, parser)) = &mut self.weights {
-            weights.push(parser.parse(number, row.weight)?);
+    /// Reads the usual lines in one pass, up to the first that is not numbers alone with one
+    /// separator between each two.
+    fn parse_plain_lines<const HAS_VALUES: bool>(
+        &self,
+        lines: &mut Cursor,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        let separator = match self.dialect.separator {
+            Separator::Byte(separator) => separator,
+            Separator::Blanks => b' ',
+        };
+        let bound = self
+            .options
+            .num_nodes
+            .map_or(u64::MAX, |count| count as u64);
+        let mut cells = [&[][..]; MAX_PLAIN_WIDTH];
+        while let Some(([source, destination], mut rest)) = plain_ids(lines.rest, separator) {
+            if HAS_VALUES {
+                for cell in &mut cells[2..self.first.width] {
+                    let Some(split) = plain_number(rest, separator) else {
+                        return Ok(());
+                    };
+                    (*cell, rest) = split;
+                }
+            }
+            if source.max(destination) >= bound {
+                break;
+            }
+            let Some(number) = lines.end_line_at(rest) else {
+                break;
+            };
+            rows.sources.push_integer(source as i64);
+            rows.destinations.push_integer(destination as i64);
+            if HAS_VALUES {
+                let pushed = self.push_values(number, |column| cells[column], rows);
+                pushed.map_err(|error| number.has(error))?;
+            }
         }
-        let (first, first_line) = *self.first.get_or_insert((row.shape, number));
-        ensure!(
-            row.shape.agrees_with(first),
-            Format,
-            "{} has {} numbers, but line {first_line} has {}: every row must be one edge, with \
-             the same columns",
-            quoted(line),
-            row.shape.numbers,
-            first.numbers
-        );
-        let largest = row.source.max(row.destination);
-        if largest >= self.num_nodes as u64 {
-            self.num_nodes = limits::nodes_up_to(largest)?;
-        }
-        self.num_edges += 1;
-        if self.num_edges.is_multiple_of(1 << 20) {
-            limits::listed_edges(self.num_edges)?;
-        }
-        self.sources.push(row.source);
-        self.destinations.push(row.destination);
         Ok(())
     }
 
-    fn finish(self) -> Result<GraphArrays> {
-        let weights = self
-            .weights
-            .map(|(weights, parser)| parser.finish().map(|()| Weights::F64(weights.into())));
-        Ok(GraphArrays {
-            weights: weights.transpose()?,
-            ..GraphArrays::new(
-                self.num_nodes,
-                self.sources.finish(),
-                Destinations::Listed(self.destinations.finish()),
-            )
-        })
+    fn parse_line(
+        &self,
+        number: LineNumber,
+        line: &[u8],
+        cells: &mut Cells,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        let pushed = self.row(line, cells).and_then(|row| match row {
+            Some(row) => self.push_row(number, &row, rows),
+            None => Ok(()),
+        });
+        pushed.map_err(|error| number.has(error))
     }
+
+    /// The table's cells on this line, unless it is empty or a comment.
+    fn row<'l>(&self, line: &'l [u8], cells: &'l mut Cells) -> Result<Option<Row<'l>>> {
+        if is_empty(line) {
+            return Ok(None);
+        }
+        if is_comment(line) {
+            let row = self.comment_as_row(line, cells);
+            ensure!(
+                row.is_none() || self.options.named_ids,
+                Format,
+                "{} may be a comment or an edge. For a comment, put a space after its first \
+                 character; for an edge, add --named-ids",
+                quoted(line)
+            );
+            return Ok(row);
+        }
+        let mut dialect = self.dialect;
+        let row = dialect.split(line, cells)?;
+        if !dialect.has_names && self.indent == 0 && !has_integer_ids(row, &self.columns) {
+            // Two tabs may also be a missing id, which leaves a number too few.
+            let mut is_whole = |other: &Dialect| {
+                other
+                    .split(line, cells)
+                    .is_ok_and(|row| row.numbers() == self.first.numbers)
+            };
+            dialect = numeric_dialect(line, dialect, &self.columns)
+                .filter(&mut is_whole)
+                .unwrap_or(dialect);
+            dialect.split(line, cells)?;
+        }
+        let row = Row::new(line, cells);
+        ensure!(
+            row.indent() >= self.indent,
+            Format,
+            "{} has a value to the left of the table. Count the empty columns in --columns, as in \
+             _,src,dst",
+            quoted(line)
+        );
+        Ok(Some(row.after(self.indent)).filter(|row| row.filled_width() > 0))
+    }
+
+    fn push_row(&self, number: LineNumber, row: &Row, rows: &mut Rows) -> Result<()> {
+        let ids = self.columns.ends.map(|column| row.text(column));
+        if let Some(missing) = ids.iter().position(|id| id.is_empty()) {
+            let is_first = number.0 == self.first.line.0;
+            return Err(error!(
+                Format,
+                "the {} is missing in {}{}",
+                ["source", "destination"][missing],
+                quoted(row.line),
+                if is_first {
+                    format!(
+                        ". Commas, semicolons, tabs or spaces separate the cells. If this is a title, add --skip-rows {}",
+                        number.0
+                    )
+                } else {
+                    String::new()
+                }
+            ));
+        }
+        ensure!(
+            self.header
+                .as_ref()
+                .is_none_or(|header| *header != ids.each_ref().map(|id| &**id)),
+            Format,
+            "{} repeats the header, as where files were joined: remove it",
+            quoted(row.line)
+        );
+        for (end, id) in ids.iter().enumerate() {
+            rows.push_id(end, id, self.options, &number)?;
+        }
+        let edge_type = self.columns.edge_type.map(|column| row.text(column));
+        let cell = |column| match &edge_type {
+            Some(text) if Some(column) == self.columns.edge_type => text,
+            _ => row.cell(column),
+        };
+        self.push_values(number, cell, rows)?;
+        self.check_width(row)
+    }
+
+    #[inline]
+    fn push_values<'c>(
+        &self,
+        number: LineNumber,
+        cell: impl Fn(usize) -> &'c [u8],
+        rows: &mut Rows,
+    ) -> Result<()> {
+        if let Some(column) = self.columns.weight {
+            rows.push_weight(cell(column), &number)?;
+        }
+        if let Some(column) = self.columns.time {
+            rows.push_time(cell(column), &number)?;
+        }
+        (self.columns.edge_type).map_or(Ok(()), |column| rows.push_type(cell(column)))
+    }
+}
+
+#[inline(always)]
+fn after_separator(text: &[u8], separator: u8) -> Option<&[u8]> {
+    let rest = text.strip_prefix(&[separator])?;
+    Some(rest.strip_prefix(b" ").unwrap_or(rest))
+}
+
+/// The two ids at the start of `text`, and what follows them.
+#[inline(always)]
+fn plain_ids(text: &[u8], separator: u8) -> Option<([u64; 2], &[u8])> {
+    let (source, rest) = plain_id(text)?;
+    let (destination, rest) = plain_id(after_separator(rest, separator)?)?;
+    Some(([source, destination], rest))
+}
+
+/// The number after the separator at the start of `text`, and what follows it.
+#[inline(always)]
+fn plain_number(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
+    let text = after_separator(text, separator)?;
+    let in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'+' | b'-');
+    let len = text.iter().take_while(in_number).count();
+    (len > 0).then(|| text.split_at(len))
 }

@@ -2,52 +2,128 @@
 
 use std::io::Read;
 
-use graph_core::{Result, ensure};
+use graph_core::{Result, ensure, error};
 
-use super::heading::{Column, Heading};
-use super::lines::{at_line, for_each_line};
-use super::number::{looks_numeric, parse_id};
-use super::row::Row;
-use crate::arrays::GrowingIds;
-use crate::{Ids, limits};
+use super::head::{MAX_HEADING_LINES, refuse_binary};
+use super::lines::{Line, LineNumber, Lines};
+use super::quoted;
+use super::row::{Cells, Dialect, Separator, is_comment, is_empty};
+use crate::edges::looks_numeric;
+use crate::seeds::Nodes;
 
-static COLUMNS: [Column; 1] = [Column {
-    role: "seed",
-    names: &["seed", "seeds"],
-}];
+/// What a column of seeds is called. Among names, any other word may be a mistyped seed.
+const HEADERS: [&str; 10] = [
+    "seed", "seeds", "node", "nodes", "id", "ids", "name", "names", "nodeid", "nodename",
+];
 
-pub fn read_ids(reader: impl Read, num_nodes: usize) -> Result<Ids> {
-    let mut heading = Heading::new(&COLUMNS, 1);
-    let mut ids = GrowingIds::new();
-    let mut push = |cell: &[u8]| {
-        let id = parse_id(COLUMNS[0].role, cell)?;
-        limits::known_node(id, num_nodes).map(|()| ids.push(id))
-    };
-    let (mut cells, mut rows, mut first_long_line) = (Vec::new(), 0u64, None);
-    for_each_line(reader, |number, line| {
-        let Some(row) = heading.data_row(number, line, &mut cells)? else {
-            return Ok(());
+pub fn read_ids(reader: impl Read, nodes: Nodes) -> Result<Vec<u64>> {
+    let (mut lines, has_names) = (Lines::new(reader), nodes.has_names());
+    let (mut ids, mut heading, mut long_line) =
+        (Vec::new(), Vec::<Line>::new(), None::<LineNumber>);
+    let mut cells = Cells::new();
+    while let Some(line) = lines.next_line()? {
+        let (number, text) = (line.number, line.text.trim_ascii());
+        refuse_binary(&line)?;
+        let found = match has_names {
+            true => names_on(text, nodes, &mut cells),
+            false => numbers_on(text, &mut cells).map_err(|error| number.has(error))?,
         };
-        rows += 1;
-        if has_several_numbers(&row) {
-            first_long_line.get_or_insert(number);
+        let Some(first) = found.first() else {
+            continue;
+        };
+        let is_heading = match has_names {
+            true => heading.is_empty() && nodes.find(first).is_err() && is_header(first),
+            false => {
+                heading.len() < MAX_HEADING_LINES
+                    && !looks_numeric(first)
+                    && nodes.find(first).is_err()
+            }
+        };
+        if ids.is_empty() && is_heading {
+            heading.push(line);
+            continue;
         }
-        let Some(long_line) = first_long_line else {
-            return push(row.cell(0)).map_err(|error| at_line(number, error));
-        };
-        ensure!(
-            rows == 1 && !heading.exists(),
-            Format,
-            "line {long_line}: there are several numbers, which may be seeds or other columns: \
-             put one seed on each line, or all of them on the only line"
-        );
-        let mut filled = row.cells().filter(|cell| !cell.is_empty());
-        (filled.try_for_each(&mut push)).map_err(|error| at_line(number, error))
-    })?;
-    heading.finish()?;
-    Ok(ids.finish())
+        if found.len() > 1 {
+            long_line.get_or_insert(number);
+        }
+        if let Some(long_line) = long_line.filter(|_| !ids.is_empty() || !heading.is_empty()) {
+            return Err(long_line.has(error!(
+                Format,
+                "there are several ids, which may be seeds or other columns: put one seed on each \
+                 line, or all of them on the only line"
+            )));
+        }
+        for id in &found {
+            ids.push(nodes.find(id).map_err(|error| number.has(error))?);
+        }
+    }
+    let Some(header) = heading.last() else {
+        return Ok(ids);
+    };
+    // A lone column has no neighbour to show that "about 12" is a row.
+    let has_number = header
+        .text
+        .split(|byte| b" \t,;".contains(byte))
+        .any(looks_numeric);
+    ensure!(
+        !has_number && (!ids.is_empty() || is_header(&header.text)),
+        Format,
+        "{}: expected a seed, but found {}. If this is a title, put a # before it",
+        header.number,
+        quoted(&header.text)
+    );
+    Ok(ids)
 }
 
-fn has_several_numbers(row: &Row) -> bool {
-    row.cells().skip(1).any(looks_numeric)
+fn is_header(text: &[u8]) -> bool {
+    let name = text.iter().filter(|byte| byte.is_ascii_alphanumeric());
+    let name: Vec<u8> = name.map(u8::to_ascii_lowercase).collect();
+    HEADERS.iter().any(|header| header.as_bytes() == name)
+}
+
+/// The line's first cell, or all its cells if another is a number.
+fn numbers_on(line: &[u8], cells: &mut Cells) -> Result<Vec<Vec<u8>>> {
+    if is_comment(line) {
+        return Ok(Vec::new());
+    }
+    let dialect = Dialect {
+        separator: Separator::of(line),
+        has_names: false,
+    };
+    let row = dialect.split(line, cells)?;
+    let filled: Vec<_> = row.cells().filter(|cell| !cell.is_empty()).collect();
+    let has_several = filled.iter().skip(1).any(|cell| looks_numeric(cell));
+    let count = if has_several { filled.len() } else { 1 };
+    Ok(filled.into_iter().take(count).map(<[u8]>::to_vec).collect())
+}
+
+/// As [`numbers_on`]. Names may hold any separator, so the graph's own show where the line is split.
+fn names_on(line: &[u8], nodes: Nodes, cells: &mut Cells) -> Vec<Vec<u8>> {
+    let is_node = |name: &[u8]| nodes.find(name).is_ok();
+    if is_node(line) {
+        return vec![line.to_vec()];
+    }
+    for separator in Separator::ALL {
+        let Ok(row) = (Dialect {
+            separator,
+            has_names: true,
+        })
+        .split(line, cells) else {
+            continue;
+        };
+        let names = (0..row.width()).map(|column| row.text(column).into_owned());
+        let mut names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
+        if names
+            .first()
+            .is_some_and(|name| is_node(name) || is_header(name))
+        {
+            // After a blank, a word may be the rest of a name that the graph lacks.
+            if separator != Separator::Blanks && !names[1..].iter().any(|name| is_node(name)) {
+                names.truncate(1);
+            }
+            return names;
+        }
+    }
+    let is_skipped = is_empty(line) || is_comment(line);
+    Vec::from_iter((!is_skipped).then(|| line.to_vec()))
 }

@@ -1,5 +1,6 @@
-//! Splitting a stream into numbered lines, without a copy of each.
+//! Splitting a stream into blocks of whole lines. LF, CRLF and CR all end a line.
 
+use std::fmt;
 use std::io::Read;
 
 use graph_core::{Error, Result, error};
@@ -7,56 +8,163 @@ use graph_core::{Error, Result, error};
 use crate::input::{at, io_error};
 
 const MAX_LINE_BYTES: usize = 16 << 20;
-const CHUNK_BYTES: u64 = 256 << 10;
+/// With the rows that are parsed from it, a block stays in a core's cache.
+const BLOCK_BYTES: u64 = 256 << 10;
 
-/// Puts a line's number before the error's message.
-#[cold]
-pub fn at_line(line: u64, error: Error) -> Error {
-    at(format_args!("line {line}"), error)
+/// A line's number, from 1.
+#[derive(Clone, Copy)]
+pub struct LineNumber(pub u64);
+
+impl LineNumber {
+    /// Puts the number before the error's message.
+    pub fn has(self, error: Error) -> Error {
+        at(self, error)
+    }
 }
 
-/// Visits each line that is not empty, with its number from 1. LF, CRLF and CR all end a line.
-pub fn for_each_line(
-    mut reader: impl Read,
-    mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
-) -> Result<()> {
-    let (mut buffer, mut number, mut after_cr) = (Vec::new(), 1, false);
-    let too_long = |number| {
-        let limit = MAX_LINE_BYTES >> 20;
-        at_line(
-            number,
-            error!(Format, "the line is longer than the limit of {limit} MiB"),
-        )
-    };
-    loop {
-        let kept = buffer.len();
-        let read = (&mut reader).take(CHUNK_BYTES).read_to_end(&mut buffer);
-        if let Err(cause) = read {
-            let unvisited = memchr::memchr_iter(b'\n', &buffer).count() as u64;
-            return Err(at_line(number + unvisited, io_error(cause)));
-        }
-        let finished = buffer.len() == kept;
-        if finished {
-            buffer.push(b'\n');
-        }
-        let mut start = 0;
-        for end in memchr::memchr2_iter(b'\n', b'\r', &buffer[kept..]) {
-            let (line, ending) = (&buffer[start..kept + end], buffer[kept + end]);
-            if line.len() > MAX_LINE_BYTES {
-                return Err(too_long(number));
-            }
-            if !line.is_empty() {
-                visit(number, line)?;
-            }
-            number += u64::from(!(after_cr && ending == b'\n' && line.is_empty()));
-            (start, after_cr) = (kept + end + 1, ending == b'\r');
-        }
-        if finished {
-            return Ok(());
-        }
-        buffer.drain(..start);
-        if buffer.len() > MAX_LINE_BYTES {
-            return Err(too_long(number));
+impl fmt::Display for LineNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}", self.0)
+    }
+}
+
+/// A line that is kept, without its ending.
+pub struct Line {
+    pub number: LineNumber,
+    pub text: Vec<u8>,
+}
+
+/// Whole lines, each with its ending.
+#[derive(Default)]
+pub struct Block {
+    bytes: Vec<u8>,
+    /// Where the unread lines start.
+    start: usize,
+    first_line: u64,
+}
+
+impl Block {
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor {
+            rest: &self.bytes[self.start..],
+            line: LineNumber(self.first_line),
         }
     }
+}
+
+/// The lines of a block that are yet to be visited.
+pub struct Cursor<'a> {
+    pub rest: &'a [u8],
+    pub line: LineNumber,
+}
+
+impl<'a> Cursor<'a> {
+    /// Moves to the next line, if `tail`, a suffix of the rest, starts with a line's ending.
+    #[inline(always)]
+    pub fn end_line_at(&mut self, tail: &'a [u8]) -> Option<LineNumber> {
+        let ([b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] | [b'\r', rest @ ..]) = tail else {
+            return None;
+        };
+        let ended = self.line;
+        (self.rest, self.line) = (rest, LineNumber(ended.0 + 1));
+        Some(ended)
+    }
+}
+
+impl<'a> Iterator for Cursor<'a> {
+    type Item = (LineNumber, &'a [u8]);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (line, tail) = self
+            .rest
+            .split_at(memchr::memchr2(b'\n', b'\r', self.rest)?);
+        // Files that were joined end to end keep their byte-order marks.
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        Some((self.end_line_at(tail)?, line))
+    }
+}
+
+/// A stream, which is taken a line at a time and then perhaps a block at a time.
+pub struct Lines<R> {
+    reader: R,
+    /// What [`Self::next_line`] has begun.
+    begun: Block,
+    /// The start of the next block's first line.
+    carried: Vec<u8>,
+    next_line: u64,
+    pub is_exhausted: bool,
+}
+
+impl<R: Read> Lines<R> {
+    pub fn new(reader: R) -> Self {
+        Self {
+            reader,
+            begun: Block::default(),
+            carried: Vec::new(),
+            next_line: 1,
+            is_exhausted: false,
+        }
+    }
+
+    pub fn next_line(&mut self) -> Result<Option<Line>> {
+        let mut block = Block::default();
+        if !self.next_block(&mut block)? {
+            return Ok(None);
+        }
+        let mut cursor = block.cursor();
+        let line = cursor.next().map(|(number, text)| Line {
+            number,
+            text: text.to_vec(),
+        });
+        (block.start, block.first_line) = (block.bytes.len() - cursor.rest.len(), cursor.line.0);
+        self.begun = block;
+        Ok(line)
+    }
+
+    /// Fills `block` with the next lines, unless there are none.
+    pub fn next_block(&mut self, block: &mut Block) -> Result<bool> {
+        if self.begun.start < self.begun.bytes.len() {
+            *block = std::mem::take(&mut self.begun);
+            return Ok(true);
+        }
+        (block.start, block.first_line) = (0, self.next_line);
+        let bytes = &mut block.bytes;
+        bytes.clear();
+        bytes.append(&mut self.carried);
+        while !self.is_exhausted {
+            let searched = bytes.len().saturating_sub(1);
+            bytes.reserve(BLOCK_BYTES as usize + 1);
+            match (&mut self.reader).take(BLOCK_BYTES).read_to_end(bytes) {
+                Ok(read) => self.is_exhausted = (read as u64) < BLOCK_BYTES,
+                Err(cause) => {
+                    return Err(LineNumber(self.next_line + count_lines(bytes)).has(io_error(cause)));
+                }
+            }
+            if bytes.len() > MAX_LINE_BYTES
+                && memchr::memchr2(b'\n', b'\r', &bytes[..=MAX_LINE_BYTES]).is_none()
+            {
+                let limit = MAX_LINE_BYTES >> 20;
+                let error = error!(Format, "the line is longer than the limit of {limit} MiB");
+                return Err(LineNumber(self.next_line).has(error));
+            }
+            if self.is_exhausted {
+                bytes.push(b'\n');
+                break;
+            }
+            // A CR in the last byte may yet get its LF.
+            let settled = bytes.strip_suffix(b"\r").unwrap_or(bytes);
+            if let Some(last) = memchr::memrchr2(b'\n', b'\r', &settled[searched..]) {
+                self.carried.extend(bytes.drain(searched + last + 1..));
+                break;
+            }
+        }
+        self.next_line += count_lines(bytes);
+        Ok(!bytes.is_empty())
+    }
+}
+
+fn count_lines(bytes: &[u8]) -> u64 {
+    let is_lone = |&at: &usize| bytes.get(at + 1) != Some(&b'\n');
+    let lone_returns = memchr::memchr_iter(b'\r', bytes).filter(is_lone).count();
+    (memchr::memchr_iter(b'\n', bytes).count() + lone_returns) as u64
 }

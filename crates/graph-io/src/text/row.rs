@@ -1,12 +1,13 @@
-//! Splitting a line into cells. The `csv` crate needs one separator for the whole file, and cannot
-//! take a run of blanks as one.
+//! Splitting a line into cells. The `csv` crate cannot take a run of blanks as one separator, nor
+//! end a row at a comment.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use graph_core::{Result, error};
 
-use super::number::{is_failed_formula, looks_numeric};
 use super::quoted;
+use crate::edges::{is_failed_formula, looks_numeric};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Separator {
@@ -17,32 +18,27 @@ pub enum Separator {
 }
 
 impl Separator {
-    /// The separator that follows the line's first cell.
+    /// Those that are least often part of a name come first.
+    pub const ALL: [Self; 4] = [
+        Self::Byte(b'\t'),
+        Self::Byte(b';'),
+        Self::Byte(b','),
+        Self::Blanks,
+    ];
+
+    /// The separator that follows the line's first number.
     pub fn of(line: &[u8]) -> Self {
-        let line = line.trim_ascii();
-        let quote_end = closing_quote(line).unwrap_or(0);
-        let gap = line[quote_end..]
-            .iter()
+        let gap = (line.trim_ascii().iter())
             .skip_while(|byte| !b" \t,;".contains(byte))
             .take_while(|byte| b" \t,;".contains(byte));
-        let mut tabs = 0;
-        for &byte in gap {
-            match byte {
-                b',' | b';' => return Self::Byte(byte),
-                _ => tabs += usize::from(byte == b'\t'),
-            }
-        }
-        if tabs == 1 {
-            Self::Byte(b'\t')
-        } else {
-            Self::Blanks
-        }
+        let mut marks = gap.filter(|byte| b",;".contains(byte));
+        marks.next().map_or(Self::Blanks, |&byte| Self::Byte(byte))
     }
 
-    fn matches(self, byte: u8) -> bool {
+    fn find(self, text: &[u8]) -> Option<usize> {
         match self {
-            Self::Byte(separator) => byte == separator,
-            Self::Blanks => is_blank(byte),
+            Self::Byte(separator) => memchr::memchr(separator, text),
+            Self::Blanks => memchr::memchr2(b' ', b'\t', text),
         }
     }
 }
@@ -51,103 +47,113 @@ fn is_blank(byte: u8) -> bool {
     byte == b' ' || byte == b'\t'
 }
 
-fn is_comment(text: &[u8]) -> bool {
-    text.starts_with(b"#") && !is_failed_formula(text)
+pub fn is_comment(line: &[u8]) -> bool {
+    let line = line.trim_ascii_start();
+    // A spreadsheet quotes a comment that holds its separator.
+    let is_quoted = line.starts_with(b"\"# ") || line.starts_with(b"\"% ");
+    is_quoted || matches!(line, [b'#' | b'%', ..]) && !is_failed_formula(line)
 }
 
-/// A line's cells, without their quotes and padding, from the first that is not empty. A comment
-/// or a line of separators has none.
-pub struct Row<'a> {
-    line: &'a [u8],
-    cells: &'a [Range<usize>],
-    /// The number of empty cells before the first.
-    pub indent: usize,
+/// Whether the line is no more than separators and empty quotes.
+pub fn is_empty(line: &[u8]) -> bool {
+    line.iter().all(|byte| b" \t,;\"\x1a".contains(byte))
 }
 
-impl<'a> Row<'a> {
-    pub fn split(
-        line: &'a [u8],
-        separator: Separator,
-        cells: &'a mut Vec<Range<usize>>,
-    ) -> Result<Self> {
+/// How a file's lines are split.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    pub separator: Separator,
+    /// Names keep the blanks inside their quotes, and any `#` that does not stand alone.
+    pub has_names: bool,
+}
+
+/// A cell's place in its line, and whether quotes surround that.
+pub type Cells = Vec<(Range<usize>, bool)>;
+
+impl Dialect {
+    pub fn split<'a>(self, line: &'a [u8], cells: &'a mut Cells) -> Result<Row<'a>> {
         cells.clear();
-        let find = |from: usize, found: &dyn Fn(u8) -> bool| {
-            let offset = line[from..].iter().position(|&byte| found(byte));
-            offset.map_or(line.len(), |offset| from + offset)
-        };
-        let is_content = |byte| !is_blank(byte) || separator == Separator::Byte(byte);
+        let is_padding = |&&byte: &&u8| is_blank(byte) && self.separator != Separator::Byte(byte);
+        let has_hash = memchr::memchr(b'#', line).is_some();
         let mut next = 0;
-        let is_percent_comment = line.trim_ascii_start().starts_with(b"%");
-        while next <= line.len() && !is_percent_comment {
-            let start = find(next, &is_content);
+        while next <= line.len() {
+            let start = next + line[next..].iter().take_while(is_padding).count();
             let rest = &line[start..];
-            if is_comment(rest) || (rest.is_empty() && separator == Separator::Blanks) {
+            if self.starts_comment(rest) || (rest.is_empty() && self.separator == Separator::Blanks)
+            {
                 break;
             }
-            let quote_end = start + closing_quote(rest)?;
-            let end = find(quote_end, &|byte| separator.matches(byte));
-            let comment =
-                (quote_end + 1..end).find(|&at| line[at] == b'#' && is_blank(line[at - 1]));
-            let cell = line[start..comment.unwrap_or(end)].trim_ascii_end();
+            let held = self.held_together(rest)?;
+            let end = (self.separator.find(&rest[held..])).map_or(rest.len(), |at| held + at);
+            let is_comment =
+                |&at: &usize| is_blank(rest[at - 1]) && self.starts_comment(&rest[at..]);
+            let comment = has_hash.then(|| (held + 1..end).find(is_comment)).flatten();
+            let cell = rest[..comment.unwrap_or(end)].trim_ascii_end();
             cells.push(match cell {
-                [b'"', inner @ .., b'"'] => {
-                    let start = start + 1 + inner.len() - inner.trim_ascii_start().len();
-                    start..start + inner.trim_ascii().len()
+                [b'"', inner @ .., b'"'] if inner.len() + 1 == held => {
+                    let kept = if self.has_names {
+                        inner
+                    } else {
+                        inner.trim_ascii_start()
+                    };
+                    let start = start + 1 + inner.len() - kept.len();
+                    let kept = if self.has_names {
+                        kept
+                    } else {
+                        kept.trim_ascii_end()
+                    };
+                    (start..start + kept.len(), true)
                 }
-                _ => start..start + cell.len(),
+                _ => (start..start + cell.len(), false),
             });
             if comment.is_some() {
                 break;
             }
-            next = end + 1;
+            next = start + end + 1;
         }
-        let indent = cells
-            .iter()
-            .take_while(|cell| cell.start == cell.end)
-            .count();
-        let cells = &cells[indent..];
-        Ok(Self {
-            line,
-            cells,
-            indent,
-        })
+        Ok(Row { line, cells })
     }
 
-    pub fn width(&self) -> usize {
-        self.cells.len()
-    }
-
-    /// Empty where the row has no such column.
-    pub fn cell(&self, column: usize) -> &'a [u8] {
-        let range = self.cells.get(column).cloned();
-        &self.line[range.unwrap_or_default()]
-    }
-
-    pub fn cells(&self) -> impl Iterator<Item = &'a [u8]> {
-        (0..self.width()).map(|column| self.cell(column))
-    }
-
-    pub fn shape(&self) -> Shape {
-        Shape {
-            width: self.width(),
-            numbers: self.cells().take_while(|cell| looks_numeric(cell)).count(),
-            skips_cells: self.indent > 0 || self.has_double_tab(),
+    fn starts_comment(self, text: &[u8]) -> bool {
+        match text {
+            [b'#'] | [b'#', b' ', ..] => true,
+            [b'#', ..] => !self.has_names && !is_failed_formula(text),
+            _ => false,
         }
     }
 
-    /// Such a gap either lines up columns or is a missing destination.
-    fn has_double_tab(&self) -> bool {
-        let before_second = &self.line[..self.cells.get(1).map_or(0, |cell| cell.start)];
-        before_second.iter().filter(|&&byte| byte == b'\t').count() > 1
+    /// The position before which no separator ends the cell at the start of `text`.
+    fn held_together(self, text: &[u8]) -> Result<usize> {
+        match text {
+            [b'"', ..] => closing_quote(text),
+            _ if self.separator != Separator::Blanks => Ok(0),
+            // NetworkX's attributes.
+            [b'{', .., b'}'] if text.starts_with(b"{'") => Ok(text.len() - 1),
+            // A date and its time of day.
+            [
+                b'0'..=b'9',
+                _,
+                _,
+                _,
+                b'-',
+                _,
+                _,
+                b'-',
+                _,
+                _,
+                b' ',
+                _,
+                _,
+                b':',
+                ..,
+            ] => Ok(11),
+            _ => Ok(0),
+        }
     }
 }
 
-/// The position of the quote that closes one at the start, or 0 if there is none to close. A
-/// doubled quote is text.
+/// The position of the quote that closes the one at the start. A doubled quote is text.
 fn closing_quote(text: &[u8]) -> Result<usize> {
-    if !text.starts_with(b"\"") {
-        return Ok(0);
-    }
     let mut quotes = memchr::memchr_iter(b'"', text).skip(1).peekable();
     while let Some(at) = quotes.next() {
         if quotes.next_if_eq(&(at + 1)).is_none() {
@@ -161,23 +167,65 @@ fn closing_quote(text: &[u8]) -> Result<usize> {
     ))
 }
 
-/// How far a row's numbers and cells reach.
+/// A line's cells, without their quotes and padding.
 #[derive(Clone, Copy)]
-pub struct Shape {
-    pub width: usize,
-    /// How many cells, from the first, hold numbers.
-    pub numbers: usize,
-    pub skips_cells: bool,
+pub struct Row<'a> {
+    pub line: &'a [u8],
+    cells: &'a [(Range<usize>, bool)],
 }
 
-impl Shape {
-    /// Whether the two rows can have the same columns. They cannot if one has a number where the
-    /// other has no cell at all: a value is missing, or these are adjacency lists or joined lines.
-    #[inline]
-    pub fn agrees_with(self, other: Self) -> bool {
-        if self.skips_cells || other.skips_cells {
-            return self.numbers == other.numbers;
+impl<'a> Row<'a> {
+    /// The row that [`Dialect::split`] left in `cells`.
+    pub fn new(line: &'a [u8], cells: &'a Cells) -> Self {
+        Self { line, cells }
+    }
+
+    pub fn width(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// The number of empty cells at the start.
+    pub fn indent(&self) -> usize {
+        self.cells().take_while(|cell| cell.is_empty()).count()
+    }
+
+    /// The width without the empty cells at the end.
+    pub fn filled_width(&self) -> usize {
+        let last = self.cells.iter().rposition(|(range, _)| !range.is_empty());
+        last.map_or(0, |last| last + 1)
+    }
+
+    /// The row without its first cells.
+    pub fn after(self, columns: usize) -> Self {
+        let cells = self.cells.get(columns..).unwrap_or_default();
+        Self { cells, ..self }
+    }
+
+    /// Empty where the row has no such column.
+    pub fn cell(&self, column: usize) -> &'a [u8] {
+        (self.cells.get(column)).map_or(&[], |(range, _)| &self.line[range.clone()])
+    }
+
+    pub fn is_quoted(&self, column: usize) -> bool {
+        self.cells.get(column).is_some_and(|&(_, quoted)| quoted)
+    }
+
+    /// The cell with its doubled quotes made single.
+    pub fn text(&self, column: usize) -> Cow<'a, [u8]> {
+        let cell = self.cell(column);
+        if !self.is_quoted(column) || !cell.contains(&b'"') {
+            return cell.into();
         }
-        self.numbers <= other.width && other.numbers <= self.width
+        let pieces = cell.split_inclusive(|&byte| byte == b'"').step_by(2);
+        pieces.flatten().copied().collect()
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &'a [u8]> {
+        (0..self.width()).map(|column| self.cell(column))
+    }
+
+    /// How many cells, from the first, hold numbers.
+    pub fn numbers(&self) -> usize {
+        self.cells().take_while(|cell| looks_numeric(cell)).count()
     }
 }

@@ -1,0 +1,151 @@
+//! What no row can settle alone. Each doubt keeps the start of its message, with the place where it
+//! first arose, until the whole file has been read.
+
+use graph_core::{Error, Result, ensure, error};
+
+use super::IdCell;
+use super::lists::{Integers, Runs};
+use super::numbering::Names;
+use super::values::Decimals;
+use crate::limits;
+
+/// More different names than this are not typos, totals or repeated headers.
+const MAX_STRAY_NAMES: usize = 20;
+
+#[derive(Default)]
+pub struct Doubts {
+    /// The first id that is neither an integer nor digits.
+    pub first_text: Option<String>,
+    /// How many ids are like that.
+    pub text_ids: u64,
+    /// The first id such as `1.0`, which was taken for an integer.
+    pub respelled: Option<String>,
+    pub negative: Option<String>,
+    pub weights: Decimals,
+    pub times: Decimals,
+    /// The first time that is a number, and the first that is a date.
+    pub numbers_and_dates: [Option<String>; 2],
+    /// The error if there are names after all, because text above numbers was skipped.
+    pub skipped_text: Option<Error>,
+    /// The error if the first edge alone has nothing to do with the others, and so may be a header.
+    pub lone_first_edge: Option<Error>,
+    /// Cells from an ignored third column, and the error if the destinations seem to be there.
+    pub third_column: Option<(Vec<Vec<u8>>, Error)>,
+}
+
+impl Doubts {
+    /// Adds the doubts of the rows that follow.
+    pub fn merge(&mut self, later: Self) {
+        let [number, date] = later.numbers_and_dates;
+        let [first_number, first_date] = &mut self.numbers_and_dates;
+        for (first, later) in [
+            (&mut self.first_text, later.first_text),
+            (&mut self.respelled, later.respelled),
+            (&mut self.negative, later.negative),
+            (first_number, number),
+            (first_date, date),
+        ] {
+            *first = first.take().or(later);
+        }
+        self.text_ids += later.text_ids;
+        self.weights.merge(later.weights);
+        self.times.merge(later.times);
+    }
+
+    pub fn check_values(&self) -> Result<()> {
+        if let [Some(number), Some(date)] = &self.numbers_and_dates {
+            return Err(error!(
+                Format,
+                "{number} is a number, but on {date} is a date: write all times in one way"
+            ));
+        }
+        self.weights.check()?;
+        self.times.check()
+    }
+
+    /// Signed hashes are ids, but -1 or -999 is more often a gap in the data.
+    pub fn check_negative_ids(&self, least: i64) -> Result<()> {
+        match &self.negative {
+            Some(id) if self.first_text.is_none() && limits::may_mark_a_gap(least) => Err(error!(
+                OutOfRange,
+                "{id} is negative, which may mark a missing value. If it is an id, add --named-ids"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_names(
+        &self,
+        names: &Names,
+        sources: &Integers,
+        destinations: &Runs,
+    ) -> Result<()> {
+        if let Some(id) = &self.first_text {
+            let is_name = |name: &&[u8]| IdCell::of(name) == IdCell::Name;
+            let count = names
+                .iter()
+                .filter(is_name)
+                .take(MAX_STRAY_NAMES + 1)
+                .count();
+            // Half will do for a file that starts so, as from users' names to items' numbers.
+            let starts_with_a_name = names.iter().take(2).any(|name| is_name(&name));
+            let is_usual = self.text_ids + u64::from(starts_with_a_name) > sources.len() as u64;
+            ensure!(
+                count > MAX_STRAY_NAMES || (count > 0 && is_usual),
+                Format,
+                "{id}, in a file of numeric ids. Correct it, or add --named-ids to take every id as it is written"
+            );
+        }
+        if let Some(id) = &self.respelled {
+            return Err(error!(
+                Format,
+                "{id} may be a number or, like other ids, a name. Add --named-ids to take every id as it is written"
+            ));
+        }
+        let has_names = || names.iter().any(|name| !IdCell::of(name).is_number());
+        if let Some(error) = self.skipped_text.as_ref().filter(|_| has_names()) {
+            return Err(error.clone());
+        }
+        if self.third_column.is_none() && self.lone_first_edge.is_none() {
+            return Ok(());
+        }
+        self.check_shape(names, sources, destinations)
+    }
+
+    /// The doubts that the shape of the graph confirms.
+    fn check_shape(&self, names: &Names, sources: &Integers, destinations: &Runs) -> Result<()> {
+        // How often each node is a source and a destination, up to 255.
+        let mut uses = vec![[0u8; 2]; names.len()];
+        let mut count = |node: i64, end: usize| {
+            let uses = &mut uses[node as usize][end];
+            *uses = uses.saturating_add(1);
+        };
+        sources.iter().for_each(|node| count(node, 0));
+        destinations.iter().for_each(|node| count(node, 1));
+        if let Some((cells, error)) = &self.third_column {
+            let is_source = |cell: &Vec<u8>| {
+                names
+                    .find(cell)
+                    .is_some_and(|node| uses[node as usize][0] > 0)
+            };
+            if cells.iter().any(is_source) && uses.iter().all(|uses| uses.contains(&0)) {
+                return Err(error.clone());
+            }
+        }
+        if let Some(error) = &self.lone_first_edge {
+            let is_lone = |(source, destination): (i64, i64)| {
+                uses[source as usize] == [1, 0] && uses[destination as usize] == [0, 1]
+            };
+            let mut lone = sources.iter().zip(destinations.iter()).map(is_lone);
+            // A title and a header make two such edges.
+            let leading = lone.by_ref().take_while(|&is_lone| is_lone).count();
+            if (1..=2).contains(&leading)
+                && sources.len() > leading + 2
+                && !lone.any(|is_lone| is_lone)
+            {
+                return Err(error.clone());
+            }
+        }
+        Ok(())
+    }
+}

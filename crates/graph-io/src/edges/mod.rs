@@ -1,0 +1,175 @@
+//! From a file's rows to a graph. Every format fills [`Rows`], a block at a time, and an
+//! [`EdgeList`] joins them and numbers the nodes, so that all formats follow the same rules.
+
+mod columns;
+mod doubts;
+mod id_cell;
+mod lists;
+mod numbering;
+mod reverse;
+mod rows;
+mod values;
+
+use graph_core::Result;
+
+pub use columns::{Columns, role_named};
+pub use doubts::Doubts;
+pub use id_cell::{IdCell, is_failed_formula, looks_numeric, plain_id};
+use lists::{Growing, Integers, Runs};
+use numbering::{Names, SortedIds};
+pub use reverse::{add_reverses, repeat_rows};
+pub use rows::{Keys, Rows};
+use values::TimeList;
+pub use values::{EXACT_IN_F64, Time};
+
+use crate::{EdgeTypes, GraphArrays, IdTable, ReadOptions, Weights, limits};
+
+/// The edges so far.
+#[derive(Default)]
+pub struct EdgeList {
+    sources: Integers,
+    destinations: Runs,
+    /// From the first id that is no integer, both lists hold numbers of these names.
+    names: Option<Names>,
+    weights: Option<Growing<f64>>,
+    times: Option<TimeList>,
+    types: Option<(Integers, Names)>,
+    num_nodes: Option<usize>,
+    pub doubts: Doubts,
+}
+
+impl EdgeList {
+    pub fn new(columns: &Columns, options: &ReadOptions) -> Self {
+        Self {
+            names: options.named_ids.then(Names::default),
+            weights: columns.weight.map(|_| Growing::default()),
+            times: columns.time.map(|_| TimeList::default()),
+            types: columns.edge_type.map(|_| Default::default()),
+            num_nodes: options.num_nodes,
+            ..Self::default()
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.sources.len()
+    }
+
+    /// Moves `rows` to the end of the list.
+    pub fn append(&mut self, rows: &mut Rows) -> Result<()> {
+        limits::listed_edges(self.len() + rows.len())?;
+        match (rows.sources.integers(), rows.destinations.integers()) {
+            (Some(sources), Some(destinations)) if self.names.is_none() => {
+                self.extend_sources(sources)?;
+                self.extend_destinations(destinations)?;
+            }
+            _ => self.append_named(&mut rows.sources, &mut rows.destinations)?,
+        }
+        if let Some(weights) = &mut self.weights {
+            weights.extend(&rows.weights, |weight| weight)?;
+        }
+        if let Some(times) = &mut self.times {
+            times.append(&rows.times)?;
+        }
+        if let Some((types, names)) = &mut self.types {
+            let numbers = rows.types.names().map(|name| names.number(name));
+            types.extend(&numbers.collect::<Result<Vec<_>>>()?)?;
+        }
+        self.doubts.merge(std::mem::take(&mut rows.doubts));
+        rows.clear();
+        Ok(())
+    }
+
+    /// For a file that has all its sources before its destinations.
+    pub fn extend_sources(&mut self, ids: &[i64]) -> Result<()> {
+        self.sources.extend(ids)
+    }
+
+    pub fn extend_destinations(&mut self, ids: &[i64]) -> Result<()> {
+        self.destinations.extend(ids)
+    }
+
+    fn append_named(&mut self, sources: &mut Keys, destinations: &mut Keys) -> Result<()> {
+        let Some(names) = &mut self.names else {
+            self.name_earlier_edges()?;
+            return self.append_named(sources, destinations);
+        };
+        let (mut from, mut to) = (Vec::new(), Vec::new());
+        for (source, destination) in sources.names().zip(destinations.names()) {
+            from.push(names.number(source)?);
+            to.push(names.number(destination)?);
+        }
+        self.extend_sources(&from)?;
+        self.extend_destinations(&to)
+    }
+
+    /// Numbers the integers so far as if they had been names from the start.
+    fn name_earlier_edges(&mut self) -> Result<()> {
+        let sources = std::mem::take(&mut self.sources);
+        let destinations = std::mem::take(&mut self.destinations);
+        self.names = Some(Names::default());
+        let mut rows = Rows::default();
+        for (source, destination) in sources.iter().zip(destinations.iter()) {
+            rows.sources.push_integer(source);
+            rows.destinations.push_integer(destination);
+            if rows.len() == 1 << 16 {
+                self.append_named(&mut rows.sources, &mut rows.destinations)?;
+                rows.clear();
+            }
+        }
+        self.append_named(&mut rows.sources, &mut rows.destinations)
+    }
+
+    /// Numbers the nodes, unless the file as a whole leaves a doubt.
+    pub fn finish(self) -> Result<GraphArrays> {
+        let (mut sources, mut destinations) = (self.sources, self.destinations);
+        let range = sources.range().join(destinations.range());
+        self.doubts.check_values()?;
+        self.doubts.check_negative_ids(range.least)?;
+        let (num_nodes, id_table) = if let Some(names) = self.names {
+            self.doubts.check_names(&names, &sources, &destinations)?;
+            (names.len(), Some(names.into_table()?))
+        } else if let Some(num_nodes) = self.num_nodes {
+            (num_nodes, None)
+        } else if range.least >= 0 && range.end() <= limits::plain_ids(sources.len()) {
+            (range.end() as usize, None)
+        } else {
+            let sorted = SortedIds::of(sources.iter().chain(destinations.values()));
+            sources = sources.map(|id| sorted.number(id))?;
+            destinations = destinations.map(|id| sorted.number(id))?;
+            let table = sorted.into_table()?;
+            (table.len(), Some(table))
+        };
+        limits::nodes(num_nodes)?;
+        let destinations = destinations.finish(num_nodes)?;
+        let weights = self.weights.map(Growing::finish).transpose()?;
+        Ok(GraphArrays {
+            num_nodes,
+            sources: sources.finish(num_nodes)?,
+            destinations,
+            weights: weights.map(Weights::F64),
+            times: self.times.map(TimeList::finish).transpose()?,
+            edge_types: self.types.map(edge_types).transpose()?,
+            id_table,
+        })
+    }
+}
+
+/// Types keep the file's numbers if those leave few gaps, since each costs memory for every node.
+fn edge_types((types, names): (Integers, Names)) -> Result<EdgeTypes> {
+    let limit = limits::plain_types(names.len());
+    let plain = names.iter().map(|name| match plain_id(name) {
+        Some((number, [])) if number < limit => Some(number as i64),
+        _ => None,
+    });
+    let (types, names): (_, Option<IdTable>) = match plain.collect::<Option<Vec<_>>>() {
+        Some(numbers) => (types.map(|number| numbers[number as usize])?, None),
+        None => (types, Some(names.into_table()?)),
+    };
+    let count = types.range().end().max(1) as usize;
+    let types = types.finish(count)?.into_buffer()?;
+    Ok(EdgeTypes {
+        types,
+        count,
+        names,
+    })
+}

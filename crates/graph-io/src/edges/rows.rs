@@ -1,0 +1,175 @@
+//! A block of parsed rows.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use graph_core::{Result, ensure, error};
+
+use super::values::{Time, parse_number, parse_time};
+use super::{Doubts, IdCell};
+use crate::text::quoted;
+use crate::{ReadOptions, limits};
+
+/// A column of ids: integers up to the first that is not one, and from then on all names.
+#[derive(Default)]
+pub struct Keys {
+    integers: Vec<i64>,
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Keys {
+    pub fn integers(&self) -> Option<&[i64]> {
+        self.ends.is_empty().then_some(&self.integers)
+    }
+
+    #[inline]
+    pub fn push_integer(&mut self, id: i64) {
+        self.integers.push(id);
+    }
+
+    pub fn push_name(&mut self, name: &[u8]) {
+        self.spell_integers();
+        self.bytes.extend_from_slice(name);
+        self.ends.push(self.bytes.len());
+    }
+
+    /// Integers that have come since the last name join the names, to keep the order.
+    fn spell_integers(&mut self) {
+        for id in self.integers.drain(..) {
+            let _a_vec_takes_all = write!(self.bytes, "{id}");
+            self.ends.push(self.bytes.len());
+        }
+    }
+
+    /// Every id as text.
+    pub fn names(&mut self) -> impl Iterator<Item = &[u8]> {
+        self.spell_integers();
+        let starts = [0].iter().chain(&self.ends);
+        (starts.zip(&self.ends)).map(|(&start, &end)| &self.bytes[start..end])
+    }
+
+    fn clear(&mut self) {
+        self.integers.clear();
+        self.bytes.clear();
+        self.ends.clear();
+    }
+}
+
+/// Parsed columns. In each method that takes a cell, `place` is where the cell is: the caller puts
+/// that before an error, but a doubt has to keep it for later.
+#[derive(Default)]
+pub struct Rows {
+    pub sources: Keys,
+    pub destinations: Keys,
+    pub weights: Vec<f64>,
+    pub times: Vec<Time>,
+    pub types: Keys,
+    pub doubts: Doubts,
+}
+
+const ENDS: [&str; 2] = ["source", "destination"];
+
+impl Rows {
+    pub fn len(&self) -> usize {
+        self.sources.integers.len() + self.sources.ends.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.sources.clear();
+        self.destinations.clear();
+        self.weights.clear();
+        self.times.clear();
+        self.types.clear();
+    }
+
+    fn keys(&mut self, end: usize) -> &mut Keys {
+        match end {
+            0 => &mut self.sources,
+            _ => &mut self.destinations,
+        }
+    }
+
+    /// Adds a source, for `end` 0, or a destination.
+    pub fn push_id(
+        &mut self,
+        end: usize,
+        cell: &[u8],
+        options: &ReadOptions,
+        place: &dyn Display,
+    ) -> Result<()> {
+        let role = ENDS[end];
+        ensure!(!cell.is_empty(), Format, "the {role} is missing");
+        if options.named_ids {
+            self.keys(end).push_name(cell);
+            return Ok(());
+        }
+        let kind = IdCell::of(cell);
+        let shown = || format!("{place}: the {role} {}", quoted(cell));
+        match kind {
+            IdCell::Integer(id) => return self.push_integer_id(end, id, options, place),
+            IdCell::Respelled(id) => {
+                self.doubts.respelled.get_or_insert_with(shown);
+                return self.push_integer_id(end, id, options, place);
+            }
+            IdCell::FailedFormula => {
+                return Err(error!(
+                    Format,
+                    "the {role} {} is a spreadsheet's error. If it is a name, add --named-ids",
+                    quoted(cell)
+                ));
+            }
+            IdCell::Digits => {}
+            IdCell::Doubtful(_) | IdCell::Name => {
+                self.doubts.text_ids += 1;
+                let cause = || format!("{} {}", shown(), kind.why_no_number());
+                self.doubts.first_text.get_or_insert_with(cause);
+            }
+        }
+        ensure!(
+            options.num_nodes.is_none(),
+            Format,
+            "the {role} {} {}, but with --num-nodes ids are whole numbers from 0",
+            quoted(cell),
+            kind.why_no_number()
+        );
+        self.keys(end).push_name(cell);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn push_integer_id(
+        &mut self,
+        end: usize,
+        id: i64,
+        options: &ReadOptions,
+        place: &dyn Display,
+    ) -> Result<()> {
+        if let Some(num_nodes) = options.num_nodes {
+            limits::below_num_nodes(id.into(), num_nodes)?;
+        }
+        if id < 0 && !options.named_ids {
+            let shown = || format!("{place}: the {} {id}", ENDS[end]);
+            self.doubts.negative.get_or_insert_with(shown);
+        }
+        self.keys(end).push_integer(id);
+        Ok(())
+    }
+
+    pub fn push_weight(&mut self, cell: &[u8], place: &dyn Display) -> Result<()> {
+        let weight = parse_number("weight", cell, &mut self.doubts.weights, place)?;
+        limits::usable_weight(weight, cell[..cell.len().min(80)].escape_ascii())?;
+        self.weights.push(weight);
+        Ok(())
+    }
+
+    pub fn push_time(&mut self, cell: &[u8], place: &dyn Display) -> Result<()> {
+        parse_time(cell, &mut self.doubts, place).map(|time| self.times.push(time))
+    }
+
+    pub fn push_type(&mut self, cell: &[u8]) -> Result<()> {
+        ensure!(!cell.is_empty(), Format, "the type is missing");
+        self.types.push_name(cell);
+        Ok(())
+    }
+}

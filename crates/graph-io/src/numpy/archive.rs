@@ -1,0 +1,172 @@
+//! `.npz` archives: what SciPy's `save_npz` writes, or an array of edges among others.
+
+use std::io::BufReader;
+
+use graph_core::{Error, Result, ensure, error};
+use zip::ZipArchive;
+use zip::result::ZipError;
+
+use super::edge_index::{has_edge_shape, read_edge_index};
+use super::lists::{read_ids, read_offsets, read_weights};
+use crate::edges::repeat_rows;
+use crate::input::{Metered, at, io_error};
+use crate::npy::Array;
+use crate::text::quoted;
+use crate::{Destinations, GraphArrays, Ids, ReadOptions, limits};
+
+/// Deflate cannot do better.
+const MAX_COMPRESSION: u64 = 1032;
+
+struct Archive<'a> {
+    zip: ZipArchive<BufReader<Metered<'a>>>,
+    size: u64,
+}
+
+pub fn read_archive(file: Metered, options: &ReadOptions) -> Result<GraphArrays> {
+    let size = file.size()?;
+    let zip = ZipArchive::new(BufReader::new(file)).map_err(zip_error)?;
+    let mut archive = Archive { zip, size };
+    if archive.has("format.npy") {
+        return archive.read_matrix(options);
+    }
+    let name = archive.name_of_edges()?;
+    archive.read(&name, |array| read_edge_index(array, options))
+}
+
+fn zip_error(cause: ZipError) -> Error {
+    match cause {
+        ZipError::Io(cause) => io_error(cause),
+        ZipError::FileNotFound => error!(Format, "the archive lacks this array"),
+        ZipError::InvalidArchive(cause) => {
+            error!(Format, "the archive is truncated or damaged: {cause}")
+        }
+        _ => error!(Format, "{cause}"),
+    }
+}
+
+impl Archive<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.zip.index_for_name(name).is_some()
+    }
+
+    /// Passes an array to `read`, and puts its name before any error.
+    fn read<T>(&mut self, name: &str, read: impl FnOnce(Array) -> Result<T>) -> Result<T> {
+        let opened = self
+            .zip
+            .by_name(name)
+            .map_err(zip_error)
+            .and_then(|member| {
+                let (size, packed) = (member.size(), member.compressed_size().min(self.size));
+                ensure!(
+                    size <= packed.saturating_mul(MAX_COMPRESSION),
+                    Format,
+                    "the archive is damaged: it claims {size} bytes, which its {packed} cannot hold"
+                );
+                Array::new(member, size)
+            });
+        opened
+            .and_then(read)
+            .map_err(|error| at(name.escape_debug(), error))
+    }
+
+    /// `edge_index`, or else the only array that could be one.
+    fn name_of_edges(&mut self) -> Result<String> {
+        if self.has("edge_index.npy") {
+            return Ok("edge_index.npy".to_owned());
+        }
+        let mut names: Vec<String> = self.zip.file_names().flatten().map(String::from).collect();
+        let shown = format!("{:?}", &names[..names.len().min(10)]);
+        names.retain(|name| name.ends_with(".npy"));
+        ensure!(
+            !names.is_empty(),
+            Format,
+            "this archive holds {shown} and no NumPy array: unpack it first"
+        );
+        if names.len() > 1 {
+            names.retain(|name| {
+                let is_edges = self.read(name, |array| {
+                    Ok(array.is_integer() && has_edge_shape(&array))
+                });
+                is_edges.unwrap_or(false)
+            });
+        }
+        ensure!(
+            names.len() == 1,
+            Format,
+            "the archive is not one graph: it is no matrix from scipy.sparse.save_npz, and of {shown}, \
+             {} are integers of shape [2, E] or [E, 2]. Save the edges as edge_index",
+            names.len()
+        );
+        Ok(names.remove(0))
+    }
+
+    fn read_matrix(&mut self, options: &ReadOptions) -> Result<GraphArrays> {
+        options.allow_only(&[], "a SciPy matrix")?;
+        let format = self.read("format.npy", |array| array.read_word())?;
+        let names = match &format[..] {
+            b"coo" => ["row.npy", "col.npy"],
+            b"csr" => ["indptr.npy", "indices.npy"],
+            b"csc" => ["indices.npy", "indptr.npy"],
+            _ => {
+                return Err(error!(
+                    Format,
+                    "the matrix has SciPy's format {}, whose padding would count as edges: save its .tocsr() instead",
+                    quoted(&format)
+                ));
+            }
+        };
+        let shape = self.read("shape.npy", |array| {
+            ensure!(
+                array.len == 2,
+                Shape,
+                "a graph's matrix has 2 dimensions, not {}",
+                array.len
+            );
+            let size = |size| u64::try_from(size).map_err(|_| error!(Shape, "{size} is negative"));
+            array
+                .read_list::<u64>(size)
+                .map(|shape| [shape[0], shape[1]])
+        })?;
+        let num_edges = self.read("data.npy", |array| Ok(array.len))?;
+        limits::listed_edges(num_edges)?;
+        let num_nodes = limits::matrix_nodes(shape, num_edges as u64, options.num_nodes)?;
+        let [rows, columns] = [0, 1]
+            .map(|axis| self.read_axis(names[axis], shape[axis] as usize, num_edges, num_nodes));
+        let sources = match rows? {
+            Destinations::Listed(ids) => ids,
+            Destinations::Grouped(offsets) => match u32::try_from(num_nodes) {
+                Ok(_) => Ids::U32(repeat_rows(&offsets.to_host()?)?),
+                Err(_) => Ids::U64(repeat_rows(&offsets.to_host()?)?),
+            },
+        };
+        let mut graph = GraphArrays::new(num_nodes, sources, columns?);
+        if options.weighted() {
+            graph.weights = Some(self.read("data.npy", |array| read_weights(array, num_edges))?);
+        }
+        Ok(graph)
+    }
+
+    /// Each entry's row, or column, of which there are `size`.
+    fn read_axis(
+        &mut self,
+        name: &str,
+        size: usize,
+        num_edges: usize,
+        num_nodes: usize,
+    ) -> Result<Destinations> {
+        let is_compressed = name == "indptr.npy";
+        let expected = if is_compressed { size + 1 } else { num_edges };
+        self.read(name, |array| {
+            ensure!(
+                array.len == expected,
+                Shape,
+                "there are {} elements, but shape.npy and data.npy call for {expected}",
+                array.len
+            );
+            match is_compressed {
+                true => read_offsets(array, num_edges, num_nodes).map(Destinations::Grouped),
+                false => read_ids(array, size, num_nodes).map(Destinations::Listed),
+            }
+        })
+    }
+}

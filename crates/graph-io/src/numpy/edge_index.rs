@@ -1,0 +1,101 @@
+//! An array of shape `[2, E]`, sources above destinations, or `[E, 2]`.
+
+use graph_core::{Result, ensure, error};
+use npyz::Order;
+
+use crate::edges::{Columns, EdgeList};
+use crate::input::at;
+use crate::npy::{Array, widened};
+use crate::{GraphArrays, IdTable, ReadOptions, limits};
+
+pub fn has_edge_shape(array: &Array) -> bool {
+    matches!(array.shape[..], [2, _] | [_, 2])
+}
+
+pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArrays> {
+    options.allow_only(&["--columns"], "a NumPy array")?;
+    let (shape, order) = (array.shape.clone(), array.order);
+    ensure!(
+        has_edge_shape(&array),
+        Shape,
+        "the shape is {shape:?}, but a graph's is [2, E] or [E, 2]{}",
+        match shape[..] {
+            [_] => ". For indptr.npy and indices.npy, name their folder",
+            [rows, columns] if rows == columns =>
+                ". For a dense matrix, save numpy.argwhere(matrix)",
+            _ => "",
+        }
+    );
+    array.expect_integers()?;
+    ensure!(
+        !options.weighted(),
+        Format,
+        "an array of edges has no weights: leave out --weighted"
+    );
+    let columns = Columns::of(options)?;
+    ensure!(
+        options
+            .columns
+            .as_ref()
+            .is_none_or(|columns| columns.len() == 2),
+        BadOption,
+        "for a NumPy array, --columns is src,dst or dst,src"
+    );
+    // Naming the columns is what makes a [2, 2] array an [E, 2].
+    let has_row_per_edge = shape[1] == 2 && (shape[0] != 2 || options.columns.is_some());
+    let (num_edges, is_unsigned) = (array.len / 2, array.is_unsigned());
+    limits::listed_edges(num_edges)?;
+
+    let place = |position: usize| match (position as u64, order) {
+        (at, Order::C) => format!("index [{}, {}]", at / shape[1], at % shape[1]),
+        (at, Order::Fortran) => format!("index [{}, {}]", at % shape[0], at / shape[0]),
+    };
+    let (mut list, mut first_negative, mut least) = (EdgeList::new(&columns, options), None, 0);
+    let mut extend = |column: usize, ids: &[i64]| match column == columns.ends[0] {
+        true => list.extend_sources(ids),
+        false => list.extend_destinations(ids),
+    };
+    array.for_each_chunk(|start, chunk| {
+        if let Some(num_nodes) = options.num_nodes {
+            for (position, &id) in (start..).zip(chunk) {
+                let checked = limits::below_num_nodes(widened(id, is_unsigned), num_nodes);
+                checked.map_err(|error| at(place(position), error))?;
+            }
+        }
+        least = chunk.iter().copied().fold(least, i64::min);
+        if least < 0 && first_negative.is_none() {
+            first_negative = (start..).zip(chunk.iter().copied()).find(|&(_, id)| id < 0);
+        }
+        if has_row_per_edge == (order == Order::C) {
+            let pairs = chunk.as_chunks::<2>().0;
+            let column = |column: usize| pairs.iter().map(|pair| pair[column]).collect::<Vec<_>>();
+            return extend(0, &column(0)).and_then(|()| extend(1, &column(1)));
+        }
+        let (first, second) = chunk.split_at(num_edges.saturating_sub(start).min(chunk.len()));
+        extend(0, first).and_then(|()| extend(1, second))
+    })?;
+    if let Some((position, id)) =
+        first_negative.filter(|_| !is_unsigned && limits::may_mark_a_gap(least))
+    {
+        let error = error!(
+            OutOfRange,
+            "the id {id} is negative, which may mark padding or a missing value: remove such edges"
+        );
+        return Err(at(place(position), error));
+    }
+    let mut graph = list.finish()?;
+    if let Some(ids) = graph
+        .id_table
+        .as_ref()
+        .and_then(IdTable::integers)
+        .filter(|_| is_unsigned && least < 0)
+    {
+        // As in text, ids from 2^63 are names.
+        let ids = ids
+            .to_vec()?
+            .into_iter()
+            .map(|bits| (bits as u64).to_string());
+        graph.id_table = Some(IdTable::from_names(ids));
+    }
+    Ok(graph)
+}

@@ -1,0 +1,10 @@
+//! Graphs in NumPy's arrays.
+
+mod archive;
+mod edge_index;
+mod folder;
+mod lists;
+
+pub use archive::read_archive;
+pub use edge_index::read_edge_index;
+pub use folder::{is_folder_of_rows, read_folder};

@@ -1,0 +1,118 @@
+//! The first lines of a file, which show what kind of file it is and how its rows are split.
+
+use std::cmp::Reverse;
+use std::io::Read;
+
+use graph_core::{Result, error};
+
+use super::lines::{Line, Lines};
+use super::matrix_market::is_banner;
+use super::quoted;
+use super::row::{Cells, Dialect, Row, Separator, is_comment, is_empty};
+use crate::edges::{Columns, IdCell};
+
+/// The lines of a title and a header.
+pub const MAX_HEADING_LINES: usize = 20;
+const HEAD_LINES: usize = 100;
+
+pub enum Head {
+    /// Of a Matrix Market file, whose other lines are still unread.
+    Banner(Line),
+    /// The lines that are not empty, comments among them.
+    Lines(Vec<Line>),
+}
+
+impl Head {
+    pub fn read(lines: &mut Lines<impl Read>, skip_rows: usize) -> Result<Self> {
+        let (mut head, mut has_rows) = (Vec::new(), false);
+        while let Some(line) = lines.next_line()? {
+            let text = &line.text[..];
+            if !has_rows && is_banner(text) {
+                return Ok(Self::Banner(line));
+            }
+            if line.number.0 <= skip_rows as u64 || is_empty(text) {
+                continue;
+            }
+            refuse_binary(&line)?;
+            // Excel's note of its separator.
+            if !has_rows && text.len() == 5 && text.starts_with(b"sep=") {
+                continue;
+            }
+            has_rows |= !is_comment(text);
+            head.push(line);
+            if !has_rows && head.len() > MAX_HEADING_LINES {
+                head.remove(0);
+            } else if head.len() == HEAD_LINES {
+                break;
+            }
+        }
+        Ok(Self::Lines(head))
+    }
+}
+
+pub fn refuse_binary(line: &Line) -> Result<()> {
+    if line.text.iter().all(|&byte| byte >= b'\t') {
+        return Ok(());
+    }
+    Err(line.number.has(error!(
+        Format,
+        "{} is not text, and not the start of another known format. Unpack any archive but gzip and \
+         .npz first. Pickles are never loaded",
+        quoted(&line.text[..line.text.len().min(8)])
+    )))
+}
+
+pub fn has_integer_ids(row: Row, columns: &Columns) -> bool {
+    columns.ends.iter().all(|&end| {
+        let id = IdCell::of(row.cell(end));
+        id.is_integer() || id == IdCell::Digits
+    })
+}
+
+/// The separator that gives most of these lines numeric ids, or else the first that gives them
+/// enough cells. The last line counts for much, since a title may outnumber the rows.
+pub fn separator(lines: &[&Line], columns: &Columns) -> Separator {
+    let is_numeric = |row: Row| {
+        has_integer_ids(row, columns) || has_integer_ids(row.after(row.indent()), columns)
+    };
+    let scores = Separator::ALL.into_iter().filter_map(|separator| {
+        let dialect = Dialect {
+            separator,
+            has_names: false,
+        };
+        Some((separator, support(lines, dialect, is_numeric)?))
+    });
+    if let Some((separator, _)) = scores.min_by_key(|&(_, count)| Reverse(count)) {
+        return separator;
+    }
+    let is_wide = |row: Row| row.width() > row.indent() + 1;
+    let splits = |&separator: &Separator| {
+        support(
+            lines,
+            Dialect {
+                separator,
+                has_names: true,
+            },
+            is_wide,
+        )
+        .is_some()
+    };
+    Separator::ALL
+        .into_iter()
+        .find(splits)
+        .unwrap_or(Separator::Blanks)
+}
+
+/// How many of the lines pass `test`, if that is half of them or the last.
+fn support(lines: &[&Line], dialect: Dialect, test: impl Fn(Row) -> bool) -> Option<usize> {
+    let mut cells = Cells::new();
+    let mut passes = |line: &&&Line| {
+        // The commas in NetworkX's attributes separate nothing.
+        let end = memchr::memmem::find(&line.text, b" {'").unwrap_or(line.text.len());
+        dialect
+            .split(&line.text[..end], &mut cells)
+            .is_ok_and(&test)
+    };
+    let count = lines.iter().filter(&mut passes).count();
+    (2 * count >= lines.len() || passes(&lines.last()?)).then_some(count)
+}

@@ -1,0 +1,195 @@
+//! What the first lines of an edge list show about all its rows.
+
+use graph_core::{Result, ensure, error};
+
+use super::head;
+use super::heading::Heading;
+use super::lines::{Line, LineNumber};
+use super::quoted;
+use super::row::{Cells, Dialect, Row, Separator, is_comment};
+use crate::edges::{Columns, Doubts, IdCell};
+use crate::{Column, ReadOptions};
+
+pub struct Layout<'a> {
+    pub options: &'a ReadOptions,
+    pub columns: Columns,
+    pub dialect: Dialect,
+    /// The empty columns to the left of the table.
+    pub indent: usize,
+    /// The header's source and destination, to know a repeat of it.
+    pub header: Option<[Vec<u8>; 2]>,
+    pub first: FirstRow,
+}
+
+/// The first edge's row, which the others must resemble.
+pub struct FirstRow {
+    pub line: LineNumber,
+    pub width: usize,
+    filled_width: usize,
+    pub numbers: usize,
+}
+
+impl<'a> Layout<'a> {
+    /// `None` if the file has no edges.
+    pub fn of(
+        head: &[Line],
+        columns: Columns,
+        options: &'a ReadOptions,
+        doubts: &mut Doubts,
+    ) -> Result<Option<Self>> {
+        let lines: Vec<_> = head.iter().filter(|line| !is_comment(&line.text)).collect();
+        let mut dialect = Dialect {
+            separator: head::separator(&lines, &columns),
+            has_names: true,
+        };
+        let mut cells = vec![Cells::new(); lines.len()];
+        let (mut rows, mut numbers) = (Vec::new(), Vec::new());
+        for (line, cells) in lines.iter().zip(&mut cells) {
+            let dialect = numeric_dialect(&line.text, dialect, &columns).unwrap_or(dialect);
+            rows.push(
+                dialect
+                    .split(&line.text, cells)
+                    .map_err(|error| line.number.has(error))?,
+            );
+            numbers.push(line.number);
+        }
+        let indent = indent(&rows, options);
+        rows.iter_mut().for_each(|row| *row = row.after(indent));
+        let heading = Heading {
+            rows: &rows,
+            numbers: &numbers,
+            columns: &columns,
+            options,
+        };
+        let len = heading.len(doubts)?;
+        let Some(first) = rows.get(len) else {
+            return Ok(None);
+        };
+        dialect.has_names = options.named_ids || !heading.is_numeric(first);
+        let header = len
+            .checked_sub(1)
+            .map(|last| &rows[last])
+            .filter(|row| !heading.is_numeric(row));
+        let mut layout = Self {
+            options,
+            columns,
+            dialect,
+            indent,
+            header: header.map(|row| columns.ends.map(|end| row.cell(end).to_vec())),
+            first: FirstRow {
+                line: numbers[len],
+                width: first.width(),
+                filled_width: first.filled_width(),
+                numbers: first.numbers(),
+            },
+        };
+        if options.columns.is_none() && layout.header.is_none() && !options.weighted() {
+            layout.doubt_third_column(&rows[len..], doubts)?;
+        }
+        // The first edges may have names that start like comments.
+        let mut cells = Cells::new();
+        let mut is_edge = |line: &&Line| {
+            let row = layout.comment_as_row(&line.text, &mut cells);
+            row.is_some_and(|row| heading.shares_an_id(&row, &rows[len..]))
+        };
+        let heading_end = len.checked_sub(1).map_or(0, |last| numbers[last].0);
+        let mut above = head
+            .iter()
+            .filter(|line| (heading_end + 1..numbers[len].0).contains(&line.number.0));
+        layout.first.line = above
+            .find(&mut is_edge)
+            .map_or(numbers[len], |line| line.number);
+        Ok(Some(layout))
+    }
+
+    /// Triples of head, relation and tail would pass for edges into relations.
+    fn doubt_third_column(&self, rows: &[Row], doubts: &mut Doubts) -> Result<()> {
+        let is_name = |cell: &&[u8]| {
+            matches!(IdCell::of(cell), IdCell::Name | IdCell::Digits)
+                && !matches!(cell, [] | [b'{', ..])
+        };
+        let third = rows[0].cell(2);
+        if !is_name(&third) || IdCell::of(rows[0].cell(1)).is_number() {
+            return Ok(());
+        }
+        let error = self.first.line.has(error!(
+            Format,
+            "in {}, the destination may be the second column or the third. Settle it with --columns \
+             src,dst or --columns src,type,dst, or for a title with --skip-rows {}",
+            quoted(rows[0].line),
+            self.first.line.0
+        ));
+        // Between blanks, the cells may also be the words of longer names.
+        if self.dialect.separator == Separator::Blanks && !third[0].is_ascii_digit() {
+            return Err(error);
+        }
+        let cells = rows.iter().map(|row| row.cell(2)).filter(is_name);
+        doubts.third_column = Some((cells.map(<[u8]>::to_vec).collect(), error));
+        Ok(())
+    }
+
+    /// The comment's cells, if it could as well be an edge from a name such as `#rust`.
+    pub fn comment_as_row<'l>(&self, line: &'l [u8], cells: &'l mut Cells) -> Option<Row<'l>> {
+        let is_like_a_name = !matches!(
+            line.trim_ascii_start(),
+            [_] | [_, b' ' | b'\t' | b'#' | b'%', ..] | [b'"', ..]
+        );
+        if !self.dialect.has_names || !is_like_a_name {
+            return None;
+        }
+        let row = self.dialect.split(line, cells).ok()?;
+        let has_ids = self
+            .columns
+            .ends
+            .iter()
+            .all(|&end| !row.cell(end).is_empty());
+        (has_ids && self.check_width(&row).is_ok()).then_some(row)
+    }
+
+    /// Fails if one of this row and the first has a value where the other has no cell at all: a
+    /// value is missing, a name holds the separator, or these are adjacency lists or joined lines.
+    pub fn check_width(&self, row: &Row) -> Result<()> {
+        let first = &self.first;
+        let (kind, count, expected) = match !self.dialect.has_names && first.numbers >= 2 {
+            true => ("numbers", row.numbers(), first.numbers),
+            false => ("cells", row.filled_width(), first.filled_width),
+        };
+        ensure!(
+            count <= first.width && expected <= row.width(),
+            Format,
+            "{} has {count} {kind}, but {} has {expected}: every row must be one edge, with the same \
+             columns. If {1} is not an edge, add --skip-rows {}",
+            quoted(row.line),
+            first.line,
+            first.line.0
+        );
+        Ok(())
+    }
+}
+
+/// How to split a line whose ids are integers, if they are. Between numbers, even a separator other
+/// than the file's is plain.
+pub fn numeric_dialect(line: &[u8], usual: Dialect, columns: &Columns) -> Option<Dialect> {
+    let mut cells = Cells::new();
+    let dialects = [usual.separator, Separator::of(line)].map(|separator| Dialect {
+        separator,
+        has_names: false,
+    });
+    dialects.into_iter().find(|dialect| {
+        let row = dialect.split(line, &mut cells);
+        row.is_ok_and(|row| head::has_integer_ids(row, columns))
+    })
+}
+
+/// The empty columns to the left of the table, unless the options count them.
+fn indent(rows: &[Row], options: &ReadOptions) -> usize {
+    if let Some([Column::Ignored, ..]) = options.columns.as_deref() {
+        return 0;
+    }
+    let is_in_table = |row: &&Row| row.filled_width() > row.indent() + 1;
+    rows.iter()
+        .filter(is_in_table)
+        .map(Row::indent)
+        .min()
+        .unwrap_or(0)
+}
