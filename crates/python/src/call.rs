@@ -1,9 +1,11 @@
 //! Running the library from Python: without the GIL, open to Ctrl-C, and with Python's exceptions.
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 use std::time::Duration;
 
+use graph_core::error;
 use graph_sampling::{Error, ErrorKind, Result};
 use pyo3::exceptions::{PyIndexError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -25,26 +27,63 @@ pub fn run<T: Send + 'static>(
     size: usize,
     job: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    run_boxed(py, size, Box::new(job))
+    match size < QUICK {
+        true => py.detach(job).map_err(exception),
+        false => run_aside(py, Box::new(job), &mut || Ok(())),
+    }
 }
 
-/// Instantiated for each type of result, rather than for each job.
-fn run_boxed<T: Send + 'static>(
+/// Calls `meanwhile` now and then.
+fn run_aside<T: Send + 'static>(
     py: Python<'_>,
-    size: usize,
     job: Box<dyn FnOnce() -> Result<T> + Send>,
+    meanwhile: &mut dyn FnMut() -> PyResult<()>,
 ) -> PyResult<T> {
-    if size < QUICK {
-        return py.detach(job).map_err(exception);
-    }
     let (sender, receiver) = channel();
     spawn(Box::new(move || drop(sender.send(job()))))?;
-    let result = wait(py, move |timeout| match receiver.recv_timeout(timeout) {
+    let poll = move |timeout| match receiver.recv_timeout(timeout) {
         Err(RecvTimeoutError::Timeout) => Poll::Pending,
         received => Poll::Ready(received.ok()),
-    })?;
+    };
+    let result = wait(py, poll, meanwhile)?;
     let result = result.ok_or_else(|| PyRuntimeError::new_err("graph-sampling panicked"))?;
     result.map_err(exception)
+}
+
+/// The latest report of a job on files, which does stop, at its next report, once this is dropped.
+#[derive(Default)]
+pub struct Watch(Arc<Mutex<Option<Report>>>);
+
+/// Bytes so far, and their total.
+type Report = (u64, Option<u64>);
+
+impl Watch {
+    pub fn reporter(&self) -> impl Fn(u64, Option<u64>) -> Result<()> + Send + Sync + use<> {
+        let latest = Arc::downgrade(&self.0);
+        move |done, total| {
+            let latest = latest.upgrade().ok_or_else(|| error!(Io, "interrupted"))?;
+            *latest.lock().unwrap_or_else(PoisonError::into_inner) = Some((done, total));
+            Ok(())
+        }
+    }
+
+    /// As [`run`], and passes reports to `progress` on the caller's thread.
+    pub fn run<T: Send + 'static>(
+        self,
+        py: Python<'_>,
+        progress: Option<Py<PyAny>>,
+        job: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let mut pass_on = || {
+            let latest = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+            match progress.as_ref().zip(latest) {
+                Some((progress, report)) => progress.call1(py, report).map(drop),
+                None => Ok(()),
+            }
+        };
+        let result = run_aside(py, Box::new(job), &mut pass_on)?;
+        pass_on().map(|()| result)
+    }
 }
 
 /// Runs `job` on a thread that nothing waits for.
@@ -54,15 +93,16 @@ pub fn spawn(job: Box<dyn FnOnce() + Send>) -> PyResult<()> {
     thread.spawn(job).map(drop).map_err(cannot)
 }
 
-/// Calls `poll` with a timeout until it is ready or a signal handler raises.
+/// Calls `poll` with a timeout until it is ready or a signal handler or `meanwhile` raises.
 pub fn wait<T: Send>(
     py: Python<'_>,
     mut poll: impl FnMut(Duration) -> Poll<T> + Send,
+    meanwhile: &mut dyn FnMut() -> PyResult<()>,
 ) -> PyResult<T> {
     loop {
         match py.detach(|| poll(BETWEEN_SIGNAL_CHECKS)) {
             Poll::Ready(value) => return Ok(value),
-            Poll::Pending => py.check_signals()?,
+            Poll::Pending => py.check_signals().and_then(|()| meanwhile())?,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use graph_sampling::io::StoreWriter;
 use graph_sampling::{self as library, Id, Result};
 use pyo3::prelude::*;
 
@@ -11,8 +12,23 @@ use crate::call::{LONG, exception, run};
 use crate::matrix::{Matrix, on_width};
 use crate::sampler::{Sampler, SamplerOptions};
 
-#[pyclass(frozen, module = "graph_sampling._native")]
+#[pyclass(frozen, from_py_object, module = "graph_sampling._native")]
+#[derive(Clone)]
 pub struct Graph(Arc<dyn AnyGraph>);
+
+impl Graph {
+    /// Those of its node types, and of its relations.
+    pub fn names(&self) -> (Vec<String>, Vec<String>) {
+        (
+            self.node_types().into_iter().map(|it| it.name).collect(),
+            self.relations().into_iter().map(|it| it.name).collect(),
+        )
+    }
+
+    pub fn write(&self, writer: &StoreWriter) -> Result<u64> {
+        self.0.write(writer)
+    }
+}
 
 impl<B: library::Backend, I: Id> From<library::Graph<B, I>> for Graph {
     fn from(graph: library::Graph<B, I>) -> Self {
@@ -101,6 +117,7 @@ trait AnyGraph: Send + Sync {
     fn csr(&self, relation: &str) -> Result<Matrix>;
     fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph>;
     fn sampler(&self, options: SamplerOptions) -> Result<Sampler>;
+    fn write(&self, writer: &StoreWriter) -> Result<u64>;
 }
 
 impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
@@ -177,6 +194,10 @@ impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
 
     fn sampler(&self, options: SamplerOptions) -> Result<Sampler> {
         options.build(self)
+    }
+
+    fn write(&self, writer: &StoreWriter) -> Result<u64> {
+        writer.write(self)
     }
 }
 

@@ -7,9 +7,11 @@ mod array;
 mod backend;
 mod batch;
 mod call;
+mod files;
 mod graph;
 mod loader;
 mod matrix;
+mod ops;
 mod sampler;
 
 /// The private half of graph_sampling.
@@ -20,9 +22,14 @@ mod _native {
         array::Array,
         backend::Backend,
         batch::Batch,
+        files::{IdTable, read_graph, read_seeds, write_store},
         graph::Graph,
         loader::{Epoch, Loader},
         matrix::Matrix,
+        ops::graphs::{GraphBatch, check_graph, to_block},
+        ops::matrices::{convert, disjoint_union, partition, slice, sort_by_tag, transpose},
+        ops::renumber::{count_unique, unique, unique_and_compact},
+        ops::rows::{sample_rows, sample_rows_by_tag, sample_rows_by_type},
         sampler::Sampler,
     };
 

@@ -210,7 +210,7 @@ impl Epoch {
             return Ok(None);
         };
         let batches = batches.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let batch = wait(py, |timeout| batches.next_within(timeout))?;
+        let batch = wait(py, |timeout| batches.next_within(timeout), &mut || Ok(()))?;
         self.position += usize::from(matches!(batch, Some(Ok(_))));
         batch.transpose().map_err(exception)
     }

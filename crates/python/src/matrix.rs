@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use graph_sampling::{Buffer, Coo, Csr, Id, Result};
+use graph_sampling::{Coo, Csr, Id, Result};
 use pyo3::prelude::*;
 
 use crate::array::{Array, Dtype};
@@ -40,6 +40,20 @@ macro_rules! on_width {
 }
 pub(crate) use on_width;
 
+/// Evaluates `$body` with `$I` as the id type of a matrix, and `$M` as its own type.
+macro_rules! on_format {
+    ($matrix:expr, $I:ident, $M:ident => $body:expr) => {
+        $crate::matrix::on_width!($matrix.is_wide(), $I => if $matrix.is_csr {
+            type $M = graph_sampling::Csr<$I>;
+            $body
+        } else {
+            type $M = graph_sampling::Coo<$I>;
+            $body
+        })
+    };
+}
+pub(crate) use on_format;
+
 impl Matrix {
     /// The matrix as the type that Python has made sure it is.
     pub fn typed<M: 'static>(&self) -> &M {
@@ -57,10 +71,9 @@ impl Matrix {
         self.arrays.1.len().max(rows).max(columns)
     }
 
-    fn buffers(&self) -> impl Iterator<Item = &Buffer<u8>> {
-        let (first, columns, edge_ids) = &self.arrays;
-        let arrays = [first, columns].into_iter().chain(edge_ids);
-        arrays.map(Array::bytes)
+    pub fn total_size<'a>(matrices: impl IntoIterator<Item = &'a Self>) -> usize {
+        let sizes = matrices.into_iter().map(Self::size);
+        sizes.fold(0, usize::saturating_add)
     }
 }
 
@@ -118,15 +131,6 @@ impl Matrix {
 
     fn arrays(&self) -> Arrays {
         self.arrays.clone()
-    }
-
-    /// Whether it shares memory with `other`.
-    fn overlaps(&self, other: &Self) -> bool {
-        let span = |bytes: &Buffer<u8>| bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len();
-        self.buffers().map(span).any(|ours| {
-            let mut theirs = other.buffers().map(span);
-            theirs.any(|theirs| ours.start < theirs.end && theirs.start < ours.end)
-        })
     }
 }
 

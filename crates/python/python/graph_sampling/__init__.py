@@ -13,16 +13,19 @@ Inputs are NumPy arrays, torch tensors, lists, or CUDA arrays with DLPack. Resul
 on the CPU and `Array`s on a GPU, and `torch.from_dlpack` takes either without a copy.
 """
 
+from . import ops
 from ._array import Array
 from ._batch import Batch, Block, Pairs, SampledEdges, SampledNodes
 from ._builder import GraphBuilder
 from ._device import Cpu
-from ._graph import Graph, NodeType, Relation
+from ._graph import Graph
+from ._id_table import IdTable
 from ._loader import Epoch, Loader
 from ._matrix import Coo, Csr
 from ._native import __version__
 from ._options import Negatives, Temporal
 from ._sampler import NeighborSampler
+from ._schema import NodeType, Relation
 
 __all__ = [
     "Array",
@@ -34,6 +37,7 @@ __all__ = [
     "Epoch",
     "Graph",
     "GraphBuilder",
+    "IdTable",
     "Loader",
     "Negatives",
     "NeighborSampler",
@@ -44,4 +48,5 @@ __all__ = [
     "SampledNodes",
     "Temporal",
     "__version__",
+    "ops",
 ]

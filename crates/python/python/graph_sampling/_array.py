@@ -49,7 +49,7 @@ class Array:
         """The values on the host, downloaded if need be. bfloat16 is widened to float32."""
         values = _bits(self._native)
         if self.dtype == "bfloat16":
-            return np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
+            values = np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
         return values
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -103,8 +103,11 @@ def from_host(values: NDArray[Any], dtype: str) -> _native.Array:
 
 
 def _bits(native: _native.Array) -> NDArray[Any]:
-    dtype = "uint16" if native.dtype == "bfloat16" else native.dtype
-    return np.frombuffer(native.download(), dtype).reshape(native.shape)
+    return _shared(native.download(), "uint16" if native.dtype == "bfloat16" else native.dtype)
+
+
+def _shared(native: Any, dtype: str) -> NDArray[Any]:
+    return np.ndarray(native.shape, dtype, buffer=native)
 
 
 def _restore(bits: NDArray[Any], dtype: str, cuda: int | None) -> _native.Array:
@@ -119,7 +122,7 @@ def output(native: _native.Array) -> Output:
     dtype = native.dtype
     if native.cuda is not None or dtype == "bfloat16":
         return Array(native)
-    return np.ndarray(native.shape, dtype, native)
+    return _shared(native, dtype)
 
 
 def optional_output(native: _native.Array | None) -> Output | None:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from . import _native, _scalars
 from ._array import Output, optional_output, output
+from ._schema import NodeType, Relation
 
 if TYPE_CHECKING:
-    from ._graph import Graph, NodeType, Relation
+    from ._graph import Graph
 
 
 class Block:
@@ -96,7 +97,7 @@ class Block:
 class SampledNodes:
     """The nodes of one type in a `Batch`. Each type has its own local ids."""
 
-    def __init__(self, batch: _native.Batch, node_type: "NodeType") -> None:
+    def __init__(self, batch: _native.Batch, node_type: NodeType) -> None:
         """Not for users: see `Batch.node_type`."""
         self._batch, self._type = batch, node_type
         self._ids, self._seed_numbers, self._counts = batch.nodes(node_type._number)
@@ -144,7 +145,7 @@ class SampledEdges:
     They are those of its `blocks` end to end, unless the sampler has another kind of `subgraph`.
     """
 
-    def __init__(self, batch: _native.Batch, relation: "Relation") -> None:
+    def __init__(self, batch: _native.Batch, relation: Relation) -> None:
         """Not for users: see `Batch.relation`."""
         self._batch, self._relation = batch, relation
         self._src, self._dst, self._edge_ids, self._hops = batch.edges(relation._number)
@@ -315,17 +316,11 @@ class Batch:
 
     @cached_property
     def _nodes(self) -> SampledNodes:
-        return _only(self.node_types, "node types", "node_type")
+        return _scalars.only(self.node_types, "node types", "name one with batch.node_type(name)")
 
     @cached_property
     def _edges(self) -> SampledEdges:
-        return _only(self.relations, "relations", "relation")
+        return _scalars.only(self.relations, "relations", "name one with batch.relation(name)")
 
     def __repr__(self) -> str:
         return "Batch(num_seeds={}, num_nodes={}, num_edges={})".format(*self._native.sizes)
-
-
-def _only(parts: tuple[_scalars.T, ...], kinds: str, method: str) -> _scalars.T:
-    if len(parts) != 1:
-        raise ValueError(f"the batch has {len(parts)} {kinds}: name one with batch.{method}(name)")
-    return parts[0]

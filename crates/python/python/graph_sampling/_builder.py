@@ -51,7 +51,7 @@ class GraphBuilder:
         return self
 
     def relation_from_csr(self, names: tuple[str, str, str], csr: Csr) -> Self:
-        """Adds a relation from a matrix with a row for each destination, which lists its sources."""
+        """Adds a relation from a matrix in which each destination's row lists its sources."""
         self._relations.append((_names(names, 3), _scalars.instance(csr, Csr, "csr")))
         return self
 

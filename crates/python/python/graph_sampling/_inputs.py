@@ -127,12 +127,18 @@ def times(value: Any, name: str) -> _native.Array:
 class Table:
     """Features or labels, borrowed."""
 
-    def __init__(self, value: Any, name: str, device: Device) -> None:
+    def __init__(self, value: Any, name: str, device: Device, upload: bool = False) -> None:
         self.array, self._name = borrow(value, name), name
+        if upload and device.cuda not in (None, self.array.cuda):
+            self.array, value = self.array.copy(name, self.array.dtype, device.backend), None
         if self.array.cuda not in (None, device.cuda):
-            raise ValueError(f"{name} is on {Device(self.array.cuda)}, but the graph is on {device}")
+            raise ValueError(
+                f"{name} is on {Device(self.array.cuda)}, but the graph is on {device}"
+            )
         if 0 in self.array.shape[1:]:
-            raise ValueError(f"{name} has the shape {tuple(self.array.shape)}, so its rows are empty")
+            raise ValueError(
+                f"{name} has the shape {tuple(self.array.shape)}, so its rows are empty"
+            )
         self._tensor = None
         if _is_tensor(value) and value.is_contiguous():
             self._tensor = value.detach(), value.data_ptr()
@@ -168,7 +174,9 @@ def two_rows(value: Any, name: str) -> list[Any]:
         return _scalars.items(value, name, 2)
     array = borrow(value, name)
     if len(array.shape) != 2 or array.shape[0] != 2:
-        raise ValueError(f"{name} has the shape {tuple(array.shape)}, but must have the shape (2, N)")
+        raise ValueError(
+            f"{name} has the shape {tuple(array.shape)}, but must have the shape (2, N)"
+        )
     return [array.row(0), array.row(1)]
 
 

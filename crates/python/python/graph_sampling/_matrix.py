@@ -1,8 +1,7 @@
 """Sparse matrices, for the operations."""
 
-from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from numpy.typing import DTypeLike
 
@@ -21,9 +20,9 @@ class Matrix:
 
     _is_csr: bool
     _device: Device
-    _native: _native.Matrix
-    _is_result: bool
-    """Whether nothing else has the arrays of `_native`, so that the user can be given them."""
+    _matrix: _native.Matrix
+    _is_private: bool
+    """Whether operations rely on the arrays of `_matrix`. If not, the user is given them."""
 
     def _build(
         self, shape: Any, lists: dict[str, Any], edge_ids: Any, flags: Any, device: Any, dtype: Any
@@ -41,62 +40,53 @@ class Matrix:
             edge_ids = _inputs.ids(edge_ids, "edge_ids", "int64", self._device)
         arrays = first, second, edge_ids
         backend = self._device.backend
-        self._native = _native.Matrix(backend, self._is_csr, (rows, columns), arrays, flags)
-        self._is_result = False
+        self._matrix = _native.Matrix(backend, self._is_csr, (rows, columns), arrays, flags)
+        self._is_private = True
 
     @classmethod
-    def _private(cls, native: _native.Matrix, device: Device) -> Self:
+    def _wrap(cls, native: _native.Matrix, device: Device, *, is_private: bool) -> Self:
         matrix = object.__new__(cls)
-        matrix._native, matrix._device, matrix._is_result = native, device, False
-        return matrix
-
-    @classmethod
-    def _result(
-        cls, native: _native.Matrix, device: Device, inputs: Iterable[_native.Matrix] = ()
-    ) -> Self:
-        """What an operation made of `inputs`, with which it may share memory."""
-        matrix = cls._private(native, device)
-        matrix._is_result = not any(native.overlaps(other) for other in inputs)
+        matrix._matrix, matrix._device, matrix._is_private = native, device, is_private
         return matrix
 
     @cached_property
     def _arrays(self) -> list[_native.Array | None]:
         backend = self._device.backend
         return [
-            array if self._is_result else array and array.copy("it", array.dtype, backend)
-            for array in self._native.arrays()
+            array.copy("it", array.dtype, backend) if array and self._is_private else array
+            for array in self._matrix.arrays()
         ]
 
     @cached_property
     def _trusted(self) -> _native.Matrix:
-        return self._copy(self._device, self.dtype)._native if self._is_result else self._native
+        return self._matrix if self._is_private else self._copy(self._device, self.dtype)
 
     def _checked(self, device: Device, dtype: str) -> _native.Matrix:
         """This matrix in memory that no user can reach, and that `device` can read."""
         if dtype == self.dtype and self._device.cuda in (None, device.cuda):
             return self._trusted
-        return self._copy(device, dtype)._native
+        return self._copy(device, dtype)
 
-    def _copy(self, device: Device, dtype: str) -> Self:
-        return _restore(type(self), *self._state(), device, dtype)  # type: ignore[return-value]
+    def _copy(self, device: Device, dtype: str) -> _native.Matrix:
+        return _restore(type(self), *self._state(), device, dtype)._matrix
 
-    def _state(self) -> tuple[Any, ...]:
-        return self.shape, self._native.arrays(), self._native.sorted
+    def _state(self) -> tuple[Any, Any, Any]:
+        return self.shape, self._matrix.arrays(), self._matrix.sorted
 
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of rows and of columns."""
-        return self._native.shape
+        return self._matrix.shape
 
     @property
     def num_entries(self) -> int:
         """The number of entries."""
-        return self._native.arrays()[1].shape[0]
+        return self._matrix.arrays()[1].shape[0]
 
     @property
     def dtype(self) -> str:
         """`"int32"` or `"int64"`: the type of its rows and columns."""
-        return self._native.arrays()[1].dtype
+        return self._matrix.arrays()[1].dtype
 
     @property
     def device(self) -> str:
@@ -116,7 +106,7 @@ class Matrix:
     @property
     def columns_sorted(self) -> bool:
         """True promises that entries are in order of row and then column. False says nothing."""
-        return self._native.sorted[1]
+        return self._matrix.sorted[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (type(self), *self._state(), self._device, self.dtype)
@@ -124,6 +114,9 @@ class Matrix:
     def __repr__(self) -> str:
         sizes = f"shape={self.shape}, num_entries={self.num_entries}"
         return f"{type(self).__name__}({sizes}, device={self.device!r})"
+
+
+M = TypeVar("M", bound=Matrix)
 
 
 def _restore(
@@ -179,7 +172,7 @@ class Coo(Matrix):
     @property
     def rows_sorted(self) -> bool:
         """True promises that rows never decrease. False says nothing."""
-        return self._native.sorted[0]
+        return self._matrix.sorted[0]
 
 
 class Csr(Matrix):

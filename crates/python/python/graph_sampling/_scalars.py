@@ -2,7 +2,8 @@
 
 import numbers
 import operator
-from collections.abc import Iterable, Mapping, Set
+import os
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, TypeVar
 
 import numpy as np
@@ -61,6 +62,19 @@ def choice(value: Any, name: str, *choices: str) -> str:
     return str(value)
 
 
+def path(value: Any) -> str:
+    name = os.fsdecode(value)
+    if "\0" in name:
+        raise ValueError(f"the path {name!r} has a null character in it")
+    return name
+
+
+def callback(value: Any, name: str) -> Any:
+    if value is not None and not callable(value):
+        raise TypeError(f"{name} must be callable, not {type(value).__name__}")
+    return value
+
+
 def is_list(value: Any) -> bool:
     """Whether `value` has items in an order."""
     unordered = isinstance(value, str | bytes | Mapping | Set)
@@ -91,3 +105,9 @@ def named(found: Mapping[str, T], name: Any, kind: str) -> T:
         more = " and more" if len(found) > 10 else ""
         raise ValueError(f"there is no {kind} {name!r}, only {list(found)[:10]}{more}")
     return found[name]
+
+
+def only(parts: Sequence[T], kinds: str, instead: str) -> T:
+    if len(parts) != 1:
+        raise ValueError(f"there are {len(parts)} {kinds}: {instead}")
+    return parts[0]

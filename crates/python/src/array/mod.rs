@@ -48,6 +48,12 @@ impl Array {
         Self::new(&values.reinterpret::<i64>())
     }
 
+    /// The bits of `values` as a dtype of the same size.
+    pub fn from_bits<N: Number>(values: &Buffer<N>, dtype: Dtype) -> Self {
+        let array = on_dtype!(dtype, T => Self::new(&values.reinterpret::<T>()));
+        array.viewed(dtype, vec![values.len()])
+    }
+
     pub fn of_table(table: &Features) -> Self {
         Self {
             values: table.clone(),
@@ -82,6 +88,14 @@ impl Array {
     pub fn trusted<T: Element>(&self) -> Result<Buffer<T>> {
         assert!(self.private, "Python copies what the library indexes by");
         self.values.values()
+    }
+
+    /// As [`trusted`](Self::trusted), as another type of the same size.
+    pub fn trusted_bits<N: Number>(&self) -> Result<Buffer<N>> {
+        match self.dtype {
+            Dtype::Bool => Ok(self.trusted::<bool>()?.reinterpret()),
+            dtype => on_dtype!(dtype, T => Ok(self.trusted::<T>()?.reinterpret())),
+        }
     }
 
     pub fn trusted_ids<I: Id>(arrays: &[Self]) -> Result<Vec<Buffer<I>>> {
@@ -186,6 +200,17 @@ impl Array {
             let values = array.values.download()?;
             Ok(Self { values, ..array })
         })
+    }
+
+    /// Whether it shares memory with one of the `others`.
+    fn overlaps(&self, others: Vec<PyRef<'_, Self>>) -> bool {
+        let span = |array: &Self| {
+            let start = array.bytes().as_ptr().addr();
+            (start, start + array.bytes().len())
+        };
+        let (start, end) = span(self);
+        let mut spans = others.iter().map(|other| span(other));
+        spans.any(|(other_start, other_end)| start < other_end && other_start < end)
     }
 
     /// One row of an array with two dimensions.

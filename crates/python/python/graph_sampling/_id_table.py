@@ -1,0 +1,78 @@
+"""A file's own ids."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _inputs, _native, _scalars
+from ._array import output
+from ._inputs import Input
+
+
+class IdTable:
+    """Your own ids of nodes or edge types, listed by the number that stands for each in a graph.
+
+    They are all integers or all names. Bytes of a name that are not UTF-8 are kept as in
+    `os.fsdecode`. The first lookup builds an index. If an id is listed twice, it finds the first.
+
+    >>> from graph_sampling import IdTable
+    >>> table = IdTable(["ada", "007"])
+    >>> table.numbers(["007"]), table.ids([0]), table.find("bob")
+    (array([1]), array(['ada'], dtype=object), None)
+    """
+
+    def __init__(self, ids: Input | Iterable[str]) -> None:
+        self._native = _native.IdTable(_native_ids(ids))
+
+    @classmethod
+    def _wrap(cls, native: _native.IdTable) -> "IdTable":
+        table = object.__new__(cls)
+        table._native = native
+        return table
+
+    def ids(self, numbers: Input | None = None) -> NDArray[Any]:
+        """The ids of these numbers, or all ids, as int64 or as `str` objects."""
+        if numbers is None:
+            numbers = np.arange(len(self))
+        wanted = output(_inputs.ids(numbers, "numbers", "int64"))
+        for at in np.flatnonzero((wanted < 0) | (wanted >= len(self)))[:1]:
+            raise IndexError(f"numbers[{at}] is {wanted[at]}, but there are {len(self)} ids")
+        if integers := self._native.integers():
+            return np.take(output(integers), wanted)
+        names = (self._native.name(number) or b"" for number in wanted.tolist())
+        return np.fromiter((name.decode(errors="surrogateescape") for name in names), object)
+
+    def numbers(self, ids: Input | Iterable[str]) -> NDArray[np.int64]:
+        """The number of each of these ids. `ValueError` if one is not listed."""
+        wanted = _native_ids(ids)
+        numbers = output(self._native.find(wanted))
+        for at in np.flatnonzero(numbers < 0)[:1]:
+            missing = repr(wanted[at])[1:] if isinstance(wanted, list) else output(wanted)[at]
+            raise ValueError(f"ids[{at}] is {missing}, which is not in the table")
+        return numbers
+
+    def find(self, id: int | str) -> int | None:
+        """The number of one id, if it is listed."""
+        (number,) = output(self._native.find(_native_ids([id])))
+        return None if number < 0 else int(number)
+
+    def __len__(self) -> int:
+        return len(self._native)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return IdTable, (self.ids(),)
+
+    def __repr__(self) -> str:
+        return f"<IdTable of {len(self)} ids>"
+
+
+def _native_ids(ids: Any) -> _native.Array | list[bytes]:
+    dtype = getattr(ids, "dtype", None)
+    if dtype is None or getattr(dtype, "kind", None) in ("O", "U", "T"):
+        ids = _scalars.items(ids, "ids")
+        if any(isinstance(name, str) for name in ids):
+            names = (_scalars.instance(name, str, "every id") for name in ids)
+            return [name.encode(errors="surrogateescape") for name in names]
+    return _inputs.ids(ids, "ids", "int64")

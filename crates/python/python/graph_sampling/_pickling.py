@@ -1,0 +1,47 @@
+"""Graphs between processes: a mapped store as its path, and any other as a store's bytes."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._graph import Graph
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """How to get a graph again from a store."""
+
+    path: str
+    weighted: bool | None
+    contents: Any
+    """What the store held, to notice if another has taken its place."""
+    steps: Mapping[Any, tuple[Any, ...]] = field(default_factory=dict)
+    """The arguments of each `Graph._with` since, but for those that a later one has replaced."""
+
+
+def reduce(graph: "Graph") -> tuple[Any, ...]:
+    options = type(graph), {"device": graph._device, "id_dtype": graph.id_dtype}
+    if graph._mapped:
+        return _map_again, (*options, graph._mapped)
+    with tempfile.TemporaryDirectory() as folder:
+        graph.save(store := Path(folder, "store"))
+        return _read_again, (*options, {file.name: file.read_bytes() for file in store.iterdir()})
+
+
+def _map_again(kind: type["Graph"], options: dict[str, Any], mapped: Mapped) -> "Graph":
+    graph = kind.from_file(mapped.path, weighted=mapped.weighted, mmap=True, **options)
+    if (graph.node_types, graph.relations) != mapped.contents:
+        raise ValueError(f"{mapped.path} no longer holds the graph that was pickled")
+    for step in mapped.steps.values():
+        graph = graph._with(*step)
+    return graph
+
+
+def _read_again(kind: type["Graph"], options: dict[str, Any], files: dict[str, bytes]) -> "Graph":
+    with tempfile.TemporaryDirectory() as folder:
+        for name, contents in files.items():
+            Path(folder, name).write_bytes(contents)
+        return kind.from_file(folder, **options)

@@ -1,0 +1,58 @@
+"""What a graph says about its node types and relations."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._scalars import T
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeType:
+    """One node type of a `Graph`."""
+
+    name: str
+    """Its name."""
+    num_nodes: int
+    """The number of its nodes."""
+    has_times: bool
+    """Whether its nodes have times."""
+    feature_tables: tuple[str, ...]
+    """The names of its tables of features."""
+    _number: int = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relation:
+    """One relation of a `Graph`."""
+
+    name: str
+    """Its name."""
+    src_type: str
+    """The name of the node type that its edges come from."""
+    dst_type: str
+    """The name of the node type that its edges lead into."""
+    num_edges: int
+    """The number of its edges, eligible or not."""
+    max_in_degree: int
+    """The most of its edges that lead into one node."""
+    reverse: str | None
+    """The name of its reverse, or of the relation whose reverse it is."""
+    has_weights: bool
+    """Whether its edges have weights or a tag bias."""
+    has_mask: bool
+    """Whether its edges have a mask."""
+    has_times: bool
+    """Whether its edges have times of their own."""
+    num_edge_types: int | None
+    """The number of edge types, if its edges have types."""
+    feature_tables: tuple[str, ...]
+    """The names of its tables of features."""
+    _number: int = field(repr=False)
+
+
+def by_name(kind: type[T], facts: list[dict[str, Any]]) -> dict[str, T]:
+    found = {}
+    for number, each in enumerate(facts):
+        each |= {"_number": number, "feature_tables": tuple(each.pop("features"))}
+        found[each["name"]] = kind(**each)
+    return found

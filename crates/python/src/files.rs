@@ -1,0 +1,193 @@
+//! Graph files, stores and their id tables.
+
+use std::path::PathBuf;
+
+use graph_core::check;
+use graph_sampling::io::{self, GraphFile, GraphReader, StoreWriter};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::array::Array;
+use crate::backend::{Backend, on_backend};
+use crate::call::{LONG, Watch, exception, run};
+use crate::graph::Graph;
+use crate::matrix::on_width;
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct ReadOptions {
+    weighted: Option<bool>,
+    header: Option<bool>,
+    skip_rows: usize,
+    columns: Option<Vec<String>>,
+    named_ids: bool,
+    undirected: bool,
+    num_nodes: Option<usize>,
+    mmap: bool,
+}
+
+impl ReadOptions {
+    fn reader(self) -> graph_sampling::Result<GraphReader> {
+        let mut reader = GraphReader::new()
+            .skip_rows(self.skip_rows)
+            .named_ids(self.named_ids)
+            .undirected(self.undirected)
+            .mmap(self.mmap);
+        if let Some(weighted) = self.weighted {
+            reader = reader.weighted(weighted);
+        }
+        if let Some(header) = self.header {
+            reader = reader.header(header);
+        }
+        if let Some(num_nodes) = self.num_nodes {
+            reader = reader.num_nodes(num_nodes);
+        }
+        if let Some(columns) = self.columns {
+            let columns = columns.iter().map(|name| name.parse());
+            reader = reader.columns(columns.collect::<Result<Vec<_>, _>>()?);
+        }
+        Ok(reader)
+    }
+}
+
+/// The tables of node types, and those of relations, with their owners' names.
+type Tables = (Vec<(String, IdTable)>, Vec<(String, IdTable)>);
+
+/// Without a choice of `wide` ids, they have the width that needs no copy.
+#[pyfunction]
+pub fn read_graph(
+    py: Python<'_>,
+    path: PathBuf,
+    options: &Bound<'_, PyAny>,
+    backend: Backend,
+    wide: Option<bool>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<(Graph, Tables)> {
+    let watch = Watch::default();
+    let reader = options.extract::<ReadOptions>()?.reader();
+    let reader = reader.map_err(exception)?.progress(watch.reporter());
+    watch.run(py, progress, move || {
+        let file = reader.read(path)?;
+        let is_large = check::fits_id::<i32>("nodes", file.num_nodes()).is_err();
+        let wide = wide.unwrap_or(file.id_bits() == 64 || is_large);
+        let graph = on_width!(wide, I => on_backend!(backend, backend => {
+            Graph::from(file.clone().into_graph::<_, I>(backend)?)
+        }));
+        let (node_types, relations) = graph.names();
+        let found =
+            |names: Vec<String>, of: for<'f> fn(&'f GraphFile, &str) -> Option<&'f io::IdTable>| {
+                let named = |name: String| Some((name.clone(), IdTable(of(&file, &name)?.clone())));
+                names.into_iter().filter_map(named).collect()
+            };
+        let tables = (
+            found(node_types, GraphFile::id_table_of),
+            found(relations, GraphFile::edge_type_names_of),
+        );
+        Ok((graph, tables))
+    })
+}
+
+#[pyfunction]
+pub fn write_store(
+    py: Python<'_>,
+    path: PathBuf,
+    graph: Graph,
+    tables: Tables,
+    force: bool,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<u64> {
+    let watch = Watch::default();
+    let mut writer = StoreWriter::new(path).force(force);
+    for (node_type, IdTable(table)) in &tables.0 {
+        writer = writer.id_table(node_type, table);
+    }
+    for (relation, IdTable(names)) in &tables.1 {
+        writer = writer.edge_type_names(relation, names);
+    }
+    let writer = writer.progress(watch.reporter());
+    watch.run(py, progress, move || graph.write(&writer))
+}
+
+#[pyfunction]
+pub fn read_seeds(
+    py: Python<'_>,
+    path: PathBuf,
+    num_nodes: usize,
+    table: Option<IdTable>,
+) -> PyResult<Array> {
+    run(py, LONG, move || {
+        let table = table.map(|IdTable(table)| table);
+        let seeds = io::read_seeds::<i64>(path, num_nodes, table.as_ref())?;
+        Ok(Array::new(&seeds))
+    })
+}
+
+#[pyclass(frozen, from_py_object, module = "graph_sampling._native")]
+#[derive(Clone)]
+pub struct IdTable(io::IdTable);
+
+/// Integers, or names in bytes.
+#[derive(FromPyObject)]
+enum Ids {
+    Integers(Array),
+    Names(Vec<Vec<u8>>),
+}
+
+impl Ids {
+    fn len(&self) -> usize {
+        match self {
+            Self::Integers(ids) => ids.len(),
+            Self::Names(names) => names.len(),
+        }
+    }
+}
+
+#[pymethods]
+impl IdTable {
+    #[new]
+    fn new(py: Python<'_>, ids: Ids) -> PyResult<Self> {
+        run(py, ids.len(), move || match ids {
+            Ids::Integers(ids) => io::IdTable::from_integers(ids.trusted()?).map(Self),
+            Ids::Names(names) => Ok(Self(io::IdTable::from_names(names))),
+        })
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The table's own memory, which may be mapped, if it has integers.
+    fn integers(&self) -> Option<Array> {
+        self.0.integers().map(Array::new)
+    }
+
+    /// The name of a number that is in range.
+    fn name<'py>(&self, py: Python<'py>, number: usize) -> Option<Bound<'py, PyBytes>> {
+        let (bytes, offsets) = self.0.name_arrays()?;
+        let &[start, end] = offsets.as_slice()?.get(number..)?.first_chunk()?;
+        Some(PyBytes::new(
+            py,
+            &bytes.as_slice()?[start as usize..end as usize],
+        ))
+    }
+
+    /// Each id's number, or -1 if it is not listed.
+    fn find(&self, py: Python<'_>, ids: Ids) -> PyResult<Array> {
+        let table = self.0.clone();
+        // The first lookup builds an index of the whole table.
+        run(py, ids.len().max(table.len()), move || {
+            let signed = |number: Option<usize>| number.map_or(-1, |number| number as i64);
+            let numbers: Vec<_> = match ids {
+                Ids::Names(names) => names.iter().map(|name| signed(table.find(name))).collect(),
+                Ids::Integers(ids) => {
+                    let ids = ids.trusted::<i64>()?;
+                    let ids = ids.to_host()?;
+                    ids.iter()
+                        .map(|&id| signed(table.find_integer(id)))
+                        .collect()
+                }
+            };
+            Ok(Array::new(&numbers.into()))
+        })
+    }
+}
