@@ -25,6 +25,9 @@ const PATIENCE: Duration = Duration::from_millis(250);
 #[pyo3(from_item_all)]
 pub struct LoaderOptions {
     seeds: Seeds,
+    /// For seed nodes: relations, each with edge ids.
+    #[pyo3(default)]
+    exclude_edges: Vec<(String, Array)>,
     cutoffs: Option<Array>,
     labels: Option<Array>,
     batch_size: usize,
@@ -70,9 +73,15 @@ impl LoaderOptions {
                 }
             }};
         }
+        let node_loader = |mut seeds: NodeSeeds<I>| {
+            for (relation, edges) in &self.exclude_edges {
+                seeds = seeds.exclude_edges(relation, edges.trusted::<u64>()?);
+            }
+            sampler.node_loader(annotated!(seeds))
+        };
         let loader = match &self.seeds {
-            Seeds::Plain(ids) => sampler.node_loader(annotated!(NodeSeeds::new(ids.trusted()?))),
-            Seeds::Typed(lists) => sampler.node_loader(annotated!(typed_seeds(lists)?)),
+            Seeds::Plain(ids) => node_loader(NodeSeeds::new(ids.trusted()?)),
+            Seeds::Typed(lists) => node_loader(typed_seeds(lists)?),
             Seeds::Links(links) => sampler.link_loader(annotated!(links.seeds()?)),
         }?;
         let share = if self.exact {

@@ -100,6 +100,7 @@ class NeighborSampler:
         self,
         seeds: Input | Mapping[str, Input],
         *,
+        exclude_edges: Input | Mapping[str, Input] | None = None,
         cutoffs: Input | None = None,
         labels: Input | None = None,
         batch_size: int = 1024,
@@ -115,6 +116,8 @@ class NeighborSampler:
 
         Args:
             seeds: Node ids; or for each named type its ids, which are taken end to end.
+            exclude_edges: The ids of edges that no batch may sample; or for each named relation
+                its ids. Unlike a mask, they cost no pass over the graph after the first.
             cutoffs: Each seed's cut-off for a temporal sampler, in place of its own time.
             labels: A row for each seed, which `Batch.labels` gives back. Borrowed, like features.
             batch_size: The number of seeds in a batch.
@@ -137,6 +140,13 @@ class NeighborSampler:
         else:
             lists = _inputs.ids(seeds, "seeds", dtype)
         schedule = _schedule(batch_size, shuffle, drop_last, rank, world_size, share)
+        if exclude_edges is not None:
+            given: Any = exclude_edges
+            named = given if isinstance(given, Mapping) else {None: given}
+            schedule["exclude_edges"] = [
+                (self._graph.relation(name).name, _inputs.ids(ids, "exclude_edges", "uint64"))
+                for name, ids in named.items()
+            ]
         return self._loader(lists, cutoffs, labels, schedule, workers, prefetch)
 
     def link_loader(
