@@ -1,0 +1,62 @@
+"""The attributes of nodes and edges, and who gathers their rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._inputs import ELEMENTS
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    """A value with an entry for each node or edge along the dimension `dim`."""
+
+    name: str
+    value: Any
+    dim: int
+
+    def is_table(self, device: str) -> bool:
+        """Whether a graph on `device` can borrow it, so that the workers gather it."""
+        value = self.value
+        if isinstance(value, np.ndarray):
+            plain, dtype = value.flags.c_contiguous, value.dtype.name
+        elif type(value) in (Tensor, torch.nn.Parameter) and value.layout == torch.strided:
+            reachable = str(value.device) in ("cpu", device)
+            plain = reachable and value.is_contiguous() and not value.requires_grad
+            dtype = str(value.dtype).removeprefix("torch.")
+        else:
+            return False
+        return plain and dtype in ELEMENTS and self.dim % value.ndim == 0 and all(value.shape)
+
+    @property
+    def needs_caller(self) -> bool:
+        """Whether gathering it depends on the calling thread's autograd mode or CUDA stream."""
+        value = self.value
+        return isinstance(value, Tensor) and (value.requires_grad or not value.is_cpu)
+
+    def select(self, ids: Tensor) -> Any:
+        """Its entries for these nodes or edges."""
+        value = self.value
+        if isinstance(value, Tensor):
+            return value.index_select(self.dim, ids.to(value.device))
+        if isinstance(value, np.ndarray):
+            rows = value[(slice(None),) * (self.dim % value.ndim) + (ids.cpu().numpy(),)]
+            if rows.dtype.kind not in "biufc":
+                return rows
+            return torch.from_numpy(np.ascontiguousarray(rows, rows.dtype.newbyteorder("=")))
+        if isinstance(value, list | tuple):
+            return [value[at] for at in ids.tolist()]
+        return value[ids.to(value.device)]
+
+
+def listed(data: Any, store: Any, belongs: Callable[[str], bool]) -> list[Attribute]:
+    """The attributes of one of the stores of `data` that `belongs` accepts."""
+    return [
+        Attribute(name, value, data.__cat_dim__(name, value, store))
+        for name, value in store.items()
+        if name != "edge_index" and belongs(name)
+    ]

@@ -1,0 +1,100 @@
+"""The loader of links."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from torch import Tensor
+from torch_geometric.sampler import NegativeSampling
+from torch_geometric.sampler.base import SubgraphType
+
+from .. import _scalars
+from .._graph import Graph
+from . import _source
+from ._base import BaseLoader
+from ._links import LinkInputs
+
+
+class LinkNeighborLoader(BaseLoader):
+    """`torch_geometric.loader.LinkNeighborLoader`, sampled and gathered ahead on threads.
+
+    The arguments that are not listed here are those of `NeighborLoader`.
+
+    Args:
+        edge_label_index: The pairs to predict, of shape `[2, N]`, or None for all edges. For a
+            `HeteroData`, an edge type, or a pair of one and its pairs.
+        edge_label: A label for each link. With binary negatives, whose label is 0, labels that
+            start at 0 are raised by 1.
+        edge_label_time: Each link's cut-off, which goes with `time_attr`.
+        neg_sampling: A `NegativeSampling`, or its mode, or a dict or tuple of its arguments.
+        neg_sampling_ratio: The short form for that many binary negatives per link.
+        exclude: Which edges a batch must not sample, so that a model cannot read its answers.
+        reverse_relation: The edge type in which to exclude reverses. By default it is the one whose
+            name differs by `rev_`, or the links' own if they stay within one node type, or else the
+            only one that leads back.
+    """
+
+    def __init__(
+        self,
+        data: _source.AnyData,
+        num_neighbors: Any,
+        edge_label_index: Any = None,
+        edge_label: Tensor | None = None,
+        edge_label_time: Tensor | None = None,
+        replace: bool = False,
+        subgraph_type: SubgraphType | str = "directional",
+        disjoint: bool = False,
+        temporal_strategy: str = "uniform",
+        neg_sampling: Any = None,
+        neg_sampling_ratio: float | None = None,
+        time_attr: str | None = None,
+        weight_attr: str | None = None,
+        transform: Callable[[Any], Any] | None = None,
+        transform_sampler_output: Callable[[Any], Any] | None = None,
+        is_sorted: bool = False,
+        filter_per_worker: bool | None = None,
+        neighbor_sampler: None = None,
+        directed: bool = True,
+        *,
+        input_id: Tensor | None = None,
+        exclude: Literal["nothing", "targets", "targets_and_reverses"] = "nothing",
+        reverse_relation: _source.EdgeType | str | None = None,
+        graph: Graph | None = None,
+        **kwargs: Any,
+    ) -> None:
+        _source.check(data, graph)
+        if (edge_label_time is None) != (time_attr is None):
+            raise ValueError("give both edge_label_time and time_attr, or neither")
+        if neg_sampling_ratio is not None and _scalars.real(neg_sampling_ratio, "the ratio"):
+            if neg_sampling is not None:
+                raise ValueError("give neg_sampling or neg_sampling_ratio, not both")
+            neg_sampling = NegativeSampling("binary", neg_sampling_ratio)
+        inputs = LinkInputs(
+            data,
+            edge_label_index,
+            labels=edge_label,
+            times=edge_label_time,
+            ids=input_id,
+            negatives=NegativeSampling.cast(neg_sampling),
+            exclude=exclude,
+            reverse=reverse_relation,
+            graph=graph,
+        )
+        super().__init__(
+            data,
+            inputs,
+            num_neighbors=num_neighbors,
+            replace=replace,
+            subgraph_type=subgraph_type,
+            disjoint=disjoint,
+            temporal_strategy=temporal_strategy,
+            time_attr=time_attr,
+            weight_attr=weight_attr,
+            transform=transform,
+            transform_sampler_output=transform_sampler_output,
+            is_sorted=is_sorted,
+            filter_per_worker=filter_per_worker,
+            neighbor_sampler=neighbor_sampler,
+            directed=directed,
+            graph=graph,
+            **kwargs,
+        )

@@ -1,0 +1,187 @@
+"""Links as PyG's loaders take them, and the metadata that its batches have of them."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch_geometric.data import HeteroData
+from torch_geometric.sampler import HeteroSamplerOutput, NegativeSampling
+
+from .. import _inputs, _scalars
+from .._batch import Batch, Pairs
+from .._loader import Loader
+from .._options import Negatives
+from .._sampler import NeighborSampler
+from .._tensors import host_ids, stacked
+from ._seeds import one_each, rows
+from ._source import AnyData, EdgeKey, EdgeType, Source, edge_index, edge_stores, node_stores
+
+
+class LinkInputs:
+    """The `edge_label_index` of a `LinkNeighborLoader`, and all that belongs to it."""
+
+    def __init__(
+        self,
+        data: AnyData,
+        links: Any,
+        *,
+        labels: Any,
+        times: Any,
+        ids: Any,
+        negatives: NegativeSampling | None,
+        exclude: Any,
+        reverse: Any,
+        graph: Any,
+    ) -> None:
+        known = list(edge_stores(data))
+        self.edge_type: EdgeKey = None
+        if isinstance(data, HeteroData):
+            if graph is not None:
+                known = [(each.src_type, each.name, each.dst_type) for each in graph.relations]
+            parts = links if isinstance(links, tuple | list) else [links]
+            if len(parts) != 2 or isinstance(parts[1], str):
+                parts = [links, None]
+            name, links = parts
+            self.edge_type = _edge_type(name, known, "edge_label_index")
+        self._ends = (None, None) if self.edge_type is None else self.edge_type[::2]
+
+        # Without pairs, the links are the graph's edges. Excluding one then keeps its parallels.
+        self._pairs: Tensor | None = None
+        if links is not None:
+            self._pairs = _pairs(links)
+            self._count = self._pairs.shape[1]
+        elif self.edge_type not in known:
+            raise ValueError(f"there are no edges of the type {self.edge_type!r}: give pairs")
+        elif graph is not None:
+            self._count = graph.relation(self.edge_type and self.edge_type[1]).num_edges
+        else:
+            self._count = edge_index(data, self.edge_type)[0].shape[0]
+
+        self._labels = one_each(labels, "edge_label", self._count)
+        self._times = one_each(times, "edge_label_time", self._count)
+        self._ids = one_each(ids, "input_id", self._count)
+        self._set_negatives(negatives)
+        self._exclude, self._reverse = exclude, None
+        if reverse is not None:
+            if self.edge_type is None:
+                raise ValueError("reverse_relation is given, but data is not a HeteroData")
+            self._reverse = _edge_type(reverse, known, "reverse_relation")
+            if self._reverse not in known:
+                raise ValueError(f"reverse_relation is {reverse!r}, which data does not have")
+        elif self.edge_type is not None and exclude == "targets_and_reverses":
+            self._reverse = _reverse_of(self.edge_type, known)
+
+    def _set_negatives(self, given: NegativeSampling | None) -> None:
+        self._negatives: Negatives | None = None
+        self._per_link = 0
+        if given is None:
+            return
+        if given.is_binary():
+            weights = {"src_weights": given.src_weight, "dst_weights": given.dst_weight}
+            self._negatives = Negatives.binary(given.amount, **weights)
+            # 0 is the label of negatives.
+            if self._labels is not None and self._labels.numel() and self._labels.min() == 0:
+                self._labels = self._labels + 1
+            return
+        if self._labels is not None or given.src_weight is not None:
+            raise ValueError("triplet negatives have no use for edge_label or src_weight")
+        self._negatives = Negatives.triplet(given.amount, dst_weights=given.dst_weight)
+        self._per_link = given.amount
+
+    def __len__(self) -> int:
+        return int(self._count)
+
+    def check_bidirectional(self) -> None:
+        if self._exclude == "targets":
+            raise ValueError(
+                "a bidirectional subgraph would bring the excluded targets back from their "
+                "reverses: use exclude='targets_and_reverses'"
+            )
+
+    def loader(
+        self, source: Source, sampler: NeighborSampler, chosen: Any, **schedule: Any
+    ) -> Loader:
+        edges = torch.arange(self._count) if isinstance(chosen, slice) else chosen
+        return sampler.link_loader(
+            None if self._pairs is None else self._pairs[:, chosen],
+            edges=edges if self._pairs is None else None,
+            relation=source.link_relation,
+            reverse_relation=None if self._reverse is None else source.relations[self._reverse],
+            negatives=self._negatives,
+            exclude=self._exclude,
+            cutoffs=rows(self._times, chosen),
+            **schedule,
+        )
+
+    def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:
+        pairs = _scalars.instance(batch.pairs, Pairs, "pairs")
+        ends, links = stacked(pairs.src, pairs.dst), pairs.num_positive
+        # For each pair, the link that it is, or is a negative of.
+        own, drawn = torch.arange(links), torch.arange(ends.shape[1] - links)
+        owners = torch.cat(
+            [own, drawn // self._per_link if self._per_link else drawn % (links or 1)]
+        )
+        if sample.batch is not None:
+            by_seed = ends.new_empty(batch.num_seeds)
+            for end, key in zip(ends, self._ends, strict=True):
+                by_seed[sample.batch[key][end]] = owners.to(ends.device)
+            sample.batch = {key: by_seed[seeds] for key, seeds in sample.batch.items()}
+
+        ids = positions if self._ids is None else self._ids[positions]
+        labels, times = rows(self._labels, positions), rows(self._times, positions)
+        if self._per_link:
+            negatives = ends[1, links:].view(links, self._per_link).squeeze(-1)
+            sample.metadata = ids, ends[0, :links], ends[1, :links], negatives, times
+            return
+        if self._negatives is not None:
+            labels = torch.ones(links) if labels is None else labels
+            labels = torch.cat([labels, labels.new_zeros(len(drawn), *labels.shape[1:])])
+        sample.metadata = ids, ends, labels, rows(times, owners)
+
+    def annotate(self, data: AnyData, metadata: Any) -> None:
+        store = data.stores[0] if self.edge_type is None else data[self.edge_type]
+        if not self._per_link:
+            store.input_id, store.edge_label_index, store.edge_label, store.edge_label_time = (
+                metadata
+            )
+            return
+        src, dst = (node_stores(data)[key] for key in self._ends)
+        store.input_id, src.src_index, dst.dst_pos_index, dst.dst_neg_index, times = metadata
+        src.seed_time = dst.seed_time = times
+        store.edge_label_index = store.edge_label_time = None
+
+
+def _pairs(links: Any) -> Tensor:
+    name = "edge_label_index"
+    src, dst = (host_ids(end, name) for end in _inputs.two_rows(links, name))
+    if len(src) != len(dst):
+        raise ValueError(f"{name} has {len(src)} sources and {len(dst)} destinations")
+    return stacked(src, dst)
+
+
+def _edge_type(name: Any, known: list[Any], argument: str) -> EdgeType:
+    """The edge type that `name` is, or that it is the middle or the two ends of."""
+    parts = (name,) if isinstance(name, str) else tuple(name) if _scalars.is_list(name) else ()
+    if not 1 <= len(parts) <= 3 or not all(isinstance(part, str) for part in parts):
+        raise TypeError(f"{argument} must name an edge type, since data is a HeteroData")
+    found = [each for each in known if parts in (each[1:2], each[::2])]
+    if len(parts) == 3 or len(found) == 1:
+        return found[0] if found else parts
+    if len(parts) == 2 and not found:
+        return parts[0], "to", parts[1]
+    raise ValueError(f"{argument} names {name!r}, which fits {len(found)} edge types")
+
+
+def _reverse_of(edge_type: EdgeType, known: list[Any]) -> EdgeType | None:
+    """The edge type that holds the reverses, by PyG's naming. None is the links' own."""
+    src, name, dst = edge_type
+    back: list[EdgeType] = [each for each in known if each[::2] == (dst, src)]
+    named = [each for each in back if each[1] == f"rev_{name}" or name == f"rev_{each[1]}"]
+    if not named and src == dst:
+        return None
+    if len(named or back) != 1:
+        raise ValueError(
+            f"{len(back)} edge types could hold the reverses of {edge_type!r}: "
+            "name one with reverse_relation, or use exclude='targets'"
+        )
+    return (named or back)[0]

@@ -1,0 +1,85 @@
+"""Seed nodes as PyG's loaders take them, and the metadata that its batches have of them."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch_geometric.data import HeteroData
+from torch_geometric.sampler import HeteroSamplerOutput
+
+from .. import _inputs, _scalars
+from .._array import Array
+from .._batch import Batch
+from .._loader import Loader
+from .._sampler import NeighborSampler
+from .._tensors import long
+from ._source import AnyData, EdgeKey, Source, node_stores
+
+
+def one_each(values: Any, name: str, count: int) -> Tensor | None:
+    """`values` on the host, if they have a row for each of `count` inputs."""
+    if values is None:
+        return None
+    rows = _scalars.instance(values, Tensor, name).cpu()
+    if rows.shape[:1] != (count,):
+        raise ValueError(f"{name} has the shape {tuple(rows.shape)}, but there are {count} inputs")
+    return rows
+
+
+def rows(values: Tensor | None, positions: Any) -> Tensor | None:
+    return None if values is None else values[positions]
+
+
+class NodeInputs:
+    """The `input_nodes` of a `NeighborLoader`, with their times and ids."""
+
+    edge_type: EdgeKey = None
+
+    def __init__(self, data: AnyData, nodes: Any, times: Any, ids: Any, graph: Any) -> None:
+        self._type: str | None = None
+        if isinstance(data, HeteroData):
+            named = (nodes, None) if isinstance(nodes, str) else nodes
+            if not (
+                isinstance(named, tuple | list) and len(named) == 2 and isinstance(named[0], str)
+            ):
+                raise TypeError("input_nodes must be a node type, or one and its nodes")
+            self._type, nodes = named
+        if graph is not None:
+            count = graph.node_type(self._type).num_nodes
+        elif self._type in node_stores(data):
+            count = node_stores(data)[self._type].num_nodes or 0
+        else:
+            raise ValueError(f"input_nodes names the type {self._type!r}, which data does not have")
+
+        allowed = _inputs.INTEGERS | {"bool"}
+        given = torch.arange(count) if nodes is None else nodes
+        array = Array(_inputs.flat(given, "input_nodes", allowed, "integers or bools")).numpy()
+        is_mask = array.dtype == bool
+        if is_mask and len(array) != count:
+            raise ValueError(f"input_nodes is a mask of {len(array)}, but there are {count} nodes")
+        self._nodes = long(array.nonzero()[0] if is_mask else array.copy())
+        self._times = one_each(times, "input_time", len(self))
+        # For a mask, PyG gives positions in the mask.
+        self._ids = one_each(self._nodes if is_mask and ids is None else ids, "input_id", len(self))
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def check_bidirectional(self) -> None:
+        """Any kind of subgraph suits seed nodes."""
+
+    def loader(
+        self, source: Source, sampler: NeighborSampler, chosen: Any, **schedule: Any
+    ) -> Loader:
+        nodes = self._nodes[chosen]
+        seeds = nodes if self._type is None else {source.node_types[self._type]: nodes}
+        return sampler.loader(seeds, cutoffs=rows(self._times, chosen), **schedule)
+
+    def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:
+        ids = positions if self._ids is None else self._ids[positions]
+        sample.metadata = ids, rows(self._times, positions)
+
+    def annotate(self, data: AnyData, metadata: Any) -> None:
+        store = node_stores(data)[self._type]
+        store.input_id, store.seed_time = metadata
+        store.batch_size = len(store.input_id)

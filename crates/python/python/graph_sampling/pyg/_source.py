@@ -1,0 +1,169 @@
+"""A `Data` or `HeteroData` as a `Graph`."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import torch
+from torch_geometric.data import Data, HeteroData
+from torch_geometric.sampler import NumNeighbors
+
+from .. import _inputs, _scalars
+from .._device import Device
+from .._graph import Graph
+
+AnyData: TypeAlias = Data | HeteroData
+EdgeType: TypeAlias = tuple[str, str, str]
+# The nodes and the edges of a `Data` have the key None.
+NodeKey: TypeAlias = str | None
+EdgeKey: TypeAlias = EdgeType | None
+
+
+def node_stores(data: AnyData) -> dict[NodeKey, Any]:
+    return dict(data.node_items()) if isinstance(data, HeteroData) else {None: data.stores[0]}
+
+
+def edge_stores(data: AnyData) -> dict[EdgeKey, Any]:
+    return dict(data.edge_items()) if isinstance(data, HeteroData) else {None: data.stores[0]}
+
+
+def check(data: Any, graph: Any) -> None:
+    _scalars.optional(graph, Graph, "graph")
+    if not isinstance(data, Data | HeteroData):
+        raise TypeError(
+            f"data must be a Data or a HeteroData, not {type(data).__name__}: for a graph or "
+            "features that are kept elsewhere, see the argument graph and ShardedFeatures"
+        )
+
+
+def edge_index(data: AnyData, key: EdgeKey) -> list[Any]:
+    """The sources and the destinations of one edge type."""
+    store = data.stores[0] if key is None else data[key]
+    if "edge_index" not in store or "adj_t" in store or "adj" in store:
+        raise ValueError(f"{_place(key)} needs an edge_index, and no adj or adj_t")
+    name = f"{_place(key)}.edge_index"
+    return _inputs.two_rows(_scalars.instance(store.edge_index, torch.Tensor, name), name)
+
+
+def _place(key: NodeKey | EdgeKey) -> str:
+    return "data" if key is None else f"data[{key!r}]"
+
+
+class Source:
+    """The graph of `data`, and its names for PyG's node types and edge types.
+
+    The edge type `links` gets a relation even if `data` has no such edges.
+    """
+
+    def __init__(self, data: AnyData, graph: Graph | None, device: Any, links: EdgeKey) -> None:
+        if str(device) == "cuda" and torch.cuda.is_available():
+            device = f"cuda:{torch.cuda.current_device()}"
+        self.relations: dict[EdgeKey, str]
+        if graph is None:
+            self.graph = _build(data, "cpu" if device is None else device, links)
+            self.relations = {key: _names(key)[1] for key in edge_stores(data)}
+            self.link_relation = _names(links)[1]
+        else:
+            self.graph = graph
+            if device is not None and str(Device.of(device)) != graph.device:
+                raise ValueError(f"device is {device}, but graph is on {graph.device}")
+            self.relations = _relations_of(graph, data)
+            if links is not None and links not in self.relations:
+                raise ValueError(f"graph has no relation {links!r}")
+            self.link_relation = self.relations.get(links, "")
+        self.node_types: dict[NodeKey, str] = {
+            each.name if isinstance(data, HeteroData) else None: each.name
+            for each in self.graph.node_types
+        }
+        moves = device is not None or self.graph.device != "cpu"
+        self.device = torch.device(self.graph.device) if moves else None
+
+    def described(self, data: AnyData) -> AnyData:
+        """A shallow copy of `data` with the graph's sizes, by which PyG classifies attributes."""
+        data = copy.copy(data)
+        for edge_key, name in self.relations.items():
+            edges = self.graph.relation(name).num_edges
+            store = data if edge_key is None else data[edge_key]
+            if "edge_index" not in store:
+                store.edge_index = torch.zeros((), dtype=torch.long).expand(2, edges)
+                # Otherwise PyG would guess the number of nodes from the placeholder.
+                for key in (None,) if edge_key is None else edge_key[::2]:
+                    nodes = data if key is None else data[key]
+                    if "x" not in nodes and "num_nodes" not in nodes:
+                        nodes.num_nodes = self.graph.node_type(self.node_types[key]).num_nodes
+            _same_size(edge_key, store.edge_index.shape[1], edges, "edges")
+        for key, store in node_stores(data).items():
+            known = self.graph.node_type(self.node_types.get(key, key))
+            _same_size(key, store.num_nodes, known.num_nodes, "nodes")
+        if strangers := edge_stores(data).keys() - self.relations.keys():
+            raise ValueError(f"data has the edge type {strangers.pop()!r}, but the graph does not")
+        return data
+
+    def attach_weights(self, data: AnyData, name: str) -> None:
+        stores = {key: store for key, store in edge_stores(data).items() if name in store}
+        if not stores:
+            raise ValueError(f"weight_attr is {name!r}, but no edges have that attribute")
+        for key, store in stores.items():
+            self.graph = self.graph.with_weights(store[name], relation=self.relations[key])
+
+    def attach_times(self, data: AnyData, name: str) -> None:
+        nodes = {k: s for k, s in node_stores(data).items() if name in s and s.is_node_attr(name)}
+        edges = {k: s for k, s in edge_stores(data).items() if name in s and s.is_edge_attr(name)}
+        if len(nodes) + len(edges) < max(sum(name in store for store in data.stores), 1):
+            raise ValueError(f"time_attr is {name!r}, which is no attribute of each node or edge")
+        for node_key, store in nodes.items():
+            node_type = self.node_types[node_key]
+            self.graph = self.graph.with_node_times(store[name], node_type=node_type)
+        for edge_key, store in edges.items():
+            self.graph = self.graph.with_edge_times(store[name], relation=self.relations[edge_key])
+
+    def fanouts(self, num_neighbors: Any) -> dict[str, Any]:
+        """The sampler's arguments for PyG's `num_neighbors`."""
+        default = None
+        if isinstance(num_neighbors, NumNeighbors):
+            num_neighbors, default = num_neighbors.values, num_neighbors.default
+        if not isinstance(num_neighbors, Mapping):
+            return {"fanouts": _scalars.integers(num_neighbors, "num_neighbors", least=-1)}
+        if None in self.relations:
+            raise ValueError("num_neighbors is listed by edge type, but data is not a HeteroData")
+        by_type = NumNeighbors(dict(num_neighbors), default).get_values(list(self.relations))
+        return {
+            "fanouts": [0] * max(map(len, by_type.values()), default=0),
+            "relation_fanouts": {self.relations[key]: hops for key, hops in by_type.items()},
+        }
+
+
+def _names(key: EdgeKey) -> EdgeType:
+    """Edge types may share their middle name, but relations may not."""
+    return ("node", "edge", "node") if key is None else (key[0], "__".join(key), key[2])
+
+
+def _build(data: AnyData, device: Any, links: EdgeKey) -> Graph:
+    edges = {edge_key: edge_index(data, edge_key) for edge_key in edge_stores(data)}
+    if links is not None:
+        edges.setdefault(links, [[], []])
+    counts = {key: store.num_nodes for key, store in node_stores(data).items()}
+    for key in (*counts, *(end for edge_key in edges if edge_key for end in edge_key[::2])):
+        if counts.get(key) is None:
+            raise ValueError(f"{_place(key)} needs num_nodes, or features that give it")
+
+    narrow = max(counts.values(), default=0) < 2**31
+    builder = Graph.builder(device=device, id_dtype="int32" if narrow else "int64")
+    for key, count in counts.items():
+        builder.node_type("node" if key is None else key, count)
+    for edge_key, (sources, destinations) in edges.items():
+        builder.relation(_names(edge_key), sources, destinations)
+    return builder.build()
+
+
+def _relations_of(graph: Graph, data: AnyData) -> dict[EdgeKey, str]:
+    if isinstance(data, HeteroData):
+        return {(each.src_type, each.name, each.dst_type): each.name for each in graph.relations}
+    if len(graph.node_types) > 1 or len(graph.relations) > 1:
+        raise ValueError("graph has several node types or relations, so data must be a HeteroData")
+    return {None: graph.relation().name}
+
+
+def _same_size(key: NodeKey | EdgeKey, found: int | None, wanted: int, what: str) -> None:
+    if found != wanted:
+        raise ValueError(f"{_place(key)} has {found} {what}, but the graph has {wanted}")
