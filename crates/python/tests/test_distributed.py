@@ -1,0 +1,173 @@
+"""Two gloo processes on loopback."""
+
+import contextlib
+import datetime
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import uuid
+
+import numpy as np
+import pytest
+import torch
+import torch.distributed as dist
+from graph_sampling import Graph, NeighborSampler
+from graph_sampling.distributed import ShardedFeatures, share
+from graph_sampling.pyg import NeighborLoader
+from pyg_cases import NODES, contents, homogeneous
+from torch.nn.parallel import DistributedDataParallel
+from torch_geometric.data import Data
+
+PATIENCE = 300
+DATA = homogeneous()
+
+
+def as_rank(rank, rendezvous, job, folder, arguments):
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo" if sys.platform == "linux" else "lo0"
+    timeout = datetime.timedelta(seconds=PATIENCE)
+    dist.init_process_group("gloo", rendezvous.as_uri(), timeout, world_size=2, rank=rank)
+    # Ranks often seed torch differently, and must still agree on the order.
+    torch.manual_seed(rank)
+    result = job(folder, *arguments)
+    (folder / f"result-{rank}").write_bytes(pickle.dumps(result))
+    dist.barrier()
+    dist.destroy_process_group()
+
+
+@pytest.fixture
+def on_two_ranks(tmp_path):
+    """Runs a job in two new processes, which share a store, and returns their results."""
+    Graph.from_edges(NODES, *DATA.edge_index).save(tmp_path / "graph.store")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["graph_sampling.pyg"])
+
+    def run(job, *arguments, exit_code=0):
+        shared = tmp_path / uuid.uuid4().hex, job, tmp_path, arguments
+        ranks = [context.Process(target=as_rank, args=(rank, *shared)) for rank in range(2)]
+        for process in ranks:
+            process.start()
+        try:
+            for process in ranks:
+                process.join(PATIENCE)
+            assert [process.exitcode for process in ranks] == [exit_code] * 2
+        finally:
+            for process in ranks:
+                process.kill()
+        return [pickle.loads(path.read_bytes()) for path in sorted(tmp_path.glob("result-*"))]
+
+    return run
+
+
+def loader(folder, seeds, kind, **options):
+    graph = Graph.from_file(folder / "graph.store", mmap=True)
+    options = {"graph": graph, "batch_size": 4, "shuffle": True} | share(kind) | options
+    return NeighborLoader(Data(x=DATA.x), [3, 2], torch.arange(seeds), **options)
+
+
+def train(folder):
+    model = DistributedDataParallel(torch.nn.Linear(3, 1))
+    optimizer, sizes = torch.optim.SGD(model.parameters(), lr=0.01), []
+    for seeds in (17, 1, 13):
+        for batch in loader(folder, seeds, "padded"):
+            model(batch.x).mean().backward()
+            optimizer.step()
+            sizes.append(batch.batch_size)
+    return sizes, model.module.weight.tolist()
+
+
+def test_an_uneven_last_batch_does_not_hang(on_two_ranks):
+    first, second = on_two_ranks(train)
+    assert first == second
+    assert first[0] == [4, 4, 1, 1, 4, 3]
+
+
+def evaluate(folder):
+    sampler = NeighborSampler(Graph.from_file(folder / "graph.store", mmap=True), [2])
+    plain = sampler.loader(range(17), batch_size=4, shuffle=True, **share("exact")).epoch(0)
+    seen, sizes = torch.zeros(2, NODES), []
+    for batch, other in zip(loader(folder, 17, "exact"), plain, strict=True):
+        step = torch.zeros(2, NODES)
+        step[0] = batch.n_id[: batch.batch_size].bincount(minlength=NODES)
+        step[1] = torch.from_numpy(other.nodes[: other.num_seeds]).bincount(minlength=NODES)
+        dist.all_reduce(step)
+        seen += step
+        sizes.append(batch.batch_size)
+    return seen.tolist(), sizes
+
+
+def test_every_seed_is_evaluated_once(on_two_ranks):
+    once = [[1] * 17 + [0] * (NODES - 17)] * 2
+    assert on_two_ranks(evaluate) == [(once, [4, 4, 1]), (once, [4, 4, 0])]
+
+
+def fetch(folder):
+    rank, cube = dist.get_rank(), torch.arange(NODES * 6).view(NODES, 2, 3).bfloat16()
+    tables = [
+        (DATA.x, ShardedFeatures.from_table(np.load(folder / "x.npy", mmap_mode="r"))),
+        (DATA.y > 2, ShardedFeatures.from_table(DATA.y > 2)),
+        (cube, ShardedFeatures(cube.split([7, NODES - 7])[rank])),
+        (DATA.y, ShardedFeatures(DATA.y.split([0, NODES])[rank].numpy())),
+    ]
+    requests = [batch.n_id for batch in loader(folder, 17, "exact")]
+    requests += [[39, 0, 39, 20, 19], np.array([rank], np.int32), []]
+    for local, sharded in tables:
+        assert sharded.shape == local.shape
+        for ids in requests:
+            torch.testing.assert_close(sharded.fetch(ids), local[ids], rtol=0, atol=0)
+    return [len(ids) for ids in requests]
+
+
+def test_sharded_features_equal_local_ones(on_two_ranks, tmp_path):
+    np.save(tmp_path / "x.npy", DATA.x)
+    first, second = on_two_ranks(fetch)
+    assert first[2] > second[2] == 0
+
+
+def fail(folder):
+    rank, table, errors = dist.get_rank(), ShardedFeatures.from_table(DATA.x), []
+    for attempt in [
+        lambda: table.fetch([0, NODES * rank]),
+        lambda: table.fetch([[0.5], [0]][rank]),
+        lambda: ShardedFeatures(torch.ones(2, 1 + rank)),
+        lambda: ShardedFeatures([DATA.x, "text"][rank]),
+    ]:
+        with pytest.raises((IndexError, TypeError, ValueError)) as caught:
+            attempt()
+        errors.append(str(caught.value))
+    assert table.fetch([3]).equal(DATA.x[[3]])
+    return errors
+
+
+def test_one_ranks_mistake_is_an_error_on_all(on_two_ranks):
+    first, second = on_two_ranks(fail)
+    assert first[0] == "rank 1 asked for bad ids"
+    assert second[0] == "ids[1] is 40, but the table has 40 rows"
+    assert "integers" in first[1] and second[1] == "rank 0 asked for bad ids"
+    assert first[2:] == second[2:] and all("rank 1" in error for error in first[2:])
+
+
+def checkpointed(folder, last_step):
+    batches, checkpoint, taken = loader(folder, NODES - 3, "padded"), folder / "checkpoint", []
+    if checkpoint.exists():
+        batches.load_state_dict(torch.load(checkpoint))
+    for epoch in range(batches.state_dict()["epoch"], 3):
+        batches.set_epoch(epoch)
+        for batch in batches:
+            taken += contents([batch])
+            if len(taken) == last_step:
+                if dist.get_rank() == 0:
+                    torch.save(batches.state_dict(), checkpoint)
+                # The other rank may die before this one has left the barrier.
+                with contextlib.suppress(RuntimeError):
+                    dist.barrier()
+                os.kill(os.getpid(), signal.SIGKILL)
+    return taken
+
+
+def test_a_killed_run_resumes_to_the_same_batches(on_two_ranks):
+    unbroken = on_two_ranks(checkpointed, None)
+    assert len(unbroken[0]) == 15 and unbroken[0] != unbroken[1]
+    on_two_ranks(checkpointed, 7, exit_code=-signal.SIGKILL)
+    assert on_two_ranks(checkpointed, None) == [batches[7:] for batches in unbroken]
