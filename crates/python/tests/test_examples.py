@@ -1,0 +1,56 @@
+"""The examples start, on tiny generated folders."""
+
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Both kinds of folder in one, with 60 nodes."""
+    random, nodes = np.random.default_rng(0), np.arange(60)
+    x = random.random((60, 4), dtype=np.float32)
+    edges = np.stack([nodes, (nodes + 7) % 60])
+    np.save(tmp_path / "edge_index.npy", np.hstack([edges, edges[::-1]]))
+    np.savez(tmp_path / "features.npz", x=x)
+    scipy.sparse.save_npz(tmp_path / "p_feat.npz", scipy.sparse.csr_matrix(x))
+    np.save(tmp_path / "labels.npy", nodes % 3)
+    for name, count in [("pa.txt", 20), ("ps.txt", 3)]:
+        np.savetxt(tmp_path / name, np.stack([nodes, nodes % count], axis=1), fmt="%d")
+    for split, part in zip(("train", "val", "test"), np.split(nodes, [25, 39]), strict=True):
+        np.save(tmp_path / f"{split}_idx.npy", part)
+        np.save(tmp_path / f"{split}_60.npy", part)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "name, options, printed",
+    [
+        ("nodes.py", ["--runs", "2", "--compare"], "PyG: test accuracy"),
+        ("links.py", [], "test AUC"),
+        ("heterogeneous.py", [], "test accuracy"),
+    ],
+)
+def test_example(name, options, printed, folder, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.setattr(sys, "argv", [name, str(folder), "--epochs", "1", *options])
+    runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+    assert printed in capsys.readouterr().out
+
+
+def test_torchrun_on_one_store(folder):
+    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    command += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command += [EXAMPLES / "several_processes.py", folder, folder / "work", "--epochs=2"]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    run = subprocess.run(command, env=loopback, stdout=subprocess.PIPE, check=True, timeout=600)
+    assert b"on 21 nodes" in run.stdout
+    assert (folder / "work" / "checkpoint.pt").exists()
