@@ -51,10 +51,23 @@ impl Columns {
 
     /// Fails if a header gives the default columns another meaning.
     pub fn check_names(&self, names: &[&[u8]], options: &ReadOptions) -> Result<()> {
-        if options.columns.is_some() {
-            return Ok(());
-        }
         let mut roles: Vec<_> = names.iter().map(|name| role_named(name)).collect();
+        if options.columns.is_some() {
+            // The options overrule a header, unless they seem meant for another file.
+            let is_value =
+                |&end: &usize| matches!(roles.get(end), Some(Some(Column::Weight | Column::Time)));
+            let names_ends =
+                roles.contains(&Some(Column::Src)) && roles.contains(&Some(Column::Dst));
+            return match self.ends.into_iter().find(is_value).filter(|_| names_ends) {
+                Some(end) => Err(error!(
+                    Format,
+                    "--columns has node ids in column {}, but that is called {}",
+                    end + 1,
+                    quoted(names[end])
+                )),
+                None => Ok(()),
+            };
+        }
         let expected = [
             (Column::Src, Some(0)),
             (Column::Dst, Some(1)),

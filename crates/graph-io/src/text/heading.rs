@@ -51,7 +51,8 @@ impl<'a> Heading<'a> {
     /// Whether an id of `row` is also one in `others`, which shows that it is an edge.
     pub fn shares_an_id(&self, row: &Row, others: &[Row<'a>]) -> bool {
         let ids = self.columns.ends.map(|end| row.cell(end));
-        let mut other_ids = others.iter().flat_map(|other| self.ids(other));
+        let others = others.iter().filter(|other| other.line != row.line);
+        let mut other_ids = others.flat_map(|other| self.ids(other));
         other_ids.any(|id| !id.is_empty() && ids.contains(&id))
     }
 

@@ -27,6 +27,7 @@ pub struct FirstRow {
     pub width: usize,
     filled_width: usize,
     pub numbers: usize,
+    has_gap: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -81,6 +82,7 @@ impl<'a> Layout<'a> {
                 width: first.width(),
                 filled_width: first.filled_width(),
                 numbers: first.numbers(),
+                has_gap: first.has_gap(),
             },
         };
         if options.columns.is_none() && layout.header.is_none() && !options.weighted() {
@@ -154,8 +156,9 @@ impl<'a> Layout<'a> {
             true => ("numbers", row.numbers(), first.numbers),
             false => ("cells", row.filled_width(), first.filled_width),
         };
+        let is_shifted = count != expected && self.indent == 0 && (first.has_gap || row.has_gap());
         ensure!(
-            count <= first.width && expected <= row.width(),
+            count <= first.width && expected <= row.width() && !is_shifted,
             Format,
             "{} has {count} {kind}, but {} has {expected}: every row must be one edge, with the same \
              columns. If {1} is not an edge, add --skip-rows {}",

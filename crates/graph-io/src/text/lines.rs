@@ -137,7 +137,9 @@ impl<R: Read> Lines<R> {
             match (&mut self.reader).take(BLOCK_BYTES).read_to_end(bytes) {
                 Ok(read) => self.is_exhausted = (read as u64) < BLOCK_BYTES,
                 Err(cause) => {
-                    return Err(LineNumber(self.next_line + count_lines(bytes)).has(io_error(cause)));
+                    return Err(
+                        LineNumber(self.next_line + count_lines(bytes)).has(io_error(cause))
+                    );
                 }
             }
             if bytes.len() > MAX_LINE_BYTES

@@ -224,6 +224,15 @@ impl<'a> Row<'a> {
         (0..self.width()).map(|column| self.cell(column))
     }
 
+    /// Whether two tabs come before the second cell. They either line up columns, or enclose a
+    /// missing id.
+    pub fn has_gap(&self) -> bool {
+        let second = self.cells.get(1).map_or(0, |(range, _)| range.start);
+        memchr::memchr_iter(b'\t', &self.line[..second])
+            .nth(1)
+            .is_some()
+    }
+
     /// How many cells, from the first, hold numbers.
     pub fn numbers(&self) -> usize {
         self.cells().take_while(|cell| looks_numeric(cell)).count()

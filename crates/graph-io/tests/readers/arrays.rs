@@ -1,9 +1,9 @@
-use graph_core::ErrorKind::{BadWeight, Format, Io, OutOfRange, Overflow, Shape};
+use graph_core::ErrorKind::{BadOption, BadWeight, Format, Io, OutOfRange, Shape};
 use graph_core::Result;
-use graph_io::{Destinations, GraphArrays, ReadOptions};
+use graph_io::{Destinations, GraphArrays};
 use test_support::{assert_error, host, npy};
 
-use crate::{NAME, gzip, narrow, pairs, read, weights};
+use crate::{NAME, graph, gzip, narrow, open, pairs, read, spelled, weights};
 
 pub const INTEGER_TYPES: [&str; 14] = [
     "|i1", "|u1", "<i2", ">i2", "<u2", ">u2", "<i4", ">i4", "<u4", ">u4", "<i8", ">i8", "<u8",
@@ -24,15 +24,28 @@ fn an_edge_index_may_have_any_integer_type_and_order() {
         .collect();
     for element in INTEGER_TYPES {
         let fortran = npy::raw(element, "(2, 20001)", true, &npy::encode(element, &by_edge));
-        for file in [npy::edge_index(element, &sources, &destinations), fortran] {
-            let graph = read(file, false).unwrap();
+        let by_end = npy::encode(element, &[&sources[..], &destinations].concat());
+        let tall = npy::raw(
+            element,
+            "(20001, 2)",
+            false,
+            &npy::encode(element, &by_edge),
+        );
+        let tall_fortran = npy::raw(element, "(20001, 2)", true, &by_end);
+        for file in [
+            npy::edge_index(element, &sources, &destinations),
+            fortran,
+            tall,
+            tall_fortran,
+        ] {
+            let graph = read(file, "").unwrap();
             assert_eq!(graph.num_nodes, 121);
             assert!(pairs(&graph) == edges, "{element}");
         }
     }
-    let high_bit = read(npy::edge_index("|u1", &[255], &[0]), false).unwrap();
+    let high_bit = read(npy::edge_index("|u1", &[255], &[0]), "").unwrap();
     assert_eq!(pairs(&high_bit), [(255, 0)]);
-    let empty = read(npy::edge_index("<i8", &[], &[]), false).unwrap();
+    let empty = read(npy::edge_index("<i8", &[], &[]), "").unwrap();
     assert_eq!((empty.num_nodes, pairs(&empty)), (0, vec![]));
 }
 
@@ -49,16 +62,6 @@ fn a_bad_edge_index_is_an_error_that_names_the_place() {
             ["index [1, 1]", "-7"],
         ),
         (in_fortran_order, OutOfRange, ["index [0, 2]", "-1"]),
-        (
-            npy::edge_index("<i8", &[0, 1 << 50], &[1, 0]),
-            Overflow,
-            ["[0, 1]", "1125899906842624"],
-        ),
-        (
-            npy::edge_index("<u8", &[0], &[-1]),
-            Overflow,
-            ["[1, 0]", "18446744073709551615"],
-        ),
         (
             good[..good.len() - 1].to_vec(),
             Format,
@@ -99,17 +102,46 @@ fn a_bad_edge_index_is_an_error_that_names_the_place() {
         ),
         (zeros("<f4", "(2, 1)", 8), Format, ["floats", "astype"]),
         (zeros("<U1", "(2, 1)", 8), Format, ["<U1", "integers"]),
-        (zeros("<i4", "(3, 2)", 24), Shape, ["[3, 2]", "transpose"]),
+        (zeros("<i4", "(3, 3)", 36), Shape, ["[3, 3]", "argwhere"]),
         (zeros("<i4", "(4,)", 16), Shape, ["[4]", "[2, E]"]),
         (gzip(&good), Format, ["compressed", "gunzip"]),
     ] {
-        assert_error(read(file, false), kind, &[NAME, words[0], words[1]]);
+        assert_error(read(file, ""), kind, &[NAME, words[0], words[1]]);
     }
-    assert_error(read(good, true), Format, &[NAME, "no weights"]);
+    assert_error(read(good, "--weighted"), Format, &[NAME, "no weights"]);
+}
+
+#[test]
+fn a_square_array_has_its_sources_on_top_unless_columns_are_named() {
+    let file = npy::edge_index("<i8", &[0, 1], &[2, 3]);
+    assert_eq!(spelled(&graph(&file, "")), "0>2 1>3");
+    assert_eq!(spelled(&graph(&file, "--columns src,dst")), "0>1 2>3");
+    assert_eq!(spelled(&graph(&file, "--columns dst,src")), "1>0 3>2");
+    assert_error(read(&file, "--header"), BadOption, &[NAME, "--header"]);
+    assert_error(
+        read(&file, "--num-nodes 3"),
+        OutOfRange,
+        &["index [1, 1]", "0..3"],
+    );
+}
+
+#[test]
+fn sparse_ids_in_an_array_go_through_a_table() {
+    for (element, id, shown) in [
+        ("<i8", 1 << 50, "1125899906842624"),
+        (">i8", i64::MIN, "-9223372036854775808"),
+        ("<u8", -1, "18446744073709551615"),
+    ] {
+        let graph = graph(npy::edge_index(element, &[id], &[7]), "");
+        assert_eq!(
+            (graph.num_nodes, spelled(&graph)),
+            (2, format!("{shown}>7"))
+        );
+    }
 }
 
 /// A folder of 4 nodes and 3 edges, in which `name` is replaced by `contents`, or removed.
-fn read_folder(name: &str, contents: Option<Vec<u8>>, weighted: bool) -> Result<GraphArrays> {
+fn read_folder(name: &str, contents: Option<Vec<u8>>, flags: &str) -> Result<GraphArrays> {
     let folder = tempfile::tempdir().unwrap();
     for (file, usual) in [
         ("indptr.npy", npy::list("<i8", &[0, 2, 2, 3, 3])),
@@ -124,13 +156,7 @@ fn read_folder(name: &str, contents: Option<Vec<u8>>, weighted: bool) -> Result<
             std::fs::write(folder.path().join(file), contents).unwrap();
         }
     }
-    graph_io::read_graph(
-        folder.path(),
-        &ReadOptions {
-            weighted: Some(weighted),
-            ..Default::default()
-        },
-    )
+    open(folder.path(), flags)
 }
 
 #[test]
@@ -145,7 +171,7 @@ fn a_folder_has_a_node_for_each_row() {
         files.push(("indices.npy", npy::list(element, &[1, 2, 0])));
     }
     for (name, contents) in files {
-        let graph = read_folder(name, Some(contents), true).unwrap();
+        let graph = read_folder(name, Some(contents), "--weighted").unwrap();
         let Destinations::Grouped(offsets) = &graph.destinations else {
             panic!("compressed rows were read as a list");
         };
@@ -178,7 +204,7 @@ fn a_bad_folder_is_an_error_that_names_the_file() {
             "indptr.npy",
             list(&[0, 1, 2, 4]),
             Shape,
-            ["index 3", "is 4, but indices.npy has 3"],
+            ["index 3", "is 4, but there are 3"],
         ),
         (
             "indptr.npy",
@@ -208,7 +234,7 @@ fn a_bad_folder_is_an_error_that_names_the_file() {
             "weights.npy",
             npy::weights(&[1.0, 1.0]),
             Shape,
-            ["2 weights", "3 elements"],
+            ["2 weights", "3 edges"],
         ),
         (
             "weights.npy",
@@ -222,22 +248,45 @@ fn a_bad_folder_is_an_error_that_names_the_file() {
             BadWeight,
             ["index 2", "NaN"],
         ),
-        ("weights.npy", list(&[1, 1, 1]), Format, ["<i8", "float32"]),
+        (
+            "weights.npy",
+            npy::raw("<f2", "(3,)", false, &[0; 6]),
+            Format,
+            ["<f2", "float32"],
+        ),
     ] {
         assert_error(
-            read_folder(name, Some(contents), true),
+            read_folder(name, Some(contents), "--weighted"),
             kind,
             &[name, words[0], words[1]],
         );
-        assert_error(read_folder(name, None, true), Io, &[name]);
+        assert_error(read_folder(name, None, "--weighted"), Io, &[name]);
     }
     let empty = tempfile::tempdir().unwrap();
-    let error = graph_io::read_graph(empty.path(), &ReadOptions::default());
-    assert_error(error, Format, &["no indptr.npy"]);
+    let error = open(empty.path(), "");
+    assert_error(error, Format, &["indptr.npy", "Parquet"]);
 }
 
 #[test]
 fn weights_are_not_opened_unless_asked_for() {
-    let graph = read_folder("weights.npy", Some(b"broken".to_vec()), false).unwrap();
+    let graph = read_folder("weights.npy", Some(b"broken".to_vec()), "").unwrap();
     assert!(graph.weights.is_none());
+}
+
+#[test]
+fn a_folder_takes_more_nodes_and_reverses() {
+    let wider = read_folder("", None, "--num-nodes 9").unwrap();
+    assert_eq!(
+        (wider.num_nodes, spelled(&wider).as_str()),
+        (9, "1>0 2>0 0>2")
+    );
+    assert_eq!(
+        spelled(&read_folder("", None, "--undirected").unwrap()),
+        "1>0 2>0 0>2 0>1 0>2 2>0"
+    );
+    assert_error(
+        read_folder("", None, "--num-nodes 3"),
+        OutOfRange,
+        &["4 rows"],
+    );
 }

@@ -1,9 +1,10 @@
-use graph_core::ErrorKind::{BadWeight, Format, OutOfRange, Overflow};
+use graph_core::ErrorKind::{BadOption, Format, Io, OutOfRange, Overflow};
+use graph_io::{Destinations, Progress};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use test_support::{assert_error, random};
 
-use crate::{NAME, gzip, pairs, read, weights};
+use crate::{EDGES, NAME, graph, gzip, options, pairs, read, spelled, with_file};
 
 const CLEAN: &str = "0 12\n12 3\n3 3\n";
 
@@ -45,8 +46,8 @@ fn every_spelling_gives_the_clean_graph() {
         .chain(text.map(str::as_bytes))
     {
         let shown = contents.escape_ascii();
-        let graph = read(contents, false).unwrap_or_else(|error| panic!("{shown}: {error}"));
-        assert_eq!(pairs(&graph), [(0, 12), (12, 3), (3, 3)], "{shown}");
+        let graph = read(contents, "").unwrap_or_else(|error| panic!("{shown}: {error}"));
+        assert_eq!(pairs(&graph), EDGES, "{shown}");
         assert_eq!(graph.num_nodes, 13);
         assert!(graph.weights.is_none());
     }
@@ -55,7 +56,7 @@ fn every_spelling_gives_the_clean_graph() {
 #[test]
 fn a_file_without_rows_is_an_empty_graph() {
     for contents in ["", "\n", "# nothing\n"] {
-        let graph = read(contents, false).unwrap();
+        let graph = read(contents, "").unwrap();
         assert_eq!((graph.num_nodes, pairs(&graph)), (0, vec![]));
     }
 }
@@ -68,103 +69,188 @@ fn a_doubtful_row_is_an_error_that_names_it() {
         ("0 1\r\n\r\n2 x\r\n", ["line 3", "\"x\""]),
         ("0 1\n1.5 2\n", ["line 2", "\"1.5\""]),
         ("0 1\n1e3 2\n", ["\"1e3\"", "rounded"]),
-        ("0 1\n007 2\n", ["\"007\"", "leading zero"]),
         ("0;1\n1.000;2\n", ["\"1.000\"", "thousands"]),
-        ("0;1\n1,000;2\n", ["line 2", "\"000;2\""]),
+        ("0;1\n1,000;2\n", ["line 2", "\"1,000\""]),
         ("0;1\n2;1,000\n", ["line 2", "\"1,000\""]),
-        ("0 1\n2 18446744073709551617\n", ["line 2", "64 bits"]),
         ("0,1\n#N/A,2\n", ["line 2", "#N/A"]),
-        ("0,1\nsource,target\n", ["line 2", "\"source\""]),
+        ("0,1\n1,2\nsource,target\n", ["line 3", "\"source\""]),
         ("0,1,\"a\n2,3,b\"\n", ["line 1", "not closed"]),
         // A mistyped first row is not a header.
         ("l 2\n0 1\n", ["line 1", "\"l 2\""]),
-        ("1x,2\n0,1\n", ["line 1", "\"1x\""]),
+        ("1x,2\n0,1\n", ["line 1", "\"1x,2\""]),
         ("a,b\n1,O\n0,1\n", ["line 2", "\"1,O\""]),
         ("12\n0 1\n", ["line 1", "\"12\""]),
         ("1:2\n0 1\n", ["line 1", "\"1:2\""]),
         ("NA,NA\n0,1\n", ["line 1", "\"NA\""]),
-        ("alice bob\nbob carol\n", ["line 2", "bob carol"]),
         // Rows whose numbers would land in the wrong columns.
         ("0 1\n1 2 3 4\n", ["line 2", "4 numbers, but line 1 has 2"]),
         ("0 1 5\n1 5\n", ["line 2", "2 numbers, but line 1 has 3"]),
         ("0\t1\t5\ta\n1\t\t5\tb\n", ["line 2", "2 numbers"]),
-        ("0,1,5\n,2,5\n", ["line 2", "2 numbers"]),
+        ("0,1,5\n,2,5\n", ["line 2", "source is missing"]),
         (",a,b\n0,5,6\n", ["line 1", "row numbers"]),
         ("\"from\" \"to\"\n\"1\" 5 6\n", ["line 1", "2 columns"]),
         (
             "id,Source,Target\n0,5,6\n",
-            ["\"Source\" in column 2", "reorder"],
+            ["\"Source\" in column 2", "--columns _,src,dst"],
         ),
         (
             "dst_id,src_id\n5,6\n",
-            ["\"src_id\" in column 2", "reorder"],
+            ["\"src_id\" in column 2", "--columns dst,src"],
         ),
         (
             "%%MatrixMarket matrix\n3 3 1\n1 2 1\n",
             ["line 1", "Matrix Market"],
         ),
-        ("PK\x03\x04\x14\0\0\0", ["line 1", "not text"]),
+        ("BZh91AY\x01\0", ["line 1", "not text"]),
+        ("0|1\n1|2\n", ["line 1", "separate the cells"]),
+        ("3 3 2\n0 1\n1 2\n", ["line 2", "--skip-rows 1"]),
+        ("a,b\n0,1\na,b\n1,2\n", ["line 3", "repeats the header"]),
+        ("0,1\n1.23E+15,2\n", ["line 2", "rounded"]),
+        ("0,1\n1.23e+05,2\n", ["line 2", "rounded"]),
     ];
     for (contents, [place, cause]) in cases {
-        assert_error(read(contents, false), Format, &[NAME, place, cause]);
+        assert_error(read(contents, ""), Format, &[NAME, place, cause]);
     }
-    let negative = read("0 1\n2 -1\n", false);
-    assert_error(negative, OutOfRange, &["line 2", "\"-1\" is negative"]);
+    let negative = read("0 1\n2 -1\n", "");
+    assert_error(
+        negative,
+        OutOfRange,
+        &["line 2", "-1 is negative", "--named-ids"],
+    );
 }
 
 #[test]
-fn sizes_past_the_limits_are_refused() {
-    for id in ["1000000000000000", "18446744073709551615"] {
+fn flags_settle_what_the_file_cannot() {
+    for (contents, flags) in [
+        ("0,1\n0,12\n12,3\n3,3\n", "--header"),
+        ("Edges\n0,1\n0,12\n12,3\n3,3\n", "--header"),
+        ("1st,2nd\n0,12\n12,3\n3,3\n", "--header"),
+        ("# sizes\n\n13 3\n0 12\n12 3\n3 3\n", "--skip-rows 3"),
+        ("\"a\nb\n0,1\n0,12\n12,3\n3,3\n", "--skip-rows 2 --header"),
+        (",0,1\n0,0,12\n1,12,3\n2,3,3\n", "--columns _,src,dst"),
+        (",a,b\n0,0,12\n1,12,3\n2,3,3\n", "--columns _,src,dst"),
+        (",0,12\n,12,3\n,3,3\n", "--columns _,src,dst"),
+        (
+            "\"a\" \"b\"\n\"1\" 0 12\n\"2\" 12 3\n\"3\" 3 3\n",
+            "--columns _,src,dst",
+        ),
+        ("x y,0,12\n,12,3\nz,3,3\n", "--columns _,src,dst"),
+        ("source,target\n12,0\n3,12\n3,3\n", "--columns dst,src"),
+    ] {
+        assert_eq!(pairs(&graph(contents, flags)), EDGES, "{contents:?}");
+    }
+    for (flags, cause) in [
+        ("--columns src", "no dst"),
+        ("--columns src,dst,src", "src twice"),
+        ("--columns src,dst --weighted", "no weight"),
+        ("--named-ids --num-nodes 20", "--named-ids"),
+    ] {
+        assert_error(read(CLEAN, flags), BadOption, &[NAME, cause]);
+    }
+}
+
+#[test]
+fn num_nodes_keeps_isolated_nodes_and_bounds_the_ids() {
+    assert_eq!(graph(CLEAN, "--num-nodes 20").num_nodes, 20);
+    assert_eq!(graph("", "--num-nodes 20").num_nodes, 20);
+    let sparse = graph("0 2000000\n", "--num-nodes 2000001");
+    assert_eq!(pairs(&sparse), [(0, 2_000_000)]);
+    // The second is past the first lines, and so on the fast path.
+    for rows in [1, 500] {
+        let text = format!("{}0 12\n", "0 1\n".repeat(rows));
         assert_error(
-            read(format!("0 1\n2 {id}\n"), false),
-            Overflow,
-            &["line 2", id],
+            read(text, "--num-nodes 12"),
+            OutOfRange,
+            &[&format!("line {}", rows + 1), "12 is outside 0..12"],
         );
     }
-    let endless = format!("0 1\n{}", "1".repeat(17 << 20));
-    assert_error(read(endless, false), Format, &["line 2", "16 MiB"]);
+    assert_error(
+        read("0 1\n007 1\n", "--num-nodes 12"),
+        Format,
+        &["line 2", "--num-nodes"],
+    );
+    assert_error(
+        read(CLEAN, "--num-nodes 1000000000000000"),
+        Overflow,
+        &["1000000000000000 nodes"],
+    );
 }
 
 #[test]
-fn weights_come_from_the_third_column() {
-    for contents in [
-        "0 1 0.5\n1 2 1234e-3\n2 0 0\n",
-        "src,dst,weight,time\n0,1,.5,7\n1,2,1.234,8\n2,0,-0.0,9\n",
-        "0;1;0,5\n1;2;1,234\n2;0;0\n",
-        "0,1,\"0,5\"\n1,2,\"1,234\"\n2,0,0\n",
-    ] {
-        let graph = read(contents, true).unwrap();
-        assert_eq!(pairs(&graph), [(0, 1), (1, 2), (2, 0)]);
-        assert_eq!(weights(&graph), [0.5, 1.234, 0.0]);
+fn a_line_past_the_limit_is_refused() {
+    for end in ["", "\n1 2\n"] {
+        let endless = format!("0 1\n{}{end}", "1".repeat((16 << 20) + 1));
+        assert_error(read(endless, ""), Format, &["line 2", "16 MiB"]);
     }
 }
 
 #[test]
-fn a_doubtful_weight_is_an_error_only_if_weights_are_read() {
-    for (contents, kind, words) in [
-        ("0 1\n", Format, ["line 1", "third column"]),
-        ("0,1,2\n1,2,\n", Format, ["line 2", "missing"]),
-        ("0 1 2\n1 2 heavy\n", Format, ["line 2", "\"heavy\""]),
-        ("0 1 2\n1 2 -10\n", BadWeight, ["line 2", "-10"]),
-        ("0 1 NaN\n", BadWeight, ["line 1", "NaN"]),
-        ("0 1 1e999\n", BadWeight, ["line 1", "1e999"]),
-        ("0;1;2\n1;2;1,234\n", Format, ["line 2", "thousands"]),
-        (
-            "0;1;1.234\n1;2;0,5\n",
-            Format,
-            ["line 2", "line 1 has a point"],
-        ),
-        (
-            "src,dst,time,weight\n0,1,7,2\n",
-            Format,
-            ["line 1", "column 4"],
-        ),
-    ] {
-        assert_error(read(contents, true), kind, &words);
-        read(contents, false).unwrap();
+fn progress_reaches_the_end_and_can_stop_the_reading() {
+    let text = "1000 2000\n".repeat(300_000);
+    let (sender, reports) = std::sync::mpsc::channel();
+    let mut options = options("");
+    options.progress = Progress::new(move |done, total| {
+        sender.send((done, total)).unwrap();
+        Ok(())
+    });
+    with_file(&text, |path| graph_io::read_graph(path, &options)).unwrap();
+    let reports: Vec<_> = reports.try_iter().collect();
+    assert!(reports.len() > 3 && reports.is_sorted(), "{reports:?}");
+    assert_eq!(reports.last(), Some(&(3_000_000, Some(3_000_000))));
+
+    options.progress = Progress::new(|done, _| {
+        graph_core::ensure!(done < 2_000_000, Io, "enough");
+        Ok(())
+    });
+    assert_error(
+        with_file(&text, |path| graph_io::read_graph(path, &options)),
+        Io,
+        &["enough"],
+    );
+}
+
+#[test]
+fn destinations_are_listed_only_once_they_are_out_of_order() {
+    let mut edges: Vec<(u32, u32)> = (0..100_000)
+        .map(|edge| (edge % 977, edge / 7 * 2))
+        .collect();
+    for is_sorted in [true, false] {
+        let text: String = edges
+            .iter()
+            .map(|(from, to)| format!("{from},{to}\n"))
+            .collect();
+        let graph = graph(text, "");
+        assert_eq!(
+            matches!(graph.destinations, Destinations::Grouped(_)),
+            is_sorted
+        );
+        assert!(pairs(&graph) == edges);
+        edges.push((5, 5));
     }
-    let split_by_its_comma = read("src,dst,weight\n0,1,0,5\n", true);
-    assert_error(split_by_its_comma, Format, &["line 1", "decimal commas"]);
+}
+
+#[test]
+fn the_fast_path_reads_ids_of_every_length_as_the_slow_one_does() {
+    let ids: Vec<_> = (1..=20)
+        .flat_map(|digits| {
+            [
+                "9".repeat(digits),
+                "12345678901234567890"[..digits].to_owned(),
+                "0".repeat(digits),
+            ]
+        })
+        .collect();
+    let expected: Vec<_> = ids.iter().map(|id| format!("{id}>{id}")).collect();
+    for (separator, rest) in [(" ", "\n"), (", ", "\r\n"), ("\t", "\t1.5\r")] {
+        let text: String = ids
+            .iter()
+            .map(|id| format!("{id}{separator}{id}{rest}"))
+            .collect();
+        assert_eq!(
+            spelled(&graph(text.repeat(3), "")),
+            vec![expected.join(" "); 3].join(" ")
+        );
+    }
 }
 
 #[test]
@@ -175,24 +261,27 @@ fn long_files_keep_their_rows_and_line_numbers_across_chunks() {
         .collect();
     let mut text = String::new();
     for (source, destination) in &edges {
-        let separator = [" ", "\t", ", "].choose(&mut random).unwrap();
+        let unusual = ["\t", ", "]
+            .choose(&mut random)
+            .filter(|_| source % 100 == 0);
+        let separator = unusual.unwrap_or(&" ");
         text += &format!("{source}{separator}{destination}\r\n");
     }
     // One of these shifts puts a chunk's end between a CR and its LF.
     for shift in 0..14 {
-        let shifted = format!("{}{text}1 x", " ".repeat(shift));
-        assert_error(read(shifted, false), Format, &["line 100001:"]);
+        let shifted = format!("{}{text}1", " ".repeat(shift));
+        assert_error(read(shifted, ""), Format, &["line 100001:"]);
     }
     let packed = gzip(&text);
-    assert_eq!(pairs(&read(&text, false).unwrap()), edges);
-    assert_eq!(pairs(&read(&packed, false).unwrap()), edges);
+    assert_eq!(pairs(&read(&text, "").unwrap()), edges);
+    assert_eq!(pairs(&read(&packed, "").unwrap()), edges);
 
     for kept in [5, packed.len() / 2, packed.len() - 4] {
-        assert_error(read(&packed[..kept], false), Format, &[NAME, "truncated"]);
+        assert_error(read(&packed[..kept], ""), Format, &[NAME, "truncated"]);
     }
     let mut damaged = packed.clone();
     damaged[packed.len() - 6] ^= 1;
-    assert_error(read(damaged, false), Format, &[NAME, "damaged"]);
+    assert_error(read(damaged, ""), Format, &[NAME, "damaged"]);
 }
 
 #[test]
@@ -206,7 +295,12 @@ fn no_mixture_of_awkward_pieces_panics() {
         let text: String = (0..10)
             .map(|_| *pieces.choose(&mut random).unwrap())
             .collect();
-        match read(&text, random.random()) {
+        match read(
+            &text,
+            ["", "--weighted", "--named-ids"]
+                .choose(&mut random)
+                .unwrap(),
+        ) {
             Ok(graph) => assert!(
                 pairs(&graph)
                     .iter()

@@ -1,5 +1,6 @@
-use graph_core::ErrorKind::{Format, OutOfRange, Overflow, Shape};
+use graph_core::ErrorKind::{Format, NotListed, OutOfRange, Overflow, Shape};
 use graph_core::Result;
+use graph_io::IdTable;
 use test_support::{assert_error, npy};
 
 use crate::arrays::INTEGER_TYPES;
@@ -36,8 +37,8 @@ fn every_spelling_keeps_the_order_and_the_repeats() {
             contents.escape_ascii()
         );
     }
-    assert_eq!(read("").unwrap(), []);
-    assert_eq!(read(npy::list("<i8", &[])).unwrap(), []);
+    assert_eq!(read("").unwrap(), [0u32; 0]);
+    assert_eq!(read(npy::list("<i8", &[])).unwrap(), [0u32; 0]);
 }
 
 #[test]
@@ -110,5 +111,48 @@ fn wide_ids_need_a_wide_type() {
                 &["u32"],
             );
         });
+    }
+}
+
+fn read_listed(table: &IdTable, contents: impl AsRef<[u8]>) -> Result<Vec<u32>> {
+    with_file(contents, |path| {
+        graph_io::read_seeds(path, table.len(), Some(table))?.to_vec()
+    })
+}
+
+#[test]
+fn seeds_are_the_graphs_own_ids() {
+    let integers = IdTable::from_integers([5, 1 << 50]).unwrap();
+    let digits = IdTable::from_names(["007", "7"]);
+    let names = IdTable::from_names(["New York", "Doe, \"J\"", "New", "#rust", "7"]);
+    for (table, contents, expected) in [
+        (&integers, "paper\n1125899906842624\n5.0\n".into(), [1, 0]),
+        (&integers, npy::list(">i8", &[1 << 50, 5]), [1, 0]),
+        (&digits, "synset\n7\n007\n".into(), [1, 0]),
+        (&names, "# seeds\nNew York\r\nDoe, \"J\"\n".into(), [0, 1]),
+        (
+            &names,
+            "node,split\n\"Doe, \"\"J\"\"\",train\nNew York,test\n".into(),
+            [1, 0],
+        ),
+        (&names, "#rust\nNew\n".into(), [3, 2]),
+        (&names, "New York, 7".into(), [0, 4]),
+        (&names, npy::list("<i4", &[7, 7]), [4, 4]),
+    ] {
+        assert_eq!(
+            read_listed(table, &contents).unwrap(),
+            expected,
+            "{}",
+            contents.escape_ascii()
+        );
+    }
+    for (table, contents, words) in [
+        (&integers, "5\n1\n".into(), ["line 2", "\"1\""]),
+        (&integers, npy::list("<i8", &[5, 1]), ["index 1", "\"1\""]),
+        (&digits, "07\n".into(), ["line 1", "such as \"007\""]),
+        (&names, "Paris\nNew\n".into(), ["line 1", "Paris"]),
+        (&names, "New Jersey\n".into(), ["line 1", "Jersey"]),
+    ] {
+        assert_error(read_listed(table, contents), NotListed, &words);
     }
 }
