@@ -40,13 +40,13 @@ fn a_bad_file_is_named_with_the_place_and_the_value() {
     let scratch = Scratch::new();
     let array = npy::edge_index("<i8", &[0, 1], &[1, 0]);
     scratch.write("short.npy", &array[..array.len() - 8]);
-    scratch.write("huge.txt", "0 1\n1000000000000000 1\n");
+    scratch.write("huge.txt", "0 1\n1.23E+15 1\n");
     scratch.write("rows/indptr.npy", npy::list("<i8", &[0, 2, 1, 2]));
     scratch.write("rows/indices.npy", npy::list("<i8", &[0, 1]));
     for (graph, words) in [
         ("missing.txt", ["missing.txt", "os error"]),
         ("short.npy", ["short.npy", "truncated"]),
-        ("huge.txt", ["huge.txt: line 2", "1000000000000000"]),
+        ("huge.txt", ["huge.txt: line 2", "1.23E+15"]),
         ("rows", ["indptr.npy: index 2", "1 is less than the 2"]),
     ] {
         scratch.fails(&format!("info {graph}"), &words);

@@ -5,6 +5,7 @@ mod batches;
 mod checker;
 mod errors;
 mod out_folder;
+mod reading;
 mod real_graphs;
 mod reports;
 mod scratch;
