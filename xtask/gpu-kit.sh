@@ -8,26 +8,29 @@ Usage: run.sh [OPTION...] REPORT [STEP...]
 
 Tests and times graph-sampling on this machine's GPU, and writes it all to the file REPORT.
 
-Steps (by default all, in under 8 minutes):
+Steps (by default all, in under 9 minutes):
   tests      The CUDA tests
-  sanitizer  A part of them under each tool of compute-sanitizer
+  python     The Python package, with CUDA tensors in and out
+  sanitizer  A part of the CUDA tests under each tool of compute-sanitizer
   equal      The GPU gives the CPU's bytes on the benchmark's workloads
   bench      The benchmark, beside the CPU backend and PyTorch
 
 Options:
   --quick          Use a small graph in `equal` and `bench`
   --filter TEXT    Run only the tests whose names contain TEXT
+  --python PATH    The Python that has NumPy and PyTorch (default: python3)
   --time-factor N  Give every step N times as long
 END
     exit 2
 }
 
-declare -A step_seconds=([tests]=140 [sanitizer]=130 [equal]=70 [bench]=110)
-quick=() filter="" time_factor=1 positional=()
+declare -A step_seconds=([tests]=140 [python]=60 [sanitizer]=130 [equal]=70 [bench]=110)
+quick=() filter="" python=python3 time_factor=1 positional=()
 while (($#)); do
     case $1 in
     --quick) quick=(--quick) ;;
     --filter) filter=${2-} && shift || usage ;;
+    --python) python=${2-} && shift || usage ;;
     --time-factor) [[ ${2-} =~ ^[1-9][0-9]*$ ]] && time_factor=$2 && shift || usage ;;
     -* | "") usage ;;
     *) positional+=("$1") ;;
@@ -38,7 +41,7 @@ report=${positional[0]-}
 # A step's name in the first place means that the report was forgotten.
 [[ -n $report && -z ${step_seconds[$report]-} ]] || usage
 steps=("${positional[@]:1}")
-((${#steps[@]})) || steps=(tests sanitizer equal bench)
+((${#steps[@]})) || steps=(tests python sanitizer equal bench)
 for step in "${steps[@]}"; do [[ -n ${step_seconds[$step]-} ]] || usage; done
 : >"$report" || exit
 
@@ -90,6 +93,20 @@ step_tests() {
             "$harness" --ignored --exact "${chosen[@]}"
     done
     [[ $found ]] || record FAILED "tests: no name contains '$filter'"
+}
+
+sees_the_gpu() {
+    [[ ! -v GRAPH_SAMPLING_EMULATED ]] &&
+        within 30 "$python" -c 'import torch; assert torch.cuda.is_available()' 2>/dev/null
+}
+
+step_python() {
+    if ! "$python" -c 'import numpy, sys; assert sys.version_info >= (3, 11)' 2>/dev/null; then
+        record SKIPPED "python: it needs Python 3.11 or newer, with NumPy"
+        return
+    fi
+    sees_the_gpu || record SKIPPED "python: the tensor tests need a PyTorch that sees the GPU"
+    check python "$python" "$scratch/python/test_cuda.py" --verbose
 }
 
 # sanitize TOOL SECONDS NAME COMMAND...: running out of time is no failure, but finding a fault is.
@@ -146,12 +163,12 @@ step_equal() { check "equal${quick:+, on a small graph}" "${benches[@]}" equal "
 
 step_bench() {
     local rows=()
-    if [[ -v GRAPH_SAMPLING_EMULATED ]] ||
-        ! within 30 python3 -c 'import torch; assert torch.cuda.is_available()' 2>/dev/null; then
+    if ! sees_the_gpu; then
         record SKIPPED "bench: the baseline needs a python3 whose PyTorch sees the GPU"
         rows=(/cpu /loader)
     fi
-    check "bench${quick:+, on a small graph}" "${benches[@]}" --backend cuda "${quick[@]}" "${rows[@]}"
+    check "bench${quick:+, on a small graph}" "${benches[@]}" --backend cuda \
+        --torch-python "$python" "${quick[@]}" "${rows[@]}"
 }
 
 main() {

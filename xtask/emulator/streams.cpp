@@ -1,4 +1,8 @@
-// Streams and events. Work is never pending, so they are only checked, and waits counted.
+// Streams and events. Work is never pending, so they are only checked, and waits counted. A test
+// can pretend that another library has work on a stream.
+#include <unistd.h>
+
+#include <atomic>
 #include <set>
 
 #include "driver.h"
@@ -36,6 +40,16 @@ class Handles {
 Handles& streams = *new Handles("stream");
 Handles& events = *new Handles("event");
 
+// Where another library has unfinished work.
+enum Busy : int { NOWHERE, OTHER_STREAM, DEFAULT_STREAM };
+std::atomic<int> busy;
+// The event that this thread last recorded on the default stream.
+thread_local void* after_default_stream;
+
+void wait_while(Busy or_more) {
+  while (busy >= or_more) usleep(1000);
+}
+
 }  // namespace
 
 // The null stream is the context's default one.
@@ -49,13 +63,19 @@ EXPORT Result cuStreamCreateWithPriority(void** stream, unsigned, int) {
 
 EXPORT Result cuStreamDestroy_v2(void* stream) { return streams.destroy(stream); }
 
+EXPORT void emulatorSetBusy(int where) { busy = where; }
+
 EXPORT Result cuStreamSynchronize(void* stream) {
+  if (!stream) wait_while(DEFAULT_STREAM);
   ENTER();
   counts.waits++;
   return stream_error(stream);
 }
 
-EXPORT Result cuCtxSynchronize() { return cuStreamSynchronize(nullptr); }
+EXPORT Result cuCtxSynchronize() {
+  wait_while(OTHER_STREAM);
+  return cuStreamSynchronize(nullptr);
+}
 
 EXPORT Result cuEventCreate(void** event, unsigned) { return events.create(event); }
 
@@ -64,10 +84,12 @@ EXPORT Result cuEventDestroy_v2(void* event) { return events.destroy(event); }
 EXPORT Result cuEventRecord(void* event, void* stream) {
   ENTER();
   if (Result error = stream_error(stream)) return error;
+  if (!stream) after_default_stream = event;
   return events.error(event);
 }
 
 EXPORT Result cuEventSynchronize(void* event) {
+  if (event == after_default_stream) wait_while(DEFAULT_STREAM);
   ENTER();
   counts.waits++;
   return events.error(event);

@@ -8,10 +8,11 @@ use xshell::{Shell, cmd};
 
 use crate::cuda_tests::CudaTests;
 use crate::shared::{Executable, executables, require, target_dir};
+use crate::wheel::{self, PACKAGE};
 
 const MAX_BYTES: u64 = 40_000_000;
 /// The folders in a kit's archive of programs.
-const FOLDERS: [&str; 3] = ["bin", "tests", "cli-tests"];
+const FOLDERS: [&str; 4] = ["bin", "tests", "cli-tests", "python"];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -28,7 +29,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     write(sh, &kit, "release")
 }
 
-/// Writes a kit whose benchmark is built with the cargo profile `profile`.
+/// Writes a kit whose benchmark and Python package are built with the cargo profile `profile`.
 pub fn write(sh: &Shell, kit: &Path, profile: &str) -> Result<()> {
     ensure!(
         crate::emulate::SUPPORTED,
@@ -54,10 +55,11 @@ pub fn write(sh: &Shell, kit: &Path, profile: &str) -> Result<()> {
     sh.write_file(kit.join("version"), commit.as_deref().unwrap_or("unknown"))?;
     let programs = sh.create_temp_dir()?;
     let programs = programs.path();
-    let [bin, library_tests, cli_tests] = FOLDERS.map(|name| programs.join(name));
+    let [bin, library_tests, cli_tests, python] = FOLDERS.map(|name| programs.join(name));
     pack(sh, &[benches, tests.cli], &bin)?;
     pack(sh, &tests.libraries, &library_tests)?;
     pack(sh, &tests.cli_tests, &cli_tests)?;
+    pack_python(sh, profile, &python)?;
     cmd!(
         sh,
         "tar -czf {kit}/programs.tar.gz -C {programs} {FOLDERS...}"
@@ -77,6 +79,17 @@ fn pack(sh: &Shell, programs: &[Executable], folder: &Path) -> Result<()> {
     for Executable { path, .. } in programs {
         let copy = folder.join(path.file_name().context("no file name")?);
         cmd!(sh, "strip {path} -o {copy}").quiet().run()?;
+    }
+    Ok(())
+}
+
+/// The unpacked wheel, beside its CUDA tests, which then import it without pip or pytest.
+fn pack_python(sh: &Shell, profile: &str, folder: &Path) -> Result<()> {
+    let wheel = wheel::build(sh, profile)?;
+    cmd!(sh, "python3 -m zipfile --extract {wheel} {folder}").run()?;
+    cmd!(sh, "strip {folder}/graph_sampling/_native.abi3.so").run()?;
+    for name in ["common.py", "test_cuda.py"] {
+        sh.copy_file(format!("{PACKAGE}/tests/{name}"), folder)?;
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ mod gpu_kit;
 mod kernels;
 mod shared;
 mod test;
+mod wheel;
 
 use std::process::ExitCode;
 

@@ -8,6 +8,15 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use xshell::{Cmd, Shell, cmd};
 
+/// What follows `python` in a command that installs packages.
+pub const PIP_INSTALL: [&str; 5] = [
+    "-m",
+    "pip",
+    "install",
+    "--quiet",
+    "--disable-pip-version-check",
+];
+
 /// The top folder of the workspace.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -45,8 +54,7 @@ pub fn python_env(sh: &Shell, name: &str, pip_args: &[&str]) -> Result<PathBuf> 
         cmd!(sh, "python3 -m venv --clear {folder}")
             .run()
             .context("install Python's venv module (on Debian, python3-venv)")?;
-        let quietly = ["--quiet", "--disable-pip-version-check"];
-        Ok(cmd!(sh, "{python} -m pip install {quietly...} {pip_args...}").run()?)
+        Ok(cmd!(sh, "{python} {PIP_INSTALL...} {pip_args...}").run()?)
     })?;
     Ok(folder)
 }

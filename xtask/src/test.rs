@@ -1,6 +1,7 @@
 //! `cargo xtask test`: every check that needs no GPU.
 
 mod outside;
+mod package;
 
 use std::time::Instant;
 
@@ -11,18 +12,18 @@ use xshell::{Shell, cmd};
 use crate::cuda_tests::{CudaTests, FILTER};
 use crate::emulate::{self, StandIn};
 use crate::shared::{python_env, target_dir};
-use crate::{gpu_kit, kernels};
+use crate::{gpu_kit, kernels, wheel};
 
-const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", wheel::MYPY, wheel::NUMPY];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The steps to run [default: all of them]
+    /// The steps to run [default: all but from-source]
     #[arg(value_name = "STEP")]
     steps: Vec<Step>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Step {
     /// rustfmt
     Format,
@@ -42,17 +43,22 @@ enum Step {
     Cuda,
     /// The same in another schedule, under ASan and UBSan
     Sanitized,
+    /// The Python wheel, with NumPy alone and then with PyTorch and pytest
+    Wheel,
     /// The GPU kit works on the stand-in
     Kit,
     /// The README's example and the CLI, built by git URL, with and without CUDA
     Outside,
+    /// The Python package, built by pip from its sdist and from a git URL
+    FromSource,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    let steps = match options.steps.as_slice() {
-        [] => Step::value_variants(),
-        chosen => chosen,
-    };
+    let mut steps = options.steps.clone();
+    if steps.is_empty() {
+        steps.extend(Step::value_variants());
+        steps.retain(|&step| step != Step::FromSource);
+    }
     let mut summary = String::new();
     let mut failed = Vec::new();
     for step in steps {
@@ -69,7 +75,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         } else {
             "passed"
         };
-        summary += &format!("{name:<10} {:>4} s  {outcome}\n", start.elapsed().as_secs());
+        summary += &format!("{name:<11} {:>4} s  {outcome}\n", start.elapsed().as_secs());
     }
     print!("\n{summary}");
     ensure!(
@@ -108,6 +114,8 @@ impl Step {
             Self::StandIn => emulate::self_test::run(sh)?,
             Self::Cuda => cuda(sh, &StandIn::new(sh, 1, false)?)?,
             Self::Sanitized => cuda(sh, &StandIn::new(sh, 2, true)?)?,
+            Self::Wheel => package::run(sh)?,
+            Self::FromSource => package::from_source(sh)?,
             Self::Kit => kit(sh)?,
             Self::Outside => outside::run(sh)?,
         }
@@ -149,5 +157,8 @@ fn kit(sh: &Shell) -> Result<()> {
     let kit = target_dir().join("emulator/gpu-kit");
     gpu_kit::write(sh, &kit, "dev")?;
     let script = StandIn::new(sh, 3, false)?.command(sh, kit.join("run.sh"))?;
+    // A Python with NumPy, for the kit's tests of the package.
+    let python = python_env(sh, "lint", &PYTHON_TOOLS)?.join("bin/python");
+    let script = script.arg("--python").arg(python);
     Ok(script.arg("--quick").arg(kit.join("report.txt")).run()?)
 }

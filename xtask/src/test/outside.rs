@@ -35,7 +35,7 @@ fn first_rust_block(markdown: &str) -> Option<&str> {
 }
 
 /// The URL of a new repository that holds the working tree, committed or not.
-fn snapshot(sh: &Shell) -> Result<String> {
+pub fn snapshot(sh: &Shell) -> Result<String> {
     require(sh, "git", "git")?;
     let (repository, tree) = (sh.current_dir().join("snapshot.git"), root());
     cmd!(sh, "git init --quiet --bare {repository}").run()?;

@@ -1,6 +1,7 @@
 """The graph that samplers draw from."""
 
 import dataclasses
+import errno
 import os
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -71,8 +72,9 @@ class Graph:
 
         DGL and PyTorch Geometric call that CSC. By default it is on the matrix's device.
         """
-        chosen = _scalars.instance(csr, Csr, "csr")._device if device is None else device
-        builder = GraphBuilder(cls, Device.of(chosen), id_dtype).node_type(_PLAIN[0], csr.shape[0])
+        _scalars.instance(csr, Csr, "csr")
+        chosen = csr._device if device is None else Device.of(device)
+        builder = GraphBuilder(cls, chosen, id_dtype).node_type(_PLAIN[0], csr.shape[0])
         return builder.relation_from_csr(_PLAIN, csr).build()
 
     @classmethod
@@ -185,8 +187,14 @@ class Graph:
             [(key[1], table._native) for key, table in self._id_tables.items() if key[0] == kind]
             for kind in _ID_TABLES
         )
-        options = _scalars.flag(force, "force"), _scalars.callback(progress, "progress")
-        _native.write_store(_scalars.path(path), self._native, tables, *options)
+        name, report = _scalars.path(path), _scalars.callback(progress, "progress")
+        try:
+            _native.write_store(name, self._native, tables, _scalars.flag(force, "force"), report)
+        except OSError as error:
+            # Without a number, it is the writer that refuses, and not the system.
+            if type(error) is OSError and error.errno is None and os.path.lexists(name):
+                raise FileExistsError(errno.EEXIST, str(error)) from None
+            raise
 
     def read_seeds(self, path: Path, *, node_type: str | None = None) -> NDArray[np.int64]:
         """The nodes in a text file or an `.npy` array, which has their ids from the `id_table`."""

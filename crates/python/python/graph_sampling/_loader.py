@@ -70,7 +70,7 @@ class Epoch:
     """An iterator over the batches of one epoch, in order. It ends after the first error.
 
     Dropping or closing it stops its workers. They do not survive a fork, so start an epoch in the
-    process that reads it. After a `KeyboardInterrupt` it goes on with the batch it was waiting for.
+    process that reads it.
     """
 
     def __init__(self, loader: Loader, native: _native.Epoch) -> None:

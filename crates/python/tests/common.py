@@ -1,0 +1,90 @@
+"""What the tests of the core share. It needs only NumPy."""
+
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import numpy as np
+from graph_sampling import Graph
+
+NODES, EDGES = 200, 2000
+SOURCES, DESTINATIONS = np.random.default_rng(1).integers(NODES, size=(2, EDGES))
+X = np.arange(NODES * 6, dtype=np.float32).reshape(NODES, 2, 3)
+TIMES = np.random.default_rng(2).integers(100, size=EDGES)
+
+
+def plain(**options):
+    return Graph.from_edges(NODES, SOURCES, DESTINATIONS, **options)
+
+
+def rich(**options):
+    """Two node types and three relations, with something of every kind attached."""
+    graph = (
+        Graph.builder(**options)
+        .node_type("user", NODES)
+        .node_type("item", 50)
+        .relation(("user", "follows", "user"), SOURCES, DESTINATIONS)
+        .relation(("user", "buys", "item"), SOURCES, DESTINATIONS % 50)
+        .reverse("buys", "bought_by")
+        .build()
+    )
+    return (
+        graph.with_weights(1 + np.arange(EDGES) % 7, relation="follows")
+        .with_edge_types(np.arange(EDGES) % 3, 3, relation="follows")
+        .with_mask(np.arange(EDGES) % 5 > 0, relation="buys")
+        .with_edge_times(TIMES, relation="buys")
+        .with_node_times(np.arange(50), node_type="item")
+        .with_node_features("x", X, node_type="user")
+        .with_edge_features("late", TIMES > 50, relation="buys")
+    )
+
+
+def listed(array):
+    return None if array is None else np.asarray(array).tolist()
+
+
+def contents(batch, graph):
+    """All that a batch has, as plain lists."""
+    found = [listed(batch.inputs), listed(batch.labels)]
+    if batch.pairs:
+        found += [listed(batch.pairs.src), listed(batch.pairs.dst)]
+    for nodes in batch.node_types:
+        found += [listed(nodes.ids), listed(nodes.seed_numbers), nodes.counts]
+        found += [listed(nodes.features(it)) for it in graph.node_type(nodes.name).feature_tables]
+    for edges in batch.relations:
+        found += [listed(edges.src), listed(edges.dst), listed(edges.edge_ids)]
+        found += [listed(edges.features(it)) for it in graph.relation(edges.name).feature_tables]
+        found += [(listed(block.offsets), listed(block.src)) for block in edges.blocks]
+    return found
+
+
+def epoch_of(loader, graph, epoch=0):
+    return [contents(batch, graph) for batch in loader.epoch(epoch)]
+
+
+def entries(matrix):
+    """A matrix's (row, column, edge id) in order."""
+    if hasattr(matrix, "offsets"):
+        rows = np.repeat(np.arange(matrix.shape[0]), np.diff(np.asarray(matrix.offsets)))
+    else:
+        rows = matrix.rows
+    ids = range(matrix.num_entries) if matrix.edge_ids is None else listed(matrix.edge_ids)
+    return list(zip(listed(rows), listed(matrix.columns), ids, strict=True))
+
+
+def run_python(code, **options):
+    """What `code` prints in a new process, which must succeed."""
+    start = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\n"
+    command = [sys.executable, "-c", start + textwrap.dedent(code)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == 0, (done.returncode, done.stdout, done.stderr)
+    return done.stdout.strip()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

@@ -1,0 +1,307 @@
+"""The package on a GPU or the stand-in driver. This also runs as a script, without pytest."""
+
+import ctypes
+import gc
+import os
+import pickle
+import threading
+import time
+import unittest
+
+import numpy as np
+from common import (
+    DESTINATIONS,
+    EDGES,
+    NODES,
+    SOURCES,
+    TIMES,
+    X,
+    contents,
+    entries,
+    epoch_of,
+    eventually,
+    listed,
+    plain,
+    rich,
+    run_python,
+)
+from graph_sampling import Array, Coo, Graph, Negatives, NeighborSampler, Temporal, ops
+
+try:
+    import torch
+except ImportError:
+    torch = None
+
+EMULATED = "GRAPH_SAMPLING_EMULATED" in os.environ
+NOWHERE, OTHER_STREAM, DEFAULT_STREAM = range(3)
+
+
+def setUpModule():
+    try:
+        plain(device="cuda")
+    except RuntimeError as error:
+        # As a script it is run only where there must be a device.
+        if __name__ == "__main__":
+            raise
+        raise unittest.SkipTest(str(error)) from None
+
+
+class Foreign:
+    """An array on the GPU, as another library would offer it."""
+
+    def __init__(self, values, forge=None):
+        values = np.asarray(values)
+        graph = Graph.from_edges(len(values), [], [], device="cuda").with_node_features("x", values)
+        self.array = NeighborSampler(graph, []).sample(range(len(values))).node_features("x")
+        self.forge = forge
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, *, stream):
+        capsule = self.array.__dlpack__(stream=stream)
+        if self.forge:
+            self.forge(tensor_in(capsule))
+        return capsule
+
+
+class Tensor(ctypes.Structure):
+    _fields_ = [
+        ("data", ctypes.c_uint64),
+        ("device", ctypes.c_int32 * 2),
+        ("ndim", ctypes.c_int32),
+        ("dtype", ctypes.c_uint8 * 4),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    ]
+
+
+def tensor_in(capsule):
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    pointer = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    return Tensor.from_address(pointer)
+
+
+def loaders(device, id_dtype):
+    graph = rich(device=device, id_dtype=id_dtype)
+    nodes = NeighborSampler(graph, [3, 2], seed=5).loader(
+        {"user": range(40), "item": [3, 4]}, labels=np.arange(42.0), batch_size=16, shuffle=True
+    )
+    links = NeighborSampler(graph, [2], subgraph="induced", temporal=Temporal()).link_loader(
+        edges=range(20),
+        relation="buys",
+        cutoffs=TIMES[:20],
+        negatives=Negatives.binary(),
+        exclude="targets_and_reverses",
+    )
+    return graph, nodes, links
+
+
+def operations(put):
+    coo = Coo((NODES, NODES), put(SOURCES), put(DESTINATIONS))
+    csr, rows = ops.coo_to_csr(coo), put(np.arange(9, dtype=np.int32))
+    tagged = ops.sort_by_tag(csr, put(TIMES % 3), 3)
+    batch = ops.batch_graphs([ops.CooGraph.from_coo(coo)] * 2)
+    matrices = [
+        ops.transpose(coo),
+        ops.csr_to_coo(ops.transpose(csr)),
+        ops.sample_rows(csr, rows, 2, weights=put(TIMES / 2), mask=put(TIMES > 9)),
+        ops.sample_rows_by_type(coo, rows, ops.EdgeTypes(put(TIMES % 2), 2), [1, 2]),
+        ops.sample_rows_by_tag(tagged.matrix, rows, tagged.tag_offsets, [1, 0, 2], 2),
+        ops.unbatch_graphs(batch)[1].edges,
+        ops.to_block(batch.graph).graph.edges,
+    ]
+    unique = ops.unique(put(TIMES.astype(np.float16)), counts=True)
+    compacted = ops.unique_and_compact(put(SOURCES), rows, rows)
+    arrays = [unique.values, unique.counts, compacted.src, batch.graph_numbers()]
+    devices = {getattr(result, "device", "cpu") for result in matrices + arrays}
+    return devices, [*map(entries, matrices), *map(listed, arrays)]
+
+
+class AnyDriver(unittest.TestCase):
+    def test_batches_are_those_of_the_cpu(self):
+        for id_dtype in ("int32", "int64"):
+            (cpu, *expected), (gpu, *actual) = loaders("cpu", id_dtype), loaders("cuda", id_dtype)
+            assert [epoch_of(it, gpu) for it in actual] == [epoch_of(it, cpu) for it in expected]
+            ids = actual[0].batch(0, 0).node_type("user").ids
+            assert isinstance(ids, Array) and (ids.device, ids.dtype) == ("cuda:0", id_dtype)
+
+    def test_operations_work_where_their_inputs_are(self):
+        assert operations(Foreign) == ({"cuda:0"}, operations(np.asarray)[1])
+
+    def test_inputs_on_the_device_give_the_same_graph(self):
+        expected = plain().with_weights(TIMES / 2).with_node_features("x", X)
+        for id_dtype in ("int32", "int64"):
+            ends = Foreign(SOURCES), Foreign(DESTINATIONS)
+            graph = Graph.from_edges(NODES, *ends, device="cuda:0", id_dtype=id_dtype)
+            graph = graph.with_weights(Foreign(TIMES / 2))
+            for table, upload in [(Foreign(X), False), (X, True)]:
+                actual = graph.with_node_features("x", table, upload=upload)
+                del table
+                gc.collect()
+                batch = NeighborSampler(actual, [3, 3]).sample(Foreign([5, 6]))
+                same = NeighborSampler(expected, [3, 3]).sample([5, 6])
+                assert contents(batch, actual) == contents(same, expected)
+
+    def test_the_cpu_takes_ids_from_a_gpu_but_not_features(self):
+        loader = NeighborSampler(plain(), []).link_loader(Foreign([[1, 2], [3, 4]]))
+        assert loader.batch(0, 0).nodes.tolist() == [1, 2, 3, 4]
+        with self.assertRaisesRegex(ValueError, "is on cuda:0, but the graph is on cpu"):
+            plain().with_node_features("x", Foreign(X))
+
+    def test_a_tensor_that_we_cannot_read_is_refused(self):
+        forgeries = [
+            (ValueError, "contiguous", lambda it: it.strides.__setitem__(0, 2)),
+            (ValueError, "aligned", lambda it: setattr(it, "byte_offset", 1)),
+            (ValueError, "device that it claims", lambda it: it.device.__setitem__(0, 99)),
+            (TypeError, "holds no bools", lambda it: it.dtype.__setitem__(0, 99)),
+            (TypeError, "single value", lambda it: setattr(it, "ndim", 0)),
+        ]
+        for error, words, forge in forgeries:
+            with self.assertRaisesRegex(error, words):
+                ops.unique(Foreign(SOURCES, forge))
+
+    def test_bad_input_leaves_the_device_usable(self):
+        sampler = NeighborSampler(plain(device="cuda"), [2])
+        with self.assertRaisesRegex(IndexError, r"seeds\[1\] is 200"):
+            sampler.sample([0, NODES])
+        with self.assertRaisesRegex(RuntimeError, "no CUDA device 999"):
+            plain(device="cuda:999")
+        assert sampler.sample([0]).num_edges == 2
+
+    def test_dlpack_shares_unless_asked_to_copy(self):
+        array = Foreign(X).array
+        first, second, copy = (array.__dlpack__(copy=copy) for copy in (None, False, True))
+        tensor = tensor_in(first)
+        assert (list(tensor.device), list(tensor.dtype)) == ([2, 0], [2, 32, 1, 0])
+        assert (tensor.shape[:3], tensor.strides[:3]) == ([NODES, 2, 3], [6, 3, 1])
+        assert tensor.data == tensor_in(second).data != tensor_in(copy).data
+        on_host = array.__dlpack__(dl_device=(1, 0))
+        assert ctypes.string_at(tensor_in(on_host).data, X.nbytes) == X.tobytes()
+        with self.assertRaises(BufferError):
+            array.__dlpack__(dl_device=(1, 0), copy=False)
+
+    def test_a_pickled_loader_is_on_the_gpu_again(self):
+        graph, loader, _ = loaders("cuda", "int32")
+        again = pickle.loads(pickle.dumps(loader))
+        assert epoch_of(again, graph) == epoch_of(loader, graph)
+        assert again.batch(0, 0).labels.device == "cuda:0"
+
+    def test_a_forked_child_gets_an_error(self):
+        printed = run_python("""
+            import os, common, graph_sampling
+            sampler = graph_sampling.NeighborSampler(common.plain(device="cuda"), [2])
+            held = sampler.sample([0]).nodes.__dlpack__()
+            if os.fork() == 0:
+                del held
+                try:
+                    sampler.sample([0])
+                except RuntimeError as error:
+                    print(error, flush=True)
+                os._exit(0)
+            assert os.wait()[1] == 0 and sampler.sample([0]).num_edges == 2
+        """)
+        assert "after a fork" in printed
+
+
+@unittest.skipUnless(EMULATED, "it steers the stand-in driver")
+class StandIn(unittest.TestCase):
+    def setUp(self):
+        self.set_busy = ctypes.CDLL("libcuda.so.1").emulatorSetBusy
+        self.addCleanup(self.set_busy, NOWHERE)
+
+    def test_memory_is_reused_only_once_its_consumer_is_done(self):
+        for stream, busy, width in [(1, DEFAULT_STREAM, 100), (0x7000, OTHER_STREAM, 400)]:
+            graph = plain(device="cuda").with_node_features("x", np.ones((NODES, width)))
+            sampler, held = NeighborSampler(graph, []), []
+
+            def address(sampler=sampler, held=held, stream=stream):
+                held.append(
+                    sampler.sample(range(NODES)).node_features("x").__dlpack__(stream=stream)
+                )
+                return tensor_in(held[-1]).data
+
+            first = address()
+            self.set_busy(busy)
+            held.clear()
+            time.sleep(0.1)
+            assert first not in [address() for _ in range(5)]
+            self.set_busy(NOWHERE)
+            eventually(lambda: address() == first)  # noqa: B023
+
+    def test_an_input_is_read_only_once_its_producer_is_done(self):
+        values, found = Foreign(SOURCES), []
+        reader = threading.Thread(target=lambda: found.append(ops.count_unique(values)))
+        self.set_busy(DEFAULT_STREAM)
+        reader.start()
+        reader.join(0.3)
+        assert not found
+        self.set_busy(NOWHERE)
+        reader.join()
+        assert found == [len(set(SOURCES))]
+
+
+@unittest.skipUnless(torch and not EMULATED and torch.cuda.is_available(), "it needs a real GPU")
+class Torch(unittest.TestCase):
+    def streams(self):
+        return torch.cuda.default_stream(), torch.cuda.Stream()
+
+    def keep_busy(self):
+        torch.cuda._sleep(500_000_000)
+
+    def test_tensors_go_in_and_come_out(self):
+        edge_index = torch.tensor(np.stack([SOURCES, DESTINATIONS], axis=1)).cuda().T
+        graph = Graph.from_edges(NODES, *edge_index, device=edge_index.device)
+        for dtype in (torch.float32, torch.bfloat16, torch.float16, torch.bool, torch.int8):
+            x = torch.randint(2, (NODES + 1, 5), device="cuda").to(dtype)[1:]
+            sampler = NeighborSampler(graph.with_node_features("x", x), [4, 4])
+            for batch in sampler.loader(torch.arange(NODES).cuda(), batch_size=64).epoch(0):
+                nodes, src, ids = map(torch.from_dlpack, (batch.nodes, batch.src, batch.edge_ids))
+                assert torch.equal(torch.from_dlpack(batch.node_features("x")), x[nodes])
+                assert nodes.is_cuda and torch.equal(nodes[src], edge_index[0, ids])
+        assert torch.from_dlpack(sampler.sample([]).node_features("x")).shape == (0, 5)
+
+    def test_operations_take_tensors(self):
+        on_gpu = operations(lambda values: torch.tensor(values).cuda())
+        assert on_gpu == ({"cuda:0"}, operations(np.asarray)[1])
+
+    def test_nothing_is_copied_on_the_way_out_nor_features_on_the_way_in(self):
+        x = torch.zeros(NODES, device="cuda")
+        sampler = NeighborSampler(plain(device="cuda").with_node_features("x", x), [])
+        x += 1
+        torch.cuda.synchronize()
+        batch = sampler.sample([7])
+        torch.from_dlpack(batch.node_features("x")).add_(1)
+        torch.cuda.synchronize()
+        assert listed(batch.node_features("x")) == [2]
+
+    def test_an_input_that_is_still_being_computed(self):
+        for stream in self.streams():
+            with torch.cuda.stream(stream):
+                values, late = torch.zeros(EDGES, device="cuda"), torch.arange(EDGES).cuda()
+                self.keep_busy()
+                values.copy_(late)
+                assert ops.count_unique(values) == EDGES
+
+    def test_a_result_that_is_dropped_while_a_kernel_still_needs_it(self):
+        x = torch.arange(NODES, device="cuda").float()[:, None].repeat(1, 4096)
+        sampler = NeighborSampler(plain(device="cuda").with_node_features("x", x), [])
+        for stream in self.streams():
+            with torch.cuda.stream(stream):
+                # Allocating can wait for the device, so the pool is filled first.
+                copy, warm = torch.empty_like(x), [sampler.sample([0] * NODES) for _ in range(4)]
+                del warm
+                rows = torch.from_dlpack(sampler.sample(range(NODES)).node_features("x"))
+                self.keep_busy()
+                copy.copy_(rows)
+                del rows
+                for _ in range(20):
+                    sampler.sample([0] * NODES)
+                    time.sleep(0.001)
+                assert not stream.query(), "the kernel did not stay pending"
+                assert torch.equal(copy, x)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,42 @@
+"""Everything public has a docstring, and every example runs."""
+
+import ast
+import doctest
+import importlib
+import inspect
+import itertools
+import pkgutil
+from pathlib import Path
+
+import graph_sampling
+import pytest
+from graph_sampling import ops
+
+MANUAL = Path(__file__).parents[3] / "docs/python.md"
+MODULES = [it.name for it in pkgutil.walk_packages(graph_sampling.__path__, "graph_sampling.")]
+CORE = [name for name in MODULES if name.split(".")[1].startswith(("_", "ops"))]
+PUBLIC = [getattr(module, name) for module in (graph_sampling, ops) for name in module.__all__]
+
+
+@pytest.mark.parametrize("name", ["graph_sampling", *CORE])
+def test_examples_in_docstrings(name):
+    assert doctest.testmod(importlib.import_module(name)).failed == 0
+
+
+def test_examples_in_the_manual(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = [part.split("```")[0] for part in MANUAL.read_text().split("```python\n")[1:]]
+    assert examples
+    exec("\n".join(examples), {})
+
+
+@pytest.mark.parametrize("item", [it for it in PUBLIC if callable(it)], ids=lambda it: it.__name__)
+def test_it_is_documented(item):
+    for part in getattr(item, "__mro__", [item, object])[:-1]:
+        (definition,) = ast.parse(inspect.getsource(part)).body
+        assert ast.get_docstring(definition)
+        for member, following in itertools.pairwise([*definition.body, None]):
+            if isinstance(member, ast.FunctionDef) and not member.name.startswith("_"):
+                assert ast.get_docstring(member), member.name
+            elif isinstance(member, ast.AnnAssign) and inspect.isclass(part):
+                assert member.target.id.startswith("_") or isinstance(following, ast.Expr)

@@ -1,0 +1,60 @@
+//! The Python package, installed as its users install it.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+use super::outside::snapshot;
+use crate::emulate::StandIn;
+use crate::shared::{PIP_INSTALL, root, target_dir};
+use crate::wheel::{self, PACKAGE};
+
+/// The wheel works with NumPy alone, and passes the tests.
+pub fn run(sh: &Shell) -> Result<()> {
+    let (python, wheel) = (wheel::torch_python(sh)?, wheel::build(sh, "dev")?);
+    let name = wheel.display().to_string();
+    ensure!(name.contains("-cp311-abi3-"), "{name} is no abi3 wheel");
+    installs_and_samples(sh, &wheel)?;
+
+    wheel::install(sh, &python, &wheel)?;
+    let _inside = sh.push_dir(PACKAGE);
+    cmd!(sh, "{python} -m mypy.stubtest graph_sampling._native").run()?;
+    Ok(cmd!(sh, "{python} -m pytest --quiet --ignore tests/test_cuda.py").run()?)
+}
+
+/// Pip builds the package from its source distribution, and from a git URL.
+pub fn from_source(sh: &Shell) -> Result<()> {
+    installs_and_samples(sh, wheel::sdist(sh)?)?;
+    let folder = tempfile::tempdir()?;
+    let url = {
+        let _inside = sh.push_dir(folder.path());
+        snapshot(sh)?
+    };
+    installs_and_samples(sh, format!("git+{url}#subdirectory={PACKAGE}"))
+}
+
+/// In a new environment outside the repository, on the CPU and on the stand-in driver.
+fn installs_and_samples(sh: &Shell, requirement: impl AsRef<OsStr>) -> Result<()> {
+    let stand_in = StandIn::new(sh, 1, false)?;
+    let folder = tempfile::tempdir()?;
+    let _inside = sh.push_dir(folder.path());
+    let python: PathBuf = folder.path().join("env/bin/python");
+    cmd!(sh, "python3 -m venv env").run()?;
+    cmd!(sh, "{python} {PIP_INSTALL...} {requirement}")
+        .env_remove("CUDA_LIBRARY_PATH")
+        .env("CARGO_TARGET_DIR", target_dir().join("outside"))
+        .env("MATURIN_PEP517_ARGS", "--profile dev")
+        .run()?;
+    let installed = cmd!(sh, "{python} -m pip freeze").read()?;
+    let is_needed = |line: &str| ["graph", "numpy=="].iter().any(|it| line.starts_with(it));
+    ensure!(
+        installed.lines().all(is_needed),
+        "it installed more than NumPy:\n{installed}"
+    );
+    let tests = root().join(PACKAGE).join("tests");
+    cmd!(sh, "{python} {tests}/test_wheel.py").run()?;
+    let cuda_tests = stand_in.command(sh, &python)?;
+    Ok(cuda_tests.arg(tests.join("test_cuda.py")).run()?)
+}
