@@ -61,6 +61,15 @@ impl Size {
         }
     }
 
+    /// A tenth of the nodes and edges, with as many seeds if there are enough nodes.
+    pub fn tenth(self) -> Self {
+        Self {
+            nodes: self.nodes / 10,
+            edges: self.edges / 10,
+            seeds: self.seeds.min(self.nodes / 10),
+        }
+    }
+
     /// `factor` times the nodes and edges, with as many seeds.
     pub fn times(self, factor: usize) -> Self {
         Self {

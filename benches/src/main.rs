@@ -25,6 +25,8 @@ fn main() -> Result<()> {
             tables::variants::print_cpu(run, &cpu)?;
             tables::memory::print(run, &cpu)?;
             tables::operations::print_cpu(run, &cpu)?;
+            tables::convert::print(run)?;
+            tables::beyond_memory::print(run, &cpu)?;
             tables::large::print(run, &cpu)
         }),
         (None, Device::Cuda) => {

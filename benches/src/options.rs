@@ -42,6 +42,10 @@ pub struct Options {
     #[arg(long, conflicts_with = "graph")]
     pub large: bool,
 
+    /// Also sample from a store larger than this machine's memory, which needs as much disk
+    #[arg(long)]
+    pub beyond_memory: bool,
+
     /// Also time the loader with each of these numbers of workers
     #[arg(long, value_delimiter = ',', value_name = "N,...")]
     pub workers: Vec<usize>,
@@ -57,6 +61,10 @@ pub struct Options {
     /// Also time pyg-lib with this interpreter
     #[arg(long, value_name = "FILE")]
     pub pyg_python: Option<PathBuf>,
+
+    /// Also time pandas and SciPy with this interpreter
+    #[arg(long, value_name = "FILE")]
+    pub pandas_python: Option<PathBuf>,
 
     /// The interpreter, with PyTorch, that times the baseline of `--backend cuda`
     #[arg(long, value_name = "FILE", default_value = "python3")]

@@ -34,7 +34,7 @@ fn rows(arguments: &[&str]) -> Vec<String> {
 
 #[test]
 fn a_quick_run_prints_every_table() {
-    let rows = rows(&["--large"]);
+    let rows = rows(&["--large", "--beyond-memory"]);
     for row in [
         "floor/all-threads",
         "weighted/workers-1",
@@ -42,6 +42,7 @@ fn a_quick_run_prints_every_table() {
         "subgraph-many-relations/loader",
         "memory/subgraph",
         "large/blocks",
+        "store/beyond-memory",
         "op/sample-biased",
     ] {
         assert!(

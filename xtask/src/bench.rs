@@ -17,7 +17,7 @@ pub struct Options {
     #[arg(long, value_parser = ["cpu", "cuda"], default_value = "cpu")]
     backend: String,
 
-    /// Also time DGL, GraphBolt, pyg-lib and torch.unique, installing them with micromamba
+    /// Also time DGL, GraphBolt, pyg-lib, torch.unique and pandas, installing them with micromamba
     #[arg(long)]
     peers: bool,
 
@@ -28,6 +28,10 @@ pub struct Options {
     /// Use this interpreter's pyg-lib instead of installing it
     #[arg(long, requires = "peers", value_name = "FILE")]
     pyg_python: Option<PathBuf>,
+
+    /// Use this interpreter's pandas, pyarrow and SciPy instead of installing them
+    #[arg(long, value_name = "FILE")]
+    pandas_python: Option<PathBuf>,
 
     /// The interpreter, with PyTorch, that times the baseline of `--backend cuda`
     #[arg(long, value_name = "FILE")]
@@ -44,6 +48,10 @@ pub struct Options {
     /// Use this folder of .npy files instead of generating the reference graph
     #[arg(long, value_name = "DIR")]
     graph: Option<PathBuf>,
+
+    /// Also sample from a store larger than this machine's memory, which needs as much disk
+    #[arg(long)]
+    beyond_memory: bool,
 
     /// Also time the loader with each of these numbers of workers
     #[arg(long, value_name = "N,...")]
@@ -80,11 +88,17 @@ const PYG: Environment = Environment {
     pip: &[],
 };
 
+const PANDAS: Environment = Environment {
+    name: "pandas",
+    conda: &["python=3.11", "pandas", "pyarrow", "scipy"],
+    pip: &[],
+};
+
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let on_cpu = options.backend == "cpu";
     ensure!(
-        on_cpu || !(options.peers || options.large),
-        "--peers and --large are for the CPU backend"
+        on_cpu || !(options.peers || options.large || options.beyond_memory),
+        "--peers, --large and --beyond-memory are for the CPU backend"
     );
     let build = if on_cpu {
         // In one build, because criterion changes the features of shared dependencies.
@@ -110,6 +124,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let mut report = cmd!(sh, "{benches} --backend {backend} --cache {cache}")
         .args(&options.filters)
         .args(options.quick.then_some("--quick"))
+        .args(options.beyond_memory.then_some("--beyond-memory"))
         .args(options.large.then_some("--large"))
         .args(
             options
@@ -128,6 +143,10 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         ("--graph", options.graph.clone()),
         ("--dgl-python", interpreter(&options.dgl_python, DGL)?),
         ("--pyg-python", interpreter(&options.pyg_python, PYG)?),
+        (
+            "--pandas-python",
+            interpreter(&options.pandas_python, PANDAS)?,
+        ),
         ("--torch-python", options.torch_python.clone()),
     ] {
         if let Some(path) = path {
@@ -157,7 +176,7 @@ impl Environment {
             require(
                 sh,
                 "micromamba",
-                "micromamba, or pass --dgl-python and --pyg-python",
+                "micromamba, or pass --dgl-python, --pyg-python and --pandas-python",
             )?;
             let create = cmd!(sh, "micromamba create --yes --quiet --prefix {prefix}")
                 .args(["--override-channels", "--channel", "conda-forge"])

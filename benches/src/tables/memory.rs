@@ -85,7 +85,7 @@ pub fn print_peak(command: &[OsString]) -> Result<()> {
 }
 
 /// A child's peak starts at its parent's, so a small process has to stand between us.
-fn peak_megabytes(command: &Command) -> Result<f64> {
+pub(super) fn peak_megabytes(command: &Command) -> Result<f64> {
     let mut between = Command::new(std::env::current_exe()?);
     between
         .args(["peak", "--"])

@@ -1,5 +1,7 @@
 //! One module for each table of the report. Each prints the rows that the filters select.
 
+pub mod beyond_memory;
+pub mod convert;
 pub mod cpu;
 pub mod gpu;
 pub mod large;

@@ -1,0 +1,197 @@
+//! Converting a text edge list to a store, and mapping that, through the command.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use super::memory::peak_megabytes;
+use crate::dataset::Dataset;
+use crate::report::{BLANK, Table, Target, figure};
+use crate::run::Run;
+use crate::timing::Timing;
+use crate::{generate, peers};
+
+const RUNS: usize = 3;
+const TEXT: &str = "edges.csv";
+
+/// Medians of the times, and the highest peak.
+struct Costs {
+    text_megabytes: f64,
+    store_megabytes: f64,
+    seconds: f64,
+    peak_megabytes: f64,
+    map_seconds: f64,
+}
+
+/// Prints the rows `convert/sorted` and `convert/shuffled`, in three tables.
+pub fn print(run: &Run) -> Result<()> {
+    let Some(binary) = &run.options.cli else {
+        return Ok(());
+    };
+    let mut speed = Table::new(
+        "Converting a text edge list",
+        [
+            "Row",
+            "Text, MB",
+            "Seconds",
+            "Peer",
+            "Its seconds",
+            "Share of its time",
+        ],
+    );
+    let mut measured = Vec::new();
+    for (row, shuffled) in [("convert/sorted", false), ("convert/shuffled", true)] {
+        if !run.wants(row) {
+            continue;
+        }
+        fs::create_dir_all(&run.options.cache)?;
+        let scratch = tempfile::tempdir_in(&run.options.cache)?;
+        let folder = scratch.path();
+        let tenth = generate::dataset(Run::size(&run.options).tenth())?;
+        let small = measure(binary, folder, &tenth, shuffled)?;
+        let full = measure(binary, folder, &run.dataset, shuffled)?;
+        let times = match &run.options.pandas_python {
+            Some(python) => peers::time(
+                run,
+                python,
+                "pandas_convert.py",
+                folder,
+                run.budget(0.0),
+                &[TEXT],
+            )?,
+            None => Vec::new(),
+        };
+        let peer = peers::fastest(&times);
+        if let Some(peer) = peer {
+            peer.ensure_agrees(
+                Timing::mean(1, full.seconds, run.dataset.columns.len()),
+                0.0,
+            )?;
+        }
+        let seconds = peer.map(|peer| peer.timing.seconds);
+        speed.row([
+            &row,
+            &figure(full.text_megabytes),
+            &figure(full.seconds),
+            &peer.map_or(BLANK, |peer| &peer.peer),
+            &figure(seconds),
+            &figure(seconds.map(|theirs| full.seconds / theirs)).against(Target::AtMost(0.5)),
+        ]);
+        measured.push((row, full, small));
+    }
+    let mut store = Table::new(
+        "The store",
+        [
+            "Row",
+            "Store, MB",
+            "Peak while converting, MB",
+            "Times the store",
+            "Seconds to map and check",
+        ],
+    );
+    for (row, full, _) in &measured {
+        store.row([
+            row,
+            &figure(full.store_megabytes),
+            &figure(full.peak_megabytes),
+            &figure(full.peak_megabytes / full.store_megabytes).against(Target::Under(2.0)),
+            &figure(full.map_seconds).against(Target::Under(1.0)),
+        ]);
+    }
+    let mut growth = Table::new(
+        "Converting ten times the edges",
+        ["Row", "Times the text", "Times as long", "Times the memory"],
+    );
+    for (row, full, small) in &measured {
+        growth.row([
+            row,
+            &figure(full.text_megabytes / small.text_megabytes),
+            &figure(full.seconds / small.seconds).against(Target::AtMost(12.0)),
+            &figure(full.peak_megabytes / small.peak_megabytes).against(Target::AtMost(12.0)),
+        ]);
+    }
+    Ok(())
+}
+
+/// Leaves the text of `dataset` in `folder`.
+fn measure(binary: &Path, folder: &Path, dataset: &Dataset, shuffled: bool) -> Result<Costs> {
+    #[derive(Deserialize)]
+    struct Info {
+        edges: usize,
+    }
+    let (text, store) = (folder.join(TEXT), folder.join("store"));
+    write_text(&text, dataset, shuffled)?;
+    let (mut seconds, mut map_seconds) = ([0.0; RUNS], [0.0; RUNS]);
+    let (mut peak, mut store_bytes) = (0.0, 0);
+    for (seconds, map_seconds) in seconds.iter_mut().zip(&mut map_seconds) {
+        let began = Instant::now();
+        peak = peak_megabytes(Command::new(binary).arg("convert").args([&text, &store]))?.max(peak);
+        *seconds = began.elapsed().as_secs_f64();
+
+        let began = Instant::now();
+        let info = peers::output(
+            Command::new(binary)
+                .args(["info", "--mmap", "--json"])
+                .arg(&store),
+        )?;
+        *map_seconds = began.elapsed().as_secs_f64();
+        let Info { edges } = serde_json::from_slice(&info)?;
+        ensure!(
+            edges == dataset.columns.len(),
+            "the store has {edges} edges"
+        );
+
+        let sizes = fs::read_dir(&store)?.map(|file| Ok(file?.metadata()?.len()));
+        store_bytes = sizes.sum::<Result<u64>>()?;
+        fs::remove_dir_all(&store)?;
+    }
+    let median = |mut times: [f64; RUNS]| *times.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1;
+    Ok(Costs {
+        text_megabytes: fs::metadata(text)?.len() as f64 / 1e6,
+        store_megabytes: store_bytes as f64 / 1e6,
+        seconds: median(seconds),
+        peak_megabytes: peak,
+        map_seconds: median(map_seconds),
+    })
+}
+
+fn write_text(path: &Path, dataset: &Dataset, shuffled: bool) -> Result<()> {
+    let (offsets, columns) = (dataset.offsets.to_host()?, dataset.columns.to_host()?);
+    let mut edges = Vec::with_capacity(columns.len());
+    for (node, &[start, end]) in (0..).zip(offsets.array_windows()) {
+        edges.extend(
+            columns[start as usize..end as usize]
+                .iter()
+                .map(|&source| [source, node]),
+        );
+    }
+    if shuffled {
+        edges.shuffle(&mut generate::stream(20, 0));
+    }
+    let lines = |edges: &[[i32; 2]]| -> Result<Vec<u8>> {
+        let mut text = Vec::new();
+        for [source, destination] in edges {
+            writeln!(text, "{source},{destination}")?;
+        }
+        Ok(text)
+    };
+    let mut file = File::create(path)?;
+    for edges in edges.chunks(1 << 22) {
+        for text in edges
+            .par_chunks(1 << 16)
+            .map(lines)
+            .collect::<Result<Vec<_>>>()?
+        {
+            file.write_all(&text)?;
+        }
+    }
+    // Otherwise the system would write it out during the timings.
+    Ok(file.sync_all()?)
+}
