@@ -4,6 +4,7 @@
 //! to run in parallel. So large inputs are first dealt, by the high bits of their keys, into
 //! buckets in the final arrays. Each bucket is then counting-sorted in cache by one thread.
 
+mod buckets;
 mod nearly_sorted;
 
 use std::ops::Range;
@@ -12,15 +13,12 @@ use graph_core::{Buffer, Grouped, Id, List, Result};
 
 use self::nearly_sorted::Stretches;
 use crate::CpuQueue;
-use crate::crew::{Crew, Grain, chunks, split_off};
+use crate::crew::{Grain, split_off};
 use crate::find::first_descent;
-use crate::machine::prefetch;
 use crate::queue::{elements, elements_mut, finished};
 
 /// The entries that a bucket should have to stay in the second-level cache.
 const BUCKET_ENTRIES: usize = 1 << 14;
-/// With more buckets, the cache lines being written would not stay in that cache.
-const MAX_BUCKETS: usize = 1 << 10;
 
 /// Entries to sort.
 #[derive(Clone, Copy)]
@@ -78,7 +76,7 @@ pub fn group<K: Id, I: Id>(
     } else if let Some(stretches) = Stretches::find(queue, keys, num_keys)? {
         stretches.sort(queue, source, ends, target)?;
     } else {
-        bucket_sort(queue, source, ends, target)?;
+        buckets::sort(queue, source, ends, target)?;
     }
     Ok(Grouped {
         offsets: finished(offsets),
@@ -142,99 +140,6 @@ fn counting_sort<K: Id, I: Id>(
             }
         },
     );
-}
-
-fn bucket_sort<K: Id, I: Id>(
-    queue: &CpuQueue,
-    source: Source<'_, K, I>,
-    ends: &mut [u64],
-    mut target: Target<'_, I>,
-) -> Result<()> {
-    let len = source.keys.len();
-    let crew = queue.crew(len, Grain::Random);
-    let keys_per_bucket = ends.len().div_ceil((len / BUCKET_ENTRIES).min(MAX_BUCKETS));
-    let low_bits = keys_per_bucket.next_power_of_two().ilog2().min(u32::BITS);
-    let buckets = ends.len().div_ceil(1 << low_bits);
-    let mut low_keys = queue.junk(len)?;
-    let mut low_keys = elements_mut(&mut low_keys);
-    let sizes = deal(crew, source, low_bits, buckets, low_keys, target.reborrow())?;
-
-    // Sorting a bucket takes a copy of it, and all threads' copies must stay small.
-    let largest_copy = (len / (8 * crew.threads)).max(16 * BUCKET_ENTRIES);
-    let mut end = 0;
-    let parts = ends.chunks_mut(1 << low_bits).zip(sizes).enumerate();
-    let parts = parts.map(|(bucket, (ends, size))| {
-        let start = end;
-        end += size as u64;
-        let keys = &*split_off(&mut low_keys, size);
-        (bucket, ends, start, keys, target.split_off(size))
-    });
-    crew.for_each(parts, |(bucket, ends, start, keys, target)| {
-        if let [end] = ends {
-            *end = start + keys.len() as u64;
-        } else if keys.len() > largest_copy {
-            counting_sort(source, 0..len, bucket << low_bits, ends, start, target);
-        } else {
-            let (columns, edge_ids) = (target.columns.to_vec(), target.edge_ids.to_vec());
-            let copy = Source {
-                keys,
-                columns: &columns,
-                edge_ids: Some(&edge_ids),
-            };
-            counting_sort(copy, 0..keys.len(), 0, ends, start, target);
-        }
-    })
-}
-
-/// Sorts entries stably by the bits of their keys above `low_bits`, writes the other bits to
-/// `low_keys`, and returns the size of each bucket.
-fn deal<K: Id, I: Id>(
-    crew: Crew<'_>,
-    source: Source<'_, K, I>,
-    low_bits: u32,
-    buckets: usize,
-    mut low_keys: &mut [u32],
-    mut target: Target<'_, I>,
-) -> Result<Vec<usize>> {
-    let len = source.keys.len();
-    let shares = || chunks(len, len.div_ceil(crew.threads));
-    let counts = crew.map(shares(), |share| {
-        let mut counts = vec![0; buckets];
-        for key in &source.keys[share] {
-            counts[(key.bits() >> low_bits) as usize] += 1;
-        }
-        counts
-    })?;
-    // Each share of the input has a lane of its own in each bucket.
-    let mut lanes: Vec<_> = shares().map(|_| Vec::with_capacity(buckets)).collect();
-    let mut sizes = vec![0; buckets];
-    for (bucket, size) in sizes.iter_mut().enumerate() {
-        for (lanes, counts) in lanes.iter_mut().zip(&counts) {
-            let count = counts[bucket];
-            lanes.push((split_off(&mut low_keys, count), target.split_off(count)));
-            *size += count;
-        }
-    }
-    crew.for_each(shares().zip(lanes), |(share, mut lanes)| {
-        let bucket = |key: K| (key.bits() >> low_bits) as usize;
-        let mut filled = vec![0; buckets];
-        let place = |key| {
-            let filled = &mut filled[bucket(key)];
-            std::mem::replace(filled, *filled + 1)
-        };
-        source.scatter(share, place, |at, key, column, edge_id| {
-            let (low_keys, lane) = &mut lanes[bucket(key)];
-            let (low_keys, columns, edge_ids) =
-                (&mut **low_keys, &mut *lane.columns, &mut *lane.edge_ids);
-            // The processor follows too few streams to fetch the next lines itself.
-            prefetch(low_keys, at + 16);
-            prefetch(columns, at + 16);
-            prefetch(edge_ids, at + 8);
-            low_keys[at] = (key.bits() & ((1 << low_bits) - 1)) as u32;
-            (columns[at], edge_ids[at]) = (column, edge_id);
-        });
-    })?;
-    Ok(sizes)
 }
 
 impl<K: Id, I: Id> Source<'_, K, I> {
@@ -307,11 +212,25 @@ mod tests {
         let columns = Buffer::from(Vec::from_iter((0..len as u32).rev()));
         for (threads, (num_keys, key)) in [3, 1, 2, 2, 2, 3].into_iter().zip(shapes) {
             let keys = Vec::from_iter((0..len).map(key));
-            let queue = Cpu::with_threads(threads).unwrap().queue(Cores::All);
-            let grouped = group(&queue.unwrap(), &keys, num_keys, &columns, None).unwrap();
+            let queue = Cpu::with_threads(threads)
+                .unwrap()
+                .queue(Cores::All)
+                .unwrap();
+            let grouped = group(&queue, &keys, num_keys, &columns, None).unwrap();
             let mut order = Vec::from_iter(0..len);
             order.sort_by_key(|&at| keys[at as usize]);
             assert!(elements(&grouped.edge_ids) == order);
+            // Ids with room for a part of the key, and without.
+            for first in [7, u64::MAX - len] {
+                let ids = Buffer::from(Vec::from_iter(first..first + len));
+                let grouped = group(&queue, &keys, num_keys, &columns, Some(&ids)).unwrap();
+                assert!(
+                    order
+                        .iter()
+                        .map(|at| first + at)
+                        .eq(elements(&grouped.edge_ids).iter().copied())
+                );
+            }
             let columns = order.iter().map(|at| (len - 1 - at) as u32);
             assert!(columns.eq(elements(&grouped.columns).iter().copied()));
             let start = |key| order.partition_point(|&at| keys[at as usize] < key) as u64;
