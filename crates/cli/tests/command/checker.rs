@@ -137,3 +137,10 @@ fn read_archive(bytes: &[u8]) -> BTreeMap<String, Vec<i64>> {
     };
     (0..members).map(read).collect()
 }
+
+/// The elements of one array of a batch file.
+pub fn member<T: npyz::Deserialize>(batch: &[u8], name: &str) -> Vec<T> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(batch)).unwrap();
+    let member = archive.by_name(&format!("{name}.npy")).unwrap();
+    npyz::NpyFile::new(member).unwrap().into_vec().unwrap()
+}

@@ -4,8 +4,12 @@ mod backends;
 mod batches;
 mod checker;
 mod errors;
+#[cfg(unix)]
+mod interruptions;
 mod out_folder;
 mod reading;
 mod real_graphs;
 mod reports;
 mod scratch;
+mod stores;
+mod stress;

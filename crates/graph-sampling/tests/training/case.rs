@@ -174,7 +174,11 @@ impl Case {
     }
 
     pub fn loader<B: Backend>(&self, backend: &B) -> Result<Loader<B, u32>> {
-        let sampler = self.sampler(&self.graph(backend)?)?;
+        self.loader_on(&self.graph(backend)?)
+    }
+
+    pub fn loader_on<B: Backend>(&self, graph: &Graph<B, u32>) -> Result<Loader<B, u32>> {
+        let sampler = self.sampler(graph)?;
         let loader = match &self.links {
             Some(links) => sampler.link_loader(self.link_seeds(links)?)?,
             None => sampler.node_loader(self.node_seeds()?)?,
@@ -182,7 +186,7 @@ impl Case {
         Ok(loader.batch_size(self.batch_size).shuffle(self.shuffle))
     }
 
-    fn graph<B: Backend>(&self, backend: &B) -> Result<Graph<B, u32>> {
+    pub fn graph<B: Backend>(&self, backend: &B) -> Result<Graph<B, u32>> {
         let mut builder = Graph::builder(backend);
         for (number, nodes) in self.types.iter().enumerate() {
             builder = builder.node_type(&format!("t{number}"), nodes.count);

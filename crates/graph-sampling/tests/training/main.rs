@@ -14,4 +14,6 @@ mod real_graphs;
 mod refusals;
 mod relations;
 mod sample;
+#[cfg(feature = "io")]
+mod stores;
 mod time;

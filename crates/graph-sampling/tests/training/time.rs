@@ -66,7 +66,7 @@ fn times_of_every_type_keep_their_order<B: Backend>(backend: &B) {
 
     let (zeros, strict) = ([0.0, -0.0], Temporal::new().strict(true));
     assert_eq!(seen(backend, &zeros, Temporal::new(), -0.0), [0, 1]);
-    assert_eq!(seen(backend, &zeros, strict, 0.0), []);
+    assert_eq!(seen(backend, &zeros, strict, 0.0), [0; 0]);
     let (times, longest) = ([i64::MIN, -1, 0], Temporal::new().window(i64::MAX));
     assert_eq!(seen(backend, &times, longest, -5), [0]);
     assert_eq!(seen(backend, &times, longest, i64::MAX), [2]);

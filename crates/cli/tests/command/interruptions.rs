@@ -1,0 +1,104 @@
+//! A kill or a full disk leaves the old store or none, and whole batch files.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::process::{Command, Output, Stdio};
+use std::time::Instant;
+
+use test_support::npy;
+
+use crate::scratch::{NODES, Scratch, assert_failure};
+
+type Files = BTreeMap<String, Vec<u8>>;
+
+const CONVERT: &str = "convert edges.txt in/store --force --weighted --node-features x=x.npy";
+
+/// The files of a store that is at `in/store`, and of the one that [`CONVERT`] writes.
+fn old_and_new(scratch: &Scratch) -> [Files; 2] {
+    let (shape, bytes) = (format!("({NODES}, 8192)"), vec![7; NODES as usize * 8192]);
+    scratch.write("x.npy", npy::raw("|u1", &shape, false, &bytes));
+    let [new, old] = [CONVERT, "convert edges.txt in/store --force"].map(|arguments| {
+        scratch.run(arguments);
+        scratch.files("in/store")
+    });
+    [old, new]
+}
+
+fn entries(scratch: &Scratch, folder: &str) -> usize {
+    fs::read_dir(scratch.path(folder)).unwrap().count()
+}
+
+/// Runs the command with a limit on the size of a file, in blocks of 512 bytes. Passing it kills the
+/// command, or else fails the write as a full disk does.
+fn limited(scratch: &Scratch, arguments: &str, blocks: usize, kills: bool) -> Output {
+    let command = scratch.command(arguments);
+    let trap = if kills { "" } else { "trap '' XFSZ;" };
+    Command::new("sh")
+        .args([
+            "-c",
+            &format!("{trap} ulimit -c 0; ulimit -f {blocks}; exec \"$@\""),
+            "sh",
+        ])
+        .arg(command.get_program())
+        .args(command.get_args())
+        .current_dir(scratch.path("."))
+        .output()
+        .unwrap()
+}
+
+#[test]
+fn a_kill_at_any_moment_leaves_a_whole_store_or_none() {
+    const MOMENTS: u32 = 60;
+    let scratch = Scratch::new();
+    let [old, new] = old_and_new(&scratch);
+    let began = Instant::now();
+    scratch.run(CONVERT);
+    let whole_run = began.elapsed();
+    for moment in 0..MOMENTS {
+        let replaces = moment % 2 == 0;
+        let _if_there_is_one = fs::remove_dir_all(scratch.path("in/store"));
+        for (name, bytes) in old.iter().filter(|_| replaces) {
+            scratch.write(&format!("in/store/{name}"), bytes);
+        }
+        let mut child = scratch
+            .command(CONVERT)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
+        std::thread::sleep(whole_run * moment / (MOMENTS - 10));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        if scratch.path("in/store").exists() {
+            let found = scratch.files("in/store");
+            assert!(found == new || replaces && found == old, "moment {moment}");
+        }
+    }
+    scratch.run(CONVERT);
+    assert!(scratch.files("in/store") == new && entries(&scratch, "in") == 1);
+}
+
+#[test]
+fn a_kill_or_a_full_disk_in_any_file_leaves_the_old_store() {
+    let scratch = Scratch::new();
+    let [old, new] = old_and_new(&scratch);
+    for blocks in [0, 1, 10, 100, 4000] {
+        let killed = limited(&scratch, CONVERT, blocks, true);
+        assert_eq!((killed.status.code(), entries(&scratch, "in")), (None, 2));
+        assert!(scratch.files("in/store") == old);
+        // It removes the killed run's leftovers, and its own.
+        let full = limited(&scratch, CONVERT, blocks, false);
+        assert_failure(&full, &["in/store", "cannot write the store"]);
+        assert!(scratch.files("in/store") == old && entries(&scratch, "in") == 1);
+    }
+    scratch.run(CONVERT);
+    assert!(scratch.files("in/store") == new);
+}
+
+#[test]
+fn a_kill_or_a_full_disk_leaves_no_part_of_a_batch() {
+    let (scratch, sample) = (Scratch::new(), "sample edges.txt --out out");
+    assert_eq!(limited(&scratch, sample, 10, true).status.code(), None);
+    assert!(!scratch.path("out/batch-000000.npz").exists());
+    assert_failure(&limited(&scratch, sample, 10, false), &["batch-000000.npz"]);
+    assert_eq!(entries(&scratch, "out"), 0);
+}
