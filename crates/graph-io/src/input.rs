@@ -21,7 +21,7 @@ const REPORT_BYTES: u64 = 1 << 20;
 pub struct Meter {
     progress: Progress,
     done: Cell<u64>,
-    total: Option<u64>,
+    pub total: Option<u64>,
 }
 
 impl Meter {

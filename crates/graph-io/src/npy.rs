@@ -19,7 +19,7 @@ const CHUNK_ELEMENTS: usize = 1 << 14;
 /// A stream at the first element, which holds exactly the elements that its header claims.
 pub struct Array<'a> {
     reader: Box<dyn Read + 'a>,
-    element: TypeStr,
+    pub element: TypeStr,
     pub shape: Vec<u64>,
     pub order: Order,
     pub len: usize,
@@ -233,7 +233,7 @@ fn not_plain() -> Error {
 
 /// Leaves the file at its first element. `npyz` trusts a header's length, nesting and sizes, so
 /// those are checked first.
-pub fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
+fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
     let mut bytes = Vec::new();
     let mut read =
         |count, bytes: &mut Vec<u8>| file.take(count).read_to_end(bytes).map_err(io_error);

@@ -13,6 +13,7 @@ use graph_core::{Buffer, Element, Error, ErrorKind, Features, Id, Result, check,
 
 use super::manifest::{self, Manifest};
 use super::{IdTables, ensure_an_id_each};
+use crate::input::Meter;
 use crate::table::{self, Access, ElementType};
 use crate::{IdTable, Ids, ReadOptions};
 
@@ -253,8 +254,10 @@ fn load_arrays(
     let mut files = manifest.files();
     files.sort_unstable();
     files.dedup();
-    let size = |(file, _): &(&str, _)| fs::metadata(path.join(file)).map_or(0, |it| it.len());
-    let total = files.iter().map(size).fold(0, u64::saturating_add);
+    let paths = Vec::from_iter(files.iter().map(|(file, _)| path.join(file)));
+    let meter = Meter::new(&options.progress, &paths);
+    // It is unknown if a file is missing, which loading that file then says.
+    let total = meter.total.unwrap_or(0);
     let memory = host::memory() as u64;
     ensure!(
         options.mmap || total <= memory,
@@ -262,21 +265,17 @@ fn load_arrays(
         "{}: the store has {total} bytes, but this machine has {memory}: map it with --mmap",
         path.display()
     );
-    let mut done = 0;
-    let mut advance = |bytes| {
-        done += bytes;
-        options.progress.report(done, Some(total))
-    };
     let load = |(file, features): (&str, Option<&str>)| {
         let access = match features {
             _ if !options.mmap => Access::Read,
             Some(_) if total > memory => Access::MapWithoutReadAhead,
             _ => Access::Map,
         };
-        let array = table::read(&path.join(file), features, access, &mut advance)?;
+        let array = table::read(&path.join(file), features, access, &meter)?;
         Ok((file.to_owned(), array))
     };
-    files.into_iter().map(load).collect()
+    let arrays = files.into_iter().map(load).collect::<Result<_>>()?;
+    meter.finish().map(|()| arrays)
 }
 
 /// Whether `path` still names the open `file`. Windows renames no folder with an open file in it.

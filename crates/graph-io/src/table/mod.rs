@@ -13,8 +13,9 @@ use npyz::{DType, Endianness, Order, TypeStr, WriteOptions, WriterBuilder};
 pub use bytes::Access;
 use bytes::Bytes;
 
-use crate::input::{in_file, io_error};
-use crate::{Progress, npy};
+use crate::Progress;
+use crate::input::{Meter, in_file, io_error};
+use crate::npy::Array;
 
 const CHUNK_BYTES: usize = 1 << 24;
 
@@ -98,38 +99,30 @@ pub fn write_header(writer: &mut dyn Write, table: &Features) -> io::Result<()> 
 /// Reads the table of features in a `.npy` file, or maps it if its layout allows.
 pub fn read_features(path: &Path, mmap: bool, progress: &Progress) -> Result<Features> {
     let access = if mmap { Access::Map } else { Access::Read };
-    let (mut done, total) = (0, fs::metadata(path).ok().map(|file| file.len()));
-    read(path, None, access, &mut |bytes| {
-        done += bytes;
-        progress.report(done, total)
-    })
+    let meter = Meter::new(progress, &[path]);
+    let table = read(path, None, access, &meter)?;
+    meter.finish().map(|()| table)
 }
 
 /// The array in a `.npy` file, with a row for each index of its first dimension. It is read despite
-/// `access` if it has the other byte order, Fortran order or an odd header. `advance` hears of
-/// every further stretch of bytes that was read.
+/// `access` if it has the other byte order, Fortran order or an odd header.
 pub fn read(
     path: &Path,
     element_name: Option<&str>,
     access: Access,
-    advance: &mut dyn FnMut(u64) -> Result<()>,
+    meter: &Meter,
 ) -> Result<Features> {
     in_file(path, || {
-        let (mut file, file_len) = open_regular(path)?;
-        let header = npy::read_header(&mut file)?;
-        let DType::Plain(elements) = header.dtype() else {
-            return Err(error!(Format, "the array holds records, not plain numbers"));
-        };
-        let element_type = ElementType::in_file(&elements, element_name)?;
-        let start = file.stream_position().map_err(io_error)?;
-        let (size, held) = (elements.size_field(), file_len.saturating_sub(start));
-        let (shape, claimed) = (header.shape(), header.len().saturating_mul(size));
-        ensure!(
-            claimed == held,
-            Format,
-            "the shape {shape:?} of {elements} needs {claimed} bytes after the header, but there \
-             are {held}"
-        );
+        let (file, file_len) = open_regular(path)?;
+        let Array {
+            element,
+            shape,
+            order,
+            ..
+        } = Array::new(&file, file_len)?;
+        let element_type = ElementType::in_file(&element, element_name)?;
+        let start = (&file).stream_position().map_err(io_error)?;
+        let (size, held) = (element.size_field(), file_len - start);
         let shape = Vec::from_iter(shape.iter().map(|&size| size as usize));
         let Some((&rows, row_shape)) = shape.split_first() else {
             return Err(error!(
@@ -138,8 +131,8 @@ pub fn read(
             ));
         };
         let (width, size) = (row_shape.iter().product(), size as usize);
-        let swapped = size > 1 && elements.endianness() != Endianness::of_machine();
-        let by_column = header.order() == Order::Fortran && width > 1;
+        let swapped = size > 1 && element.endianness() != Endianness::of_machine();
+        let by_column = order == Order::Fortran && width > 1;
         let as_it_is = !swapped && !by_column && start.is_multiple_of(size as u64) && held > 0;
         let mut bytes;
         if access != Access::Read && as_it_is {
@@ -147,11 +140,11 @@ pub fn read(
         } else {
             bytes = Bytes::filled(held as usize, |bytes| {
                 bytes.chunks_mut(CHUNK_BYTES).try_for_each(|chunk| {
-                    file.read_exact(chunk).map_err(io_error)?;
+                    (&file).read_exact(chunk).map_err(io_error)?;
                     if swapped {
                         chunk.chunks_exact_mut(size).for_each(<[u8]>::reverse);
                     }
-                    advance(chunk.len() as u64)
+                    meter.add(chunk.len() as u64)
                 })
             })?;
         }

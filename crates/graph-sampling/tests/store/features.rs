@@ -36,7 +36,7 @@ fn any_byte_order_and_memory_order_gives_the_same_rows() -> Result<()> {
 #[test]
 fn what_is_no_table_is_refused() {
     for (element, shape, data, kind, word) in [
-        ("|O", "(1,)", &[0u8; 8][..], Format, "elements"),
+        ("|O", "(1,)", &[0u8; 8][..], Format, "pickled"),
         ("<U1", "(1,)", &[0; 4], Format, "<U1"),
         ("<c8", "(1,)", &[0; 8], Format, "<c8"),
         ("|b1", "(2,)", &[1, 2], Format, "element 1 has the byte 2"),
