@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import importlib.util
 import os
 import pickle
 import threading
@@ -301,6 +302,20 @@ class Torch(unittest.TestCase):
                     time.sleep(0.001)
                 assert not stream.query(), "the kernel did not stay pending"
                 assert torch.equal(copy, x)
+
+    @unittest.skipUnless(importlib.util.find_spec("torch_geometric"), "it needs PyTorch Geometric")
+    def test_a_pyg_loader_gives_the_batches_of_the_cpu(self):
+        from graph_sampling.pyg import LinkNeighborLoader
+        from pyg_cases import contents, homogeneous
+
+        options = {"batch_size": 8, "seed": 1, "disjoint": True, "neg_sampling": "triplet"}
+        wanted = contents(LinkNeighborLoader(homogeneous(), [2, 2], **options))
+        for data in (homogeneous(), homogeneous().cuda()):
+            batches = list(LinkNeighborLoader(data, [2, 2], device="cuda", **options))
+            assert all(batch.x.is_cuda and batch.edge_index.is_cuda for batch in batches)
+            assert contents(batches) == wanted
+        pinned = LinkNeighborLoader(homogeneous(), [2, 2], pin_memory=True, **options)
+        assert all(batch.x.is_pinned() for batch in pinned)
 
 
 if __name__ == "__main__":

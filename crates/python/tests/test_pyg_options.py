@@ -151,18 +151,6 @@ def test_pin_memory_pins_ahead_of_the_step(monkeypatch):
     assert id(batch.added) in threads
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_gives_the_batches_of_the_cpu():
-    options = {"batch_size": 8, "seed": 1, "disjoint": True, "neg_sampling": "triplet"}
-    wanted = contents(LinkNeighborLoader(homogeneous(), [2, 2], **options))
-    for data in (homogeneous(), homogeneous().cuda()):
-        batches = list(LinkNeighborLoader(data, [2, 2], device="cuda", **options))
-        assert all(batch.x.is_cuda and batch.edge_index.is_cuda for batch in batches)
-        assert contents(batches) == wanted
-    pinned = LinkNeighborLoader(homogeneous(), [2, 2], pin_memory=True, **options)
-    assert all(batch.x.is_pinned() for batch in pinned)
-
-
 def test_a_graph_stands_in_for_the_edges():
     data, options = homogeneous(), {"batch_size": 9, "seed": 2, "weight_attr": "weight"}
     graph, bare = Graph.from_edges(NODES, *data.edge_index), data.clone()

@@ -55,7 +55,7 @@ def valid_arguments(rng):
 
     makers = {
         "sources destinations seeds rows columns edge_ids edges values src_ids dst_ids": ids,
-        "weights src_weights dst_weights times cutoffs labels features numbers": ids,
+        "weights src_weights dst_weights times cutoffs labels features numbers exclude_edges": ids,
         "tags types": lambda: ids(2),
         "unique_dst_ids dst_nodes src_nodes": lambda: rng.sample(range(N), N),
         "dst_nodes_by_type src_nodes_by_type": one_of([range(N)]),

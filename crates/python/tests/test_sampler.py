@@ -131,6 +131,12 @@ def test_links():
     assert pairs(triplet) == [(2, 1)] + [(2, 3)] * 20
 
 
+def test_seed_nodes_can_exclude_edges():
+    for edges in ([0, 2, 5], {"edge": [0, 2, 5]}):
+        loader = NeighborSampler(STAR, [-1]).loader([0], exclude_edges=edges)
+        assert loader.batch(0, 0).edge_ids.tolist() == [1, 3, 4]
+
+
 def test_a_reverse_relation_of_your_own():
     builder = Graph.builder().node_type("a", 1).node_type("b", 1)
     graph = builder.relation(("a", "to", "b"), [0], [0]).relation(("b", "back", "a"), [0], [0])

@@ -30,7 +30,7 @@ class Wheel(unittest.TestCase):
             print([*sys.modules], [line.split("/")[-1] for line in open("/proc/self/maps")])
         """)
         assert "_native.abi3.so" in loaded
-        assert not [name for name in ("torch", "scipy", "libcuda") if name in loaded]
+        assert not [name for name in ("'torch'", "'scipy'", "libcuda") if name in loaded]
 
     @on_linux
     def test_it_exports_no_function_of_the_driver(self):

@@ -1,0 +1,110 @@
+"""What a graph holds."""
+
+import dataclasses
+from functools import cached_property
+from typing import Any, Self
+
+from . import _inputs, _native, _pickling, _scalars
+from ._device import Device
+from ._id_table import IdTable
+from ._schema import NodeType, Relation, by_name
+
+ID_TABLES = ("id_table", "edge_type_names")
+
+
+class GraphBase:
+    """The part of `Graph` that describes it, and keeps track of what is attached."""
+
+    def __init__(self, native: _native.Graph, device: Device) -> None:
+        """Not for users: call a `from_` method or `builder`."""
+        self._native, self._device = native, device
+        self._tables: dict[Any, _inputs.Table] = {}
+        self._id_tables: dict[tuple[str, str], IdTable] = {}
+        self._mapped: _pickling.Mapped | None = None
+
+    @property
+    def device(self) -> str:
+        """`"cpu"` or `"cuda:N"`: where it is sampled, and where its batches are."""
+        return str(self._device)
+
+    @property
+    def id_dtype(self) -> str:
+        """`"int32"` or `"int64"`: the type of node ids. Edge ids and offsets are always int64."""
+        return "int64" if self._native.wide else "int32"
+
+    @property
+    def num_nodes(self) -> int:
+        """The number of nodes of all types."""
+        return sum(each.num_nodes for each in self.node_types)
+
+    @property
+    def num_edges(self) -> int:
+        """The number of edges of all relations, eligible or not."""
+        return sum(each.num_edges for each in self.relations)
+
+    @property
+    def max_in_degree(self) -> int:
+        """The most edges of one relation that lead into one node."""
+        return max(each.max_in_degree for each in self.relations)
+
+    @property
+    def node_types(self) -> tuple[NodeType, ...]:
+        """The node types, in the order they were added."""
+        return tuple(self._node_types.values())
+
+    @property
+    def relations(self) -> tuple[Relation, ...]:
+        """The relations, in the order they were added."""
+        return tuple(self._relations.values())
+
+    def node_type(self, name: str | None = None) -> NodeType:
+        """The node type with this name, or without a name the only one."""
+        return _scalars.named(self._node_types, name, "node type")
+
+    def relation(self, name: str | None = None) -> Relation:
+        """The relation with this name, or without a name the only one."""
+        return _scalars.named(self._relations, name, "relation")
+
+    @cached_property
+    def _node_types(self) -> dict[str, NodeType]:
+        return by_name(NodeType, self._native.node_types())
+
+    @cached_property
+    def _relations(self) -> dict[str, Relation]:
+        return by_name(Relation, self._native.relations())
+
+    def _with(self, what: str, where: str, *values: Any) -> Self:
+        graph = type(self)(self._native, self._device)
+        graph._tables, graph._id_tables = self._tables, self._id_tables
+        # What a later step must match to replace this one.
+        key: tuple[str, ...] = ("weights" if what == "tag_bias" else what, where)
+        if what in ID_TABLES:
+            graph._id_tables = self._id_tables | {(what, where): values[0]}
+        elif what.endswith("_features"):
+            name, table = values
+            graph._native = self._native.attach(where, what, (name, table.array))
+            graph._tables = self._tables | {(key := (*key, name)): table}
+        else:
+            graph._native = self._native.attach(where, what, values)
+        if what == "edge_types":
+            stale = "edge_type_names", where
+            graph._id_tables = {it: table for it, table in self._id_tables.items() if it != stale}
+        if self._mapped:
+            steps = {other: step for other, step in self._mapped.steps.items() if other != key}
+            steps[key] = what, where, *values
+            graph._mapped = dataclasses.replace(self._mapped, steps=steps)
+        return graph
+
+    def _ensure_unmoved(self) -> None:
+        for table in self._tables.values():
+            table.ensure_unmoved()
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        sizes = f"num_nodes={self.num_nodes}, num_edges={self.num_edges}"
+        return f"Graph({sizes}, device={self.device!r}, id_dtype={self.id_dtype!r})"
