@@ -18,11 +18,11 @@ def score(model: torch.nn.Module, batch: Data) -> torch.Tensor:
     return (sources * destinations).sum(dim=1)
 
 
-@torch.no_grad()
 def area_under_roc(model: torch.nn.Module, split: Data) -> float:
     """The chance that a held-out edge scores higher than a pair that is no edge."""
     loader = LinkNeighborLoader(split, [-1, -1], split.edge_label_index, batch_size=2048)
-    scores = torch.cat([score(model, batch) for batch in loader])
+    with torch.no_grad():
+        scores = torch.cat([score(model, batch) for batch in loader])
     edges, others = scores[split.edge_label == 1], scores[split.edge_label == 0]
     return float(scipy.stats.mannwhitneyu(edges, others).statistic) / len(edges) / len(others)
 

@@ -10,9 +10,9 @@ from torch.nn.functional import cross_entropy
 Predict = Callable[[Any], tuple[torch.Tensor, torch.Tensor]]
 
 
-@torch.no_grad()
 def accuracy(predict: Predict, loader: Iterable[Any]) -> float:
-    right = [scores.argmax(dim=1) == labels for scores, labels in map(predict, loader)]
+    with torch.no_grad():
+        right = [scores.argmax(dim=1) == labels for scores, labels in map(predict, loader)]
     return 100 * float(torch.cat(right).float().mean())
 
 

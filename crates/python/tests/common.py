@@ -15,6 +15,14 @@ X = np.arange(NODES * 6, dtype=np.float32).reshape(NODES, 2, 3)
 TIMES = np.random.default_rng(2).integers(100, size=EDGES)
 
 
+def run_manual(page):
+    """Runs the Python code of a page of the docs, as one script."""
+    text = (Path(__file__).parents[3] / "docs" / page).read_text()
+    examples = [part.split("```")[0] for part in text.split("```python\n")[1:]]
+    assert examples
+    exec("\n".join(examples), {})
+
+
 def plain(**options):
     return Graph.from_edges(NODES, SOURCES, DESTINATIONS, **options)
 

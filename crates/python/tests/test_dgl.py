@@ -6,6 +6,7 @@ import graph_sampling
 import numpy as np
 import pytest
 import torch
+from common import run_manual
 
 dgl = pytest.importorskip("dgl", reason="DGL is not installed")
 ours = importlib.import_module("graph_sampling.dgl")
@@ -201,3 +202,7 @@ def test_to_blocks_keeps_the_names_of_types():
 def test_refusals(options, seeds, error, words):
     with pytest.raises(error, match=words):
         ours.NeighborSampler(**{"fanouts": [2]} | options).sample(heterogeneous(), seeds)
+
+
+def test_the_manual():
+    run_manual("migrating.md")

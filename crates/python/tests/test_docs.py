@@ -6,13 +6,12 @@ import importlib
 import inspect
 import itertools
 import pkgutil
-from pathlib import Path
 
 import graph_sampling
 import pytest
+from common import run_manual
 from graph_sampling import ops
 
-MANUAL = Path(__file__).parents[3] / "docs/python.md"
 MODULES = [it.name for it in pkgutil.walk_packages(graph_sampling.__path__, "graph_sampling.")]
 CORE = [name for name in MODULES if name.split(".")[1].startswith(("_", "ops"))]
 PUBLIC = [getattr(module, name) for module in (graph_sampling, ops) for name in module.__all__]
@@ -25,9 +24,7 @@ def test_examples_in_docstrings(name):
 
 def test_examples_in_the_manual(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    examples = [part.split("```")[0] for part in MANUAL.read_text().split("```python\n")[1:]]
-    assert examples
-    exec("\n".join(examples), {})
+    run_manual("python.md")
 
 
 @pytest.mark.parametrize("item", [it for it in PUBLIC if callable(it)], ids=lambda it: it.__name__)

@@ -1,5 +1,6 @@
-"""The examples start, on tiny generated folders."""
+"""The examples start, on tiny generated folders, and the manual's code runs."""
 
+import doctest
 import os
 import runpy
 import subprocess
@@ -9,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse
+from common import run_manual
+from graph_sampling import pyg
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -44,6 +47,11 @@ def test_example(name, options, printed, folder, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [name, str(folder), "--epochs", "1", *options])
     runpy.run_path(str(EXAMPLES / name), run_name="__main__")
     assert printed in capsys.readouterr().out
+
+
+def test_the_manual():
+    assert doctest.testmod(pyg) == (0, 6)
+    run_manual("pyg.md")
 
 
 def test_torchrun_on_one_store(folder):

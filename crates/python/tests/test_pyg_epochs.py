@@ -90,6 +90,16 @@ def test_a_state_resumes_this_epoch_and_the_next(make, seed, taken):
     assert epochs(resumed) == wanted
 
 
+def test_a_state_from_before_the_first_epoch_changes_nothing_and_resumes():
+    torch.manual_seed(4)
+    wanted = epochs(nodes())
+    torch.manual_seed(4)
+    loader, resumed = nodes(), nodes()
+    resumed.load_state_dict(loader.state_dict())
+    assert epochs(loader) == wanted
+    assert epochs(resumed) == wanted
+
+
 def test_a_resumed_run_leaves_torch_the_same_random_numbers():
     loader = nodes()
     batches = iter(loader)

@@ -22,6 +22,7 @@ from torch_geometric.data import Data
 
 DATA, TYPED = homogeneous(), heterogeneous()
 PAIRS, THREE = torch.tensor([[0, 1, 2], [3, 2, 1]]), torch.tensor([500, 0, 900])
+WITH_TABLE = Graph.from_edges(NODES, *DATA.edge_index).with_node_features("z", DATA.x)
 
 EITHER = [
     ({"data": (1, 2)}, TypeError, "Data or a HeteroData"),
@@ -57,6 +58,7 @@ EITHER = [
     ({"device": "tpu"}, ValueError, "device"),
     ({"input_id": THREE}, ValueError, "input_id"),
     ({"graph": Graph.from_edges(NODES, [0], [1])}, ValueError, "110 edges"),
+    ({"graph": WITH_TABLE, "transform_sampler_output": print}, ValueError, "table 'z'"),
 ]
 NODES_ONLY = [
     ({"input_nodes": [NODES]}, IndexError, "40"),

@@ -15,6 +15,7 @@ from .. import _scalars
 from .._batch import Batch
 from .._loader import Loader
 from .._sampler import NeighborSampler
+from .._schema import NodeType, Relation
 from .._tensors import long, stacked, tensor
 from . import _attributes
 from ._source import AnyData, EdgeKey, Source, edge_stores, node_stores
@@ -72,6 +73,12 @@ class Assembler:
         # The attributes that the workers leave to `assemble`.
         self._left: dict[tuple[str, Any], list[_attributes.Attribute]] = {}
 
+        if recipe.transform_sampler_output:
+            _refuse_tables(
+                "transform_sampler_output", *source.graph.node_types, *source.graph.relations
+            )
+        elif self._turns:
+            _refuse_tables("subgraph_type='bidirectional'", *source.graph.relations)
         early = recipe.filter_per_worker and recipe.transform_sampler_output is None
         self.graph = source.graph
         """The graph, with the tables that its workers are to gather."""
@@ -80,10 +87,9 @@ class Assembler:
                 self.graph = self.graph.with_node_features(
                     each.name, each.value, node_type=source.node_types[node_key]
                 )
+        early_edges = early and not self._turns
         for key, store in edge_stores(data).items():
-            for each in self._list(
-                "edge", key, store, store.is_edge_attr, early and not self._turns
-            ):
+            for each in self._list("edge", key, store, store.is_edge_attr, early_edges):
                 self.graph = self.graph.with_edge_features(
                     each.name, each.value, relation=source.relations[key]
                 )
@@ -174,3 +180,9 @@ class Assembler:
             store[each.name] = None if ids is None else each.select(ids)
         if id_name not in store:
             store[id_name] = ids
+
+
+def _refuse_tables(option: str, *owners: NodeType | Relation) -> None:
+    """The workers gather a graph's own tables for the sample as it was before `option`."""
+    if names := [name for owner in owners for name in owner.feature_tables]:
+        raise ValueError(f"with {option}, the table {names[0]!r} must be in data, not in graph")

@@ -30,12 +30,16 @@ class Progress:
 
     def __init__(self, seed: int | None, generator: torch.Generator | None) -> None:
         self._seed = None if seed is None else _scalars.word(seed, "seed")
-        self._generator = _scalars.optional(generator, torch.Generator, "generator")
+        self._own_generator = _scalars.optional(generator, torch.Generator, "generator")
         self._draws = self._follows = seed is None
         self._torch_seed: int | None = None
         # Where `set_epoch` or `load` has put the next pass.
         self._chosen: tuple[int, int] | None = None
         self._last: Place | None = None
+
+    @property
+    def _generator(self) -> torch.Generator:
+        return self._own_generator or torch.default_generator
 
     def start(self) -> Place:
         epoch, position = self._chosen or (0 if self._last is None else self._last.epoch + 1, 0)
@@ -47,19 +51,19 @@ class Progress:
 
     def _reseed(self) -> bool:
         """Draws a seed, and takes it if the generator has been seeded since the last was taken."""
-        drawn = self.draw()
-        torch_seed = (self._generator or torch.default_generator).initial_seed()
+        drawn = self._draw()
+        torch_seed = self._generator.initial_seed()
         reseeded = self._follows and (torch_seed != self._torch_seed or drawn == self._seed)
         if reseeded:
             self._seed, self._torch_seed = drawn, torch_seed
         return reseeded
 
-    def draw(self) -> int:
+    def _draw(self) -> int:
         return int(torch.randint(2**63 - 1, (), generator=self._generator, device="cpu"))
 
     def aside(self) -> Place:
         """For a batch that is no part of any pass."""
-        return Place(self.draw() if self._draws else self._seed or 0, self.place()[0], 0)
+        return Place(self._draw() if self._draws else self._seed or 0, self.place()[0], 0)
 
     def set_epoch(self, epoch: int) -> None:
         epoch = _scalars.integer(epoch, "epoch", most=LAST_EPOCH)
@@ -75,12 +79,16 @@ class Progress:
         return (last.epoch + 1, 0) if last.finished else (last.epoch, last.position)
 
     def state(self) -> dict[str, Any]:
+        if self._seed is None:
+            # Saving a state must not use up any of torch's numbers.
+            before = self._generator.get_state()
+            self._reseed()
+            self._generator.set_state(before)
         epoch, position = self.place()
         return {"seed": self._seed, "epoch": epoch, "position": position}
 
     def load(self, state: Mapping[str, Any]) -> None:
-        seed = None if state["seed"] is None else _scalars.word(state["seed"], "seed")
+        seed = _scalars.word(state["seed"], "seed")
         epoch = _scalars.integer(state["epoch"], "epoch", most=LAST_EPOCH)
         self._chosen = epoch, _scalars.integer(state["position"], "position")
-        if seed is not None:
-            self._seed, self._follows = seed, False
+        self._seed, self._follows = seed, False
