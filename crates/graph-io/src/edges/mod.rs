@@ -71,8 +71,7 @@ impl EdgeList {
             times.append(&rows.times)?;
         }
         if let Some((types, names)) = &mut self.types {
-            let numbers = rows.types.names().map(|name| names.number(name));
-            types.extend(&numbers.collect::<Result<Vec<_>>>()?)?;
+            types.extend(&names.numbers(rows.types.names())?)?;
         }
         self.doubts.merge(std::mem::take(&mut rows.doubts));
         rows.clear();
@@ -93,13 +92,10 @@ impl EdgeList {
             self.name_earlier_edges()?;
             return self.append_named(sources, destinations);
         };
-        let (mut from, mut to) = (Vec::new(), Vec::new());
-        for (source, destination) in sources.names().zip(destinations.names()) {
-            from.push(names.number(source)?);
-            to.push(names.number(destination)?);
-        }
-        self.extend_sources(&from)?;
-        self.extend_destinations(&to)
+        let ends = sources.names().zip(destinations.names());
+        let numbers = names.numbers(ends.flat_map(<[_; 2]>::from))?;
+        self.extend_sources(&column_of_pairs(&numbers, 0))?;
+        self.extend_destinations(&column_of_pairs(&numbers, 1))
     }
 
     /// Numbers the integers so far as if they had been names from the start.
@@ -152,6 +148,15 @@ impl EdgeList {
             id_table,
         })
     }
+}
+
+/// The first or the second of every two ids.
+pub fn column_of_pairs(ids: &[i64], column: usize) -> Vec<i64> {
+    ids.as_chunks::<2>()
+        .0
+        .iter()
+        .map(|pair| pair[column])
+        .collect()
 }
 
 /// Types keep the file's numbers if those leave few gaps, since each costs memory for every node.

@@ -8,6 +8,8 @@ use hashbrown::HashTable;
 
 use crate::IdTable;
 
+const BATCH: usize = 128;
+
 /// Names, numbered by first occurrence.
 pub struct Names {
     bytes: Vec<u8>,
@@ -46,16 +48,50 @@ impl Names {
         (0..self.len()).map(|number| self.name(number))
     }
 
+    fn hash(&self, name: &[u8]) -> u32 {
+        self.hasher.hash_one(name) as u32
+    }
+
     pub fn find(&self, name: &[u8]) -> Option<i64> {
-        let hash = self.hasher.hash_one(name) as u32;
+        self.find_hashed(name, self.hash(name))
+    }
+
+    fn find_hashed(&self, name: &[u8], hash: u32) -> Option<i64> {
         let is_same = |&(other, number): &_| other == hash && self.name(number as usize) == name;
         let found = self.index.find(spread(hash), is_same);
         found.map(|&(_, number)| number.into())
     }
 
-    /// The name's number, which is the next one if the name is new.
-    pub fn number(&mut self, name: &[u8]) -> Result<i64> {
-        if let Some(number) = self.find(name) {
+    /// Each name's number. A new name gets the next one.
+    pub fn numbers<'a>(&mut self, names: impl Iterator<Item = &'a [u8]>) -> Result<Vec<i64>> {
+        let hashed: Vec<_> = names.map(|name| (name, self.hash(name))).collect();
+        let mut numbers = Vec::with_capacity(hashed.len());
+        for batch in hashed.chunks(BATCH) {
+            self.warm(batch);
+            for &(name, hash) in batch {
+                numbers.push(self.number(name, hash)?);
+            }
+        }
+        Ok(numbers)
+    }
+
+    /// Brings these names into the cache. A lookup is three misses in a chain, but in a loop of its
+    /// own each link overlaps with the other names'.
+    fn warm(&self, batch: &[(&[u8], u32)]) {
+        let mut places = [0; BATCH];
+        for (place, &(_, hash)) in places.iter_mut().zip(batch) {
+            let found = self.index.find(spread(hash), |&(other, _)| other == hash);
+            *place = found.map_or(0, |&(_, number)| number as usize);
+        }
+        for place in &mut places {
+            *place = self.offsets[*place] as usize;
+        }
+        let firsts = places.iter().filter_map(|&start| self.bytes.get(start));
+        std::hint::black_box(firsts.fold(0, |all, first| all | first));
+    }
+
+    fn number(&mut self, name: &[u8], hash: u32) -> Result<i64> {
+        if let Some(number) = self.find_hashed(name, hash) {
             return Ok(number);
         }
         let number = u32::try_from(self.len() + 1)
@@ -65,7 +101,6 @@ impl Names {
             .map_err(|cause| error!(Overflow, "the names do not fit in memory: {cause}"))?;
         self.bytes.extend_from_slice(name);
         self.offsets.push(self.bytes.len() as u64);
-        let hash = self.hasher.hash_one(name) as u32;
         self.index
             .insert_unique(spread(hash), (hash, number), |&(hash, _)| spread(hash));
         Ok(number.into())

@@ -3,7 +3,7 @@
 use graph_core::{Result, ensure, error};
 use npyz::Order;
 
-use crate::edges::{Columns, EdgeList};
+use crate::edges::{Columns, EdgeList, column_of_pairs};
 use crate::input::at;
 use crate::npy::{Array, widened};
 use crate::{GraphArrays, IdTable, ReadOptions, limits};
@@ -67,9 +67,7 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
             first_negative = (start..).zip(chunk.iter().copied()).find(|&(_, id)| id < 0);
         }
         if has_row_per_edge == (order == Order::C) {
-            let pairs = chunk.as_chunks::<2>().0;
-            let column = |column: usize| pairs.iter().map(|pair| pair[column]).collect::<Vec<_>>();
-            return extend(0, &column(0)).and_then(|()| extend(1, &column(1)));
+            return (0..2).try_for_each(|column| extend(column, &column_of_pairs(chunk, column)));
         }
         let (first, second) = chunk.split_at(num_edges.saturating_sub(start).min(chunk.len()));
         extend(0, first).and_then(|()| extend(1, second))
