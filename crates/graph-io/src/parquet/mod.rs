@@ -206,9 +206,15 @@ fn push(
             Format,
             "the {role} is null: remove such rows, or fill them in"
         )),
-        (Column::Time, Value::Moment(time)) => Ok(rows.times.push(time)),
+        (Column::Time, Value::Moment(time)) => {
+            rows.times.push(time);
+            Ok(())
+        }
         (_, Value::Moment(_)) => wrong_kind("a date"),
-        (Column::Time, Value::Integer(time)) => Ok(rows.times.push(Time::Whole(time))),
+        (Column::Time, Value::Integer(time)) => {
+            rows.times.push(Time::Whole(time));
+            Ok(())
+        }
         (Column::Time, Value::Float(time, _)) => {
             Time::of_float(time).map(|time| rows.times.push(time))
         }
@@ -230,7 +236,10 @@ fn push(
         (_, Value::Float(id, _)) => wrong_kind(&format!(
             "the float {id}, which is not a whole number or may have been rounded"
         )),
-        (Column::Type, Value::Integer(number)) => Ok(rows.types.push_integer(number)),
+        (Column::Type, Value::Integer(number)) => {
+            rows.types.push_integer(number);
+            Ok(())
+        }
         (Column::Type, Value::Text(name)) => rows.push_type(name),
         (_, Value::Integer(id)) => rows.push_integer_id(end, id, options, place),
         (_, Value::Text(id)) => rows.push_id(end, id, options, place),
