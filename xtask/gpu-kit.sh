@@ -8,7 +8,7 @@ Usage: run.sh [OPTION...] REPORT [STEP...]
 
 Tests and times graph-sampling on this machine's GPU, and writes it all to the file REPORT.
 
-Steps (by default all, in under 9 minutes):
+Steps (by default all, in under 10 minutes):
   tests      The CUDA tests
   python     The Python package, with CUDA tensors in and out
   sanitizer  A part of the CUDA tests under each tool of compute-sanitizer
@@ -24,7 +24,7 @@ END
     exit 2
 }
 
-declare -A step_seconds=([tests]=140 [python]=60 [sanitizer]=130 [equal]=70 [bench]=110)
+declare -A step_seconds=([tests]=140 [python]=100 [sanitizer]=130 [equal]=70 [bench]=110)
 quick=() filter="" python=python3 time_factor=1 positional=()
 while (($#)); do
     case $1 in

@@ -41,6 +41,7 @@ pub struct LoaderOptions {
 }
 
 #[derive(FromPyObject)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each loader")]
 enum Seeds {
     Plain(Array),
     Typed(Vec<(String, Array)>),

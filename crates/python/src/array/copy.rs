@@ -120,4 +120,5 @@ macro_rules! value {
     )*};
 }
 value!(u8, i8, u16, i16, u32, i32, u64, i64: |value| Some(value.into()), value as f64);
-value!(f16, bf16, f32, f64: |_value| None, _value.into());
+value!(f16, bf16, f32: |_value| None, _value.into());
+value!(f64: |_value| None, _value);

@@ -69,9 +69,11 @@ pub fn borrow(capsule: &Bound<'_, PyCapsule>, name: &str, backend: &Backend) -> 
         return Err(refuse("is on a GPU, so it must be aligned"));
     }
     let owner = capsule.clone().unbind();
-    // SAFETY: the capsule keeps these elements allocated, and the array is not private.
-    let array =
-        on_dtype!(dtype, T => Array::new(&unsafe { cuda.borrow::<T>(owner, address, len) }));
+    let array = on_dtype!(dtype, T => {
+        // SAFETY: the capsule keeps these elements allocated, and the array is not private.
+        let elements = unsafe { cuda.borrow::<T>(owner, address, len) };
+        Array::new(&elements)
+    });
     let array = array.viewed(dtype, shape.iter().map(|&len| len as usize).collect());
     run(capsule.py(), LONG, move || {
         cuda.wait_for(Streams::Default).map(|()| array)
