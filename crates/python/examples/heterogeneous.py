@@ -7,6 +7,7 @@ import folders
 import torch
 import training
 from graph_sampling.pyg import NeighborLoader
+from torch.nn.functional import elu, normalize
 from torch_geometric.data import HeteroData
 from torch_geometric.nn import HeteroConv, SAGEConv
 
@@ -16,7 +17,7 @@ WIDTH = 64
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="see `papers` in folders.py")
-    parser.add_argument("--epochs", type=int, default=20)
+    parser.add_argument("--epochs", type=int, default=15)
     options = parser.parse_args()
 
     torch.manual_seed(0)
@@ -37,15 +38,17 @@ def main() -> None:
         HeteroConv({edge_type: SAGEConv(WIDTH, WIDTH) for edge_type in data.edge_types})
         for _ in range(2)
     ]
-    model = torch.nn.ModuleList([words, *layers, classes])
+    dropout = torch.nn.Dropout(0.5)
+    model = torch.nn.ModuleList([words, dropout, *layers, classes])
 
     def predict(batch: HeteroData) -> tuple[torch.Tensor, torch.Tensor]:
         # Authors and subjects have no features: they learn of their papers in the first layer.
         hidden = {name: torch.zeros(batch[name].num_nodes, WIDTH) for name in batch.node_types}
-        hidden["paper"] = words(batch["paper"].x)
+        hidden["paper"] = words(normalize(batch["paper"].x))
         for layer in layers:
+            hidden = {name: dropout(values) for name, values in hidden.items()}
             hidden = layer(hidden, batch.edge_index_dict)
-            hidden = {name: values.relu() for name, values in hidden.items()}
+            hidden = {name: elu(values) for name, values in hidden.items()}
         seeds = batch["paper"].batch_size
         return classes(hidden["paper"][:seeds]), batch["paper"].y[:seeds]
 
