@@ -23,6 +23,7 @@ fn main() -> Result<()> {
             let cpu = Cpu::new();
             tables::cpu::print(run, &cpu)?;
             tables::variants::print_cpu(run, &cpu)?;
+            tables::python::print(run, &cpu)?;
             tables::memory::print(run, &cpu)?;
             tables::operations::print_cpu(run, &cpu)?;
             tables::convert::print(run)?;

@@ -66,6 +66,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub pandas_python: Option<PathBuf>,
 
+    /// Also time our Python package beside PyTorch Geometric, with an interpreter that has both
+    #[arg(long, value_name = "FILE")]
+    pub package_python: Option<PathBuf>,
+
     /// The interpreter, with PyTorch, that times the baseline of `--backend cuda`
     #[arg(long, value_name = "FILE", default_value = "python3")]
     pub torch_python: PathBuf,

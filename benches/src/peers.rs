@@ -24,6 +24,7 @@ const SCRIPTS: &[(&str, &str)] = embed![
     "derived.py",
     "dgl_operations.py",
     "dgl_sampling.py",
+    "package.py",
     "pandas_convert.py",
     "pyg_sampling.py",
     "timing.py",

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
 use crate::shared::{Executable, executables, make_once, require, target_dir};
+use crate::wheel;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -17,7 +18,7 @@ pub struct Options {
     #[arg(long, value_parser = ["cpu", "cuda"], default_value = "cpu")]
     backend: String,
 
-    /// Also time DGL, GraphBolt, pyg-lib, torch.unique and pandas, installing them with micromamba
+    /// Also time DGL, GraphBolt, pyg-lib, torch.unique, pandas and PyG, installed with micromamba
     #[arg(long)]
     peers: bool,
 
@@ -32,6 +33,10 @@ pub struct Options {
     /// Use this interpreter's pandas, pyarrow and SciPy instead of installing them
     #[arg(long, value_name = "FILE")]
     pandas_python: Option<PathBuf>,
+
+    /// Use this interpreter's graph-sampling, PyG and pyg-lib instead of installing them
+    #[arg(long, value_name = "FILE")]
+    package_python: Option<PathBuf>,
 
     /// The interpreter, with PyTorch, that times the baseline of `--backend cuda`
     #[arg(long, value_name = "FILE")]
@@ -135,8 +140,17 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     if on_cpu {
         report = report.arg("--cli").arg(program("graph-sampling")?);
     }
+    // The Python table needs none of the other tables' peers, and they do not need the wheel.
+    let wants = |python: bool| {
+        let selects = |filter: &String| filter.starts_with("python") == python;
+        options.peers && (options.filters.is_empty() || options.filters.iter().any(selects))
+    };
+    let package_python = match &options.package_python {
+        None if wants(true) => Some(install_package(sh)?),
+        given => given.clone(),
+    };
     let interpreter = |given: &Option<PathBuf>, environment: Environment| match given {
-        None if options.peers => environment.install(sh).map(Some),
+        None if wants(false) => environment.install(sh).map(Some),
         _ => Ok(given.clone()),
     };
     for (flag, path) in [
@@ -147,6 +161,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
             "--pandas-python",
             interpreter(&options.pandas_python, PANDAS)?,
         ),
+        ("--package-python", package_python),
         ("--torch-python", options.torch_python.clone()),
     ] {
         if let Some(path) = path {
@@ -164,6 +179,13 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     // Relative paths are the user's, so the report runs in the user's folder.
     let _folder = sh.push_dir(std::env::current_dir()?);
     Ok(report.run()?)
+}
+
+/// An interpreter with PyTorch Geometric and a release build of our package.
+fn install_package(sh: &Shell) -> Result<PathBuf> {
+    let python = wheel::torch_python(sh)?;
+    wheel::install(sh, &python, &wheel::build(sh, "release")?)?;
+    Ok(python)
 }
 
 impl Environment {

@@ -7,6 +7,7 @@ pub mod gpu;
 pub mod large;
 pub mod memory;
 pub mod operations;
+pub mod python;
 pub mod variants;
 mod ways;
 

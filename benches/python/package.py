@@ -1,0 +1,133 @@
+"""Times our Python package, and PyTorch Geometric's loader on the same `Data`.
+
+A job is `blocks`, `features` or `epoch`, followed by `/ours` or `/pyg`.
+"""
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import graph_sampling
+import graph_sampling.pyg
+import numpy as np
+import torch
+import torch_geometric
+from cores import thread_counts
+from timing import Request, Timing, report
+from torch_geometric.data import Data
+
+TRAINING_BATCHES, HIDDEN, CLASSES = 8, 64, 47
+# PyG is timed for this many batches from each worker.
+BATCHES_EACH = 6
+OURS = "graph-sampling"
+PYG = f"PyG {torch_geometric.__version__}"
+
+
+def reference(request: Request) -> Data:
+    offsets, columns = request.load("indptr").numpy(), request.load("indices").numpy()
+    nodes = np.arange(len(offsets) - 1, dtype=np.int32)
+    edge_index = np.stack([columns, nodes.repeat(np.diff(offsets))], dtype=np.int64)
+    x = np.random.default_rng(0).random((len(nodes), request.feature_width), np.float32)
+    return Data(x=torch.from_numpy(x), edge_index=torch.from_numpy(edge_index))
+
+
+def time_epochs(epoch: Callable[[int], Iterable[int]], seconds: float) -> Timing:
+    """As `epochs` in `src/timing.rs`. `epoch` gives each batch's number of edges."""
+    sum(epoch(0))
+    began, numbers = time.perf_counter(), itertools.count(1)
+    edges: list[int] = []
+    while not edges or time.perf_counter() - began < seconds:
+        edges += epoch(next(numbers))
+    return Timing((time.perf_counter() - began) / len(edges), sum(edges) / len(edges))
+
+
+def blocks(request: Request) -> Timing:
+    offsets = request.load("indptr")
+    csr = graph_sampling.Csr(
+        (len(offsets) - 1,) * 2, offsets, request.load("indices"), id_dtype="int32"
+    )
+    sampler = graph_sampling.NeighborSampler(graph_sampling.Graph.from_csr(csr), request.fanouts)
+    loader = sampler.loader(request.load("seeds"), batch_size=request.batch_size)
+
+    def edges(batch: graph_sampling.Batch) -> int:
+        arrays = [(hop.src, hop.dst, hop.edge_ids, hop.src_nodes) for hop in batch.blocks]
+        return sum(len(src) for src, *_ in arrays)
+
+    return time_epochs(lambda epoch: map(edges, loader.epoch(epoch)), request.seconds)
+
+
+def count_edges(loader: Iterable[Data]) -> Iterable[int]:
+    return map(lambda batch: batch.edge_index.shape[1], loader)
+
+
+def whole_epochs(request: Request, loader: Iterable[Data]) -> Timing:
+    return time_epochs(lambda _: count_edges(loader), request.seconds)
+
+
+def steady_batches(loader: Any) -> Timing:
+    """Without the start of the workers, and for less than an epoch, which would take minutes."""
+    workers, batches = max(loader.num_workers, 1), count_edges(loader)
+    sum(itertools.islice(batches, 2 * workers))
+    began = time.perf_counter()
+    edges = list(itertools.islice(batches, BATCHES_EACH * workers))
+    return Timing((time.perf_counter() - began) / len(edges), sum(edges) / len(edges))
+
+
+def training_epoch(request: Request, loader: Any) -> Timing:
+    """The mean step of one epoch from its start, after one step to warm the model up."""
+    torch.manual_seed(0)
+    layers = len(request.fanouts)
+    model = torch_geometric.nn.GraphSAGE(request.feature_width, HIDDEN, layers, CLASSES)
+    optimizer = torch.optim.Adam(model.parameters())
+
+    def step(batch: Data) -> int:
+        optimizer.zero_grad()
+        scores = model(
+            batch.x,
+            batch.edge_index,
+            num_sampled_nodes_per_hop=batch.num_sampled_nodes,
+            num_sampled_edges_per_hop=batch.num_sampled_edges,
+        )[: batch.batch_size]
+        torch.nn.functional.cross_entropy(scores, batch.input_id % CLASSES).backward()
+        optimizer.step()
+        return int(batch.num_edges)
+
+    step(loader(list(range(request.batch_size))))
+    began = time.perf_counter()
+    edges = list(map(step, loader))
+    return Timing((time.perf_counter() - began) / len(edges), sum(edges) / len(edges))
+
+
+def time_job(request: Request, name: str, whose: str) -> None:
+    if name == "blocks":
+        return report(name, OURS, "Loader", blocks(request))
+    seeds, trains = request.load("seeds", "int64"), name == "epoch"
+    if trains:
+        seeds = seeds[: TRAINING_BATCHES * request.batch_size]
+    elif whose == "pyg":
+        # Enough batches that none of the most workers runs out while it is timed.
+        needed = (BATCHES_EACH + 4) * 2 * request.cores * request.batch_size
+        seeds = seeds.repeat(math.ceil(needed / len(seeds)))
+    arguments = reference(request), request.fanouts, seeds
+    options: dict[str, Any] = {"batch_size": request.batch_size, "is_sorted": True}
+    if whose == "ours":
+        ours = graph_sampling.pyg.NeighborLoader(*arguments, **options)
+        timing = training_epoch(request, ours) if trains else whole_epochs(request, ours)
+        return report(name, OURS, "NeighborLoader", timing)
+    # More workers than cores can hide the cost of sending batches, unless a model needs the cores.
+    for workers in [0, *thread_counts(request.cores), *([] if trains else [2 * request.cores])]:
+        theirs = torch_geometric.loader.NeighborLoader(*arguments, num_workers=workers, **options)
+        timing = training_epoch(request, theirs) if trains else steady_batches(theirs)
+        report(name, PYG, f"num_workers: {workers}", timing)
+
+
+def main(request: Request) -> None:
+    torch.set_num_threads(request.cores)
+    for job in request.jobs:
+        time_job(request, *job.split("/"))
+
+
+if __name__ == "__main__":
+    main(Request.from_arguments())
