@@ -10,6 +10,7 @@ use crate::crew::{Grain, chunks};
 use crate::find::first_true;
 use crate::machine::{AHEAD, prefetch, vectorized};
 use crate::queue::{elements, elements_mut};
+use crate::scattered;
 use crate::segments::overlaps;
 
 pub fn gather<T: Number, P: Id>(
@@ -25,12 +26,7 @@ pub fn gather<T: Number, P: Id>(
             let pairs = gathered.iter_mut().zip(positions);
             return pairs.for_each(|(value, at)| *value = values[at.bits() as usize]);
         }
-        for (at, (value, position)) in gathered.iter_mut().zip(positions).enumerate() {
-            if let Some(later) = positions.get(at + 2 * AHEAD) {
-                prefetch(values, later.bits() as usize);
-            }
-            *value = values[position.bits() as usize];
-        }
+        scattered::read(values, positions, gathered);
     })
 }
 

@@ -13,6 +13,7 @@ mod machine;
 mod pick;
 mod process;
 mod queue;
+mod scattered;
 mod segments;
 
 pub use cpu::Cpu;

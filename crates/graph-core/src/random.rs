@@ -8,6 +8,9 @@
 pub struct Key(u64);
 
 impl Key {
+    /// The key whose bits are all 0.
+    pub const ZERO: Self = Self(0);
+
     /// The root of the tree for a random seed.
     #[inline]
     pub fn new(seed: u64) -> Self {
@@ -41,6 +44,15 @@ impl Key {
             }
             self = self.at(0);
         }
+    }
+
+    /// The steps of [`below`](Self::below) that vector instructions can take: its result, and a
+    /// word that is 0, once in 2^32 draws, if that result may be wrong.
+    #[inline]
+    pub fn probably_below(self, bound: u32) -> (u32, u32) {
+        let [high, low] = [self.0 >> 32, self.0 & 0xffff_ffff].map(|half| half * u64::from(bound));
+        let product = high + (low >> 32);
+        ((product >> 32) as u32, product as u32)
     }
 
     /// A uniform multiple of 2^-53 in `0.0..1.0`.

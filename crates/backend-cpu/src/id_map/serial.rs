@@ -97,10 +97,12 @@ fn intern_dense<I: Id>(
     };
     let (blocks, rest) = ids.as_chunks_mut::<BLOCK>();
     for block in 0..blocks.len() {
-        if let Some(later) = blocks.get(block + BLOCKS_AHEAD) {
-            later
-                .iter()
-                .for_each(|id| prefetch(slots, id.bits() as usize));
+        for ahead in [2 * BLOCKS_AHEAD, BLOCKS_AHEAD - 2] {
+            if let Some(later) = blocks.get(block + ahead) {
+                later
+                    .iter()
+                    .for_each(|id| prefetch(slots, id.bits() as usize));
+            }
         }
         // Where a load may not pass a store to an unknown address, as in many virtual machines,
         // each append would hold up the next id. So a block's appends come last.

@@ -1,9 +1,11 @@
 //! Drawing entries from rows.
 //!
-//! The cost is the cache and TLB misses on the picked entries. So groups are handled a tile at a
-//! time: an entry is prefetched when it is drawn, and read after the next tile's draws.
+//! A tile of groups goes through three steps, each a tight loop: [`rows`] finds the groups,
+//! [`uniform`] or [`weighted`] draws positions, and [`writer`] reads the entries there.
 
+mod attempts;
 mod filter;
+mod lanes;
 mod rows;
 mod seen;
 mod sparse;
@@ -17,8 +19,10 @@ use std::ops::Range;
 use graph_core::{Count, Id, List, Pick, Picks, Result, Rule};
 
 use self::rows::Rows;
-use self::seen::Seen;
 use self::sparse::Present;
+use self::tiles::Tile;
+use self::uniform::Uniform;
+use self::weighted::Weighted;
 use self::writer::Writer;
 use crate::CpuQueue;
 use crate::crew::Grain;
@@ -110,28 +114,19 @@ fn draw<I: Id>(
     starts: &mut [u64],
     mut writer: Writer<'_, I>,
 ) -> usize {
-    let (mut seen, mut attempts) = (Seen::default(), Vec::new());
     let excluded = pick.filter.excluded.map_or(&[][..], elements);
-    rows.for_each_tile(run, starts, &mut |tile| {
-        writer.write(tile, |positions, entries| match pick.rule {
-            Rule::Weighted(table) => {
-                weighted::draw(
-                    tile,
-                    table,
-                    excluded,
-                    entries,
-                    &mut seen,
-                    &mut attempts,
-                    positions,
-                );
-            }
-            _ => {
-                uniform::draw(tile, entries, &mut seen, positions);
-                if !excluded.is_empty() {
-                    uniform::skip_excluded(tile, excluded, positions);
-                }
-            }
+    let mut total = 0;
+    let mut draw_tiles = |draw: &mut dyn FnMut(&Tile, &mut [u64])| {
+        rows.for_each_tile(run.clone(), starts, &mut |tile| {
+            total += writer.write(tile, |positions| draw(tile, positions));
         });
-    });
-    writer.finish()
+    };
+    if let Rule::Weighted(table) = pick.rule {
+        let mut weighted = Weighted::new(table, pick.replace, excluded);
+        draw_tiles(&mut |tile, positions| weighted.draw(tile, positions));
+    } else {
+        let mut uniform = Uniform::new(pick.replace, excluded);
+        draw_tiles(&mut |tile, positions| uniform.draw(tile, positions));
+    }
+    total
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use graph_core::{Id, Pick, Rule, bias};
 
 use super::filter::{BLOCK, Exclusions, Searches, Span, skipped};
-use super::tiles::{Eligible, Group, Tiler};
+use super::lanes::LANES;
+use super::tiles::{Eligible, Tile, Tiler};
 use crate::machine::{AHEAD, prefetch};
 use crate::queue::elements;
 
@@ -63,13 +64,13 @@ impl<'a, I: Id> Rows<'a, I> {
         }
     }
 
-    /// Visits, a tile at a time, the groups of the rows in `run` that yield any picks. Sets
+    /// Visits, a tile at a time, the groups of the rows in `run`. Sets
     /// `starts`, unless it is empty, to the number of picks before each row.
     pub fn for_each_tile(
         &self,
         run: Range<usize>,
         starts: &mut [u64],
-        visit: &mut dyn FnMut(&[Group]),
+        visit: &mut dyn FnMut(&Tile),
     ) {
         let pick = self.pick;
         let mut tiler = Tiler::new(pick, starts, visit);
@@ -91,18 +92,45 @@ impl<'a, I: Id> Rows<'a, I> {
                 }
             }
             _ if self.is_filtered() => self.tile_filtered(run, &mut tiler),
-            // One group a row is by far the most common case, and gets a loop of its own.
-            _ => match *pick.fanouts {
-                [fanout] => self.tile_groups(run, &[fanout], &mut tiler),
-                _ => self.tile_groups(run, pick.fanouts, &mut tiler),
-            },
+            _ if pick.fanouts.len() == 1 => self.tile_plain(run, &mut tiler),
+            _ => self.tile_groups(run, &mut tiler),
         }
         tiler.flush();
     }
 
     #[inline(always)]
-    fn tile_groups(&self, run: Range<usize>, fanouts: &[u64], tiler: &mut Tiler<'_, I>) {
-        let groups = fanouts.len();
+    fn tile_plain(&self, run: Range<usize>, tiler: &mut Tiler<'_, I>) {
+        let offsets = self.offsets;
+        for id in self.ids[run.clone()].iter().take(2 * AHEAD) {
+            prefetch(offsets, id.bits() as usize);
+        }
+        for first in run.clone().step_by(LANES) {
+            let ids = &self.ids[first..run.end.min(first + LANES)];
+            let later = self.ids.get(first + 2 * AHEAD..).unwrap_or_default();
+            let entries = |lane: usize| {
+                if let Some(later) = later.get(lane) {
+                    prefetch(offsets, later.bits() as usize);
+                    prefetch(offsets, later.bits() as usize + 1);
+                }
+                let row = ids[lane].bits() as usize;
+                let end = offsets[row + 1];
+                offsets[row]..end
+            };
+            if let Some(owners) = self.owners {
+                let owners = owners[first..][..ids.len()]
+                    .iter()
+                    .map(|owner| owner.bits() as usize);
+                tiler.visit_plain(first, ids, owners, entries);
+            } else {
+                let owner = self.first_owner + first;
+                tiler.visit_plain(first, ids, owner..owner + ids.len(), entries);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn tile_groups(&self, run: Range<usize>, tiler: &mut Tiler<'_, I>) {
+        let (fanouts, groups) = (self.pick.fanouts, self.pick.fanouts.len());
         for at in run {
             let (owner, row) = self.start_row(tiler, at);
             let cuts = self.cuts(self.offsets, at, groups, groups);

@@ -2,16 +2,46 @@
 
 use std::ops::Range;
 
-use graph_core::{Id, Key, Pick};
+use graph_core::{Id, Key, Pick, quota};
 
-/// How many groups go through each step together.
-pub const TILE: usize = 32;
+use super::lanes::{LANES, Lanes};
+use crate::machine::vectorized;
+
+/// Up to [`LANES`] groups, a field at a time. The fields are those of [`Group`].
+pub struct Tile {
+    pub width: usize,
+    pub owners: Lanes<usize>,
+    pub starts: Lanes<u64>,
+    pub lens: Lanes<u64>,
+    pub picks: Lanes<usize>,
+    pub are_whole: Lanes<bool>,
+    indices: Lanes<usize>,
+    excluded: Lanes<[u32; 2]>,
+    are_cut: Lanes<bool>,
+    /// Each group's key is this child of the pick's.
+    pub draws: Lanes<u64>,
+    pub key: Key,
+}
+
+impl Tile {
+    #[inline(always)]
+    pub fn groups(&self) -> impl Iterator<Item = Group> {
+        (0..self.width.min(LANES)).map(|lane| Group {
+            index: self.indices[lane],
+            start: self.starts[lane],
+            len: self.lens[lane],
+            excluded: self.excluded[lane],
+            is_cut: self.are_cut[lane],
+            picks: self.picks[lane],
+            is_whole: self.are_whole[lane],
+            key: self.key.at(self.draws[lane]),
+        })
+    }
+}
 
 /// A run of entries to draw from.
 #[derive(Clone, Copy)]
 pub struct Group {
-    /// Its row's position in the frontier's list.
-    pub owner: usize,
     /// Its number among all groups of the matrix.
     pub index: usize,
     pub start: u64,
@@ -20,9 +50,9 @@ pub struct Group {
     pub excluded: [u32; 2],
     /// Whether entries of the group come before `start`.
     pub is_cut: bool,
-    /// At least 1.
     pub picks: usize,
-    pub method: Method,
+    /// Whether its picks are its entries in order, and not drawn. So are no picks.
+    pub is_whole: bool,
     pub key: Key,
 }
 
@@ -60,33 +90,40 @@ impl From<Range<u64>> for Eligible {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Method {
-    Whole,
-    WithReplacement,
-    WithoutReplacement,
-}
-
 /// Collects groups into tiles.
 pub struct Tiler<'a, I> {
     pick: &'a Pick<'a, I>,
     starts: &'a mut [u64],
-    visit: &'a mut dyn FnMut(&[Group]),
-    tile: Vec<Group>,
+    visit: &'a mut dyn FnMut(&Tile),
+    tile: Tile,
     picks: u64,
 }
 
 impl<'a, I: Id> Tiler<'a, I> {
+    #[inline(always)]
     pub fn new(
         pick: &'a Pick<'a, I>,
         starts: &'a mut [u64],
-        visit: &'a mut dyn FnMut(&[Group]),
+        visit: &'a mut dyn FnMut(&Tile),
     ) -> Self {
+        let tile = Tile {
+            width: 0,
+            owners: [0; LANES],
+            starts: [0; LANES],
+            lens: [0; LANES],
+            picks: [0; LANES],
+            are_whole: [false; LANES],
+            indices: [0; LANES],
+            excluded: [[0; 2]; LANES],
+            are_cut: [false; LANES],
+            draws: [0; LANES],
+            key: pick.key,
+        };
         Self {
             pick,
             starts,
             visit,
-            tile: Vec::with_capacity(TILE),
+            tile,
             picks: 0,
         }
     }
@@ -99,7 +136,8 @@ impl<'a, I: Id> Tiler<'a, I> {
         }
     }
 
-    /// Adds a group, whose key is child number `draws` of the pick's.
+    /// Adds a group, whose key is child number `draws` of the pick's. Its `owner` is its row's
+    /// position in the frontier's list.
     #[inline(always)]
     pub fn push(
         &mut self,
@@ -110,42 +148,76 @@ impl<'a, I: Id> Tiler<'a, I> {
         fanout: u64,
         picks: u64,
     ) {
-        if picks == 0 {
-            return;
-        }
-        let Eligible {
-            start,
-            len,
-            excluded,
-            is_cut,
-        } = eligible;
-        let method = if self.pick.repeats(fanout) {
-            Method::WithReplacement
-        } else if self.pick.takes_whole(fanout, picks, len) {
-            Method::Whole
-        } else {
-            Method::WithoutReplacement
-        };
+        let (lane, tile) = (self.tile.width % LANES, &mut self.tile);
+        tile.owners[lane] = owner;
+        tile.starts[lane] = eligible.start;
+        tile.lens[lane] = eligible.len;
+        tile.picks[lane] = picks as usize;
+        tile.are_whole[lane] = self.pick.takes_whole(fanout, picks, eligible.len);
+        tile.indices[lane] = index;
+        tile.excluded[lane] = eligible.excluded;
+        tile.are_cut[lane] = eligible.is_cut;
+        tile.draws[lane] = draws as u64;
+        tile.width += usize::from(picks > 0);
         self.picks += picks;
-        self.tile.push(Group {
-            owner,
-            index,
-            start,
-            len,
-            excluded,
-            is_cut,
-            picks: picks as usize,
-            method,
-            key: self.pick.key.at(draws as u64),
-        });
-        if self.tile.len() == TILE {
+        if tile.width == LANES {
             self.flush();
         }
     }
 
+    /// Visits a tile of the rows from the `first`th on, which are one group each and have no
+    /// filter. Nearly all rows come this way, so it does less for each than [`Self::push`].
+    #[inline(always)]
+    pub fn visit_plain(
+        &mut self,
+        first: usize,
+        ids: &[I],
+        owners: impl Iterator<Item = usize>,
+        entries: impl Fn(usize) -> Range<u64>,
+    ) {
+        let (tile, width) = (&mut self.tile, ids.len().min(LANES));
+        for lane in 0..width {
+            let entries = entries(lane);
+            (tile.starts[lane], tile.lens[lane]) = (entries.start, entries.end - entries.start);
+        }
+        let (fanout, replace) = (self.pick.fanouts[0], self.pick.replace);
+        let longest_whole = if self.pick.repeats(fanout) { 0 } else { fanout };
+        let Tile {
+            lens,
+            picks,
+            are_whole,
+            indices,
+            draws,
+            owners: tile_owners,
+            ..
+        } = tile;
+        vectorized(
+            #[inline(always)]
+            move || {
+                for lane in 0..ids.len().min(LANES) {
+                    picks[lane] = quota(fanout, replace, lens[lane]) as usize;
+                    are_whole[lane] = lens[lane] <= longest_whole;
+                    indices[lane] = ids[lane].bits() as usize;
+                }
+                for ((to, draws), owner) in tile_owners.iter_mut().zip(draws).zip(owners) {
+                    (*to, *draws) = (owner, owner as u64);
+                }
+            },
+        );
+        let (starts, mut before) = (self.starts.get_mut(first..).unwrap_or_default(), self.picks);
+        for (start, &picks) in starts.iter_mut().zip(&tile.picks[..width]) {
+            *start = before;
+            before += picks as u64;
+        }
+        (self.picks, tile.width) = (before, if fanout > 0 { width } else { 0 });
+        self.flush();
+    }
+
     #[inline(always)]
     pub fn flush(&mut self) {
-        (self.visit)(&self.tile);
-        self.tile.clear();
+        if self.tile.width > 0 {
+            (self.visit)(&self.tile);
+        }
+        self.tile.width = 0;
     }
 }

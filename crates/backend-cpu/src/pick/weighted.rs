@@ -1,255 +1,258 @@
 //! The draws of [`Rule::Weighted`](graph_core::Rule::Weighted).
 //!
-//! A binary search of a long row would miss the cache at every step. Running sums rise about
-//! evenly, so a draw's bits alone give a guess at its entry, the sum there corrects the guess, and
-//! a few entries around that are searched. A tile's first attempts take each step together.
-
-use std::hint::select_unpredictable;
+//! Groups draw in rounds. The first makes an attempt for each pick, and later ones a few more in
+//! the groups that hit an entry twice.
 
 use graph_core::Key;
-use graph_core::weights::{Scale, WeightTable, attempts, finish_time};
+use graph_core::weights::{WeightTable, attempts, finish_time};
+use wide::u32x8;
 
+use super::attempts::{Attempts, FAILED, Urn};
+use super::lanes::{self, LANES, Lanes};
 use super::seen::Seen;
-use super::tiles::{Group, Method};
-use super::uniform::{MOST_PREFETCHED, list, skip_excluded};
-use super::writer::Entries;
-use crate::crew::split_off;
-use crate::machine::prefetch;
+use super::tiles::{Group, Tile};
+use super::uniform::{list, skip_excluded};
+use crate::machine::vectorized;
 use crate::queue::elements;
+use crate::scattered;
 
-/// The entries that are searched around a corrected guess.
-const WINDOW: usize = 16;
-
-/// One draw on its way to an entry.
-#[derive(Clone, Copy)]
-pub struct Attempt<'a> {
-    key: Key,
-    /// The span's running sums, and where it starts.
-    sums: &'a [u32],
-    start: u64,
-    /// The sum before the span, until the guess is corrected.
-    unit: u32,
-    offset: u32,
-}
-
-impl<'a> Attempt<'a> {
-    #[inline(always)]
-    fn guess(group: &Group, sums: &'a [u32], base: u32, number: u64) -> Self {
-        let key = group.key.at(number);
-        Self {
-            key,
-            sums,
-            start: group.start,
-            unit: base,
-            offset: (((key.bits() >> 32) * sums.len() as u64) >> 32) as u32,
-        }
-    }
-
-    #[inline(always)]
-    fn correct(&mut self) {
-        let last = self.sums.len() - 1;
-        let total = self.sums[last] - self.unit;
-        self.unit += self.key.below(total.into()) as u32;
-        let error = i64::from(self.unit) - i64::from(self.sums[self.offset as usize]);
-        let step = error as f32 * (last as i32 as f32 / i64::from(total) as f32);
-        let offset = i64::from(self.offset) + step as i64;
-        self.offset = offset.clamp(0, last as i64) as u32;
-    }
-
-    /// Moves to the first entry whose sum is above the unit.
-    #[inline(always)]
-    fn settle(&mut self) {
-        let (sums, unit) = (self.sums, self.unit);
-        let is_before = |offset: usize| sums[offset.min(sums.len() - 1)] <= unit;
-        let mut hit = (self.offset as usize).saturating_sub(WINDOW / 2 - 1);
-        for step in [WINDOW / 2, WINDOW / 4, WINDOW / 8, WINDOW / 16] {
-            hit = select_unpredictable(is_before(hit + step - 1), hit + step, hit);
-        }
-        if is_before(hit) | ((hit > 0) & !is_before(hit.saturating_sub(1))) {
-            hit = sums.partition_point(|&sum| sum <= unit);
-        }
-        self.offset = hit as u32;
-    }
-}
-
-/// Writes the positions of a tile's picks to the start of `positions`. `prepared` is scratch.
-pub fn draw<'a>(
-    tile: &[Group],
+/// Draws from tiles, and keeps its scratch memory between them.
+pub struct Weighted<'a> {
     table: &'a WeightTable,
-    excluded: &[u64],
-    entries: Entries<'_>,
-    seen: &mut Seen,
-    prepared: &mut Vec<Attempt<'a>>,
-    mut positions: &mut [u64],
-) {
-    let all_sums = elements(&table.sums);
-    let sums_of = |group: &Group| &all_sums[group.start as usize..][..group.span_len() as usize];
-    let base_of = |group: &Group| match group.is_cut {
-        true => all_sums[group.start as usize - 1],
-        false => 0,
-    };
-    let to_prepare = |group: &Group| match group.method {
-        Method::Whole => 0,
-        _ => group.picks.min(MOST_PREFETCHED),
-    };
-    for group in tile {
-        prefetch(all_sums, (group.start + group.span_len() - 1) as usize);
-        if group.is_cut {
-            prefetch(all_sums, group.start as usize - 1);
-        }
-    }
-    prepared.clear();
-    for group in tile {
-        let (sums, base, numbers) = (sums_of(group), base_of(group), 0..to_prepare(group));
-        prepared.extend(numbers.map(|number| {
-            let attempt = Attempt::guess(group, sums, base, number as u64);
-            prefetch(sums, attempt.offset as usize);
-            attempt
-        }));
-    }
-    for group in tile {
-        entries.prefetch(group.start + group.len / 2);
-    }
-    for attempt in prepared.iter_mut() {
-        attempt.correct();
-        prefetch(
-            attempt.sums,
-            (attempt.offset as usize).saturating_sub(WINDOW / 4),
-        );
-        prefetch(attempt.sums, attempt.offset as usize + WINDOW / 4);
-    }
-    for attempt in prepared.iter_mut() {
-        attempt.settle();
-        entries.prefetch(attempt.start + u64::from(attempt.offset));
-    }
-    let mut rest = prepared.as_mut_slice();
-    for group in tile {
-        let positions = split_off(&mut positions, group.picks);
-        let urn = Urn {
-            group,
-            table,
-            entries,
-            sums: sums_of(group),
-            base: base_of(group),
-            excluded: group.excluded(excluded),
-            prepared: split_off(&mut rest, to_prepare(group)),
-        };
-        match group.method {
-            Method::Whole => {
-                list(group, entries, positions);
-                skip_excluded(std::slice::from_ref(group), excluded, positions);
-            }
-            Method::WithReplacement => urn.independent(positions),
-            Method::WithoutReplacement => urn.distinct(seen, positions),
-        }
-    }
-}
-
-/// A group that is being drawn from.
-struct Urn<'a> {
-    group: &'a Group,
-    table: &'a WeightTable,
-    entries: Entries<'a>,
-    sums: &'a [u32],
-    base: u32,
+    replace: bool,
     excluded: &'a [u64],
-    /// Its first attempts, settled.
-    prepared: &'a [Attempt<'a>],
+    attempts: Attempts<'a>,
+    /// A row for each pick so far, and then for each new attempt.
+    hits: Vec<Lanes>,
+    seen: Seen,
 }
 
-impl Urn<'_> {
-    fn independent(&self, positions: &mut [u64]) {
-        let (picks, attempts) = (self.group.picks as u64, attempts(1, self.sums.len() as u64));
-        for (pick, position) in (0..).zip(positions) {
-            match (0..attempts).find_map(|round| self.attempt(pick + round * picks)) {
-                Some(offset) => *position = self.group.start + offset,
-                None => self.race(self.group.key.at(pick), std::slice::from_mut(position), 0),
-            }
+/// How far a group has got.
+#[derive(Clone, Copy)]
+struct Progress {
+    /// Where its picks go.
+    place: usize,
+    found: usize,
+    attempts: u64,
+}
+
+impl<'a> Weighted<'a> {
+    pub fn new(table: &'a WeightTable, replace: bool, excluded: &'a [u64]) -> Self {
+        Self {
+            table,
+            replace,
+            excluded,
+            attempts: Attempts::new(table, excluded),
+            hits: Vec::new(),
+            seen: Seen::default(),
         }
     }
 
-    #[inline(always)]
-    fn distinct(&self, seen: &mut Seen, positions: &mut [u64]) {
-        let Group {
-            start, picks, key, ..
-        } = *self.group;
-        let len = self.sums.len() as u64;
-        // Most draws are new, and a filter of 64 bits shows that for most of a few picks.
-        let (few, mut filter) = (picks <= 16, 0u64);
-        if !few {
-            seen.reset(picks, len);
+    /// Writes the positions of a tile's picks to the start of `positions`.
+    pub fn draw(&mut self, tile: &Tile, positions: &mut [u64]) {
+        let (sums, tile) = (
+            elements(&self.table.sums),
+            tile.groups().collect::<Vec<_>>(),
+        );
+        let end = |group: &Group| (group.start + group.span_len()).wrapping_sub(1);
+        let ends = tile
+            .iter()
+            .map(|group| std::hint::select_unpredictable(group.is_whole, 0, end(group)));
+        let ends: Vec<_> = ends.collect();
+        let mut lasts = vec![0; tile.len()];
+        if !sums.is_empty() {
+            scattered::read(sums, &ends, &mut lasts);
         }
-        let mut found = 0;
-        for number in 0..attempts(picks as u64, len) {
-            let Some(offset) = self.attempt(number) else {
-                continue;
+
+        let (mut urns, mut progress) = (
+            Vec::with_capacity(tile.len()),
+            Vec::with_capacity(tile.len()),
+        );
+        let mut place = 0;
+        for (group, last) in tile.iter().zip(lasts) {
+            let base = if group.is_cut {
+                sums[group.start as usize - 1]
+            } else {
+                0
             };
-            let bit = 1 << (offset % 64);
-            let is_new = match few {
-                true => filter & bit == 0 || !positions[..found].contains(&(start + offset)),
-                false => seen.insert(offset),
-            };
-            if is_new {
-                filter |= bit;
-                positions[found] = start + offset;
-                found += 1;
-                if found == picks {
-                    return;
-                }
+            let (urn, room) = (Urn { group, base, last }, &mut positions[place..]);
+            if group.is_whole {
+                list(group, room);
+                skip_excluded(group, self.excluded, room);
+            } else if group.picks <= lanes::MOST_PICKS {
+                urns.push(urn);
+                progress.push(Progress {
+                    place,
+                    found: 0,
+                    attempts: 0,
+                });
+            } else {
+                self.draw_alone(&urn, &mut room[..group.picks]);
             }
+            place += group.picks;
         }
-        self.race(key, positions, found);
+
+        while !urns.is_empty() {
+            vectorized(
+                #[inline(always)]
+                || self.round(&urns, &mut progress, positions),
+            );
+            let mut unfinished = 0;
+            for at in 0..urns.len() {
+                (urns[unfinished], progress[unfinished]) = (urns[at], progress[at]);
+                unfinished += usize::from(progress[at].found < urns[at].group.picks);
+            }
+            urns.truncate(unfinished);
+            progress.truncate(unfinished);
+        }
     }
 
-    /// The offset that an attempt hits, unless it fails.
+    /// Makes the next attempts in up to [`LANES`] groups.
     #[inline(always)]
-    fn attempt(&self, number: u64) -> Option<u64> {
-        let Attempt {
-            key, unit, offset, ..
-        } = match self.prepared.get(number as usize) {
-            Some(&attempt) => attempt,
-            None => {
-                let mut attempt = Attempt::guess(self.group, self.sums, self.base, number);
-                attempt.correct();
-                attempt.settle();
-                self.entries
-                    .prefetch(attempt.start + u64::from(attempt.offset));
-                attempt
-            }
+    fn round(&mut self, urns: &[Urn<'_>], progress: &mut [Progress], positions: &mut [u64]) {
+        let (mut firsts, mut most_found, mut most_missing, mut missing) = ([0; LANES], 0, 0, 0);
+        for ((first, urn), progress) in firsts.iter_mut().zip(urns).zip(&*progress) {
+            *first = progress.attempts;
+            most_found = most_found.max(progress.found);
+            most_missing = most_missing.max(urn.group.picks - progress.found);
+            missing += urn.group.picks - progress.found;
+        }
+        let fresh = match firsts[0] {
+            0 => most_missing,
+            // The longer that a few groups hold out, the more attempts they are likely to need.
+            made => (missing.div_ceil(urns.len()) + made as usize / 8).min(lanes::MOST_PICKS),
         };
-        if self
-            .excluded
-            .binary_search(&(self.group.start + u64::from(offset)))
-            .is_ok()
-        {
-            return None;
+        let hits = lanes::rows(&mut self.hits, most_found + fresh);
+        self.attempts.make(urns, &firsts, &mut hits[most_found..]);
+        if self.replace {
+            for (lane, (urn, progress)) in urns.iter().zip(progress).enumerate() {
+                let hits = self.hits[..urn.group.picks].iter().map(|hits| hits[lane]);
+                self.independent(urn, 0, hits, &mut positions[progress.place..]);
+                progress.found = urn.group.picks;
+            }
+            return;
         }
-        let is_last_unit = self.sums[offset as usize] == unit + 1;
-        (!is_last_unit || self.accepts(offset.into(), key)).then_some(offset.into())
+
+        for (lane, (urn, progress)) in (0..LANES).zip(urns.iter().zip(&*progress)) {
+            let picked = &positions[progress.place..][..urn.group.picks];
+            for (row, hits) in hits[..most_found].iter_mut().enumerate() {
+                let position = picked[row.min(picked.len() - 1)];
+                let offset = position.wrapping_sub(urn.group.start) as u32;
+                hits[lane] = std::hint::select_unpredictable(row < progress.found, offset, FAILED);
+            }
+        }
+        for row in most_found..hits.len() {
+            let (earlier, hits) = hits.split_at_mut(row);
+            lanes::replace_repeats(&mut hits[0][..lanes::padded(urns.len())], earlier, |_| {
+                u32x8::splat(FAILED)
+            });
+        }
+        let hits = &self.hits[most_found..][..fresh];
+        for (lane, (urn, progress)) in (0..LANES).zip(urns.iter().zip(progress)) {
+            let Group {
+                start, picks, key, ..
+            } = *urn.group;
+            let allowed = attempts(picks as u64, urn.group.span_len()) - progress.attempts;
+            let (picked, mut found) = (&mut positions[progress.place..][..picks], progress.found);
+            for hits in hits.iter().take(allowed as usize) {
+                // A failed attempt writes too, where the next overwrites it.
+                if let Some(position) = picked.get_mut(found) {
+                    *position = start + u64::from(hits[lane]);
+                }
+                found += usize::from(hits[lane] != FAILED);
+            }
+            if allowed <= fresh as u64 && found < picks {
+                self.race(urn.group, key, picked, found);
+                found = picks;
+            }
+            (progress.found, progress.attempts) = (found, progress.attempts + fresh as u64);
+        }
     }
 
+    /// Draws many picks from one group, with its attempts side by side in the lanes.
+    #[inline(never)]
+    fn draw_alone(&mut self, urn: &Urn<'_>, positions: &mut [u64]) {
+        const AT_ONCE: usize = 64;
+        let (group, urns) = (urn.group, [*urn; AT_ONCE]);
+        let next = |attempts: &mut Attempts<'_>, first: u64| {
+            let mut hits = [[0; LANES]];
+            let firsts = std::array::from_fn(|lane| first + lane as u64);
+            vectorized(
+                #[inline(always)]
+                || attempts.make(&urns, &firsts, &mut hits),
+            );
+            std::array::from_fn::<_, AT_ONCE, _>(|lane| hits[0][lane])
+        };
+        if self.replace {
+            for (first, positions) in (0..).step_by(AT_ONCE).zip(positions.chunks_mut(AT_ONCE)) {
+                let hits = next(&mut self.attempts, first);
+                self.independent(urn, first, hits.into_iter(), positions);
+            }
+            return;
+        }
+        self.seen.reset(group.picks, group.span_len());
+        let allowed = attempts(group.picks as u64, group.span_len());
+        let hits = (0..)
+            .step_by(AT_ONCE)
+            .flat_map(|first| next(&mut self.attempts, first));
+        let hits = hits.take(allowed as usize);
+        let distinct = hits.filter(|&hit| hit != FAILED && self.seen.insert(hit.into()));
+        let found = positions
+            .iter_mut()
+            .zip(distinct)
+            .map(|(at, hit)| *at = group.start + u64::from(hit))
+            .count();
+        if found < group.picks {
+            self.race(group, group.key, positions, found);
+        }
+    }
+
+    /// Writes the picks with replacement from number `first` on, given their first attempts.
+    #[inline(always)]
+    fn independent(
+        &self,
+        urn: &Urn<'_>,
+        first: u64,
+        hits: impl Iterator<Item = u32>,
+        positions: &mut [u64],
+    ) {
+        let group = urn.group;
+        for ((pick, hit), position) in (first..).zip(hits).zip(positions) {
+            *position = group.start + u64::from(hit);
+            if hit == FAILED {
+                self.redraw(urn, pick, position);
+            }
+        }
+    }
+
+    /// Completes a pick with replacement whose first attempt failed.
     #[cold]
-    fn accepts(&self, offset: u64, draw: Key) -> bool {
-        let scale = Scale::new(elements(&self.table.exponents)[self.group.index]);
-        scale.accepts(self.weight(offset), draw)
-    }
-
-    fn weight(&self, offset: u64) -> f64 {
-        self.table.weights.get((self.group.start + offset) as usize)
+    fn redraw(&self, urn: &Urn<'_>, pick: u64, position: &mut u64) {
+        let group = urn.group;
+        let rounds = 1..attempts(1, group.span_len());
+        let mut hits = rounds.map(|round| {
+            self.attempts
+                .make_one(urn, pick + round * group.picks as u64)
+        });
+        match hits.find(|&hit| hit != FAILED) {
+            Some(hit) => *position = group.start + u64::from(hit),
+            None => self.race(group, group.key.at(pick), std::slice::from_mut(position), 0),
+        }
     }
 
     /// Completes the first `found` positions with the first of the others to finish a race.
     #[cold]
-    fn race(&self, key: Key, positions: &mut [u64], found: usize) {
-        let (start, len) = (self.group.start, self.sums.len() as u64);
+    fn race(&self, group: &Group, key: Key, positions: &mut [u64], found: usize) {
+        let (start, len) = (group.start, group.span_len());
         let (picked, missing) = positions.split_at_mut(found);
-        let mut is_open = vec![true; self.sums.len()];
-        for position in picked.iter().chain(self.excluded) {
+        let mut is_open = vec![true; len as usize];
+        for position in picked.iter().chain(group.excluded(self.excluded)) {
             is_open[(*position - start) as usize] = false;
         }
+        let weight = |offset| self.table.weights.get((start + offset) as usize);
         let mut runners: Vec<_> = (0..len)
             .filter(|&offset| is_open[offset as usize])
-            .map(|offset| (finish_time(key, offset, self.weight(offset)), offset))
+            .map(|offset| (finish_time(key, offset, weight(offset)), offset))
             .collect();
         runners.select_nth_unstable(missing.len() - 1);
         let winners = &mut runners[..missing.len()];

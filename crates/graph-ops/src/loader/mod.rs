@@ -128,7 +128,6 @@ impl<B: Backend, I: Id> Loader<B, I> {
         let workers = self.start(epoch, position);
         Epoch {
             workers: Some(workers),
-            first: position,
             next: position,
             len: self.num_batches(),
         }
@@ -207,7 +206,6 @@ impl<B: Backend, I: Id> Loader<B, I> {
 pub struct Epoch<I: Id> {
     /// None after an error.
     workers: Option<Result<Workers<Batch<I>>>>,
-    first: usize,
     next: usize,
     len: usize,
 }
@@ -224,12 +222,10 @@ impl<I: Id> Epoch<I> {
     pub fn next_within(&mut self, timeout: Duration) -> Poll<Option<Result<Batch<I>>>> {
         let batch = match &self.workers {
             Some(Err(error)) => Err(error.clone()),
-            Some(Ok(workers)) if self.next < self.len => {
-                match workers.take(self.next - self.first, timeout).transpose() {
-                    Some(batch) => batch,
-                    None => return Poll::Pending,
-                }
-            }
+            Some(Ok(workers)) if self.next < self.len => match workers.take(timeout).transpose() {
+                Some(batch) => batch,
+                None => return Poll::Pending,
+            },
             _ => return Poll::Ready(None),
         };
         match batch {

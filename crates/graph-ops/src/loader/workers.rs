@@ -1,87 +1,136 @@
 //! Threads that work ahead and deliver in order.
 
-use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
 use graph_core::{Result, ensure, error};
 
-/// Worker `w` of `n` makes items `w`, `w + n` and so on, each into its own bounded channel. Taking
-/// from the channels in turn restores the order with no reordering buffer.
+/// A worker that is free makes the next item, so one on a busy core holds up no other.
 pub(super) struct Workers<T> {
-    channels: Vec<Receiver<Result<T>>>,
+    shared: Arc<Shared<T>>,
     threads: Vec<JoinHandle<()>>,
     process: u32,
 }
 
+struct Shared<T> {
+    state: Mutex<State<T>>,
+    /// The next item to be taken is made.
+    ready: Condvar,
+    /// Another item may be started, or none ever will.
+    room: Condvar,
+}
+
+struct State<T> {
+    /// How many items have been taken, have been started, and will be in all.
+    taken: usize,
+    started: usize,
+    len: usize,
+    made: BTreeMap<usize, Result<T>>,
+}
+
 impl<T: Send + 'static> Workers<T> {
-    /// Starts making items `0..len`. Each worker gets at most `prefetch` items ahead.
+    /// Starts making items `0..len`, at most `prefetch` for each worker ahead of those taken.
     pub fn start(
         len: usize,
         workers: usize,
         prefetch: usize,
         make: impl Fn(usize) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Self> {
-        let (make, workers) = (Arc::new(make), workers.min(len));
+        let (make, ahead) = (Arc::new(make), workers.saturating_mul(prefetch));
+        let state = Mutex::new(State {
+            taken: 0,
+            started: 0,
+            len,
+            made: BTreeMap::new(),
+        });
         let mut started = Self {
-            channels: Vec::new(),
+            shared: Arc::new(Shared {
+                state,
+                ready: Condvar::new(),
+                room: Condvar::new(),
+            }),
             threads: Vec::new(),
             process: std::process::id(),
         };
-        for worker in 0..workers {
-            // A worker that is blocked on a full channel holds one more.
-            let (sender, receiver) = sync_channel(prefetch.min(len.div_ceil(workers)) - 1);
-            let make = Arc::clone(&make);
-            let work = move || {
-                for item in (worker..len).step_by(workers).map(&*make) {
-                    let failed = item.is_err();
-                    if sender.send(item).is_err() || failed {
-                        break;
-                    }
-                }
-            };
-            let thread = Builder::new().name(format!("sampler-{worker}")).spawn(work);
+        for worker in 0..workers.min(len) {
+            let (shared, make) = (Arc::clone(&started.shared), Arc::clone(&make));
+            let thread = Builder::new().name(format!("sampler-{worker}"));
+            let thread = thread.spawn(move || shared.work(ahead, &*make));
             let thread =
                 thread.map_err(|cause| error!(Backend, "cannot start worker {worker}: {cause}"))?;
-            started.channels.push(receiver);
             started.threads.push(thread);
         }
         Ok(started)
     }
 
-    /// Waits for item `number`, and gives none if `timeout` passes. Items must be taken in order.
-    pub fn take(&self, number: usize, timeout: Duration) -> Result<Option<T>> {
+    /// Waits for the next item, and gives none if `timeout` passes.
+    pub fn take(&self, timeout: Duration) -> Result<Option<T>> {
         ensure!(
             self.process == std::process::id(),
             Backend,
             "this epoch's workers did not survive a fork: start the epoch in the child"
         );
-        let worker = number % self.channels.len();
-        match self.channels[worker].recv_timeout(timeout) {
-            Ok(item) => item.map(Some),
-            Err(RecvTimeoutError::Timeout) => Ok(None),
-            Err(_) => Err(error!(
-                Backend,
-                "worker {worker} panicked at batch {number}"
-            )),
+        let Shared { ready, room, .. } = &*self.shared;
+        let is_missing = |state: &mut State<T>| !state.made.contains_key(&state.taken);
+        let waited = ready.wait_timeout_while(self.shared.lock(), timeout, is_missing);
+        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        let number = state.taken;
+        let item = state.made.remove(&number);
+        state.taken += usize::from(item.is_some());
+        drop(state);
+        room.notify_one();
+        item.transpose()
+    }
+}
+
+impl<T> Shared<T> {
+    fn work(&self, ahead: usize, make: &dyn Fn(usize) -> Result<T>) {
+        while let Some(number) = self.claim(ahead) {
+            let item = catch_unwind(AssertUnwindSafe(|| make(number)))
+                .unwrap_or_else(|_| Err(error!(Backend, "a worker panicked at batch {number}")));
+            let mut state = self.lock();
+            if item.is_err() {
+                state.len = state.started;
+            }
+            state.made.insert(number, item);
+            let is_next = number == state.taken;
+            drop(state);
+            if is_next {
+                self.ready.notify_one();
+            }
         }
+    }
+
+    /// Waits for the right to make an item, unless there are no more.
+    fn claim(&self, ahead: usize) -> Option<usize> {
+        let is_full = |state: &mut State<T>| {
+            state.started < state.len && state.started - state.taken >= ahead
+        };
+        let waited = self.room.wait_while(self.lock(), is_full);
+        let mut state = waited.unwrap_or_else(PoisonError::into_inner);
+        let number = (state.started < state.len).then_some(state.started)?;
+        state.started += 1;
+        Some(number)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State<T>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl<T> Drop for Workers<T> {
     fn drop(&mut self) {
-        let parts = (
-            std::mem::take(&mut self.channels),
-            std::mem::take(&mut self.threads),
-        );
+        let threads = std::mem::take(&mut self.threads);
         if self.process != std::process::id() {
-            // After a fork the threads are gone, perhaps with a channel's lock.
-            return std::mem::forget(parts);
+            // After a fork the threads are gone, perhaps with the lock.
+            return std::mem::forget((threads, Arc::clone(&self.shared)));
         }
-        // A worker stops when it finds its channel closed.
-        drop(parts.0);
-        for thread in parts.1 {
+        self.shared.lock().len = 0;
+        self.shared.room.notify_all();
+        for thread in threads {
             let _reported_by_take = thread.join();
         }
     }

@@ -89,6 +89,9 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             for (nodes, counts) in batch.nodes.iter_mut().zip(&mut batch.node_counts) {
                 counts.push(nodes.end_hop(queue)?);
             }
+            if hop == 0 && !B::Queue::DEFERRED && bounds.within_budget() {
+                reserve_where_likely(queue, &mut batch.picks, &bounds)?;
+            }
         }
         Ok(batch)
     }
@@ -189,4 +192,19 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             ..relation.eligible.pick(frontier, fanouts, self.replace, key)
         }
     }
+}
+
+/// A relation that filled most of its first hop will likely fill the others. Room for them all
+/// spares copying its picks in each.
+fn reserve_where_likely<I: Id>(
+    queue: &mut impl Queue,
+    picks: &mut [Picks<I>],
+    bounds: &Bounds,
+) -> Result<()> {
+    for ((picks, first), &most) in picks.iter_mut().zip(&bounds.steps[0]).zip(&bounds.edges) {
+        if 2 * picks.count().bound() > first.edges {
+            picks.reserve(queue, most)?;
+        }
+    }
+    Ok(())
 }

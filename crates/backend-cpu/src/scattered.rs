@@ -1,0 +1,54 @@
+//! Reading an array at positions that the cache does not hold.
+//!
+//! These loops do nothing else on purpose. A prefetch that misses the TLB holds up what follows
+//! it, and one that finds the processor's queue of misses full is dropped. A tight loop that
+//! prefetches once for each read keeps that queue just full.
+
+use graph_core::Id;
+
+use crate::machine::prefetch;
+
+/// How many reads ahead a position is prefetched, and how many make one step of the loop.
+const AHEAD: usize = 48;
+const STEP: usize = 4;
+
+/// Sets each of `into` to the element of `values` at its position.
+#[inline(never)]
+pub fn read<T: Copy, P: Id>(values: &[T], positions: &[P], into: &mut [T]) {
+    let (first, later) = positions.split_at(AHEAD.min(positions.len()));
+    prefetch_all(values, first);
+    let steps = positions
+        .as_chunks::<STEP>()
+        .0
+        .iter()
+        .zip(into.as_chunks_mut::<STEP>().0);
+    for ((positions, into), later) in steps.zip(later.as_chunks::<STEP>().0) {
+        prefetch_all(values, later);
+        for (to, at) in into.iter_mut().zip(positions) {
+            *to = values[at.bits() as usize];
+        }
+    }
+    let done = later.len() / STEP * STEP;
+    for (to, at) in into[done..].iter_mut().zip(&positions[done..]) {
+        *to = values[at.bits() as usize];
+    }
+}
+
+/// Replaces each of `positions` by the element of `values` there.
+#[inline(never)]
+pub fn read_in_place(values: &[u64], positions: &mut [u64]) {
+    prefetch_all(values, &positions[..AHEAD.min(positions.len())]);
+    for at in 0..positions.len() {
+        if let Some(&later) = positions.get(at + AHEAD) {
+            prefetch(values, later as usize);
+        }
+        positions[at] = values[positions[at] as usize];
+    }
+}
+
+#[inline(always)]
+fn prefetch_all<T, P: Id>(values: &[T], positions: &[P]) {
+    for at in positions {
+        prefetch(values, at.bits() as usize);
+    }
+}
