@@ -43,7 +43,7 @@ def time_sampler(
         )
 
     for threads in thread_counts(request.cores):
-        processes, workers = request.cores // threads, []
+        processes, workers = 1 if request.alone else request.cores // threads, []
         for rank in range(processes):
             receiver, sender = fork.Pipe(duplex=False)
             fork.Process(target=work, args=(rank, threads, processes, sender)).start()

@@ -27,7 +27,9 @@ def load_graph(request: Request, id_type: str, job: str) -> dgl.DGLGraph:
             dict.fromkeys(derived.NODE_TYPES, half),
         )
     offsets, columns = derived.matrix(request, id_type)
-    graph = dgl.graph(("csc", (offsets, columns, columns[:0])), num_nodes=len(offsets) - 1)
+    edge_ids = request.edge_ids(id_type)
+    matrix = (offsets, columns, columns[:0] if edge_ids is None else edge_ids)
+    graph = dgl.graph(("csc", matrix), num_nodes=len(offsets) - 1)
     if job == "weighted":
         graph.edata["weight"] = request.load("weights")
     return graph
@@ -156,7 +158,8 @@ def variants(job: str) -> list[tuple[str, str, str, Callable[[Request, str, str]
 
 def main(request: Request) -> None:
     for job in request.jobs:
-        for library, variant, id_type, make in variants(job):
+        for library, variant, narrowest, make in variants(job):
+            id_type = "int64" if request.wide_ids else narrowest
             peer, sample = f"{library} {dgl.__version__}", make(request, id_type, job)
             time_sampler(request, job, peer, f"{variant}, {id_type}", sample, set_threads, id_type)
 

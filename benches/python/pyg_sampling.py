@@ -20,7 +20,10 @@ def hops(request: Request, id_type: str) -> Callable[..., tuple[Tensor, ...]]:
 
 
 def plain(request: Request, id_type: str, disjoint: bool = False) -> Sampler:
-    sample = hops(request, id_type)
+    sample, edge_ids = hops(request, id_type), request.edge_ids(id_type)
+    if edge_ids is not None:
+        # As PyG's loader does, since pyg-lib gives positions.
+        return lambda seeds: len(edge_ids.index_select(0, sample(seeds)[3]))
     return lambda seeds: len(sample(seeds, disjoint=disjoint)[0])
 
 
@@ -76,7 +79,7 @@ JOBS: dict[str, Callable[[Request, str], Sampler]] = {
 def main(request: Request) -> None:
     peer = f"pyg-lib {pyg_lib.__version__}"
     for job in request.jobs:
-        for id_type in ("int32", "int64"):
+        for id_type in ("int64",) if request.wide_ids else ("int32", "int64"):
             sample = JOBS[job](request, id_type)
             time_sampler(request, job, peer, id_type, sample, torch.set_num_threads, id_type)
 

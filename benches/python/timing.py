@@ -30,6 +30,9 @@ class Request:
     fanouts: list[int]
     relation_fanouts: list[int]
     feature_width: int
+    # Whether batches are sampled one at a time, and whether ids must have 64 bits.
+    alone: bool = False
+    wide_ids: bool = False
 
     @classmethod
     def from_arguments(cls) -> "Request":
@@ -39,6 +42,11 @@ class Request:
         """Converts in NumPy, which puts large arrays on huge pages, as ours are."""
         array = np.load(Path(self.folder) / f"{name}.npy")
         return torch.from_numpy(array.astype(dtype or array.dtype, copy=False))
+
+    def edge_ids(self, dtype: str) -> torch.Tensor | None:
+        """The id of each entry, unless that is its position."""
+        exists = (Path(self.folder) / "edge_ids.npy").exists()
+        return self.load("edge_ids", dtype) if exists else None
 
 
 class Timing(NamedTuple):

@@ -63,22 +63,25 @@ impl Dataset {
     }
 }
 
-/// Generates a graph of `size` into `folder`, unless an earlier run has.
+/// Generates a graph of `size`, with weights, into `folder`, unless an earlier run has.
 pub fn ensure_generated(folder: &Path, size: Size) -> Result<()> {
+    ensure(folder, |aside| {
+        let dataset = generate::dataset(size)?;
+        dataset.write(aside)?;
+        write(aside, "weights", &generate::weights(dataset.columns.len())?)
+    })
+}
+
+/// Has `fill` write `folder`, unless an earlier run has.
+pub fn ensure(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     if folder.exists() {
         return Ok(());
     }
     eprintln!("Generating {}", folder.display());
-    let dataset = generate::dataset(size)?;
     // An interrupted run must not leave half a graph under the final name.
-    let partial = folder.with_extension("partial");
-    dataset.write(&partial)?;
-    write(
-        &partial,
-        "weights",
-        &generate::weights(dataset.columns.len())?,
-    )?;
-    Ok(fs::rename(partial, folder)?)
+    let aside = folder.with_extension("partial");
+    fill(&aside)?;
+    Ok(fs::rename(aside, folder)?)
 }
 
 /// A copy of `values`, in the kind of memory that [`read`] gives.

@@ -18,6 +18,7 @@ use crate::dataset::Dataset;
 const SEED: u64 = 20_261_225;
 const DEGREE_SIGMA: f64 = 1.15;
 const MAX_DEGREE: usize = 17_481;
+const HUB_DEGREE: usize = 1_000_000;
 const COMMUNITY_SIZE: usize = 4_000;
 const FAR_SHARE: f64 = 0.2;
 
@@ -27,6 +28,8 @@ pub struct Size {
     nodes: usize,
     edges: usize,
     seeds: usize,
+    /// How many of the nodes get [`HUB_DEGREE`] instead of their own.
+    hubs: usize,
 }
 
 impl Size {
@@ -35,6 +38,27 @@ impl Size {
         nodes: 2_449_029,
         edges: 123_718_280,
         seeds: 64 * 1024,
+        hubs: 0,
+    };
+
+    /// The reference with hubs, which have a fifth of the edges.
+    pub const HUBS: Self = Self {
+        hubs: 32,
+        ..Self::REFERENCE
+    };
+
+    /// Three edges a node.
+    pub const LOW_DEGREE: Self = Self {
+        nodes: 10_000_000,
+        edges: 30_000_000,
+        ..Self::REFERENCE
+    };
+
+    /// Far more nodes than a batch has.
+    pub const MANY_NODES: Self = Self {
+        nodes: 50_000_000,
+        edges: 500_000_000,
+        ..Self::REFERENCE
     };
 
     /// For what is derived in seconds: types, times and reverse edges.
@@ -49,6 +73,7 @@ impl Size {
         nodes: 600,
         edges: 12_000,
         seeds: 128,
+        hubs: 0,
     };
 
     /// `nodes` of the reference's mean degree, each of them a seed.
@@ -58,6 +83,7 @@ impl Size {
             nodes,
             edges,
             seeds: nodes,
+            hubs: 0,
         }
     }
 
@@ -67,7 +93,13 @@ impl Size {
             nodes: self.nodes / 10,
             edges: self.edges / 10,
             seeds: self.seeds.min(self.nodes / 10),
+            ..self
         }
+    }
+
+    /// The number of seeds in an epoch.
+    pub fn seeds(self) -> usize {
+        self.seeds
     }
 
     /// `factor` times the nodes and edges, with as many seeds.
@@ -148,10 +180,12 @@ fn degrees(size: Size, rng: &mut Pcg64Mcg) -> Result<Vec<usize>> {
         .take(size.nodes)
         .collect();
     let scale = size.edges as f64 / raw.iter().sum::<f64>();
-    Ok(raw
-        .iter()
-        .map(|raw| ((raw * scale).round() as usize).min(MAX_DEGREE))
-        .collect())
+    let degree = |raw: &f64| ((raw * scale).round() as usize).min(MAX_DEGREE);
+    let mut degrees: Vec<_> = raw.iter().map(degree).collect();
+    for hub in 0..size.hubs {
+        degrees[hub * (size.nodes / size.hubs)] = HUB_DEGREE;
+    }
+    Ok(degrees)
 }
 
 fn connect(

@@ -1,5 +1,6 @@
 //! The benchmarks of graph-sampling. `docs/benchmarks.md` gives the method.
 
+pub mod chart;
 mod cli;
 pub mod dataset;
 pub mod equal;
@@ -10,6 +11,7 @@ pub mod options;
 mod peers;
 mod report;
 pub mod run;
+mod shapes;
 mod system;
 pub mod tables;
 mod timing;

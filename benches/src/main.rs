@@ -22,6 +22,10 @@ fn main() -> Result<()> {
         (None, Device::Cpu) => report(options, None, |run| {
             let cpu = Cpu::new();
             tables::cpu::print(run, &cpu)?;
+            tables::shapes::print(run, &cpu)?;
+            if let Some(file) = &run.options.chart {
+                std::fs::write(file, run.chart.svg(cpu.threads())?)?;
+            }
             tables::variants::print_cpu(run, &cpu)?;
             tables::python::print(run, &cpu)?;
             tables::memory::print(run, &cpu)?;

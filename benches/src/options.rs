@@ -50,6 +50,10 @@ pub struct Options {
     #[arg(long, value_delimiter = ',', value_name = "N,...")]
     pub workers: Vec<usize>,
 
+    /// Draw the rows that have a peer as an SVG chart
+    #[arg(long, value_name = "FILE")]
+    pub chart: Option<PathBuf>,
+
     /// Also time this `graph-sampling` binary
     #[arg(long, value_name = "FILE")]
     pub cli: Option<PathBuf>,

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use graph_sampling::Layout;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::run::Run;
 use crate::timing::Timing;
@@ -80,13 +81,30 @@ pub fn time_sampling(
     folder: &Path,
     jobs: &[&str],
 ) -> Result<Vec<Measurement>> {
+    time_sampling_with(run, layout, folder, jobs, json!({}))
+}
+
+/// The same, with `changes` to the fields of the scripts' request.
+pub fn time_sampling_with(
+    run: &Run,
+    layout: Layout,
+    folder: &Path,
+    jobs: &[&str],
+    changes: Value,
+) -> Result<Vec<Measurement>> {
     let (python, script) = match layout {
         Layout::Blocks => (&run.options.dgl_python, "dgl_sampling.py"),
         _ => (&run.options.pyg_python, "pyg_sampling.py"),
     };
     match python {
-        Some(python) => time(run, python, script, folder, run.budget(1.5), jobs),
-        None => Ok(Vec::new()),
+        Some(python) if !jobs.is_empty() => {
+            let mut request = request(run, folder, run.budget(1.5), jobs)?;
+            for (field, value) in changes.as_object().into_iter().flatten() {
+                request[field] = value.clone();
+            }
+            run_script(run, python, script, &request)
+        }
+        _ => Ok(Vec::new()),
     }
 }
 
@@ -102,12 +120,12 @@ pub fn time(
     if jobs.is_empty() {
         return Ok(Vec::new());
     }
-    let scripts = run.options.cache.join("python");
-    fs::create_dir_all(&scripts)?;
-    for (name, source) in SCRIPTS {
-        fs::write(scripts.join(name), source)?;
-    }
-    let request = serde_json::json!({
+    run_script(run, python, script, &request(run, folder, budget, jobs)?)
+}
+
+/// The `Request` of `python/timing.py`.
+fn request(run: &Run, folder: &Path, budget: Duration, jobs: &[&str]) -> Result<Value> {
+    Ok(json!({
         "folder": folder,
         "jobs": jobs,
         "seconds": budget.as_secs_f64(),
@@ -116,7 +134,15 @@ pub fn time(
         "fanouts": FANOUTS,
         "relation_fanouts": RELATION_FANOUTS,
         "feature_width": FEATURE_WIDTH,
-    });
+    }))
+}
+
+fn run_script(run: &Run, python: &Path, script: &str, request: &Value) -> Result<Vec<Measurement>> {
+    let scripts = run.options.cache.join("python");
+    fs::create_dir_all(&scripts)?;
+    for (name, source) in SCRIPTS {
+        fs::write(scripts.join(name), source)?;
+    }
     let mut command = Command::new(python);
     command.arg(scripts.join(script)).arg(request.to_string());
     // One thread until a script asks for more: OpenMP's pool does not survive a fork.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::chart::Chart;
 use crate::dataset::{self, Dataset};
 use crate::generate::Size;
 use crate::options::{Device, Options};
@@ -18,6 +19,8 @@ pub struct Run {
     pub folder: PathBuf,
     /// The graph and the seeds.
     pub dataset: Dataset,
+    /// What the tables have compared so far.
+    pub chart: Chart,
     any_wanted: Cell<bool>,
 }
 
@@ -39,6 +42,7 @@ impl Run {
             options,
             folder,
             dataset,
+            chart: Chart::default(),
             any_wanted: Cell::new(false),
         })
     }

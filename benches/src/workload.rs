@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
-use graph_sampling::{Backend, Graph, Layout, Loader, NeighborSampler};
+use graph_sampling::{Backend, Buffer, Graph, Id, Layout, Loader, NeighborSampler};
 
 use crate::dataset;
 use crate::run::Run;
@@ -74,7 +74,7 @@ pub fn loader<B: Backend>(run: &Run, sampler: &NeighborSampler<B, i32>) -> Loade
 }
 
 /// Times whole epochs, dropping each batch as it arrives.
-pub fn time_loader<B: Backend>(run: &Run, loader: &Loader<B, i32>) -> Result<Timing> {
+pub fn time_loader<B: Backend, I: Id>(run: &Run, loader: &Loader<B, I>) -> Result<Timing> {
     timing::epochs(run.budget(1.5), loader.num_batches(), |epoch| {
         loader
             .epoch(epoch)
@@ -83,12 +83,19 @@ pub fn time_loader<B: Backend>(run: &Run, loader: &Loader<B, i32>) -> Result<Tim
     })
 }
 
-/// Times one batch at a time, without a loader: the latency.
-pub fn time_alone<B: Backend>(run: &Run, sampler: &NeighborSampler<B, i32>) -> Result<Timing> {
-    let seeds = run.dataset.seeds.to_host()?;
-    timing::epochs(run.budget(1.0), run.batches_per_epoch(), |epoch| {
+/// Times one batch of `size` seeds at a time, without a loader: the latency.
+pub fn time_alone<B: Backend, I: Id>(
+    run: &Run,
+    sampler: &NeighborSampler<B, I>,
+    seeds: &Buffer<I>,
+    size: usize,
+) -> Result<Timing> {
+    const MOST_BATCHES: usize = 8192;
+    let seeds = seeds.to_host()?;
+    let batches = seeds.chunks(size).take(MOST_BATCHES);
+    timing::epochs(run.budget(1.0), batches.len(), |epoch| {
         (0..)
-            .zip(seeds.chunks(run.batch_size()))
+            .zip(batches.clone())
             .map(|(batch, seeds)| Ok(sampler.sample_at(seeds, epoch, batch)?.num_edges()))
             .sum()
     })

@@ -43,6 +43,8 @@ fn a_quick_run_prints_every_table() {
         "memory/subgraph",
         "large/blocks",
         "store/beyond-memory",
+        "shape/shuffled-edges/blocks",
+        "shape/batch-of-1/subgraph",
         "op/sample-biased",
     ] {
         assert!(

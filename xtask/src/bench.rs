@@ -58,6 +58,10 @@ pub struct Options {
     #[arg(long)]
     beyond_memory: bool,
 
+    /// Draw the sampling rows and their peers as an SVG chart
+    #[arg(long, requires = "peers", value_name = "FILE")]
+    chart: Option<PathBuf>,
+
     /// Also time the loader with each of these numbers of workers
     #[arg(long, value_name = "N,...")]
     workers: Option<String>,
@@ -155,6 +159,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     };
     for (flag, path) in [
         ("--graph", options.graph.clone()),
+        ("--chart", options.chart.clone()),
         ("--dgl-python", interpreter(&options.dgl_python, DGL)?),
         ("--pyg-python", interpreter(&options.pyg_python, PYG)?),
         (

@@ -15,8 +15,9 @@ use crate::{cli, floor};
 /// The peer that a workload is held against, and by how many times we should beat it.
 fn rival(workload: Workload) -> (&'static str, f64) {
     match workload {
-        Workload::Blocks | Workload::Weighted => ("DGL", 5.0),
-        Workload::Subgraph => ("pyg-lib", 10.0),
+        Workload::Blocks => ("DGL", 8.0),
+        Workload::Subgraph => ("pyg-lib", 16.0),
+        Workload::Weighted => ("DGL", 7.0),
     }
 }
 
@@ -41,7 +42,8 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
                 &figure(timing.items),
                 &figure(timing.milliseconds()),
                 &figure(timing.rate()),
-                &figure(floor.map(|floor| 100.0 * timing.rate() / floor.rate())),
+                &figure(floor.map(|floor| 100.0 * timing.rate() / floor.rate()))
+                    .against((row == "blocks/loader").then_some(Target::AtLeast(40.0))),
                 &peer.map_or(BLANK, |(peer, _)| &peer.peer),
                 &figure(peer.map(|(peer, _)| timing.rate() / peer.timing.rate()))
                     .against(peer.map(|(_, times)| Target::AtLeast(times))),
@@ -87,6 +89,14 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
         let (name, times) = rival(workload);
         let rival = peers::fastest(peers.iter().filter(|peer| peer.peer.starts_with(name)));
         for (row, way, timing) in rows {
+            if row == workload.row("loader") {
+                let label = if workload == Workload::Weighted {
+                    "weighted"
+                } else {
+                    "reference"
+                };
+                run.chart.add(workload, label, timing, rival);
+            }
             match way {
                 Way::Loader => print(&row, timing, floor_of_all, rival.map(|peer| (peer, times))),
                 Way::Workers(1) => print(&row, timing, floor_of_one, None),

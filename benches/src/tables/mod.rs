@@ -8,6 +8,7 @@ pub mod large;
 pub mod memory;
 pub mod operations;
 pub mod python;
+pub mod shapes;
 pub mod variants;
 mod ways;
 

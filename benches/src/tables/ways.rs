@@ -25,7 +25,7 @@ impl Way {
         match self {
             Self::Loader => workload::time_loader(run, &loader),
             Self::Workers(workers) => workload::time_loader(run, &loader.workers(workers)),
-            Self::Alone => workload::time_alone(run, sampler),
+            Self::Alone => workload::time_alone(run, sampler, &run.dataset.seeds, run.batch_size()),
         }
     }
 
