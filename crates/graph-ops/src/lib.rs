@@ -7,6 +7,7 @@ mod batch;
 mod fanout;
 mod graph;
 mod loader;
+mod numbering;
 pub mod ops;
 mod prepare;
 mod sampler;

@@ -6,7 +6,6 @@ mod compact;
 mod convert;
 mod coo_graph;
 mod matrix;
-mod numbering;
 mod partition;
 mod rows;
 mod tags;

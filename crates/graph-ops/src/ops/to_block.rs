@@ -2,9 +2,9 @@
 
 use graph_core::{Backend, Buffer, CooParts, Cores, Id, Queue, Result, Test, check, ensure, error};
 
-use super::numbering::Numbering;
 use super::{BlockOptions, CooBlock, CooGraph, CooRelation};
 use crate::arrays;
+use crate::numbering::Numbering;
 
 /// Renumbers `graph` as a block, in which every edge runs from a source side to a destination side.
 ///

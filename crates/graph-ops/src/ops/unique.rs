@@ -4,7 +4,7 @@ use std::any::Any;
 
 use graph_core::{Backend, Buffer, Cores, Element, Id, Number, Queue, Result, Tally, check};
 
-use super::numbering::{Numbering, universe};
+use crate::numbering::{Numbering, universe};
 
 /// The result of [`unique`].
 #[derive(Clone, Debug)]

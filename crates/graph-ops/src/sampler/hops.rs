@@ -5,14 +5,14 @@ use graph_core::{
 };
 
 use super::bounds::Bounds;
-use super::numbering::Numbering;
+use super::found::FoundNodes;
 use super::{Layout, NeighborSampler};
 use crate::seeds::Request;
 
 /// A batch whose counts may still be pending.
 pub(super) struct Sampled<I: Id, Q: Queue> {
     /// For each node type.
-    pub nodes: Vec<Numbering<I, Q>>,
+    pub nodes: Vec<FoundNodes<I, Q>>,
     /// For each node type, how many it has before each hop and after the last.
     pub node_counts: Vec<Vec<Count>>,
     /// For each relation. The picks' columns are local ids.
@@ -113,7 +113,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             .zip(&self.graph.node_types)
         {
             let first = self.is_disjoint().then_some(first_seed);
-            nodes.push(Numbering::new(
+            nodes.push(FoundNodes::new(
                 queue,
                 seeds,
                 node_type.count,
@@ -163,7 +163,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     pub(super) fn pick<'a>(
         &'a self,
         relation: usize,
-        owners: &'a Numbering<I, B::Queue>,
+        owners: &'a FoundNodes<I, B::Queue>,
         visible: &'a Visible,
         frontier: Frontier<'a, I>,
         fanouts: &'a [u64],

@@ -3,8 +3,8 @@
 mod assemble;
 mod bounds;
 mod fanouts;
+mod found;
 mod hops;
-mod numbering;
 mod subgraph;
 
 use graph_core::{Backend, Buffer, Cores, Id, Key, Result, ensure, error};

@@ -1,13 +1,12 @@
 //! Edges among a batch's nodes other than those that were sampled.
 
-use graph_core::{
-    ALL, Backend, Buffer, Count, Frontier, Id, IdMap, Key, Picks, Queue, Result, Tally,
-};
+use graph_core::{ALL, Backend, Buffer, Count, Frontier, Id, Key, Picks, Queue, Result, Tally};
 
 use super::NeighborSampler;
 use super::hops::Sampled;
 use crate::arrays::{self, join, shifted};
 use crate::batch::Edges;
+use crate::numbering::Numbering;
 
 /// An induced subgraph looks at every edge into its nodes, but at about this many at a time.
 const EDGES_AT_ONCE: usize = 1 << 26;
@@ -37,7 +36,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         number: usize,
     ) -> Result<Edges<I>> {
         let relation = &self.graph.relations[number];
-        let (fanouts, key) = (vec![ALL; relation.eligible.groups], Key::new(0));
+        let (fanouts, key) = (vec![ALL; relation.eligible.groups], Key::ZERO);
         let rows = queue.resolve(batch.nodes[relation.dst_type].nodes().count())?;
         let at_once = (EDGES_AT_ONCE / relation.max_in_degree.max(1)).clamp(64, 1 << 14);
         let mut parts = Vec::new();
@@ -84,10 +83,8 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
 
         let minor: Buffer<u32> = arrays::cast(queue, &both.src)?;
         let ends = queue.combine(&both.dst, 1 << 32, &minor)?;
-        let mut numbers = queue.convert::<u64, u64>(&ends)?;
-        let mut distinct = IdMap::new(queue.list(0)?, None, ends.len());
-        queue.intern(&mut distinct, &mut numbers, Count::Exact(0))?;
-        let (numbers, distinct) = (queue.finish(numbers)?, queue.resolve(distinct.ids.count())?);
+        let mut numbering = Numbering::<_, u64>::new(queue, None, ends.len())?;
+        let (numbers, distinct) = (numbering.add(queue, &ends)?, numbering.len(queue)?);
         let firsts = queue.tally(&numbers, distinct, Tally::First)?;
         both.gather(queue, &firsts)
     }

@@ -6,10 +6,10 @@ use graph_core::{
 
 use super::RowOptions;
 use crate::arrays::{join, shifted};
+use crate::numbering::Numbering;
 use crate::ops::Matrix;
 use crate::ops::convert::compress;
 use crate::ops::matrix::Fields;
-use crate::ops::numbering::Numbering;
 
 /// Checked rows of a matrix.
 pub(super) struct Request<I> {

@@ -5,7 +5,7 @@ use graph_core::{Buffer, Count, Id, IdMap, List, Picks, Queue, Result, View, ens
 use crate::arrays;
 
 /// Gives the sources of picked edges their local ids.
-pub(super) enum Numbering<I, Q: Queue> {
+pub(super) enum FoundNodes<I, Q: Queue> {
     /// All seeds share a node.
     Shared(IdMap<I, Q::Table>),
     /// Each seed has its own copy of a node. The map's keys hold the seed's number above the node's
@@ -21,7 +21,7 @@ pub(super) enum Numbering<I, Q: Queue> {
 /// What the picks' sources are looked up by, where that is more than their ids.
 pub(super) struct Keys(Option<List<u64>>);
 
-impl<I: Id, Q: Queue> Numbering<I, Q> {
+impl<I: Id, Q: Queue> FoundNodes<I, Q> {
     /// Starts with `seeds` of `num_nodes`, and room for `capacity` of the `most` there can be. In
     /// disjoint mode the seeds are numbered from `first_seed`.
     pub fn new(

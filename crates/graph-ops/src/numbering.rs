@@ -8,7 +8,7 @@ use crate::arrays;
 const CHUNK: usize = 1 << 28;
 
 /// Ids of type `I`, numbered in the order in which they were first added.
-pub(super) struct Numbering<Q: Queue, I> {
+pub(crate) struct Numbering<Q: Queue, I> {
     map: IdMap<I, Q::Table>,
 }
 
@@ -115,7 +115,7 @@ impl<Q: Queue, I: Id> Numbering<Q, I> {
 
 /// A bound on the bits of all values in `lists`, if there is one that suits a direct table. Ids
 /// are usually dense, and the search stops at the first value that shows otherwise.
-pub(super) fn universe<T: Number>(
+pub(crate) fn universe<T: Number>(
     queue: &mut impl Queue,
     lists: &[&Buffer<T>],
 ) -> Result<Option<usize>> {
