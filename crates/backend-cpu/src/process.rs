@@ -9,7 +9,7 @@ use graph_core::host::{self, HostMemory};
 use graph_core::{Pool, Result, error};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::id_map::Slots;
+use crate::id_map::Spare;
 
 /// Idle bytes kept so that repeated large calls reuse their memory, and more for each thread.
 const SPARE_BYTES: usize = 192 << 20;
@@ -26,7 +26,7 @@ pub struct Process {
     pub threads: usize,
     pub lists: Arc<Pool<HostMemory<u64>>>,
     pub features: Arc<Pool<HostMemory<u64>>>,
-    pub tables: Arc<Pool<Box<Slots>>>,
+    pub tables: Arc<Pool<Box<Spare>>>,
     id: u32,
     helpers: OnceLock<ThreadPool>,
     child: OnceLock<Arc<Process>>,

@@ -6,25 +6,29 @@
 
 use graph_core::{Id, Result};
 
-use super::claim::{Atomic, Claims};
-use super::table::{BLOCK, Homes, Table};
+use super::claim::Claims;
+use super::hashed::random_key;
+use super::slots::Slots;
 use crate::CpuQueue;
 use crate::crew::{CHUNK, Grain, chunks, split_off};
-use crate::machine::{atomic, vectorized};
+use crate::machine::{AHEAD, atomic, prefetch, vectorized};
 use crate::queue::elements_mut;
 
+/// Atomics and a second pass cost so much that fewer threads than this gain nothing on one.
+const FEWEST_THREADS: usize = 4;
+
 /// Whether to intern `incoming` ids on several threads.
-pub fn pays(queue: &CpuQueue, table: &Table, known: usize, incoming: usize) -> bool {
-    // A dense table is so cheap to fill alone that two threads lose to one.
-    let fewest = if table.index.hash.is_some() { 2 } else { 4 };
-    // The table is used up, and rebuilding it must not cost more than the call did.
-    incoming >= known && queue.crew(incoming / 4, Grain::Random).threads >= fewest
+pub fn pays(queue: &CpuQueue, known: usize, incoming: usize) -> bool {
+    // The known ids are entered anew, which must not cost more than the call itself.
+    incoming >= known && queue.crew(incoming / 4, Grain::Random).threads >= FEWEST_THREADS
 }
 
-/// Numbers `ids`, appends the new ones to the `known` in `room`, and returns the new length.
+/// Numbers `ids`, appends the new ones to the `known` in `room`, and returns the new length, which
+/// is at most `most`. Each id is its own slot if `dense_len` bounds them, and is hashed otherwise.
 pub fn intern<I: Id>(
     queue: &CpuQueue,
-    mut table: Table,
+    dense_len: Option<usize>,
+    most: usize,
     room: &mut [I],
     known: usize,
     ids: &mut [I],
@@ -33,30 +37,34 @@ pub fn intern<I: Id>(
     let (old, mut room) = room.split_at_mut(known);
     let mut links = queue.junk::<u32>(known + ids.len())?;
     let links = elements_mut(&mut links);
-    let index = table.index;
+    let len = dense_len.unwrap_or((2 * most).next_power_of_two());
+    let mut slots = Slots::new(&queue.process, len, links.len())?;
     let claims = Claims {
-        slots: atomic(table.slots_mut()),
-        base: index.base,
+        base: slots.base,
+        slots: atomic(slots.get_mut()),
         links: atomic(links),
+    };
+    let hash = dense_len.is_none().then(random_key);
+    let home = |id: &I| match hash {
+        Some(hash) => hash.at(id.bits()).bits() as usize & (len - 1),
+        None => id.bits() as usize,
     };
     let id_at = |position: u32| match (position as usize).checked_sub(known) {
         Some(at) => ids[at],
         None => old[position as usize],
     };
-    crew.for_each(chunks(ids.len(), CHUNK), |chunk| {
-        let (first, part) = (known + chunk.start, &ids[chunk]);
-        let mut homes = Homes::new(index, claims.slots, part);
-        for (block, these) in part.chunks(BLOCK).enumerate() {
-            if index.hash.is_some() {
-                homes.prefetch_holders(|slot| claims.slots[slot].get(), ids, known as u32, block);
+    // The known ids settle first, so that a link to one is a link to its first copy.
+    for (first, list) in [(0, &*old), (known, &*ids)] {
+        crew.for_each(chunks(list.len(), CHUNK), |chunk| {
+            for (at, id) in chunk.clone().zip(&list[chunk]) {
+                if let Some(later) = list.get(at + 2 * AHEAD) {
+                    prefetch(claims.slots, home(later));
+                }
+                let has_same_id = |other| hash.is_none() || id_at(other) == *id;
+                claims.claim(home(id), (first + at) as u32, has_same_id);
             }
-            let homes = homes.next(claims.slots, part, block);
-            for ((position, &id), home) in (first + block * BLOCK..).zip(these).zip(homes) {
-                let has_same_id = |other| index.hash.is_none() || id_at(other) == id;
-                claims.claim(home, position as u32, has_same_id);
-            }
-        }
-    })?;
+        })?;
+    }
 
     let firsts = Firsts::new(queue, known, &links[known..])?;
     let parts = chunks(ids.len(), CHUNK).zip(ids.chunks_mut(CHUNK));

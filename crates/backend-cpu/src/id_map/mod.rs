@@ -2,68 +2,123 @@
 
 mod claim;
 mod concurrent;
-mod serial;
-mod table;
+mod dense;
+mod hashed;
+mod slots;
 
 use graph_core::{Count, Id, IdMap, List, Queue, Result};
 
-use self::table::Needs;
-pub use self::table::{Slots, Table};
+use self::hashed::Hashed;
+use self::slots::Slots;
+pub use self::slots::Spare;
 use crate::CpuQueue;
 use crate::crew::{CHUNK, Grain};
 use crate::machine::vectorized;
+
+/// A map's expected size is a worst case. It is believed up to this many ids,
+const MOST_PLANNED: usize = 1 << 21;
+/// and up to this many times what the map needs now.
+const MOST_GROWTH: usize = 128;
+/// Each possible id gets a slot if there are at most this many for each id planned.
+const MOST_SPARSE: usize = 8;
+
+/// The index of an id map.
+pub enum Table {
+    Dense(Slots),
+    Hashed(Hashed),
+}
+
+/// What a table must have room for.
+#[derive(Clone, Copy)]
+struct Needs {
+    /// The most distinct ids.
+    ids: usize,
+    /// A bound on what is stored for them.
+    numbers: usize,
+    /// A bound on their bits.
+    universe: usize,
+}
 
 pub fn intern<I: Id>(queue: &mut CpuQueue, map: &mut IdMap<I, Table>, ids: &mut [I]) -> Result<()> {
     if ids.is_empty() {
         return Ok(());
     }
-    let bound = map.bound_after(ids.len())?;
-    queue.reserve(&mut map.ids, bound)?;
-    let table = prepare(queue, map, ids)?;
-    let known = map.ids.count().bound();
-    let len = if concurrent::pays(queue, &table, known, ids.len()) {
-        // This leaves positions in the table. Most maps end here, so it is not renumbered.
-        concurrent::intern(queue, table, map.ids.room_mut(), known, ids)?
+    let (known, needs) = (map.ids.count().bound(), Needs::new(queue, map, ids)?);
+    queue.reserve(&mut map.ids, needs.ids)?;
+    let len = if concurrent::pays(queue, known, ids.len()) {
+        // Most maps end here, so no table is kept.
+        map.table = None;
+        let dense = needs.with_known(queue, map)?.dense_len(map.expected);
+        concurrent::intern(queue, dense, needs.ids, map.ids.room_mut(), known, ids)?
     } else {
-        serial::intern(map.table.insert(table), map.ids.room_mut(), known, ids)
+        let table = prepare(queue, map, needs)?;
+        match map.table.insert(table) {
+            Table::Dense(slots) => dense::intern(slots, map.ids.room_mut(), known, ids),
+            Table::Hashed(table) => table.intern(map.ids.room_mut(), known, ids),
+        }
     };
     map.ids.set_count(Count::Exact(len));
     Ok(())
 }
 
 pub fn lookup<I: Id>(queue: &CpuQueue, map: &mut IdMap<I, Table>, ids: &[I]) -> Result<List<I>> {
-    let table = prepare(queue, map, &[])?;
+    let table = prepare(queue, map, Needs::new(queue, map, &[])?)?;
     let (table, known) = (&*map.table.insert(table), map.ids.view().host());
-    queue.filled(ids.len(), Grain::Random, |range, numbers| {
-        serial::lookup(table, known, &ids[range], numbers);
+    queue.filled(ids.len(), Grain::Random, |range, numbers| match table {
+        Table::Dense(slots) => dense::lookup(slots, known.len(), &ids[range], numbers),
+        Table::Hashed(table) => table.lookup(known, &ids[range], numbers),
     })
 }
 
-/// Takes the map's table, or builds one, that holds its ids and has room for `incoming`.
-fn prepare<I: Id>(queue: &CpuQueue, map: &mut IdMap<I, Table>, incoming: &[I]) -> Result<Table> {
-    let known = map.ids.view().host();
-    let universe_of = |ids| match map.universe {
-        Some(universe) => Ok(universe),
-        None => universe(queue, ids),
+/// Takes the map's table, or builds one, that holds its ids and meets the `needs`.
+fn prepare<I: Id>(queue: &CpuQueue, map: &mut IdMap<I, Table>, needs: Needs) -> Result<Table> {
+    let is_enough = |table: &mut Table| match table {
+        Table::Dense(slots) => {
+            needs.universe <= slots.get().len() && slots.make_room(needs.numbers)
+        }
+        Table::Hashed(table) => needs.ids <= table.capacity,
     };
-    let mut needs = Needs {
-        ids: map.bound_after(incoming.len())?,
-        numbers: known.len() + incoming.len(),
-        universe: universe_of(incoming)?,
-    };
-    if let Some(mut table) = map.table.take()
-        && table.make_room(needs)
-    {
+    if let Some(table) = map.table.take_if(is_enough) {
         return Ok(table);
     }
-    needs.universe = needs.universe.max(universe_of(known)?);
-    if map.universe.is_none() {
-        // Ids that keep rising must not cost a new table each time.
-        needs.universe = needs.universe.saturating_add(needs.universe / 4);
+    map.table = None;
+    let known = map.ids.view().host();
+    let Some(len) = needs.with_known(queue, map)?.dense_len(map.expected) else {
+        // A hash table has to be cleared, and is quickest when small, so it grows only as needed.
+        let capacity = needs.ids.max(3 * known.len()).min(IdMap::<I, Table>::LIMIT);
+        return Hashed::new(queue, capacity, known).map(Table::Hashed);
+    };
+    let mut slots = Slots::new(&queue.process, len, needs.numbers)?;
+    dense::index(&mut slots, known);
+    Ok(Table::Dense(slots))
+}
+
+impl Needs {
+    /// What `map` needs for the `incoming` ids, given a table that has the others.
+    fn new<I: Id>(queue: &CpuQueue, map: &IdMap<I, Table>, incoming: &[I]) -> Result<Self> {
+        Ok(Self {
+            ids: map.bound_after(incoming.len())?,
+            numbers: map.ids.count().bound() + incoming.len(),
+            universe: map.universe.map_or_else(|| universe(queue, incoming), Ok)?,
+        })
     }
-    let mut table = Table::new(&queue.process, needs, map.expected)?;
-    serial::index(&mut table, known);
-    Ok(table)
+
+    /// The same for a new table.
+    fn with_known<I: Id>(mut self, queue: &CpuQueue, map: &IdMap<I, Table>) -> Result<Self> {
+        if map.universe.is_none() {
+            let universe = self.universe.max(universe(queue, map.ids.view().host())?);
+            // Ids that keep rising must not cost a new table each time.
+            self.universe = universe.saturating_add(universe / 4);
+        }
+        Ok(self)
+    }
+
+    /// The length of a dense table, if one suits a map that may grow to `expected` ids.
+    fn dense_len(self, expected: usize) -> Option<usize> {
+        let believed = self.ids.saturating_mul(MOST_GROWTH).min(MOST_PLANNED);
+        let planned = expected.min(believed).max(self.ids);
+        (self.universe / MOST_SPARSE <= planned).then_some(self.universe)
+    }
 }
 
 /// One more than the largest of `ids`, saturating.

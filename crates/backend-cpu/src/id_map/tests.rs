@@ -47,8 +47,11 @@ impl Checked {
         }
     }
 
-    fn table(&mut self) -> &mut Table {
-        self.map.table.as_mut().unwrap()
+    fn slots(&mut self) -> Option<&mut Slots> {
+        match self.map.table.as_mut().unwrap() {
+            Table::Dense(slots) => Some(slots),
+            Table::Hashed(_) => None,
+        }
     }
 }
 
@@ -67,23 +70,34 @@ fn random(seed: u64, len: u64, distinct: u64, stride: u64) -> Vec<u64> {
 #[test]
 fn a_reused_table_forgets_its_ids_even_when_its_base_runs_out() {
     let cpu = Cpu::with_threads(1).unwrap();
-    for stride in [1, 1 << 40] {
-        let mut bases = Vec::new();
-        for batch in 0..6 {
-            let mut map = Checked::new(&cpu, &[], None, 8000);
-            map.intern(&random(batch, 3000, 6000, stride));
-            bases.push(map.table().index.base);
-            map.intern(&random(batch + 10, 3000, 6000, stride));
-            map.lookup(&random(batch + 20, 3000, 6000, stride));
-            // The base runs out when the next batch starts, or between its calls.
-            match batch {
-                1 => map.table().raise_ceiling(u32::MAX - 2999),
-                3 => map.table().raise_ceiling(u32::MAX - 3000),
-                _ => {}
-            }
+    let mut bases = Vec::new();
+    for batch in 0..6 {
+        let mut map = Checked::new(&cpu, &[], None, 8000);
+        map.intern(&random(batch, 3000, 6000, 1));
+        bases.push(map.slots().unwrap().base);
+        map.intern(&random(batch + 10, 3000, 6000, 1));
+        map.lookup(&random(batch + 20, 3000, 6000, 1));
+        // The base runs out when the next batch starts, or between its calls.
+        match batch {
+            1 => map.slots().unwrap().raise_ceiling(u32::MAX - 2999),
+            3 => map.slots().unwrap().raise_ceiling(u32::MAX - 3000),
+            _ => {}
         }
-        assert!(bases[1] > bases[0], "{bases:?}");
-        assert_eq!((bases[2], bases[4]), (1, u32::MAX - 3000));
+    }
+    assert!(bases[1] > bases[0], "{bases:?}");
+    assert_eq!((bases[2], bases[4]), (1, u32::MAX - 3000));
+}
+
+#[test]
+fn a_hash_table_that_is_full_finds_every_id() {
+    // Small tables wrap round often, and a large one has many equal tags.
+    let cpu = Cpu::with_threads(1).unwrap();
+    for len in (1..200).chain([1 << 18]) {
+        let ids: Vec<u64> = (1..=len).map(|id| id << 40).collect();
+        let mut map = Checked::new(&cpu, &[], None, 0);
+        map.intern(&ids);
+        map.lookup(&ids);
+        map.lookup(&random(len, len, 2 * len, 1 << 40));
     }
 }
 
@@ -91,16 +105,16 @@ fn a_reused_table_forgets_its_ids_even_when_its_base_runs_out() {
 fn a_table_grows_and_changes_kind_with_its_ids() {
     let mut map = Checked::new(&Cpu::with_threads(1).unwrap(), &[7, 0, 7], None, 0);
     map.intern(&[7, 1, 0]);
-    assert!(map.table().index.hash.is_none());
+    assert!(map.slots().is_some());
     map.lookup(&[0, 2, 7, 1 << 20, u64::MAX]);
     for len in [5, 50, 500] {
         map.intern(&random(len, len, 10_000, 1));
-        assert!(map.table().index.hash.is_some());
+        assert!(map.slots().is_none());
     }
     map.intern(&random(1, 5000, 10_000, 1));
-    assert!(map.table().index.hash.is_none());
+    assert!(map.slots().is_some());
     map.intern(&[u64::MAX, 7, u64::MAX]);
-    assert!(map.table().index.hash.is_some());
+    assert!(map.slots().is_none());
     map.lookup(&random(2, 5000, 20_000, 1));
 }
 
@@ -109,7 +123,7 @@ fn a_small_batch_gets_a_small_table_on_a_large_graph() {
     let nodes = 1 << 30;
     let mut map = Checked::new(&Cpu::new(), &[5], Some(nodes), nodes);
     map.intern(&random(0, 15, nodes as u64, 1));
-    assert!(map.table().index.len <= 1 << 12);
+    assert!(matches!(map.map.table, Some(Table::Hashed(table)) if table.capacity <= 16));
 }
 
 #[test]

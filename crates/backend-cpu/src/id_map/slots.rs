@@ -1,0 +1,66 @@
+//! Tables of 32-bit slots that need no clearing between their users.
+//!
+//! A slot holds a base plus a number, and one below the base is empty. A table's next user starts
+//! with a base above all that is in it. So no id is reserved either.
+
+use std::ops::DerefMut;
+
+use graph_core::Result;
+use graph_core::host::HostMemory;
+
+use crate::process::{Process, SMALLEST_POOLED_BYTES};
+
+/// The memory that outlives a user.
+pub struct Spare {
+    words: HostMemory<u32>,
+    /// More than any of `words`.
+    ceiling: u32,
+}
+
+pub struct Slots {
+    memory: Box<dyn DerefMut<Target = Spare> + Send + Sync>,
+    len: usize,
+    pub base: u32,
+}
+
+impl Slots {
+    /// `len` empty slots, for numbers below `numbers`.
+    pub fn new(process: &Process, len: usize, numbers: usize) -> Result<Self> {
+        let allocate = |bytes: usize| {
+            let words = HostMemory::zeroed(bytes / 4)?;
+            Ok(Box::new(Spare { words, ceiling: 1 }))
+        };
+        let mut memory: Box<dyn DerefMut<Target = Spare> + Send + Sync> = match 4 * len {
+            bytes @ ..SMALLEST_POOLED_BYTES => Box::new(allocate(bytes)?),
+            bytes => Box::new(process.tables.take(bytes, allocate)?),
+        };
+        if memory.ceiling.checked_add(numbers as u32).is_none() {
+            memory.words.fill(0);
+            memory.ceiling = 1;
+        }
+        let base = memory.ceiling;
+        memory.ceiling += numbers as u32;
+        Ok(Self { memory, len, base })
+    }
+
+    /// Allows for numbers below `numbers`, or returns false if the base leaves no room for them.
+    pub fn make_room(&mut self, numbers: usize) -> bool {
+        let ceiling = self.base.checked_add(numbers as u32);
+        self.memory.ceiling = self.memory.ceiling.max(ceiling.unwrap_or(0));
+        ceiling.is_some()
+    }
+
+    pub fn get(&self) -> &[u32] {
+        &self.memory.words[..self.len]
+    }
+
+    pub fn get_mut(&mut self) -> &mut [u32] {
+        &mut self.memory.words[..self.len]
+    }
+
+    /// Makes the next user start at `base`.
+    #[cfg(test)]
+    pub fn raise_ceiling(&mut self, base: u32) {
+        self.memory.ceiling = base;
+    }
+}
