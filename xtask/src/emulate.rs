@@ -62,6 +62,11 @@ impl StandIn {
         })
     }
 
+    /// The shared library.
+    pub fn library(&self) -> PathBuf {
+        self.folder.join("libcuda.so.1")
+    }
+
     /// A command in which `program`, and whatever it starts, finds this driver.
     pub fn command<'a>(&self, sh: &'a Shell, program: impl AsRef<OsStr>) -> Result<Cmd<'a>> {
         let program = program.as_ref();

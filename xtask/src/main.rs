@@ -1,5 +1,6 @@
 //! Development tasks of graph-sampling: `cargo xtask --help` lists them.
 
+mod api;
 mod bench;
 mod cuda_tests;
 mod emulate;
@@ -22,6 +23,8 @@ enum Task {
     Test(test::Options),
     /// Time the reference workload and every operation, and print the figures as Markdown.
     Bench(bench::Options),
+    /// Write the listings of the public API in docs/api.
+    Api(api::Options),
     /// Compile kernels/ to the committed PTX, and print each kernel's resources.
     Kernels(kernels::Options),
     /// Run a command against a stand-in CUDA driver, which runs the kernels on the CPU.
@@ -36,6 +39,7 @@ fn main() -> Result<ExitCode> {
     match task {
         Task::Test(options) => test::run(&sh, &options)?,
         Task::Bench(options) => bench::run(&sh, &options)?,
+        Task::Api(options) => api::run(&sh, &options)?,
         Task::Kernels(options) => kernels::run(&sh, &options)?,
         Task::GpuKit(options) => gpu_kit::run(&sh, &options)?,
         Task::Emulate(options) => return emulate::run(&sh, &options),

@@ -12,18 +12,18 @@ use xshell::{Shell, cmd};
 use crate::cuda_tests::{CudaTests, FILTER};
 use crate::emulate::{self, StandIn};
 use crate::shared::{python_env, target_dir};
-use crate::{gpu_kit, kernels, wheel};
+use crate::{api, gpu_kit, kernels, wheel};
 
 const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", wheel::MYPY, wheel::NUMPY];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The steps to run [default: all but from-source]
+    /// The steps to run [default: all but from-source and every-build]
     #[arg(value_name = "STEP")]
     steps: Vec<Step>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Step {
     /// rustfmt
     Format,
@@ -31,10 +31,10 @@ enum Step {
     Python,
     /// clippy, on all targets and features
     Clippy,
-    /// rustdoc, without warnings
-    Doc,
     /// cargo test --workspace
     Workspace,
+    /// rustdoc has no warnings, and docs/api lists the public API
+    Api,
     /// The committed PTX is current
     Kernels,
     /// The stand-in driver catches planted bugs
@@ -51,13 +51,15 @@ enum Step {
     Outside,
     /// The Python package, built by pip from its sdist and from a git URL
     FromSource,
+    /// The facade by git URL with each other set of features, and the packaged crates
+    EveryBuild,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let mut steps = options.steps.clone();
     if steps.is_empty() {
         steps.extend(Step::value_variants());
-        steps.retain(|&step| step != Step::FromSource);
+        steps.retain(|&step| !matches!(step, Step::FromSource | Step::EveryBuild));
     }
     let mut summary = String::new();
     let mut failed = Vec::new();
@@ -90,7 +92,7 @@ impl Step {
     fn is_portable(self) -> bool {
         matches!(
             self,
-            Self::Format | Self::Python | Self::Clippy | Self::Doc | Self::Workspace
+            Self::Format | Self::Python | Self::Clippy | Self::Api | Self::Workspace
         )
     }
 
@@ -103,12 +105,7 @@ impl Step {
                 "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings"
             )
             .run()?,
-            Self::Doc => cmd!(
-                sh,
-                "cargo doc --locked --workspace --all-features --no-deps"
-            )
-            .env("RUSTDOCFLAGS", "-D warnings")
-            .run()?,
+            Self::Api => api::run(sh, &api::Options { check: true })?,
             Self::Kernels => kernels::run(sh, &kernels::Options { check: true })?,
             Self::Workspace => workspace(sh)?,
             Self::StandIn => emulate::self_test::run(sh)?,
@@ -116,6 +113,7 @@ impl Step {
             Self::Sanitized => cuda(sh, &StandIn::new(sh, 2, true)?)?,
             Self::Wheel => package::run(sh)?,
             Self::FromSource => package::from_source(sh)?,
+            Self::EveryBuild => outside::every_build::run(sh)?,
             Self::Kit => kit(sh)?,
             Self::Outside => outside::run(sh)?,
         }

@@ -1,6 +1,8 @@
 //! Builds the project as its users do: by git URL, from outside the repository, so that
 //! `.cargo/config.toml` plays no part.
 
+pub mod every_build;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -12,22 +14,10 @@ use crate::emulate::StandIn;
 use crate::shared::{require, root, target_dir};
 
 pub fn run(sh: &Shell) -> Result<()> {
-    let stand_in = StandIn::new(sh, 1, false)?;
-    let readme = sh.read_file("README.md")?;
-    let example = first_rust_block(&readme).context("the README has no Rust example")?;
-
-    let folder = tempfile::tempdir()?;
-    let _inside = sh.push_dir(folder.path());
-    let user = User {
-        sh,
-        url: snapshot(sh)?,
-        no_toolkit: sh.current_dir().join("no-toolkit"),
-        target: target_dir().join("outside"),
-        stand_in,
-    };
-    sh.create_dir(user.no_toolkit.join("lib64"))?;
-    user.runs_the_example(example)?;
-    user.installs_the_cli()
+    User::with(sh, |user, example| {
+        user.runs_the_example(example)?;
+        user.installs_the_cli()
+    })
 }
 
 fn first_rust_block(markdown: &str) -> Option<&str> {
@@ -62,13 +52,35 @@ struct User<'a> {
 }
 
 impl User<'_> {
+    /// Runs `check` in an empty folder, and gives it the README's example.
+    fn with(sh: &Shell, check: impl FnOnce(&User<'_>, &str) -> Result<()>) -> Result<()> {
+        let stand_in = StandIn::new(sh, 1, false)?;
+        let readme = sh.read_file("README.md")?;
+        let example = first_rust_block(&readme).context("the README has no Rust example")?;
+
+        let folder = tempfile::tempdir()?;
+        let _inside = sh.push_dir(folder.path());
+        let user = User {
+            sh,
+            url: snapshot(sh)?,
+            no_toolkit: sh.current_dir().join("no-toolkit"),
+            target: target_dir().join("outside"),
+            stand_in,
+        };
+        sh.create_dir(user.no_toolkit.join("lib64"))?;
+        check(&user, example)
+    }
+
+    /// The folder of a new program with this source and no dependency yet.
+    fn new_crate(&self, source: &str) -> Result<&'static str> {
+        let new = ["new", "--quiet", "--vcs=none", "example"];
+        self.cargo().args(new).run()?;
+        self.sh.write_file("example/src/main.rs", source)?;
+        Ok("example")
+    }
+
     fn runs_the_example(&self, example: &str) -> Result<()> {
-        let sh = self.sh;
-        self.cargo()
-            .args(["new", "--quiet", "--vcs=none", "example"])
-            .run()?;
-        let _inside = sh.push_dir("example");
-        sh.write_file("src/main.rs", example)?;
+        let _inside = self.sh.push_dir(self.new_crate(example)?);
         let add = ["add", "--quiet", "graph-sampling", "--git", &self.url];
         let program = self.target.join("debug/example");
 
@@ -94,13 +106,17 @@ impl User<'_> {
             ])
             .args(["graph-sampling-cli", "--features=cuda"])
             .run()?;
-        let program = sh.current_dir().join("bin").join(CLI);
+        self.samples_on_both_backends(&sh.current_dir().join("bin").join(CLI))
+    }
+
+    fn samples_on_both_backends(&self, program: &Path) -> Result<()> {
+        let sh = self.sh;
         let edges = (0..5000).map(|edge| format!("{} {}\n", edge * 7 % 101, edge % 100));
         sh.write_file("edges.txt", edges.collect::<String>())?;
 
         cmd!(sh, "{program} sample edges.txt --backend=cpu --out=cpu").read()?;
         self.on_the_stand_in(
-            &program,
+            program,
             &["sample", "edges.txt", "--backend=cuda", "--out=cuda"],
         )?;
         let batch = |folder| fs::read(sh.current_dir().join(folder).join("batch-000000.npz"));
@@ -108,7 +124,7 @@ impl User<'_> {
             batch("cpu")? == batch("cuda")?,
             "the CLI's batch depends on the backend"
         );
-        self.fails_clearly_without_a_driver(&program, &["sample", "edges.txt", "--backend=cuda"])
+        self.fails_clearly_without_a_driver(program, &["sample", "edges.txt", "--backend=cuda"])
     }
 
     /// Cargo without the variable that it gave this process from the workspace's configuration.

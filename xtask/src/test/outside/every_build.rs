@@ -1,0 +1,116 @@
+//! The builds that are too slow for every run: the other feature sets, and the packaged crates.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+use super::User;
+use crate::cuda_tests::CLI;
+use crate::shared::root;
+
+const PUBLISHED: [&str; 7] = [
+    "graph-core",
+    "graph-ops",
+    "graph-io",
+    "backend-cpu",
+    "backend-cuda",
+    "graph-sampling",
+    "graph-sampling-cli",
+];
+
+pub fn run(sh: &Shell) -> Result<()> {
+    User::with(sh, |user, example| {
+        user.runs_every_feature_set(example)?;
+        user.installs_the_packaged_crates()
+    })
+}
+
+impl User<'_> {
+    fn runs_every_feature_set(&self, example: &str) -> Result<()> {
+        let sh = self.sh;
+        let _inside = sh.push_dir(self.new_crate(example)?);
+        let program = self.target.join("debug/example");
+        let add = |features: &str| {
+            let add = ["add", "--quiet", "graph-sampling", "--git", &self.url];
+            let features = ["--no-default-features", "--features", features];
+            self.cargo().args(add).args(features).run()
+        };
+        // A linker wants the driver under the name without a version.
+        let drivers = sh.create_dir("drivers")?;
+        sh.copy_file(self.stand_in.library(), drivers.join("libcuda.so"))?;
+
+        let mut outputs = Vec::new();
+        for features in [
+            "cpu,io",
+            "cuda",
+            "cuda,io",
+            "cuda-linked",
+            "cpu,cuda-linked,io",
+        ] {
+            add(features)?;
+            let build = self.cargo_for_cuda().env("LIBRARY_PATH", &drivers);
+            build.args(["build", "--quiet"]).run()?;
+            outputs.push(match features.contains("cuda") {
+                true => self.on_the_stand_in(&program, &[])?,
+                false => cmd!(sh, "{program}").read()?,
+            });
+            self.cargo()
+                .args(["remove", "--quiet", "graph-sampling"])
+                .run()?;
+        }
+        ensure!(
+            outputs
+                .iter()
+                .all(|output| !output.is_empty() && *output == outputs[0]),
+            "the feature sets disagree: {outputs:#?}"
+        );
+        // With no backend it can only be a library's dependency.
+        add("")?;
+        Ok(self
+            .cargo()
+            .args(["check", "--quiet", "--package=graph-sampling"])
+            .run()?)
+    }
+
+    /// Builds the command from nothing but the archives that a registry would serve.
+    fn installs_the_packaged_crates(&self) -> Result<()> {
+        let (sh, version) = (self.sh, env!("CARGO_PKG_VERSION"));
+        let package = [
+            "package",
+            "--quiet",
+            "--allow-dirty",
+            "--no-verify",
+            "--manifest-path",
+        ];
+        self.cargo()
+            .args(package)
+            .arg(root().join("Cargo.toml"))
+            .args(PUBLISHED.map(|name| format!("--package={name}")))
+            .run()?;
+        let unpacked = |name| -> PathBuf { sh.current_dir().join(format!("{name}-{version}")) };
+        let mut patches = Vec::new();
+        for name in PUBLISHED {
+            let archive = self.target.join(format!("package/{name}-{version}.crate"));
+            cmd!(sh, "tar --extract --file={archive}").run()?;
+            patches.push(format!(
+                "--config=patch.crates-io.{name}.path={:?}",
+                unpacked(name)
+            ));
+        }
+        patches.pop();
+        self.cargo_for_cuda()
+            .args([
+                "install",
+                "--quiet",
+                "--debug",
+                "--root=.",
+                "--features=cuda",
+                "--path",
+            ])
+            .arg(unpacked("graph-sampling-cli"))
+            .args(patches)
+            .run()?;
+        self.samples_on_both_backends(&sh.current_dir().join("bin").join(CLI))
+    }
+}
