@@ -102,7 +102,7 @@ fn time(run: &Run, python: &Path, job: &str, whose: &str) -> Result<Vec<Measurem
         python,
         "package.py",
         &run.folder,
-        run.budget(3.0),
+        run.budget(7.0),
         &jobs,
     )
 }
