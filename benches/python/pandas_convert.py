@@ -15,8 +15,6 @@ import pyarrow as pa
 import scipy
 import scipy.sparse
 
-RUNS = 2
-
 
 def convert(text: Path, out: Path) -> int:
     """Returns the number of edges that were read."""
@@ -36,12 +34,11 @@ def main() -> None:
     pa.set_cpu_count(request["cores"])
     peer = f"pandas {pd.__version__}, pyarrow {pa.__version__}, SciPy {scipy.__version__}"
     for job in request["jobs"]:
-        for run in range(RUNS):
-            with tempfile.TemporaryDirectory(dir=folder) as out:
-                began = time.perf_counter()
-                items = convert(folder / job, Path(out))
-                timing = {"seconds": time.perf_counter() - began, "items": items}
-            print(json.dumps({"job": job, "peer": peer, "setting": f"run {run}", **timing}))
+        with tempfile.TemporaryDirectory(dir=folder) as out:
+            began = time.perf_counter()
+            items = convert(folder / job, Path(out))
+            timing = {"seconds": time.perf_counter() - began, "items": items}
+        print(json.dumps({"job": job, "peer": peer, "setting": "all cores", **timing}))
 
 
 if __name__ == "__main__":
