@@ -171,7 +171,7 @@ pub fn io_error(cause: io::Error) -> Error {
 /// Puts `place` before the error's message.
 #[cold]
 pub fn at(place: impl Display, error: Error) -> Error {
-    Error::new(error.kind(), format!("{place}: {error}"))
+    error.at(place)
 }
 
 /// Runs `read`, and puts the file's name before its error.

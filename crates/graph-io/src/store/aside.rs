@@ -105,6 +105,14 @@ fn is_replaced(path: &Path, force: bool) -> Result<bool> {
     if !path.is_dir() {
         return Err(no_store());
     }
+    ensure!(
+        !fs::metadata(path)
+            .map_err(io_error)?
+            .permissions()
+            .readonly(),
+        Io,
+        "this folder is read-only, so it is not replaced"
+    );
     let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let entries = entries.map_err(io_error)?;
     if entries.is_empty() {

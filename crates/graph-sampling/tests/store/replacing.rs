@@ -128,6 +128,9 @@ fn a_link_and_permissions_outlast_a_replacement() -> Result<()> {
         fs::metadata(&path).unwrap().permissions().mode() & 0o777,
         0o710
     );
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o555)).unwrap();
+    assert_error(forced(&path).write(&marked(3)), Io, &["read-only"]);
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
     Ok(())
 }
 
