@@ -148,8 +148,7 @@ fn build(
     folder: &Path,
 ) -> Result<Csr<i32>> {
     let (sources, destinations): (Vec<_>, Vec<_>) = edges.into_iter().unzip();
-    let csr = Graph::from_edges(&Cpu::new(), nodes, sources, destinations)?
-        .csr()?;
+    let csr = Graph::from_edges(&Cpu::new(), nodes, sources, destinations)?.csr()?;
     let dataset = Dataset {
         offsets: csr.offsets().reinterpret(),
         columns: csr.columns().clone(),
