@@ -1,10 +1,11 @@
 //! Host allocations that fail with an error, and sit on huge pages when they are large.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::LazyLock;
 
 use memmap2::MmapMut;
 
-use crate::{Buffer, Number, Result, ensure, error};
+use crate::{Buffer, Number, Result, cgroup, ensure, error};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -65,21 +66,23 @@ impl<T: Number> From<HostMemory<T>> for Buffer<T> {
     }
 }
 
-/// Fails with `Overflow` if `bytes` exceed the machine's memory. The system would grant several
+/// Fails with `Overflow` if `bytes` exceed the [`memory`]. The system would grant several
 /// smaller allocations of that total, and then kill the process for using them.
 pub fn ensure_fits(bytes: usize) -> Result<()> {
     let limit = memory();
     ensure!(
         bytes <= limit,
         Overflow,
-        "the result needs at least {bytes} bytes, but this machine has {limit}"
+        "the result needs at least {bytes} bytes, but this process may use {limit}"
     );
     Ok(())
 }
 
-/// The bytes of memory that this machine has, or a huge number where that is not known.
+/// The bytes of memory that this machine has, or its container's limit at the first call if that is
+/// less. It is a huge number where neither is known.
 pub fn memory() -> usize {
-    static BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(physical_memory);
+    static BYTES: LazyLock<usize> =
+        LazyLock::new(|| physical_memory().min(cgroup::memory_limit().unwrap_or(usize::MAX)));
     *BYTES
 }
 

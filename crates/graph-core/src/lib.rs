@@ -6,6 +6,7 @@
 mod backend;
 pub mod bias;
 mod buffer;
+mod cgroup;
 pub mod check;
 mod coo;
 mod csr;

@@ -33,7 +33,7 @@ pub fn nodes(nodes: usize) -> Result<()> {
     ensure!(
         ensure_fits(nodes.saturating_mul(BYTES_PER_NODE)).is_ok(),
         Overflow,
-        "{nodes} nodes, at {BYTES_PER_NODE} bytes each, do not fit in this machine's memory"
+        "{nodes} nodes, at {BYTES_PER_NODE} bytes each, do not fit in memory"
     );
     Ok(())
 }
@@ -87,7 +87,7 @@ pub fn listed_edges(edges: usize) -> Result<()> {
         ensure_fits(edges.saturating_mul(BYTES_PER_LISTED_EDGE)).is_ok(),
         Overflow,
         "{edges} edges, at {BYTES_PER_LISTED_EDGE} bytes each while they are sorted, do not fit \
-         in this machine's memory"
+         in memory"
     );
     Ok(())
 }

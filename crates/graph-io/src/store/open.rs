@@ -262,7 +262,7 @@ fn load_arrays(
     ensure!(
         options.mmap || total <= memory,
         Overflow,
-        "{}: the store has {total} bytes, but this machine has {memory}: map it with --mmap",
+        "{}: the store has {total} bytes, but this process may use {memory}: map it with --mmap",
         path.display()
     );
     let load = |(file, features): (&str, Option<&str>)| {
