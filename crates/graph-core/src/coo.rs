@@ -84,7 +84,7 @@ impl<I: Id> Coo<I> {
     ///
     /// # Errors
     ///
-    /// `Shape` unless there is one per entry, and `OutOfRange` if one is negative.
+    /// `Shape` unless there is one per entry, and `OutOfRange` unless each is in `0..2^63`.
     pub fn with_edge_ids<E: Id>(
         &self,
         backend: &impl Backend,
