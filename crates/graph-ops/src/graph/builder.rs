@@ -188,9 +188,17 @@ pub(super) fn check_names<'a, I: Id>(
     );
     let types = numbered("node type", node_types.clone().map(|(name, _)| name))?;
     let names = numbered("relation", relations)?;
+    let mut total = 0;
     for (name, count) in node_types {
         check::fits_id::<I>(&format!("nodes of type {name:?}"), count)?;
+        total += count as u128;
     }
+    ensure!(
+        total <= usize::MAX as u128,
+        Overflow,
+        "the node types have {total} nodes together, but the limit is {}",
+        usize::MAX
+    );
     Ok((types, names))
 }
 

@@ -206,9 +206,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
 
     /// The number of nodes of all types.
     pub fn num_nodes(&self) -> usize {
-        self.node_types
-            .iter()
-            .fold(0, |total, nodes| total.saturating_add(nodes.count))
+        self.node_types.iter().map(|nodes| nodes.count).sum()
     }
 
     /// The number of edges of all relations, eligible or not.
