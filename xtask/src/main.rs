@@ -6,6 +6,7 @@ mod cuda_tests;
 mod emulate;
 mod gpu_kit;
 mod kernels;
+mod memcheck;
 mod shared;
 mod test;
 mod wheel;
@@ -29,6 +30,8 @@ enum Task {
     Kernels(kernels::Options),
     /// Run a command against a stand-in CUDA driver, which runs the kernels on the CPU.
     Emulate(emulate::Options),
+    /// Run the tests of the unsafe CPU code under valgrind.
+    Memcheck(memcheck::Options),
     /// Write a folder that tests and times the CUDA backend on a GPU host without Rust.
     GpuKit(gpu_kit::Options),
 }
@@ -41,6 +44,7 @@ fn main() -> Result<ExitCode> {
         Task::Bench(options) => bench::run(&sh, &options)?,
         Task::Api(options) => api::run(&sh, &options)?,
         Task::Kernels(options) => kernels::run(&sh, &options)?,
+        Task::Memcheck(options) => memcheck::run(&sh, &options)?,
         Task::GpuKit(options) => gpu_kit::run(&sh, &options)?,
         Task::Emulate(options) => return emulate::run(&sh, &options),
     }
