@@ -6,7 +6,18 @@ import numpy as np
 import pytest
 import torch
 from common import EDGES, NODES, plain, rich
-from graph_sampling import Coo, Cpu, Csr, Graph, Negatives, NeighborSampler, Temporal, ops
+from graph_sampling import (
+    Coo,
+    Cpu,
+    Csr,
+    Graph,
+    GraphBuilder,
+    Loader,
+    Negatives,
+    NeighborSampler,
+    Temporal,
+    ops,
+)
 
 GRAPH, RICH, COO = plain(), rich(), Coo((2, 2), [0], [1])
 SAMPLER = NeighborSampler(GRAPH, [2])
@@ -36,6 +47,7 @@ CASES = {
         "its rows are empty": lambda: GRAPH.with_node_features("x", np.ones((NODES, 0))),
         "3 relations, so one must be named": lambda: RICH.with_mask([True]),
         "no relation 'sells'": lambda: RICH.with_mask([True], relation="sells"),
+        "no relation ('item', 'buys', 'user')": lambda: RICH.relation(("item", "buys", "user")),
         "no table": lambda: sample([0]).node_features("x"),
         "fanouts[1] is -2": lambda: NeighborSampler(GRAPH, [1, -2]),
         "seed is -1": lambda: NeighborSampler(GRAPH, [1], seed=-1),
@@ -67,6 +79,14 @@ CASES = {
         "seeds must hold integers, not bool": lambda: sample(np.ones(NODES, bool)),
         "seeds must be an array, not int": lambda: sample(3),
         "seeds holds object": lambda: sample([2**70]),
+        "graph.id_table().numbers(": lambda: sample(["ann"]),
+        "sources holds text": lambda: SAMPLER.link_loader((np.array(["ann"], object), [0])),
+        "loader.epoch(n)": lambda: list(loader([0])),
+        "use Graph.from_edges(": lambda: Graph(3, [0], [1]),
+        "Graph is not called directly": lambda: Graph([0], [1]),
+        "use Graph.builder()": GraphBuilder,
+        "use Negatives.binary": lambda: Negatives(ratio=1.0),
+        "use NeighborSampler.loader": lambda: Loader(SAMPLER, [0]),
         "must be a dense tensor": lambda: sample(torch.ones(1).to_sparse()),
         "holds complex64": lambda: GRAPH.with_node_features("x", torch.ones(NODES) * 1j),
         "mask must hold bools": lambda: GRAPH.with_mask(np.arange(EDGES)),

@@ -106,6 +106,26 @@ def test_a_mapped_store_pickles_as_its_path(tmp_path, monkeypatch):
         pickle.loads(small)
 
 
+def test_a_pickle_notices_another_store_of_the_same_sizes(tmp_path):
+    Graph.from_edges(3, [0, 1], [2, 2]).save(tmp_path)
+    graph = Graph.from_file(tmp_path, mmap=True)
+    before = pickle.dumps(graph)
+    Graph.from_edges(3, [2, 2], [0, 0]).save(tmp_path, force=True)
+    for pickled in (before, pickle.dumps(graph)):
+        with pytest.raises(ValueError, match="has been replaced"):
+            pickle.loads(pickled)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    plain().save("~/store")
+    assert os.listdir() == ["home"]
+    (tmp_path / "home/seeds.txt").write_text("3\n")
+    graph = pickle.loads(pickle.dumps(Graph.from_file("~/store", mmap=True)))
+    assert graph.read_seeds("~/seeds.txt").tolist() == [3]
+
+
 def test_the_usual_errors_of_files(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"missing\.csv"):
         Graph.from_file(tmp_path / "missing.csv")

@@ -42,7 +42,7 @@ def test_unique_and_compact(dtype, first):
 def test_conversions(coo):
     csr = ops.coo_to_csr(coo)
     assert entries(coo) == ENTRIES and entries(csr) == entries(ops.csr_to_coo(csr)) == BY_ROW
-    assert csr.dtype == csr.columns.dtype == coo.dtype and csr.shape == coo.shape
+    assert csr.id_dtype == csr.columns.dtype == coo.id_dtype and csr.shape == coo.shape
     assert entries(ops.transpose(coo)) == [(column, row, id) for row, column, id in ENTRIES]
     turned = ops.transpose(csr)
     assert entries(turned) == sorted((column, row, id) for row, column, id in ENTRIES)
@@ -53,7 +53,7 @@ def test_joining_and_cutting(matrix):
     small = Coo((1, 1), [0], [0], id_dtype="int32")
     parts = [small if isinstance(matrix, Coo) else ops.coo_to_csr(small), matrix]
     union = ops.disjoint_union(iter(parts))
-    assert type(union) is type(matrix) and union.dtype == matrix.dtype
+    assert type(union) is type(matrix) and union.id_dtype == matrix.id_dtype
     assert entries(union) == [(0, 0, 0)] + [tuple(np.add(it, 1)) for it in entries(matrix)]
     ends = EDGES + 1, NODES + 1, NODES + 2
     assert entries(ops.slice(union, *(range(1, end) for end in ends))) == entries(matrix)

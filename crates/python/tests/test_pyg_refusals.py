@@ -72,6 +72,16 @@ NODES_ONLY = [
     ({"data": TYPED, "input_nodes": "paper", "num_neighbors": {CITES: [1]}}, ValueError, "Missing"),
 ]
 LINKS_ONLY = [
+    *(
+        (
+            {"data": TYPED, "edge_label_index": (name, PAIRS), "exclude": kind},
+            ValueError,
+            "no edge type",
+        )
+        for name in [("author", "write", "paper"), ("paper", "venue")]
+        for kind in ["targets", "targets_and_reverses"]
+    ),
+    ({"edge_label_index": PAIRS, "edge_label_time": THREE}, ValueError, "time_attr"),
     ({"edge_label_index": PAIRS + NODES}, IndexError, "40"),
     ({"edge_label": THREE}, ValueError, "edge_label"),
     ({"time_attr": "edge_time"}, ValueError, "edge_label_time"),

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _native, _scalars
 from ._array import Output, optional_output, output
-from ._schema import NodeType, Relation
+from ._schema import NodeType, Relation, RelationName
 
 if TYPE_CHECKING:
     from ._graph import Graph
@@ -273,7 +273,7 @@ class Batch:
         """The nodes of the named type."""
         return self.node_types[self._graph.node_type(name)._number]
 
-    def relation(self, name: str) -> SampledEdges:
+    def relation(self, name: RelationName) -> SampledEdges:
         """The edges of the named relation."""
         return self.relations[self._graph.relation(name)._number]
 

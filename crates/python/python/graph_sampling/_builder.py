@@ -27,6 +27,7 @@ class GraphBuilder:
     array([0, 1])
     """
 
+    @_scalars.not_for_users("Graph.builder()", type, Device, object)
     def __init__(self, graph_type: type["Graph"], device: Device, id_dtype: Any) -> None:
         """Not for users: see `Graph.builder`."""
         self._graph_type, self._device = graph_type, device
@@ -44,7 +45,8 @@ class GraphBuilder:
         """Adds a relation whose edge `e` goes from `sources[e]` to `destinations[e]`.
 
         `names` are those of the source type, the relation and the destination type. No two
-        relations may have the same name.
+        relations may have the same name, so call `("a", "to", "b")` `"a__to__b"` if there is
+        another `"to"`. `Graph.relation` and the PyG loaders know it by the triple.
         """
         ends = _inputs.whole(sources, "sources"), _inputs.whole(destinations, "destinations")
         self._relations.append((_names(names, 3), ends))
@@ -70,7 +72,8 @@ class GraphBuilder:
         given = [edges for _, edges in self._relations if edges]
         dtype = self._id_dtype or _inputs.id_dtype(
             None,
-            [ids for edges in given for ids in ([edges] if isinstance(edges, Csr) else edges)],
+            [edges.id_dtype for edges in given if isinstance(edges, Csr)]
+            + [ids.dtype for edges in given if not isinstance(edges, Csr) for ids in edges],
             max((count for _, count in self._node_types), default=0),
         )
         relations: list[Any] = []

@@ -10,8 +10,7 @@ from ._device import Device, DeviceLike
 from ._graph_files import GraphFiles
 from ._inputs import Input
 from ._matrix import Csr
-
-_PLAIN = ("node", "edge", "node")
+from ._schema import PLAIN, RelationName
 
 
 class Graph(GraphFiles):
@@ -42,8 +41,8 @@ class Graph(GraphFiles):
 
         Nodes are `range(num_nodes)`, and may be isolated. Self-loops and parallel edges are kept.
         """
-        builder = cls.builder(device=device, id_dtype=id_dtype).node_type(_PLAIN[0], num_nodes)
-        return builder.relation(_PLAIN, sources, destinations).build()
+        builder = cls.builder(device=device, id_dtype=id_dtype).node_type(PLAIN[0], num_nodes)
+        return builder.relation(PLAIN, sources, destinations).build()
 
     @classmethod
     def from_csr(
@@ -55,8 +54,8 @@ class Graph(GraphFiles):
         """
         _scalars.instance(csr, Csr, "csr")
         chosen = csr._device if device is None else Device.of(device)
-        builder = GraphBuilder(cls, chosen, id_dtype).node_type(_PLAIN[0], csr.shape[0])
-        return builder.relation_from_csr(_PLAIN, csr).build()
+        builder = GraphBuilder(cls, chosen, id_dtype).node_type(PLAIN[0], csr.shape[0])
+        return builder.relation_from_csr(PLAIN, csr).build()
 
     @classmethod
     def from_scipy(
@@ -88,13 +87,13 @@ class Graph(GraphFiles):
         """Starts a heterogeneous graph, with named node types and relations."""
         return GraphBuilder(cls, Device.of(device), id_dtype)
 
-    def csr(self, *, relation: str | None = None) -> Csr:
+    def csr(self, *, relation: RelationName | None = None) -> Csr:
         """A relation's edges, in a matrix whose rows are destinations and columns are sources."""
         return Csr._wrap(
             self._native.csr(self.relation(relation).name), self._device, is_private=True
         )
 
-    def with_weights(self, weights: Input, *, relation: str | None = None) -> "Graph":
+    def with_weights(self, weights: Input, *, relation: RelationName | None = None) -> "Graph":
         """Makes each draw proportional to a weight per edge. An edge of weight 0 is never picked.
 
         >>> from graph_sampling import Graph, NeighborSampler
@@ -105,23 +104,25 @@ class Graph(GraphFiles):
         values = _inputs.weights(weights, "weights", self._device)
         return self._with("weights", self.relation(relation).name, values)
 
-    def with_tag_bias(self, tags: Input, bias: Input, *, relation: str | None = None) -> "Graph":
+    def with_tag_bias(
+        self, tags: Input, bias: Input, *, relation: RelationName | None = None
+    ) -> "Graph":
         """Gives edge `e` the weight `bias[tags[e]]`, in place of any earlier weights."""
         values = _inputs.ids(tags, "tags", "uint32"), _inputs.doubles(bias, "bias")
         return self._with("tag_bias", self.relation(relation).name, *values)
 
-    def with_mask(self, mask: Input, *, relation: str | None = None) -> "Graph":
+    def with_mask(self, mask: Input, *, relation: RelationName | None = None) -> "Graph":
         """Makes only the edges whose `mask` is true eligible. Edge ids do not change."""
         return self._with("mask", self.relation(relation).name, _inputs.mask(mask, "mask"))
 
     def with_edge_types(
-        self, types: Input, num_types: int, *, relation: str | None = None
+        self, types: Input, num_types: int, *, relation: RelationName | None = None
     ) -> "Graph":
         """Gives each edge a type in `range(num_types)`. Each type is then sampled separately."""
         values = _inputs.ids(types, "types", "uint32"), _scalars.integer(num_types, "num_types")
         return self._with("edge_types", self.relation(relation).name, *values)
 
-    def with_edge_times(self, times: Input, *, relation: str | None = None) -> "Graph":
+    def with_edge_times(self, times: Input, *, relation: RelationName | None = None) -> "Graph":
         """Gives each edge a time, in any order, for a temporal sampler.
 
         A graph's times and its cut-offs are all integers or all floats.
@@ -150,7 +151,12 @@ class Graph(GraphFiles):
         return self._with_table("node", self.node_type(node_type).name, name, features, upload)
 
     def with_edge_features(
-        self, name: str, features: Input, *, relation: str | None = None, upload: bool = False
+        self,
+        name: str,
+        features: Input,
+        *,
+        relation: RelationName | None = None,
+        upload: bool = False,
     ) -> "Graph":
         """As `with_node_features`, with a row per edge id."""
         return self._with_table("edge", self.relation(relation).name, name, features, upload)

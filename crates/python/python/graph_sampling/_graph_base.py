@@ -7,7 +7,7 @@ from typing import Any, Self
 from . import _inputs, _native, _pickling, _scalars
 from ._device import Device
 from ._id_table import IdTable
-from ._schema import NodeType, Relation, by_name
+from ._schema import NodeType, Relation, RelationName, by_name, triple_of
 
 ID_TABLES = ("id_table", "edge_type_names")
 
@@ -15,6 +15,11 @@ ID_TABLES = ("id_table", "edge_type_names")
 class GraphBase:
     """The part of `Graph` that describes it, and keeps track of what is attached."""
 
+    @_scalars.not_for_users(
+        "Graph.from_edges(num_nodes, sources, destinations), from_file or builder",
+        _native.Graph,
+        Device,
+    )
     def __init__(self, native: _native.Graph, device: Device) -> None:
         """Not for users: call a `from_` method or `builder`."""
         self._native, self._device = native, device
@@ -61,9 +66,19 @@ class GraphBase:
         """The node type with this name, or without a name the only one."""
         return _scalars.named(self._node_types, name, "node type")
 
-    def relation(self, name: str | None = None) -> Relation:
-        """The relation with this name, or without a name the only one."""
-        return _scalars.named(self._relations, name, "relation")
+    def relation(self, name: RelationName | None = None) -> Relation:
+        """The relation with this name, or without a name the only one.
+
+        Here and in every `relation` argument, `("a", "to", "b")` stands for the relation from `a`
+        to `b` whose name is `"to"` or `"a__to__b"`.
+        """
+        if not isinstance(name, tuple):
+            return _scalars.named(self._relations, name, "relation")
+        found = [each for each in self.relations if triple_of(each) == name]
+        if not found:
+            known = [triple_of(each) for each in self.relations]
+            raise ValueError(f"there is no relation {name!r}, only {_scalars.some(known)}")
+        return _scalars.only(found, f"relations {name!r}", "rename one")
 
     @cached_property
     def _node_types(self) -> dict[str, NodeType]:

@@ -13,6 +13,7 @@ from ._array import output
 from ._device import Device, DeviceLike
 from ._graph_base import ID_TABLES, GraphBase
 from ._id_table import IdTable
+from ._schema import RelationName
 
 Path: TypeAlias = str | os.PathLike[str]
 Progress: TypeAlias = Callable[[int, int | None], object]
@@ -77,13 +78,14 @@ class GraphFiles(GraphBase):
         name, chosen = _scalars.path(path), Device.of(device)
         wide = None if id_dtype is None else _inputs.id_dtype(id_dtype) == "int64"
         report = _scalars.callback(progress, "progress")
+        # Taken first, so that a store replaced meanwhile is refused and not mistaken for this one.
+        stamp = _pickling.stamp(name) if mmap else None
         native, tables = _native.read_graph(name, options, chosen.backend, wide, report)
         graph = cls(native, chosen)
         for kind, found in zip(ID_TABLES, tables, strict=True):
             graph._id_tables |= {(kind, owner): IdTable._wrap(table) for owner, table in found}
         if mmap:
-            contents = graph.node_types, graph.relations
-            graph._mapped = _pickling.Mapped(os.path.realpath(name), weighted, contents)
+            graph._mapped = _pickling.Mapped(os.path.realpath(name), weighted, stamp)
         return graph
 
     def save(self, path: Path, *, force: bool = False, progress: Progress | None = None) -> None:
@@ -127,7 +129,7 @@ class GraphFiles(GraphBase):
         """The file's own id for each node, unless its ids are the node numbers."""
         return self._id_tables.get(("id_table", self.node_type(node_type).name))
 
-    def edge_type_names(self, relation: str | None = None) -> IdTable | None:
+    def edge_type_names(self, relation: RelationName | None = None) -> IdTable | None:
         """What the file calls each edge type, unless it has no types or has their numbers."""
         return self._id_tables.get(("edge_type_names", self.relation(relation).name))
 
@@ -136,7 +138,7 @@ class GraphFiles(GraphBase):
         nodes = self.node_type(node_type)
         return self._with("id_table", nodes.name, _one_for_each(table, nodes.num_nodes, "nodes"))
 
-    def with_edge_type_names(self, names: IdTable, *, relation: str | None = None) -> Self:
+    def with_edge_type_names(self, names: IdTable, *, relation: RelationName | None = None) -> Self:
         """Keeps a name for each edge type, which `save` writes."""
         edges = self.relation(relation)
         table = _one_for_each(names, edges.num_edge_types or 0, "edge types")

@@ -59,6 +59,11 @@ def borrow(value: Any, name: str) -> _native.Array:
         raise ValueError(f"{name} is not an array: {error}") from None
     if values.size == 0 and not isinstance(value, np.ndarray):
         values = values.astype(np.int64)
+    if values.ndim and values.size and isinstance(values.item(0), str | bytes):
+        raise TypeError(
+            f"{name} holds text, not numbers: for the names of nodes, pass "
+            "graph.id_table().numbers(names), or number them with an IdTable"
+        )
     if values.ndim == 0:
         raise TypeError(f"{name} must be an array, not {type(value).__name__}")
     return from_host(values, _check_element(values.dtype.name, name))
@@ -156,10 +161,10 @@ class Table:
         return self.__dict__ | {"_tensor": None}
 
 
-def id_dtype(chosen: Any, arrays: Iterable[Any] = (), most: int = 0) -> str:
-    """The `chosen` id type. By default it is int32 if that holds the arrays' types and `most`."""
+def id_dtype(chosen: Any, given: Iterable[str] = (), most: int = 0) -> str:
+    """The `chosen` id type. By default it is int32 if that holds the `given` types and `most`."""
     if chosen is None:
-        narrow = all(array.dtype not in ("int64", "uint64", "uint32") for array in arrays)
+        narrow = {"int64", "uint64", "uint32"}.isdisjoint(given)
         return "int32" if narrow and most < 2**31 else "int64"
     is_torch = type(chosen).__module__ == "torch"
     dtype = str(chosen).removeprefix("torch.") if is_torch else np.dtype(chosen).name

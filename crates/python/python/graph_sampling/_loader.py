@@ -1,6 +1,6 @@
 """Epochs of batches, sampled ahead of the training step."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from . import _native, _scalars
 from ._batch import Batch
@@ -22,6 +22,7 @@ class Loader:
     [2, 2, 1]
     """
 
+    @_scalars.not_for_users("NeighborSampler.loader or link_loader", object, dict)
     def __init__(self, sampler: "NeighborSampler", options: dict[str, Any]) -> None:
         """Not for users: see `NeighborSampler.loader`."""
         self._sampler, self._options = sampler, options
@@ -55,6 +56,9 @@ class Loader:
 
     def _wrap(self, batch: _native.Batch) -> Batch:
         return Batch(batch, self._sampler.graph)
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("a Loader has many epochs: iterate over loader.epoch(n), with n from 0")
 
     def __len__(self) -> int:
         return self._native.num_batches

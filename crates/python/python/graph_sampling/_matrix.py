@@ -30,7 +30,7 @@ class Matrix:
         rows, columns = _scalars.integers(shape, "shape", 2)
         given = {name: _inputs.whole(values, name) for name, values in lists.items()}
         self._device = _inputs.device_of(device, given.values())
-        ids = [array for name, array in given.items() if name != "offsets"]
+        ids = [array.dtype for name, array in given.items() if name != "offsets"]
         dtype = _inputs.id_dtype(dtype, ids, max(rows, columns))
         first, second = (
             _inputs.copy(array, name, "int64" if name == "offsets" else dtype, self._device)
@@ -59,11 +59,11 @@ class Matrix:
 
     @cached_property
     def _trusted(self) -> _native.Matrix:
-        return self._matrix if self._is_private else self._copy(self._device, self.dtype)
+        return self._matrix if self._is_private else self._copy(self._device, self.id_dtype)
 
     def _checked(self, device: Device, dtype: str) -> _native.Matrix:
         """This matrix in memory that no user can reach, and that `device` can read."""
-        if dtype == self.dtype and self._device.cuda in (None, device.cuda):
+        if dtype == self.id_dtype and self._device.cuda in (None, device.cuda):
             return self._trusted
         return self._copy(device, dtype)
 
@@ -84,7 +84,7 @@ class Matrix:
         return self._matrix.arrays()[1].shape[0]
 
     @property
-    def dtype(self) -> str:
+    def id_dtype(self) -> str:
         """`"int32"` or `"int64"`: the type of its rows and columns."""
         return self._matrix.arrays()[1].dtype
 
@@ -109,7 +109,7 @@ class Matrix:
         return self._matrix.sorted[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (type(self), *self._state(), self._device, self.dtype)
+        return _restore, (type(self), *self._state(), self._device, self.id_dtype)
 
     def __repr__(self) -> str:
         sizes = f"shape={self.shape}, num_entries={self.num_entries}"

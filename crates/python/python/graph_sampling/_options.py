@@ -50,6 +50,7 @@ class Negatives:
     node later than the cut-off is drawn.
     """
 
+    @_scalars.not_for_users("Negatives.binary or Negatives.triplet", object, tuple, object)
     def __init__(self, amount: int | float, weights: tuple[Any, Any], filtered: bool) -> None:
         """Not for users: call `binary` or `triplet`."""
         self._amount, self._filtered = amount, _scalars.flag(filtered, "filtered")

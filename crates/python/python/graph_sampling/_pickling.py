@@ -16,10 +16,21 @@ class Mapped:
 
     path: str
     weighted: bool | None
-    contents: Any
-    """What the store held, to notice if another has taken its place."""
+    stamp: tuple[int, ...] | None
+    """The store's `stamp` when it was opened."""
     steps: Mapping[Any, tuple[Any, ...]] = field(default_factory=dict)
     """The arguments of each `Graph._with` since, but for those that a later one has replaced."""
+
+
+def stamp(store: str) -> tuple[int, ...] | None:
+    """What tells a store from another that has taken its place."""
+    try:
+        manifest = Path(store, "manifest.json").stat()
+    except OSError:
+        # The reader says why it is no store.
+        return None
+    # The clock alone may be too coarse, and an inode's number alone may be used again.
+    return manifest.st_ino, manifest.st_mtime_ns, manifest.st_size
 
 
 def reduce(graph: "Graph") -> tuple[Any, ...]:
@@ -33,8 +44,11 @@ def reduce(graph: "Graph") -> tuple[Any, ...]:
 
 def _map_again(kind: type["Graph"], options: dict[str, Any], mapped: Mapped) -> "Graph":
     graph = kind.from_file(mapped.path, weighted=mapped.weighted, mmap=True, **options)
-    if (graph.node_types, graph.relations) != mapped.contents:
-        raise ValueError(f"{mapped.path} no longer holds the graph that was pickled")
+    if mapped.stamp is None or stamp(mapped.path) != mapped.stamp:
+        raise ValueError(
+            f"{mapped.path} no longer holds the graph that was pickled, since the store has been "
+            "replaced: open it again with Graph.from_file"
+        )
     for step in mapped.steps.values():
         graph = graph._with(*step)
     return graph

@@ -9,6 +9,7 @@ from ._graph import Graph
 from ._inputs import Input
 from ._loader import Loader
 from ._options import Negatives, Temporal
+from ._schema import RelationName
 
 Fanouts: TypeAlias = Iterable[int] | Iterable[Iterable[int]]
 
@@ -46,7 +47,7 @@ class NeighborSampler:
         graph: Graph,
         fanouts: Fanouts,
         *,
-        relation_fanouts: Mapping[str, Fanouts] | None = None,
+        relation_fanouts: Mapping[Any, Fanouts] | None = None,
         seed: int = 0,
         replace: bool = False,
         layout: Literal["blocks", "subgraph"] | None = None,
@@ -54,6 +55,7 @@ class NeighborSampler:
         disjoint: bool = False,
         temporal: Temporal | None = None,
     ) -> None:
+        _scalars.instance(graph, Graph, "graph")
         if layout is not None:
             _scalars.choice(layout, "layout", "blocks", "subgraph")
         if subgraph is not None:
@@ -66,10 +68,7 @@ class NeighborSampler:
         options = {
             "fanouts": _fanouts(fanouts, "fanouts"),
             "relation_fanouts": [
-                (
-                    _scalars.instance(name, str, "the name of a relation"),
-                    _fanouts(given, f"relation_fanouts[{name!r}]"),
-                )
+                (graph.relation(name).name, _fanouts(given, f"relation_fanouts[{name!r}]"))
                 for name, given in (relation_fanouts or {}).items()
             ],
             "seed": _scalars.word(seed, "seed"),
@@ -78,7 +77,7 @@ class NeighborSampler:
             "disjoint": _scalars.flag(disjoint, "disjoint"),
             "temporal": temporal and temporal._checked(),
         }
-        self.__setstate__((_scalars.instance(graph, Graph, "graph"), options))
+        self.__setstate__((graph, options))
 
     @property
     def graph(self) -> Graph:
@@ -100,7 +99,7 @@ class NeighborSampler:
         self,
         seeds: Input | Mapping[str, Input],
         *,
-        exclude_edges: Input | Mapping[str, Input] | None = None,
+        exclude_edges: Input | Mapping[Any, Input] | None = None,
         cutoffs: Input | None = None,
         labels: Input | None = None,
         batch_size: int = 1024,
@@ -154,8 +153,8 @@ class NeighborSampler:
         pairs: Input | tuple[Input, Input] | None = None,
         *,
         edges: Input | None = None,
-        relation: str | None = None,
-        reverse_relation: str | None = None,
+        relation: RelationName | None = None,
+        reverse_relation: RelationName | None = None,
         negatives: Negatives | None = None,
         exclude: Literal["nothing", "targets", "targets_and_reverses"] = "nothing",
         cutoffs: Input | None = None,
@@ -204,13 +203,16 @@ class NeighborSampler:
         excludable = "nothing", "targets", "targets_and_reverses"
         links = {
             "targets": targets,
-            "relation": _scalars.optional(relation, str, "relation"),
-            "reverse_relation": _scalars.optional(reverse_relation, str, "reverse_relation"),
+            "relation": self._name_of(relation),
+            "reverse_relation": self._name_of(reverse_relation),
             "negatives": negatives and negatives._checked(),
             "exclude": _scalars.choice(exclude, "exclude", *excludable),
         }
         schedule = _schedule(batch_size, shuffle, drop_last, rank, world_size, share)
         return self._loader(links, cutoffs, labels, schedule, workers, prefetch)
+
+    def _name_of(self, relation: RelationName | None) -> str | None:
+        return None if relation is None else self._graph.relation(relation).name
 
     def _loader(
         self,

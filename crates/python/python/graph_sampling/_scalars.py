@@ -1,14 +1,16 @@
 """Checks of single values, so that an error names its argument."""
 
+import functools
 import numbers
 import operator
 import os
-from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 T = TypeVar("T")
+Init = TypeVar("Init", bound=Callable[..., None])
 
 
 def integer(value: Any, name: str, least: int = 0, most: int = 2**63 - 1) -> int:
@@ -66,7 +68,7 @@ def path(value: Any) -> str:
     name = os.fsdecode(value)
     if "\0" in name:
         raise ValueError(f"the path {name!r} has a null character in it")
-    return name
+    return os.path.expanduser(name)
 
 
 def callback(value: Any, name: str) -> Any:
@@ -102,12 +104,30 @@ def named(found: Mapping[str, T], name: Any, kind: str) -> T:
             raise ValueError(f"the graph has {len(found)} {kind}s, so one must be named")
         return next(iter(found.values()))
     if instance(name, str, f"the name of a {kind}") not in found:
-        more = " and more" if len(found) > 10 else ""
-        raise ValueError(f"there is no {kind} {name!r}, only {list(found)[:10]}{more}")
+        raise ValueError(f"there is no {kind} {name!r}, only {some(list(found))}")
     return found[name]
+
+
+def some(names: list[Any]) -> str:
+    return f"{names[:10]}{' and more' if len(names) > 10 else ''}"
 
 
 def only(parts: Sequence[T], kinds: str, instead: str) -> T:
     if len(parts) != 1:
         raise ValueError(f"there are {len(parts)} {kinds}: {instead}")
     return parts[0]
+
+
+def not_for_users(instead: str, *kinds: type) -> Callable[[Init], Init]:
+    """Makes a constructor say what to call `instead`, unless its arguments are of these `kinds`."""
+
+    def guard(init: Init) -> Init:
+        @functools.wraps(init)
+        def guarded(self: object, *args: Any, **kwargs: Any) -> None:
+            if kwargs or len(args) != len(kinds) or not all(map(isinstance, args, kinds)):
+                raise TypeError(f"{type(self).__name__} is not called directly: use {instead}")
+            init(self, *args)
+
+        return cast(Init, guarded)
+
+    return guard

@@ -1,9 +1,15 @@
 """What a graph says about its node types and relations."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from ._scalars import T
+
+Triple: TypeAlias = tuple[str, str, str]
+"""The names of a source type, a relation and a destination type."""
+RelationName: TypeAlias = str | Triple
+PLAIN: Triple = ("node", "edge", "node")
+"""The names in a homogeneous graph."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +54,18 @@ class Relation:
     feature_tables: tuple[str, ...]
     """The names of its tables of features."""
     _number: int = field(repr=False)
+
+
+def joined(triple: Triple) -> str:
+    """A name for a relation whose middle name others may have too."""
+    return "__".join(triple)
+
+
+def triple_of(relation: Relation) -> Triple:
+    """A relation's three names, with `joined` undone."""
+    src, dst = relation.src_type, relation.dst_type
+    short = src, relation.name.removeprefix(f"{src}__").removesuffix(f"__{dst}"), dst
+    return short if joined(short) == relation.name else (src, relation.name, dst)
 
 
 def by_name(kind: type[T], facts: list[dict[str, Any]]) -> dict[str, T]:

@@ -11,11 +11,10 @@ from torch import Tensor
 from . import _sampler, _scalars
 from ._batch import Batch, Block
 from ._graph import Graph
+from ._schema import PLAIN, Triple
 from ._tensors import tensor
 
 __all__ = ["NeighborSampler", "to_blocks"]
-
-_EdgeType = tuple[str, str, str]
 
 
 def to_blocks(batch: Batch) -> list[Any]:
@@ -27,12 +26,12 @@ def to_blocks(batch: Batch) -> list[Any]:
     """
     relations = _scalars.instance(batch, Batch, "batch").relations
     names = [(each.src_type, each.name, each.dst_type) for each in relations]
-    if names == [("node", "edge", "node")] and len(batch.node_types) == 1:
+    if names == [PLAIN] and len(batch.node_types) == 1:
         return _blocks(batch, ["_N"], [("_N", "_E", "_N")])
     return _blocks(batch, [each.name for each in batch.node_types], names)
 
 
-def _blocks(batch: Batch, node_types: list[str], edge_types: list[_EdgeType]) -> list[Any]:
+def _blocks(batch: Batch, node_types: list[str], edge_types: list[Triple]) -> list[Any]:
     nodes = dict(zip(node_types, batch.node_types, strict=True))
     edges = dict(zip(edge_types, batch.relations, strict=True))
     ids, blocks = {name: tensor(each.ids) for name, each in nodes.items()}, []

@@ -15,7 +15,7 @@ class Operands:
         on_gpu = (each for each in devices if each.cuda is not None)
         self.device = next(on_gpu, devices[0]) if device is None else Device.of(device)
         self.backend = self.device.backend
-        self.dtype = _inputs.id_dtype(None, matrices, most)
+        self.dtype = _inputs.id_dtype(None, [matrix.id_dtype for matrix in matrices], most)
         self.natives = [matrix._checked(self.device, self.dtype) for matrix in matrices]
         self._arrays = [array for each in self.natives for array in each.arrays() if array]
 

@@ -81,7 +81,7 @@ def unique_and_compact(
     arrays = {name: _inputs.whole(ids, name) for name, ids in given.items()}
     chosen = _inputs.device_of(device, arrays.values())
     unsigned = any(array.dtype == "uint64" for array in arrays.values())
-    dtype = "uint64" if unsigned else _inputs.id_dtype(None, arrays.values())
+    dtype = "uint64" if unsigned else _inputs.id_dtype(None, [it.dtype for it in arrays.values()])
     lists = [_inputs.copy(array, name, dtype, chosen) for name, array in arrays.items()]
     unique_ids, src, dst = map(output, _native.unique_and_compact(chosen.backend, lists))
     return Compacted(unique_ids=unique_ids, src=src, dst=dst)

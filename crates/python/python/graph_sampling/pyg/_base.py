@@ -127,7 +127,8 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         )
         if time_attr is not None:
             source.attach_times(source.described(data), time_attr)
-        elif latest:
+        is_temporal = time_attr is not None or inputs.has_cutoffs
+        if latest and not is_temporal:
             raise ValueError("temporal_strategy is 'last', but there is no time_attr")
 
         assembler = self._assembler()
@@ -135,7 +136,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
             "replace": replace,
             "disjoint": disjoint,
             "subgraph": assembler.subgraph,
-            "temporal": None if time_attr is None else Temporal(latest=latest),
+            "temporal": Temporal(latest=latest) if is_temporal else None,
         }
         if kind == "bidirectional":
             inputs.check_bidirectional()

@@ -21,6 +21,7 @@ from . import _attributes
 from ._source import AnyData, EdgeKey, Source, edge_stores, node_stores
 
 BY_TYPE = ("node", "row", "col", "edge", "batch", "num_sampled_nodes", "num_sampled_edges")
+FIELDS = ("edge_index", "batch", "num_nodes", "num_sampled_nodes", "num_sampled_edges")
 RESULT = "the result of transform_sampler_output"
 
 
@@ -28,6 +29,9 @@ class Inputs(Protocol):
     """The nodes or the links that a loader iterates over."""
 
     edge_type: EdgeKey
+    has_cutoffs: bool
+    fields: tuple[str, ...]
+    """The names that `annotate` may set."""
 
     def __len__(self) -> int: ...
 
@@ -73,6 +77,7 @@ class Assembler:
         # The attributes that the workers leave to `assemble`.
         self._left: dict[tuple[str, Any], list[_attributes.Attribute]] = {}
 
+        _refuse_clashes(data, source, (*FIELDS, *inputs.fields))
         if recipe.transform_sampler_output:
             _refuse_tables(
                 "transform_sampler_output", *source.graph.node_types, *source.graph.relations
@@ -180,6 +185,31 @@ class Assembler:
             store[each.name] = None if ids is None else each.select(ids)
         if id_name not in store:
             store[id_name] = ids
+
+
+def _refuse_clashes(data: AnyData, source: Source, fields: tuple[str, ...]) -> None:
+    """A batch has one value for each name, so a table of the graph must not share its own."""
+    graph, typed = source.graph, isinstance(data, HeteroData)
+    for key, store in node_stores(data).items():
+        tables = graph.node_type(source.node_types[key]).feature_tables
+        edge_tables = () if typed else graph.relation().feature_tables
+        for name in set(tables).intersection(edge_tables):
+            raise ValueError(
+                f"graph has a table {name!r} of nodes and one of edges, but a Data can hold only "
+                "one: rename one, or pass a HeteroData"
+            )
+        _refuse_taken(tables, store, (*fields, "e_id"))
+    for edge_key, store in edge_stores(data).items():
+        tables = graph.relation(source.relations[edge_key]).feature_tables
+        _refuse_taken(tables, store, (*fields, "n_id"))
+
+
+def _refuse_taken(tables: tuple[str, ...], store: Any, fields: tuple[str, ...]) -> None:
+    for name in tables:
+        if name in fields:
+            raise ValueError(f"graph has a table {name!r}, which the loader sets: rename it")
+        if name in store:
+            raise ValueError(f"both data and graph have {name!r}: remove or rename one")
 
 
 def _refuse_tables(option: str, *owners: NodeType | Relation) -> None:

@@ -24,7 +24,7 @@ class LinkNeighborLoader(BaseLoader):
             `HeteroData`, an edge type, or a pair of one and its pairs.
         edge_label: A label for each link. With binary negatives, whose label is 0, labels that
             start at 0 are raised by 1.
-        edge_label_time: Each link's cut-off, which goes with `time_attr`.
+        edge_label_time: Each link's cut-off, which goes with `time_attr` or the times of `graph`.
         neg_sampling: A `NegativeSampling`, or its mode, or a dict or tuple of its arguments.
         neg_sampling_ratio: The short form for that many binary negatives per link.
         exclude: Which edges a batch must not sample, so that a model cannot read its answers.
@@ -62,8 +62,10 @@ class LinkNeighborLoader(BaseLoader):
         **kwargs: Any,
     ) -> None:
         _source.check(data, graph)
-        if (edge_label_time is None) != (time_attr is None):
-            raise ValueError("give both edge_label_time and time_attr, or neither")
+        if edge_label_time is None and time_attr is not None:
+            raise ValueError("time_attr needs edge_label_time")
+        if edge_label_time is not None and time_attr is None and not _source.has_times(graph):
+            raise ValueError("edge_label_time needs time_attr, or a graph that has times")
         if neg_sampling_ratio is not None and _scalars.real(neg_sampling_ratio, "the ratio"):
             if neg_sampling is not None:
                 raise ValueError("give neg_sampling or neg_sampling_ratio, not both")

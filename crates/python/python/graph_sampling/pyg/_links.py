@@ -12,6 +12,7 @@ from .._batch import Batch, Pairs
 from .._loader import Loader
 from .._options import Negatives
 from .._sampler import NeighborSampler
+from .._schema import triple_of
 from .._tensors import host_ids, stacked
 from ._seeds import one_each, rows
 from ._source import AnyData, EdgeKey, EdgeType, Source, edge_index, edge_stores, node_stores
@@ -19,6 +20,11 @@ from ._source import AnyData, EdgeKey, EdgeType, Source, edge_index, edge_stores
 
 class LinkInputs:
     """The `edge_label_index` of a `LinkNeighborLoader`, and all that belongs to it."""
+
+    fields: tuple[str, ...] = (
+        *("input_id", "edge_label_index", "edge_label", "edge_label_time"),
+        *("src_index", "dst_pos_index", "dst_neg_index", "seed_time"),
+    )
 
     def __init__(
         self,
@@ -37,12 +43,17 @@ class LinkInputs:
         self.edge_type: EdgeKey = None
         if isinstance(data, HeteroData):
             if graph is not None:
-                known = [(each.src_type, each.name, each.dst_type) for each in graph.relations]
+                known = [triple_of(each) for each in graph.relations]
             parts = links if isinstance(links, tuple | list) else [links]
             if len(parts) != 2 or isinstance(parts[1], str):
                 parts = [links, None]
             name, links = parts
             self.edge_type = _edge_type(name, known, "edge_label_index")
+            if exclude != "nothing" and self.edge_type not in known:
+                raise ValueError(
+                    f"exclude is {exclude!r}, but there is no edge type {self.edge_type!r} to "
+                    f"exclude from, only {_scalars.some(known)}"
+                )
         self._ends = (None, None) if self.edge_type is None else self.edge_type[::2]
 
         # Without pairs, the links are the graph's edges. Excluding one then keeps its parallels.
@@ -53,12 +64,13 @@ class LinkInputs:
         elif self.edge_type not in known:
             raise ValueError(f"there are no edges of the type {self.edge_type!r}: give pairs")
         elif graph is not None:
-            self._count = graph.relation(self.edge_type and self.edge_type[1]).num_edges
+            self._count = graph.relation(self.edge_type).num_edges
         else:
             self._count = edge_index(data, self.edge_type)[0].shape[0]
 
         self._labels = one_each(labels, "edge_label", self._count)
         self._times = one_each(times, "edge_label_time", self._count)
+        self.has_cutoffs = times is not None
         self._ids = one_each(ids, "input_id", self._count)
         self._set_negatives(negatives)
         self._exclude, self._reverse = exclude, None

@@ -23,12 +23,14 @@ class NeighborLoader(BaseLoader):
         num_neighbors: A fanout for each hop, or such a list for each edge type. -1 is all.
         input_nodes: None for all nodes, ids or a mask. For a `HeteroData`, a node type, or a pair
             of one and its nodes.
-        input_time: Each input's cut-off, in place of its own time.
+        input_time: Each input's cut-off, in place of its own time. Without `time_attr`, it is
+            compared with the times of `graph`.
         replace: Whether an edge may be picked again.
         subgraph_type: `"directional"`, `"bidirectional"` or `"induced"`.
         disjoint: Whether each seed gets a neighbourhood of its own, as it always does with time.
         temporal_strategy: `"uniform"`, or `"last"` for the latest edges.
-        time_attr: The attribute with the times of nodes or edges.
+        time_attr: The attribute with the times of nodes or edges. If `data` has no `"time"`, that
+            name stands for the times of `graph`.
         weight_attr: The attribute with the weights of edges.
         transform: Changes each batch, on the thread that asks for it.
         transform_sampler_output: Changes each `SamplerOutput`, before its attributes are gathered.
@@ -39,7 +41,7 @@ class NeighborLoader(BaseLoader):
         directed: False is PyG's old name for `subgraph_type="induced"`.
         input_id: What `batch.input_id` has for each input, in place of its position.
         graph: A `Graph` to sample in place of `data`'s edges, which may then be absent: a mapped
-            store, or one graph for several loaders.
+            store, or one graph for several loaders. Edges that `data` does have must be the same.
         **kwargs: `DataLoader`'s arguments, where `num_workers` counts threads and 0 is one for each
             core; and these:
 
@@ -75,8 +77,8 @@ class NeighborLoader(BaseLoader):
         **kwargs: Any,
     ) -> None:
         _source.check(data, graph)
-        if input_time is not None and time_attr is None:
-            raise ValueError("input_time is given, but time_attr is not")
+        if input_time is not None and time_attr is None and not _source.has_times(graph):
+            raise ValueError("input_time needs time_attr, or a graph that has times")
         inputs = NodeInputs(data, input_nodes, input_time, input_id, graph)
         super().__init__(
             data,

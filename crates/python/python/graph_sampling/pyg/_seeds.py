@@ -34,6 +34,7 @@ class NodeInputs:
     """The `input_nodes` of a `NeighborLoader`, with their times and ids."""
 
     edge_type: EdgeKey = None
+    fields: tuple[str, ...] = ("input_id", "seed_time", "batch_size")
 
     def __init__(self, data: AnyData, nodes: Any, times: Any, ids: Any, graph: Any) -> None:
         self._type: str | None = None
@@ -59,6 +60,7 @@ class NodeInputs:
             raise ValueError(f"input_nodes is a mask of {len(array)}, but there are {count} nodes")
         self._nodes = long(array.nonzero()[0] if is_mask else array.copy())
         self._times = one_each(times, "input_time", len(self))
+        self.has_cutoffs = times is not None
         # For a mask, PyG gives positions in the mask.
         self._ids = one_each(self._nodes if is_mask and ids is None else ids, "input_id", len(self))
 

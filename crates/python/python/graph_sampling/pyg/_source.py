@@ -4,19 +4,25 @@ import copy
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.sampler import NumNeighbors
 
 from .. import _inputs, _scalars
+from .._array import Array
 from .._device import Device
 from .._graph import Graph
+from .._schema import PLAIN, Triple, joined, triple_of
 
 AnyData: TypeAlias = Data | HeteroData
-EdgeType: TypeAlias = tuple[str, str, str]
+EdgeType: TypeAlias = Triple
 # The nodes and the edges of a `Data` have the key None.
 NodeKey: TypeAlias = str | None
 EdgeKey: TypeAlias = EdgeType | None
+# The `time_attr` that stands for the times of `graph`.
+GRAPH_TIMES = "time"
+EDGES_AT_ONCE = 2**20
 
 
 def node_stores(data: AnyData) -> dict[NodeKey, Any]:
@@ -34,6 +40,12 @@ def check(data: Any, graph: Any) -> None:
             f"data must be a Data or a HeteroData, not {type(data).__name__}: for a graph or "
             "features that are kept elsewhere, see the argument graph and ShardedFeatures"
         )
+
+
+def has_times(graph: Graph | None) -> bool:
+    return graph is not None and any(
+        [each.has_times for each in graph.node_types] + [each.has_times for each in graph.relations]
+    )
 
 
 def edge_index(data: AnyData, key: EdgeKey) -> list[Any]:
@@ -71,6 +83,9 @@ class Source:
             if links is not None and links not in self.relations:
                 raise ValueError(f"graph has no relation {links!r}")
             self.link_relation = self.relations.get(links, "")
+            for key, store in edge_stores(data).items():
+                if "edge_index" in store and key in self.relations:
+                    _same_edges(data, key, graph, self.relations[key])
         self.node_types: dict[NodeKey, str] = {
             each.name if isinstance(data, HeteroData) else None: each.name
             for each in self.graph.node_types
@@ -107,6 +122,13 @@ class Source:
             self.graph = self.graph.with_weights(store[name], relation=self.relations[key])
 
     def attach_times(self, data: AnyData, name: str) -> None:
+        if has_times(self.graph) and not any(name in store for store in data.stores):
+            if name == GRAPH_TIMES:
+                return
+            raise ValueError(
+                f"time_attr is {name!r}, which data does not have: the graph's own times are "
+                f"{GRAPH_TIMES!r}"
+            )
         nodes = {k: s for k, s in node_stores(data).items() if name in s and s.is_node_attr(name)}
         edges = {k: s for k, s in edge_stores(data).items() if name in s and s.is_edge_attr(name)}
         if len(nodes) + len(edges) < max(sum(name in store for store in data.stores), 1):
@@ -135,7 +157,7 @@ class Source:
 
 def _names(key: EdgeKey) -> EdgeType:
     """Edge types may share their middle name, but relations may not."""
-    return ("node", "edge", "node") if key is None else (key[0], "__".join(key), key[2])
+    return PLAIN if key is None else (key[0], joined(key), key[2])
 
 
 def _build(data: AnyData, device: Any, links: EdgeKey) -> Graph:
@@ -150,7 +172,7 @@ def _build(data: AnyData, device: Any, links: EdgeKey) -> Graph:
     narrow = max(counts.values(), default=0) < 2**31
     builder = Graph.builder(device=device, id_dtype="int32" if narrow else "int64")
     for key, count in counts.items():
-        builder.node_type("node" if key is None else key, count)
+        builder.node_type(PLAIN[0] if key is None else key, count)
     for edge_key, (sources, destinations) in edges.items():
         builder.relation(_names(edge_key), sources, destinations)
     return builder.build()
@@ -158,10 +180,33 @@ def _build(data: AnyData, device: Any, links: EdgeKey) -> Graph:
 
 def _relations_of(graph: Graph, data: AnyData) -> dict[EdgeKey, str]:
     if isinstance(data, HeteroData):
-        return {(each.src_type, each.name, each.dst_type): each.name for each in graph.relations}
+        return {key: graph.relation(key).name for key in map(triple_of, graph.relations)}
     if len(graph.node_types) > 1 or len(graph.relations) > 1:
         raise ValueError("graph has several node types or relations, so data must be a HeteroData")
     return {None: graph.relation().name}
+
+
+def _same_edges(data: AnyData, key: EdgeKey, graph: Graph, relation: str) -> None:
+    """Attributes are gathered by edge id, so each id must be the same edge in both."""
+    sources, destinations = (Array(row).numpy() for row in edge_index(data, key))
+    _same_size(key, len(sources), graph.relation(relation).num_edges, "edges")
+    # These are only read, so they need not be the copies that `Graph.csr` gives.
+    arrays = graph._native.csr(relation).arrays()
+    offsets, columns, edge_ids = (None if it is None else Array(it).numpy() for it in arrays)
+    assert offsets is not None and columns is not None
+    for start in range(0, len(columns), EDGES_AT_ONCE):
+        end = min(start + EDGES_AT_ONCE, len(columns))
+        ids = np.arange(start, end) if edge_ids is None else edge_ids[start:end]
+        first, last = np.searchsorted(offsets, [start, end - 1], side="right") - 1
+        degrees = np.diff(offsets[first : last + 2].clip(start, end))
+        src, dst = columns[start:end], np.repeat(np.arange(first, last + 1), degrees)
+        differs = (sources.take(ids, mode="clip") != src) | (ids >= len(sources))
+        differs |= destinations.take(ids, mode="clip") != dst
+        for at in np.flatnonzero(differs)[:1]:
+            raise ValueError(
+                f"the graph's edge {ids[at]} goes from {src[at]} to {dst[at]}, but not in "
+                f"{_place(key)}.edge_index: both must list the same edges in the same order"
+            )
 
 
 def _same_size(key: NodeKey | EdgeKey, found: int | None, wanted: int, what: str) -> None:
