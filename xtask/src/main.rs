@@ -23,7 +23,7 @@ enum Task {
     /// Run every check that needs no GPU, installing what it needs under target/.
     Test(test::Options),
     /// Time the reference workload and every operation, and print the figures as Markdown.
-    Bench(bench::Options),
+    Bench(Box<bench::Options>),
     /// Write the listings of the public API in docs/api.
     Api(api::Options),
     /// Compile kernels/ to the committed PTX, and print each kernel's resources.
