@@ -49,8 +49,10 @@ pub struct ConvertArgs {
     pub out: PathBuf,
 
     /// Keep edge weights: an edge list's third column, a matrix's values or a folder's weights.npy
-    #[arg(long)]
-    pub weighted: bool,
+    /// [default: if a store has weights, or --columns has]
+    #[arg(long, value_name = "BOOL")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub weighted: Option<bool>,
 
     /// Attach a .npy array with a row per node, as in x=features.npy; may be repeated
     #[arg(long, value_name = "NAME=FILE", value_parser = parse_named_file)]
@@ -87,7 +89,7 @@ pub struct InfoArgs {
     /// The graph's file or folder
     pub graph: PathBuf,
 
-    /// Print only JSON, with nodes, edges and max_in_degree
+    /// Print only JSON, with nodes, edges, max_in_degree, node_types and relations
     #[arg(long)]
     pub json: bool,
 
@@ -134,9 +136,11 @@ pub struct SampleArgs {
     #[arg(long)]
     pub replace: bool,
 
-    /// Pick edges in proportion to an edge list's third column, or to a folder's weights.npy
-    #[arg(long)]
-    pub weighted: bool,
+    /// Pick edges in proportion to their weights, such as an edge list's third column
+    /// [default: if a store has weights, or --columns has]
+    #[arg(long, value_name = "BOOL")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub weighted: Option<bool>,
 
     /// What each hop samples: all nodes found so far (blocks, as in DGL) or only the newest
     /// (subgraph, as in PyTorch Geometric)

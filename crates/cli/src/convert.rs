@@ -20,11 +20,7 @@ pub fn run(args: &ConvertArgs) -> Result<()> {
     // What can be refused at once is, since reading may take minutes.
     writer.check()?;
     let tables = features::open(&args.node_features)?;
-    let mut reader = args.reading.reader();
-    if args.weighted {
-        reader = reader.weighted(true);
-    }
-    let file = read(reader, &args.graph)?;
+    let file = read(args.reading.reader(args.weighted), &args.graph)?;
     let (nodes, edges) = (file.num_nodes(), file.num_edges());
     let writer = writer.ids_from(&file);
     let bytes = match file.id_bits() {

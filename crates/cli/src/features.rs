@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use graph_sampling::io::{GraphReader, IdTable, read_seeds};
-use graph_sampling::{Buffer, Cpu, Features, Graph, Id};
+use graph_sampling::{Buffer, Cpu, ErrorKind, Features, Graph, Id};
 
 use crate::args::{ConvertArgs, NamedFile};
 use crate::node_type;
+
+const FROM_ONE: &str = "Small whole ids are used as they are, so there is a node 0 even if they count \
+                        from 1. Give every node a row, or add --named-ids and --feature-ids to have \
+                        only the nodes that edges name";
 
 pub type Table<'a> = (&'a NamedFile, Features);
 
@@ -50,9 +54,13 @@ pub fn attach<I: Id>(
     };
     for (NamedFile { name, path }, mut table) in tables {
         let (path, rows) = (path.display(), table.num_rows());
-        let hint = match rows > num_nodes && ids.is_none() {
-            true => format!(". If the last nodes have no edges, add --num-nodes {rows}"),
-            false => String::new(),
+        let hint = match order.is_none() {
+            true if rows > num_nodes => {
+                format!(". If the last nodes have no edges, add --num-nodes {rows}")
+            }
+            true if rows + 1 == num_nodes => format!(". {FROM_ONE}"),
+            true => String::new(),
+            false => ", one for each id in --feature-ids".to_owned(),
         };
         ensure!(
             rows == num_nodes,
@@ -68,23 +76,38 @@ pub fn attach<I: Id>(
 }
 
 fn row_of_each_node(path: &Path, num_nodes: usize, ids: Option<&IdTable>) -> Result<Buffer<u64>> {
-    let nodes = read_seeds::<u64>(path, num_nodes, ids).context("--feature-ids")?;
-    let (path, listed) = (path.display(), nodes.len());
-    ensure!(
-        listed == num_nodes,
-        "{path} lists {listed} ids, but must list each of the {num_nodes} nodes once"
-    );
+    let nodes = read_seeds::<u64>(path, num_nodes, ids).map_err(|error| {
+        let hint = match error.kind() {
+            ErrorKind::NotListed => {
+                ". A node without an edge is not in the graph: take out its id and its rows"
+            }
+            ErrorKind::OutOfRange => {
+                ". If the last nodes have no edges, add --num-nodes with the largest id plus 1"
+            }
+            _ => "",
+        };
+        anyhow!("--feature-ids: {error}{hint}")
+    })?;
+    let path = path.display();
+    let id = |node: usize| {
+        ids.and_then(|ids| ids.get(node))
+            .unwrap_or(node.to_string().into())
+    };
     let mut rows = vec![u64::MAX; num_nodes];
     for (row, &node) in (0..).zip(&*nodes.to_host()?) {
         let earlier = std::mem::replace(&mut rows[node as usize], row);
-        let id = || {
-            ids.and_then(|ids| ids.get(node as usize))
-                .unwrap_or(node.to_string().into())
-        };
         ensure!(
             earlier == u64::MAX,
             "{path} gives both row {earlier} and row {row} the id {:?}",
-            id()
+            id(node as usize)
+        );
+    }
+    if let Some(node) = rows.iter().position(|&row| row == u64::MAX) {
+        bail!(
+            "{path} lists {} ids, but must list each of the {num_nodes} nodes, and lacks {:?}. {}",
+            nodes.len(),
+            id(node),
+            ids.map_or(FROM_ONE, |_| "Give every node a row")
         );
     }
     Ok(rows.into())

@@ -13,7 +13,7 @@ use crate::output::{count, print_report, with_spinner};
 use crate::reading::read;
 
 pub fn run(args: &InfoArgs) -> Result<()> {
-    let file = read(args.reading.reader(), &args.graph)?;
+    let file = read(args.reading.reader(None), &args.graph)?;
     let name = args.graph.display().to_string();
     let summary = with_spinner("Preparing the graph", || match file.id_bits() {
         32 => Summary::of::<u32>(name, &file),
@@ -30,22 +30,20 @@ struct Summary {
     nodes: usize,
     edges: usize,
     max_in_degree: usize,
-    /// Both are empty for a homogeneous graph.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     node_types: Vec<NodeType>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     relations: Vec<Relation>,
-    /// Only for a homogeneous graph: what its nodes and edges have, and their degrees.
+    /// Only for a homogeneous graph.
     #[serde(skip)]
-    plain: Option<(Attached, Attached, Histogram)>,
+    degrees: Option<Histogram>,
 }
 
 #[derive(Serialize)]
 struct NodeType {
     name: String,
     nodes: usize,
-    #[serde(skip)]
-    attached: Attached,
+    has_id_table: bool,
+    has_times: bool,
+    features: Vec<Table>,
 }
 
 #[derive(Serialize)]
@@ -55,57 +53,89 @@ struct Relation {
     dst_type: String,
     edges: usize,
     max_in_degree: usize,
-    #[serde(skip)]
-    attached: Attached,
+    has_weights: bool,
+    has_mask: bool,
+    has_times: bool,
+    num_edge_types: Option<usize>,
+    features: Vec<Table>,
 }
 
-/// A few words for each thing that is attached.
-type Attached = Vec<String>;
+#[derive(Serialize)]
+struct Table {
+    name: String,
+    width: usize,
+}
 
-fn attached<'a>(
-    flags: &[(bool, &str)],
-    tables: impl Iterator<Item = (&'a str, &'a Features)>,
-) -> Attached {
+impl Table {
+    fn of((name, table): (&str, &Features)) -> Self {
+        Self {
+            name: name.to_owned(),
+            width: table.width(),
+        }
+    }
+}
+
+/// A few words for each thing that is attached, to end a line.
+fn attached(flags: &[(bool, &str)], tables: &[Table]) -> String {
     let flags = flags.iter().filter(|(set, _)| *set);
-    let tables =
-        tables.map(|(name, table)| format!("features {name:?} of width {}", table.width()));
-    flags
+    let tables = tables
+        .iter()
+        .map(|Table { name, width }| format!("features {name:?} of width {width}"));
+    let words: Vec<_> = flags
         .map(|&(_, word)| word.to_owned())
         .chain(tables)
-        .collect()
+        .collect();
+    match words.is_empty() {
+        true => String::new(),
+        false => format!(", with {}", words.join(", ")),
+    }
 }
 
 impl NodeType {
     fn of<I: Id>(nodes: &NodeTypeRef<Cpu, I>, ids: Option<&IdTable>) -> Self {
-        let flags = [(ids.is_some(), "an id table"), (nodes.has_times(), "times")];
         Self {
             name: nodes.name().to_owned(),
             nodes: nodes.num_nodes(),
-            attached: attached(&flags, nodes.feature_tables()),
+            has_id_table: ids.is_some(),
+            has_times: nodes.has_times(),
+            features: nodes.feature_tables().map(Table::of).collect(),
         }
+    }
+
+    fn attached(&self) -> String {
+        let flags = [
+            (self.has_id_table, "an id table"),
+            (self.has_times, "times"),
+        ];
+        attached(&flags, &self.features)
     }
 }
 
 impl Relation {
     fn of<I: Id>(edges: &RelationRef<Cpu, I>) -> Self {
-        let types = edges.num_edge_types();
-        let flags = [
-            (edges.has_weights(), "weights"),
-            (edges.has_mask(), "a mask"),
-            (edges.has_times(), "times"),
-            (
-                types.is_some(),
-                &format!("types ({})", count(types.unwrap_or(0))),
-            ),
-        ];
         Self {
             name: edges.name().to_owned(),
             src_type: edges.src_type().to_owned(),
             dst_type: edges.dst_type().to_owned(),
             edges: edges.num_edges(),
             max_in_degree: edges.max_in_degree(),
-            attached: attached(&flags, edges.feature_tables()),
+            has_weights: edges.has_weights(),
+            has_mask: edges.has_mask(),
+            has_times: edges.has_times(),
+            num_edge_types: edges.num_edge_types(),
+            features: edges.feature_tables().map(Table::of).collect(),
         }
+    }
+
+    fn attached(&self) -> String {
+        let types = format!("types ({})", count(self.num_edge_types.unwrap_or(0)));
+        let flags = [
+            (self.has_weights, "weights"),
+            (self.has_mask, "a mask"),
+            (self.has_times, "times"),
+            (self.num_edge_types.is_some(), types.as_str()),
+        ];
+        attached(&flags, &self.features)
     }
 }
 
@@ -114,15 +144,13 @@ impl Summary {
         let graph = file.clone().into_graph::<_, I>(&Cpu::new())?;
         let node_type =
             |nodes: NodeTypeRef<_, _>| NodeType::of(&nodes, file.id_table_of(nodes.name()));
-        let mut node_types: Vec<_> = graph.node_types().map(node_type).collect();
-        let mut relations: Vec<_> = graph.relations().map(|it| Relation::of(&it)).collect();
-        let (max_in_degree, mut plain) = (graph.max_in_degree(), None);
+        let node_types: Vec<_> = graph.node_types().map(node_type).collect();
+        let relations: Vec<_> = graph.relations().map(|it| Relation::of(&it)).collect();
+        let (max_in_degree, mut degrees) = (graph.max_in_degree(), None);
         if (node_types.len(), relations.len()) == (1, 1) {
-            let degrees = Histogram::new(&graph.csr()?.offsets().to_host()?, max_in_degree);
-            plain = Some((
-                node_types.remove(0).attached,
-                relations.remove(0).attached,
-                degrees,
+            degrees = Some(Histogram::new(
+                &graph.csr()?.offsets().to_host()?,
+                max_in_degree,
             ));
         }
         Ok(Self {
@@ -132,15 +160,8 @@ impl Summary {
             max_in_degree,
             node_types,
             relations,
-            plain,
+            degrees,
         })
-    }
-}
-
-fn with(attached: &Attached) -> String {
-    match attached.is_empty() {
-        true => String::new(),
-        false => format!(", with {}", attached.join(", ")),
     }
 }
 
@@ -148,10 +169,10 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (nodes, edges) = (count(self.nodes), count(self.edges));
         writeln!(f, "Graph      {}", self.name)?;
-        if let Some((of_nodes, of_edges, degrees)) = &self.plain {
+        if let Some(degrees) = &self.degrees {
             let mean = self.edges as f64 / self.nodes.max(1) as f64;
-            writeln!(f, "Nodes      {nodes}{}", with(of_nodes))?;
-            writeln!(f, "Edges      {edges}{}", with(of_edges))?;
+            writeln!(f, "Nodes      {nodes}{}", self.node_types[0].attached())?;
+            writeln!(f, "Edges      {edges}{}", self.relations[0].attached())?;
             writeln!(
                 f,
                 "In-degree  mean {mean:.1}, max {}",
@@ -161,21 +182,9 @@ impl fmt::Display for Summary {
         }
         writeln!(f, "Nodes      {nodes}\nEdges      {edges}")?;
         writeln!(f, "\nNode type {:>15}  Name", "Nodes")?;
-        for (
-            number,
-            NodeType {
-                name,
-                nodes,
-                attached,
-            },
-        ) in self.node_types.iter().enumerate()
-        {
-            writeln!(
-                f,
-                "{number:>9} {:>15}  {name:?}{}",
-                count(*nodes),
-                with(attached)
-            )?;
+        for (number, it) in self.node_types.iter().enumerate() {
+            let (nodes, name) = (count(it.nodes), &it.name);
+            writeln!(f, "{number:>9} {nodes:>15}  {name:?}{}", it.attached())?;
         }
         writeln!(f, "\n Relation {:>15}  Max in-degree  Name", "Edges")?;
         for (number, it) in self.relations.iter().enumerate() {
@@ -190,7 +199,7 @@ impl fmt::Display for Summary {
             writeln!(
                 f,
                 "{name:?} from {src_type:?} to {dst_type:?}{}",
-                with(&it.attached)
+                it.attached()
             )?;
         }
         Ok(())

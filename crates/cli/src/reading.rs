@@ -65,7 +65,7 @@ pub struct ReadingArgs {
 }
 
 impl ReadingArgs {
-    pub fn reader(&self) -> GraphReader {
+    pub fn reader(&self, weighted: Option<bool>) -> GraphReader {
         let mut reader = GraphReader::new()
             .skip_rows(self.skip_rows.unwrap_or(0))
             .mmap(self.mmap)
@@ -73,6 +73,9 @@ impl ReadingArgs {
             .undirected(self.undirected);
         if let Some(columns) = &self.columns {
             reader = reader.columns(columns.iter().copied());
+        }
+        if let Some(weighted) = weighted {
+            reader = reader.weighted(weighted);
         }
         if let Some(header) = self.header {
             reader = reader.header(header);

@@ -39,12 +39,12 @@ fn run_on(backend: &impl Backend, backend_name: String, args: &SampleArgs) -> Re
         if args.json {
             print_to_stderr(format_args!("note: sampling {}", generated::NAME));
         }
-        let generate = || generated::power_law(backend, args.weighted);
+        let generate = || generated::power_law(backend, args.weighted == Some(true));
         let graph = with_spinner("Generating a graph", generate)?;
         sample(&graph, None, BatchWriter::new(), args, &mut totals)?;
         return print_report(&totals, args.json);
     };
-    let file = read(args.reading.reader().weighted(args.weighted), path)?;
+    let file = read(args.reading.reader(args.weighted), path)?;
     match file.id_bits() {
         32 => sample_file::<u32>(backend, file, args, &mut totals)?,
         _ => sample_file::<u64>(backend, file, args, &mut totals)?,
@@ -98,6 +98,9 @@ fn sample<B: Backend, I: Id + TryFrom<usize>>(
     let seeds = seeds(args, seed_type.num_nodes(), ids)?;
     let (nodes, edges) = (count(graph.num_nodes()), count(graph.num_edges()));
     totals.graph_size = format!("{nodes} nodes, {edges} edges");
+    if graph.relations().any(|edges| edges.has_weights()) {
+        totals.graph_size += ", picked by weight";
+    }
     if seeds.is_empty() {
         print_to_stderr("note: there are no seed nodes, so nothing is sampled");
     }

@@ -72,7 +72,7 @@ impl IdTable {
     /// # Errors
     ///
     /// `Shape` unless `offsets` starts at 0, never decreases and ends at the number of bytes.
-    pub fn from_name_arrays(
+    pub(crate) fn from_name_arrays(
         bytes: impl Into<Buffer<u8>>,
         offsets: impl Into<Buffer<u64>>,
     ) -> Result<Self> {
@@ -168,5 +168,24 @@ impl fmt::Debug for IdTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut table = f.debug_struct("IdTable");
         table.field("len", &self.len()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use graph_core::ErrorKind::Shape;
+    use test_support::assert_error;
+
+    use super::IdTable;
+
+    #[test]
+    fn offsets_must_span_the_names_in_order() {
+        for offsets in [vec![], vec![1, 3], vec![0, 4, 3], vec![0, 2]] {
+            assert_error(
+                IdTable::from_name_arrays(*b"ab7", offsets),
+                Shape,
+                &["offset"],
+            );
+        }
     }
 }

@@ -39,7 +39,7 @@ pub fn read_seeds<I: Id>(
         }
         _ => Err(error!(
             Format,
-            "seeds must be a text list or a .npy array, not an archive or a table"
+            "the ids must be a text list or a .npy array, not an archive or a table"
         )),
     })
 }
@@ -69,7 +69,7 @@ impl Nodes<'_> {
             IdCell::Integer(id) | IdCell::Respelled(id) => self.find_integer(id.into()),
             other => Err(error!(
                 Format,
-                "the seed {} {}, but the graph's ids are whole numbers",
+                "the id {} {}, but the graph's ids are whole numbers",
                 quoted(id),
                 other.why_no_number()
             )),
@@ -89,7 +89,7 @@ impl Nodes<'_> {
             let example = self.id_table.and_then(|table| table.get(0));
             return Err(error!(
                 NotListed,
-                "the seed {} is not in the graph. Seeds are the ids in the graph's file, such as {}; \
+                "the id {} is not in the graph. List the ids in the graph's file, such as {}; \
                  put a # and a space before any other text",
                 quoted(id),
                 quoted(example.unwrap_or_default().as_bytes())

@@ -1,7 +1,5 @@
 //! The reading flags reach the readers, whose own tests have the details.
 
-use serde_json::json;
-
 use crate::scratch::Scratch;
 
 #[test]
@@ -9,7 +7,7 @@ fn every_reading_flag_has_its_effect() {
     let scratch = Scratch::new();
     scratch.write("pairs.txt", "0 1 5\n2 3 5\n2 4 5\n");
     scratch.write("words.txt", "from to\nto from\n");
-    for (arguments, [nodes, edges, max_in_degree]) in [
+    for (arguments, counts) in [
         ("pairs.txt", [5, 3, 1]),
         ("--header pairs.txt", [5, 2, 1]),
         ("words.txt --header=false", [2, 2, 1]),
@@ -19,12 +17,7 @@ fn every_reading_flag_has_its_effect() {
         ("pairs.txt --undirected", [5, 6, 2]),
         ("pairs.txt --num-nodes 9", [9, 3, 1]),
     ] {
-        let counts = json!({"nodes": nodes, "edges": edges, "max_in_degree": max_in_degree});
-        assert_eq!(
-            scratch.json(&format!("info {arguments}")),
-            counts,
-            "{arguments}"
-        );
+        assert_eq!(scratch.counts(arguments), counts, "{arguments}");
     }
     scratch.fails(
         "info pairs.txt --columns source,dst",
@@ -41,6 +34,8 @@ fn seeds_are_names_and_a_fanout_applies_to_each_type() {
         "ada\tknows\tbob\neve\tlikes\tbob\nian\tlikes\tbob\nbob\tlikes\tada\n",
     );
     let command = "sample triples.tsv --columns src,type,dst --fanouts 1 --seeds seeds.txt";
+    let info = scratch.json("info triples.tsv --columns src,type,dst");
+    assert_eq!(info["relations"][0]["num_edge_types"], 2);
     scratch.write("seeds.txt", "bob\n");
     assert_eq!(scratch.json(command)["edges"], 2);
     scratch.write("seeds.txt", "bob\n1\n");

@@ -4,8 +4,6 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use serde_json::json;
-
 use crate::checker::{Checker, Run};
 use crate::scratch::Scratch;
 
@@ -41,8 +39,7 @@ fn check(name: &str, read: fn(&Path) -> Vec<(i64, i64)>, [nodes, edges, max_in_d
     };
     let scratch = Scratch::new();
     fs::copy(&path, scratch.path("graph")).unwrap_or_else(|error| panic!("{path:?}: {error}"));
-    let counts = json!({"nodes": nodes, "edges": edges, "max_in_degree": max_in_degree});
-    assert_eq!(scratch.json("info graph"), counts);
+    assert_eq!(scratch.counts("graph"), [nodes, edges, max_in_degree]);
 
     let seeds: Vec<i64> = (0..nodes).step_by(1 + nodes as usize / 3000).collect();
     scratch.write("seeds.npy", test_support::npy::list("<i8", &seeds));

@@ -1,6 +1,6 @@
 //! What the command prints.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::scratch::Scratch;
 
@@ -22,8 +22,7 @@ fn assert_lines(text: &str, expected: &[&str]) {
 fn info_gives_the_counts_and_a_histogram() {
     let scratch = Scratch::new();
     scratch.write("small.txt", SMALL);
-    let counts = json!({"nodes": 4, "edges": 5, "max_in_degree": 4});
-    assert_eq!(scratch.json("info small.txt"), counts);
+    assert_eq!(scratch.counts("small.txt"), [4, 5, 4]);
     let half = "#".repeat(20);
     let bars = [
         format!("0 2 {half}{half}"),

@@ -99,6 +99,13 @@ impl Scratch {
         serde_json::from_str(&self.run(&format!("{arguments} --json"))).unwrap()
     }
 
+    /// The nodes, edges and largest in-degree that `info` gives.
+    #[track_caller]
+    pub fn counts(&self, arguments: &str) -> [i64; 3] {
+        let info = self.json(&format!("info {arguments}"));
+        ["nodes", "edges", "max_in_degree"].map(|key| info[key].as_i64().unwrap())
+    }
+
     #[track_caller]
     pub fn fails(&self, arguments: &str, words: &[&str]) {
         assert_failure(&self.command(arguments).output().unwrap(), words);

@@ -19,18 +19,24 @@ fn a_store_gives_the_batches_of_its_file() {
     );
     assert_eq!(
         scratch.json("info store --mmap"),
-        scratch.json("info edges.txt")
+        scratch.json("info edges.txt --columns src,dst,weight")
     );
     assert!(scratch.run("info store").contains("with weights"));
-    for options in ["", "--weighted", "--layout subgraph --shuffle"] {
+    scratch.run("convert store copy");
+    scratch.run("convert store bare --weighted=false");
+    for options in ["", "--layout subgraph --shuffle"] {
         let batches = |graph| {
             scratch.run(&format!(
                 "sample {graph} {options} --batch-size 100 --out out --force"
             ));
             scratch.files("out")
         };
-        let expected = batches("edges.txt");
-        assert!(batches("store") == expected && batches("store --mmap") == expected);
+        let (uniform, weighted) = (batches("edges.txt"), batches("edges.txt --weighted"));
+        assert!(uniform != weighted);
+        for graph in ["store", "store --mmap --weighted", "copy"] {
+            assert!(batches(graph) == weighted, "{graph}");
+        }
+        assert!(batches("store --weighted=false") == uniform && batches("bare") == uniform);
     }
 }
 
@@ -75,6 +81,10 @@ fn attached_features_come_out_with_their_nodes() {
     scratch.write("y.npy", npy::list(">i8", &Vec::from_iter(1..=NODES)));
     scratch.run("convert edges.txt store --node-features x=x.npy --node-features ../y=y.npy");
     assert!(scratch.run("info store").contains("\"x\" of width 2"));
+    assert_eq!(
+        scratch.json("info store")["node_types"][0]["features"],
+        json!([{"name": "x", "width": 2}, {"name": "../y", "width": 1}])
+    );
     scratch.run("sample store --mmap --batch-size 200 --out out");
     let batch = &scratch.files("out")["batch-000001.npz"];
     let nodes = member::<i64>(batch, "nodes");
@@ -120,8 +130,14 @@ fn a_heterogeneous_store_is_described_and_sampled_by_its_own_ids() {
     write_library(&scratch).unwrap();
     let info = scratch.json("info library");
     assert_eq!([&info["nodes"], &info["edges"]], [5, 6]);
-    assert_eq!(info["node_types"][1], json!({"name": "paper/", "nodes": 2}));
-    let relation = json!({"name": "written by", "src_type": "paper/", "dst_type": "author", "edges": 3, "max_in_degree": 1});
+    assert_eq!(
+        info["node_types"][1],
+        json!({"name": "paper/", "nodes": 2, "has_id_table": true, "has_times": false, "features": []})
+    );
+    let relation = json!({
+        "name": "written by", "src_type": "paper/", "dst_type": "author", "edges": 3, "max_in_degree": 1,
+        "has_weights": false, "has_mask": false, "has_times": false, "num_edge_types": null, "features": [],
+    });
     assert_eq!(info["relations"][1], relation);
     assert!(
         scratch
@@ -162,7 +178,8 @@ fn features_of_named_nodes_need_their_ids() {
     scratch.fails(convert, &["--feature-ids"]);
     let convert = format!("{convert} --feature-ids ids.txt");
     for (ids, word) in [
-        ("zoë\nada\n", "lists 2"),
+        ("zoë\nada\n", "lacks \"007\""),
+        ("zoë\nada\n007\neve\n", "without an edge"),
         ("zoë\nada\nzoë\n", "row 0 and row 2"),
     ] {
         scratch.write("ids.txt", ids);
@@ -177,4 +194,19 @@ fn features_of_named_nodes_need_their_ids() {
         member::<i16>(batch, "type0_node_features_0"),
         [1, -1, 2, -2, 0, 0]
     );
+}
+
+#[test]
+fn the_advice_for_features_of_ids_from_1_works() {
+    let scratch = Scratch::new();
+    scratch.write("one.txt", "1 2\n2 3\n");
+    scratch.write("x.npy", numbered_rows(3));
+    let convert = "convert one.txt store --node-features x=x.npy";
+    scratch.fails(convert, &["node 0", "--named-ids"]);
+    let convert = format!("{convert} --feature-ids ids.txt");
+    scratch.write("ids.txt", "1\n2\n3\n4\n");
+    scratch.fails(&convert, &["line 4", "--num-nodes"]);
+    scratch.write("ids.txt", "1\n2\n3\n");
+    scratch.fails(&convert, &["lacks \"0\"", "--named-ids"]);
+    assert_eq!(scratch.json(&format!("{convert} --named-ids"))["nodes"], 3);
 }

@@ -49,25 +49,59 @@ impl Columns {
         })
     }
 
-    /// Fails if a header gives the default columns another meaning.
-    pub fn check_names(&self, names: &[&[u8]], options: &ReadOptions) -> Result<()> {
-        let mut roles: Vec<_> = names.iter().map(|name| role_named(name)).collect();
-        if options.columns.is_some() {
-            // The options overrule a header, unless they seem meant for another file.
-            let is_value =
-                |&end: &usize| matches!(roles.get(end), Some(Some(Column::Weight | Column::Time)));
-            let names_ends =
-                roles.contains(&Some(Column::Src)) && roles.contains(&Some(Column::Dst));
-            return match self.ends.into_iter().find(is_value).filter(|_| names_ends) {
-                Some(end) => Err(error!(
-                    Format,
-                    "--columns has node ids in column {}, but that is called {}",
-                    end + 1,
-                    quoted(names[end])
-                )),
-                None => Ok(()),
-            };
+    /// Whether a header has names for both a source and a destination.
+    pub fn names_ends(names: &[&[u8]]) -> bool {
+        let has = |end| names.iter().any(|name| role_named(name) == Some(end));
+        has(Column::Src) && has(Column::Dst)
+    }
+
+    /// Whether the ids come from columns with such names, in either direction.
+    pub fn reads_named_ends(&self, names: &[&[u8]]) -> bool {
+        Self::names_ends(
+            &self
+                .ends
+                .map(|end| names.get(end).copied().unwrap_or_default()),
+        )
+    }
+
+    /// The options overrule a header, unless they seem meant for another order of columns.
+    fn check_listed(&self, listed: &[Column], names: &[&[u8]]) -> Result<()> {
+        if !Self::names_ends(names) || self.reads_named_ends(names) {
+            return Ok(());
         }
+        for (at, name) in names.iter().enumerate() {
+            match (role_named(name), listed.get(at)) {
+                (Some(Column::Weight | Column::Time), Some(Column::Src | Column::Dst)) => {
+                    return Err(error!(
+                        Format,
+                        "--columns has node ids in column {}, but that is called {}",
+                        at + 1,
+                        quoted(name)
+                    ));
+                }
+                (Some(Column::Src | Column::Dst), listed) => ensure!(
+                    matches!(listed, Some(Column::Src | Column::Dst | Column::Ignored)),
+                    Format,
+                    "column {} is called {}, but --columns has the node ids elsewhere. Give it src \
+                     or dst there, or _ if it holds none",
+                    at + 1,
+                    quoted(name)
+                ),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if a header gives the columns another meaning.
+    pub fn check_names(&self, names: &[&[u8]], options: &ReadOptions) -> Result<()> {
+        if let Some(listed) = &options.columns {
+            return self.check_listed(listed, names);
+        }
+        let role = |at: usize| {
+            role_named(names[at]).or(may_count_rows(names, at).then_some(Column::Ignored))
+        };
+        let mut roles: Vec<_> = (0..names.len()).map(role).collect();
         let expected = [
             (Column::Src, Some(0)),
             (Column::Dst, Some(1)),
@@ -124,10 +158,26 @@ impl Columns {
     }
 }
 
-/// What headers usually mean by this name. Row numbers are `Ignored`.
-pub fn role_named(cell: &[u8]) -> Option<Column> {
+/// The name in lower case, without spaces or punctuation.
+fn bare(cell: &[u8]) -> Vec<u8> {
     let mut name = cell.to_ascii_lowercase();
     name.retain(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
+    name
+}
+
+/// Whether a column has a name for the rows' own numbers. Such a name is for nodes if no other
+/// column could have them, and in a matrix's `row,col`.
+fn may_count_rows(names: &[&[u8]], at: usize) -> bool {
+    let words = "id idx key pk no edge edgeid edgeindex eid linkid row rowid rownum rownumber";
+    let is_among =
+        |words: &str, name: &[u8]| words.split(' ').any(|word| word.as_bytes() == bare(name));
+    let is_matrix = (names.get(at + 1)).is_some_and(|next| is_among("col colid column", next));
+    names.len() > 2 && is_among(words, names[at]) && !is_matrix
+}
+
+/// What headers usually mean by this name. Row numbers are `Ignored`.
+pub fn role_named(cell: &[u8]) -> Option<Column> {
+    let name = bare(cell);
     let name = ["id", "name", "node"]
         .iter()
         .fold(&name[..], |name, suffix| {

@@ -1,6 +1,8 @@
 //! What no row can settle alone. Each doubt keeps the start of its message, with the place where it
 //! first arose, until the whole file has been read.
 
+use std::collections::HashSet;
+
 use graph_core::{Error, Result, ensure, error};
 
 use super::IdCell;
@@ -29,6 +31,10 @@ pub struct Doubts {
     pub skipped_text: Option<Error>,
     /// The error if the first edge alone has nothing to do with the others, and so may be a header.
     pub lone_first_edge: Option<Error>,
+    /// The error if the first edge, which looks like a header, has nothing to do with the others.
+    pub header_like_first_edge: Option<Error>,
+    /// The first row's two numbers, and the error if they count the nodes and edges below it.
+    pub counts: Option<([usize; 2], Error)>,
     /// Cells from an ignored third column, and the error if the destinations seem to be there.
     pub third_column: Option<(Vec<Vec<u8>>, Error)>,
 }
@@ -74,6 +80,30 @@ impl Doubts {
         }
     }
 
+    pub(super) fn check_counts(
+        &self,
+        sources: &Integers,
+        destinations: &Runs,
+        has_names: bool,
+    ) -> Result<()> {
+        // Above a single row, a match is too likely to be chance.
+        let counts_rows =
+            |([_, edges], _): &&([usize; 2], Error)| *edges > 1 && *edges + 1 == sources.len();
+        let Some(([nodes, _], error)) = self.counts.as_ref().filter(counts_rows) else {
+            return Ok(());
+        };
+        let ids = || sources.iter().skip(1).chain(destinations.iter().skip(1));
+        let counts_from = |first: i64| ids().all(|id| id >= first && id - first < *nodes as i64);
+        let counts_nodes = has_names
+            || counts_from(0)
+            || counts_from(1)
+            || ids().collect::<HashSet<_>>().len() == *nodes;
+        match counts_nodes {
+            true => Err(error.clone()),
+            false => Ok(()),
+        }
+    }
+
     pub(super) fn check_names(
         &self,
         names: &Names,
@@ -106,7 +136,10 @@ impl Doubts {
         if let Some(error) = self.skipped_text.as_ref().filter(|_| has_names()) {
             return Err(error.clone());
         }
-        if self.third_column.is_none() && self.lone_first_edge.is_none() {
+        if self.third_column.is_none()
+            && self.lone_first_edge.is_none()
+            && self.header_like_first_edge.is_none()
+        {
             return Ok(());
         }
         self.check_shape(names, sources, destinations)
@@ -132,20 +165,25 @@ impl Doubts {
                 return Err(error.clone());
             }
         }
-        if let Some(error) = &self.lone_first_edge {
-            let is_lone = |(source, destination): (i64, i64)| {
-                uses[source as usize] == [1, 0] && uses[destination as usize] == [0, 1]
-            };
-            let mut lone = sources.iter().zip(destinations.iter()).map(is_lone);
-            // A title and a header make two such edges.
-            let leading = lone.by_ref().take_while(|&is_lone| is_lone).count();
-            if (1..=2).contains(&leading)
-                && sources.len() > leading + 2
-                && !lone.any(|is_lone| is_lone)
-            {
-                return Err(error.clone());
-            }
+        let is_lone = |(source, destination): (i64, i64)| {
+            let ends = [uses[source as usize], uses[destination as usize]];
+            ends == [[1, 0], [0, 1]] || source == destination && ends[0] == [1, 1]
+        };
+        let mut lone = sources.iter().zip(destinations.iter()).map(is_lone);
+        let leading = lone.by_ref().take_while(|&is_lone| is_lone).count();
+        if let Some(error) = self.header_like_first_edge.as_ref().filter(|_| leading > 0) {
+            return Err(error.clone());
         }
-        Ok(())
+        // A title and a header make two such edges.
+        let stands_out = |_: &&Error| {
+            (1..=2).contains(&leading)
+                && sources.len() > leading + 1
+                && !lone.any(|is_lone| is_lone)
+        };
+        self.lone_first_edge
+            .as_ref()
+            .filter(stands_out)
+            .cloned()
+            .map_or(Ok(()), Err)
     }
 }

@@ -21,6 +21,15 @@ const MISSING: [&str; 9] = [
     "na", "nan", "n/a", "null", "none", "inf", "-inf", "\\n", "<na>",
 ];
 
+/// Whether programs write exactly this for a missing value. Other spellings, as in `Nan` or `Na`, may
+/// well be names.
+pub fn marks_a_gap(cell: &[u8]) -> bool {
+    let marks = [
+        "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N",
+    ];
+    marks.iter().any(|mark| mark.as_bytes() == cell)
+}
+
 impl IdCell {
     pub fn of(cell: &[u8]) -> Self {
         if let Some((id, [])) = plain_id(cell) {

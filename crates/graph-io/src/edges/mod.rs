@@ -121,6 +121,8 @@ impl EdgeList {
         let range = sources.range().join(destinations.range());
         self.doubts.check_values()?;
         self.doubts.check_negative_ids(range.least)?;
+        self.doubts
+            .check_counts(&sources, &destinations, self.names.is_some())?;
         let (num_nodes, id_table) = if let Some(names) = self.names {
             self.doubts.check_names(&names, &sources, &destinations)?;
             (names.len(), Some(names.into_table()?))

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use graph_core::{Result, ensure, error};
 
+use super::id_cell::marks_a_gap;
 use super::values::{Time, parse_number, parse_time};
 use super::{Doubts, IdCell};
 use crate::text::quoted;
@@ -132,6 +133,12 @@ impl Rows {
             "the {role} {} {}, but with --num-nodes ids are whole numbers from 0",
             quoted(cell),
             kind.why_no_number()
+        );
+        ensure!(
+            kind == IdCell::Name || !marks_a_gap(cell),
+            Format,
+            "the {role} {} may mark a missing value. Remove such rows or, if it is a name, add --named-ids",
+            quoted(cell)
         );
         self.keys(end).push_name(cell);
         Ok(())

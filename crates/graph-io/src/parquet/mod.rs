@@ -1,6 +1,7 @@
 //! Parquet tables, read a column at a time and without Arrow.
 
 mod column;
+mod moved;
 mod parts;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use graph_core::{Error, Result, ensure, error};
+use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
 
@@ -16,12 +18,13 @@ use crate::edges::{Columns, EXACT_IN_F64, EdgeList, Rows, Time};
 use crate::input::{Meter, at, in_file, io_error};
 use crate::{Column, GraphArrays, ReadOptions, limits};
 use column::{Value, Values};
+use moved::Moved;
 
 const BATCH_ROWS: usize = 1 << 14;
 
 pub fn read_file(file: File, options: &ReadOptions, meter: &Meter) -> Result<GraphArrays> {
     let mut table = Table::new(options, meter)?;
-    table.add(file, "")?;
+    table.add(file, "", &[])?;
     table.list.finish()
 }
 
@@ -33,7 +36,7 @@ pub fn read_folder(folder: &Path, options: &ReadOptions) -> Result<GraphArrays> 
         for path in &parts {
             let name = path.strip_prefix(folder).unwrap_or(path);
             let file = in_file(name, || File::open(path).map_err(io_error))?;
-            table.add(file, &format!("{}: ", name.display()))?;
+            table.add(file, &format!("{}: ", name.display()), &parts::keys(name))?;
         }
         meter.finish()?;
         table.list.finish()
@@ -70,6 +73,19 @@ fn parquet_error(cause: ParquetError) -> Error {
     )
 }
 
+fn check_codec(codec: Compression) -> Result<()> {
+    let name = match codec {
+        Compression::BROTLI(_) => "Brotli",
+        Compression::LZO => "LZO",
+        _ => return Ok(()),
+    };
+    Err(error!(
+        Format,
+        "the codec {name} is not supported: save the table with Snappy, Zstandard, gzip or LZ4, as in \
+         to_parquet(path, compression=\"zstd\")"
+    ))
+}
+
 impl<'a> Table<'a> {
     fn new(options: &'a ReadOptions, meter: &'a Meter) -> Result<Self> {
         options.allow_only(&["--columns", "--named-ids"], "Parquet")?;
@@ -95,16 +111,18 @@ impl<'a> Table<'a> {
     }
 
     /// Appends the rows of a file. `part` starts every message about it.
-    fn add(&mut self, file: File, part: &str) -> Result<()> {
+    fn add(&mut self, file: File, part: &str, partition_keys: &[String]) -> Result<()> {
         // The `parquet` crate asserts where some damage should be an error.
-        let added = catch_unwind(AssertUnwindSafe(|| self.add_unguarded(file, part)));
+        let added = catch_unwind(AssertUnwindSafe(|| {
+            self.add_unguarded(file, part, partition_keys)
+        }));
         let added = added.unwrap_or_else(|_| Err(error!(Format, "the Parquet file is damaged")));
         added.map_err(|error| Error::new(error.kind(), format!("{part}{error}")))
     }
 
-    fn add_unguarded(&mut self, file: File, part: &str) -> Result<()> {
+    fn add_unguarded(&mut self, file: File, part: &str, partition_keys: &[String]) -> Result<()> {
         let reader = SerializedFileReader::new(file).map_err(parquet_error)?;
-        let leaves = self.find_leaves(&reader)?;
+        let leaves = self.find_leaves(&reader, partition_keys)?;
         let mut place = Place { part, row: 1 };
         for number in 0..reader.num_row_groups() {
             let group = reader.get_row_group(number).map_err(parquet_error)?;
@@ -121,11 +139,17 @@ impl<'a> Table<'a> {
     }
 
     /// Where the file keeps each wanted column. A nested column before it counts as several there.
-    fn find_leaves(&mut self, reader: &dyn FileReader) -> Result<Vec<usize>> {
-        let schema = reader.metadata().file_metadata().schema_descr();
+    fn find_leaves(
+        &mut self,
+        reader: &dyn FileReader,
+        partition_keys: &[String],
+    ) -> Result<Vec<usize>> {
+        let file = reader.metadata().file_metadata();
+        let schema = file.schema_descr();
         let fields = schema.root_schema().get_fields();
         let all: Vec<_> = fields.iter().map(|field| field.name()).collect();
         let header: Vec<_> = all.iter().map(|name| name.as_bytes()).collect();
+        Moved::of(file, partition_keys).check(&all, &self.columns, self.options)?;
         self.columns.check_names(&header, self.options)?;
         let (mut leaves, mut names) = (Vec::new(), Vec::new());
         for &(role, at) in &self.wanted {
@@ -163,6 +187,8 @@ impl<'a> Table<'a> {
     ) -> Result<()> {
         let count = usize::try_from(group.metadata().num_rows()).unwrap_or(usize::MAX);
         limits::listed_edges(self.list.len().saturating_add(count))?;
+        (leaves.iter())
+            .try_for_each(|&leaf| check_codec(group.metadata().column(leaf).compression()))?;
         let columns = leaves.iter().map(|&leaf| Values::open(group, leaf));
         let mut columns = columns.collect::<Result<Vec<_>>>()?;
         let bytes_per_row = group.metadata().compressed_size().max(0) as f64 / count as f64;

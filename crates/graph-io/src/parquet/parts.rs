@@ -22,6 +22,14 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     })
 }
 
+/// The keys of the `key=value` folders on the way from the table's folder to a part.
+pub fn keys(part: &Path) -> Vec<String> {
+    let folders = part.parent().into_iter().flatten();
+    folders
+        .filter_map(|name| Some(name.to_string_lossy().split_once('=')?.0.to_owned()))
+        .collect()
+}
+
 const NO_GRAPH: &str = "a folder must be a store, hold indptr.npy and indices.npy, or hold only Parquet \
                         parts. To read one file in it, name that file";
 

@@ -4,11 +4,12 @@
 use graph_core::{Error, Result, ensure, error};
 
 use super::head::MAX_HEADING_LINES;
+use super::labels::look_like_a_header;
 use super::lines::LineNumber;
 use super::quoted;
 use super::row::Row;
+use crate::ReadOptions;
 use crate::edges::{Columns, Doubts, IdCell, looks_numeric, role_named};
-use crate::{Column, ReadOptions};
 
 /// The first rows of a file.
 pub struct Heading<'a> {
@@ -167,7 +168,11 @@ impl<'a> Heading<'a> {
             let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b" _-.".contains(byte);
             cell.first().is_some_and(u8::is_ascii_alphabetic) && cell.iter().all(is_plain)
         };
-        if first.cells().take(first.filled_width()).all(is_label) {
+        let below: Vec<_> = self.rows[1..].iter().map(|row| self.ids(row)).collect();
+        let ids = self.ids(first);
+        if !ids.into_iter().any(looks_numeric) && look_like_a_header(ids, &below) {
+            doubts.header_like_first_edge = Some(self.undecided(0));
+        } else if first.cells().take(first.filled_width()).all(is_label) {
             doubts.lone_first_edge = Some(self.undecided(0));
         }
         Ok(0)
@@ -206,8 +211,7 @@ impl<'a> Heading<'a> {
 }
 
 fn names_both_ends(row: &Row) -> bool {
-    let has = |end| row.cells().any(|cell| role_named(cell) == Some(end));
-    has(Column::Src) && has(Column::Dst)
+    Columns::names_ends(&row.cells().collect::<Vec<_>>())
 }
 
 /// Whether the row is 0, 1 and so on, as pandas heads columns that have no names.

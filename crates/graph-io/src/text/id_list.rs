@@ -49,7 +49,7 @@ pub fn read_ids(reader: impl Read, nodes: Nodes) -> Result<Vec<u64>> {
         if let Some(long_line) = long_line.filter(|_| !ids.is_empty() || !heading.is_empty()) {
             return Err(long_line.has(error!(
                 Format,
-                "there are several ids, which may be seeds or other columns: put one seed on each \
+                "there are several ids, which may be a list or other columns: put one id on each \
                  line, or all of them on the only line"
             )));
         }
@@ -68,7 +68,7 @@ pub fn read_ids(reader: impl Read, nodes: Nodes) -> Result<Vec<u64>> {
     ensure!(
         !has_number && (!ids.is_empty() || is_header(&header.text)),
         Format,
-        "{}: expected a seed, but found {}. If this is a title, put a # before it",
+        "{}: expected an id, but found {}. If this is a title, put a # before it",
         header.number,
         quoted(&header.text)
     );

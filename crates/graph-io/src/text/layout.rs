@@ -1,6 +1,6 @@
 //! What the first lines of an edge list show about all its rows.
 
-use graph_core::{Result, ensure, error};
+use graph_core::{Error, Result, ensure, error};
 
 use super::head;
 use super::heading::Heading;
@@ -66,6 +66,12 @@ impl<'a> Layout<'a> {
         let Some(first) = rows.get(len) else {
             return Ok(None);
         };
+        if !options.named_ids {
+            refuse_brackets(first).map_err(|error| numbers[len].has(error))?;
+        }
+        if len == 0 && options.header.is_none() && options.skip_rows == 0 {
+            doubts.counts = as_counts(first, numbers[0]);
+        }
         dialect.has_names = options.named_ids || !heading.is_numeric(first);
         let header = len
             .checked_sub(1)
@@ -168,6 +174,37 @@ impl<'a> Layout<'a> {
         );
         Ok(())
     }
+}
+
+/// Fails if the row is JSON or a tuple, whose brackets would become parts of names.
+fn refuse_brackets(row: &Row) -> Result<()> {
+    let cell = row.cell(0);
+    let count = |brackets: &[u8]| cell.iter().filter(|byte| brackets.contains(byte)).count();
+    let is_open = matches!(cell, [b'(' | b'[' | b'{', ..]) && count(b"([{") > count(b")]}");
+    ensure!(
+        !is_open || row.is_quoted(0),
+        Format,
+        "{} is in brackets, like JSON or a tuple, which is not read: save the edges as CSV. If the \
+         brackets belong to names, add --named-ids",
+        quoted(row.line)
+    );
+    Ok(())
+}
+
+/// The row as counts of nodes and edges, with the error if the rest of the file bears them out.
+fn as_counts(row: &Row, number: LineNumber) -> Option<([usize; 2], Error)> {
+    let count = |column| match IdCell::of(row.cell(column)) {
+        IdCell::Integer(count) => usize::try_from(count).ok(),
+        _ => None,
+    };
+    let error = number.has(error!(
+        Format,
+        "{} may be an edge, or the counts of the nodes and edges below it. Settle it with \
+         --header=false or --skip-rows {}",
+        quoted(row.line),
+        number.0
+    ));
+    (row.filled_width() == 2).then_some(([count(0)?, count(1)?], error))
 }
 
 /// How to split a line whose ids are integers, if they are. Between numbers, even a separator other

@@ -5,6 +5,7 @@ mod edges;
 mod head;
 mod heading;
 mod id_list;
+mod labels;
 mod layout;
 mod lines;
 mod matrix_market;

@@ -34,6 +34,8 @@ fn every_spelling_gives_the_clean_graph() {
         "0\t12\ta b\n12\t3\t\n3\t3\tc\n",
         "0 12 {}\n12 3 {'weight': 2}\n3 3 {}\n",
         "source,target\n0,12\n12,3\n3,3\n",
+        "id,friend_id\n0,12\n12,3\n3,3\n",
+        "row,col,value\n0,12,1\n12,3,1\n3,3,1\n",
         "V1 V2\n0 12\n12 3\n3 3\n",
         "sep=;\nTable 1;\n;\nfrom node;to node\n0;12\n12;3\n3;3\n",
         "2024 links to and from pages\n0 12\n12 3\n3 3\n",
@@ -102,6 +104,17 @@ fn a_doubtful_row_is_an_error_that_names_it() {
             ["line 1", "Matrix Market"],
         ),
         ("BZh91AY\x01\0", ["line 1", "not text"]),
+        (
+            "edge_id,user,friend\n0,5,6\n",
+            ["\"edge_id\"", "row numbers"],
+        ),
+        ("ID,a,b\n0,5,6\n", ["\"ID\"", "--columns"]),
+        ("row,a,b\n0,5,6\n", ["\"row\"", "--columns"]),
+        // Counts of nodes and edges, above ids from 0, from 1, far apart, and names.
+        ("9 2\n0 1\n1 2\n", ["line 1", "--skip-rows 1"]),
+        ("# n m\n4 2\n1 2\n2 4\n", ["counts", "--skip-rows 2"]),
+        ("3 2\n10 20\n20 30\n", ["line 1", "--header=false"]),
+        ("3 2\nada bob\nbob eve\n", ["line 1", "counts"]),
         ("0|1\n1|2\n", ["line 1", "separate the cells"]),
         ("3 3 2\n0 1\n1 2\n", ["line 2", "--skip-rows 1"]),
         ("a,b\n0,1\na,b\n1,2\n", ["line 3", "repeats the header"]),
@@ -134,11 +147,24 @@ fn flags_settle_what_the_file_cannot() {
             "\"a\" \"b\"\n\"1\" 0 12\n\"2\" 12 3\n\"3\" 3 3\n",
             "--columns _,src,dst",
         ),
+        (
+            "a,b,source,target\n0,12,1,1\n12,3,1,1\n3,3,1,1\n",
+            "--columns src,dst,_,_",
+        ),
         ("x y,0,12\n,12,3\nz,3,3\n", "--columns _,src,dst"),
         ("source,target\n12,0\n3,12\n3,3\n", "--columns dst,src"),
     ] {
         assert_eq!(pairs(&graph(contents, flags)), EDGES, "{contents:?}");
     }
+    assert_eq!(
+        pairs(&graph("9 2\n0 1\n1 2\n", "--header=false"))[0],
+        (9, 2)
+    );
+    assert_error(
+        read("a,source,target\n1,2,3\n", "--columns src,dst"),
+        Format,
+        &["line 1", "column 3", "\"target\""],
+    );
     for (flags, cause) in [
         ("--columns src", "no dst"),
         ("--columns src,dst,src", "src twice"),

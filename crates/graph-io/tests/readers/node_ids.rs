@@ -1,4 +1,4 @@
-use graph_core::ErrorKind::{Format, Shape};
+use graph_core::ErrorKind::Format;
 use graph_io::IdTable;
 use test_support::{assert_error, host};
 
@@ -59,7 +59,16 @@ fn names_stay_as_they_are_written() {
         ("1 18446744073709551617\n", "", "1>18446744073709551617"),
         ("ada,1\nada,2\nbob,1\n", "", "ada>1 ada>2 bob>1"),
         ("ada bob\nbob eve\n1 2\n", "", "ada>bob bob>eve 1>2"),
-        ("NA,DE\nDE,null\nFR,DE\n", "", "NA>DE DE>null FR>DE"),
+        ("Nan,Na\nNa,inf\nNa,K\n", "", "Nan>Na Na>inf Na>K"),
+        ("user1,item1\nuser2,item2\n", "", "user1>item1 user2>item2"),
+        ("ada,bob\neve,ian\n", "", "ada>bob eve>ian"),
+        ("(S)-x,[y]\n[y],z\n", "", "(S)-x>[y] [y]>z"),
+        ("(a,b)\n", "--named-ids", "(a>b)"),
+        (
+            "NA,DE\nDE,null\nFR,DE\n",
+            "--named-ids",
+            "NA>DE DE>null FR>DE",
+        ),
         ("10.0.0.1 10.0.0.2\n", "", "10.0.0.1>10.0.0.2"),
         ("a3f9 12e4\n12e0 a3f9\n", "", "a3f9>12e4 12e0>a3f9"),
         (
@@ -118,9 +127,34 @@ fn what_names_leave_open_is_an_error_with_the_flag_that_settles_it() {
         ("#rust,bob\nada,bob\n", ["line 1", "--named-ids"]),
         ("ada,bob\nbob,1.0\n", ["line 2", "--named-ids"]),
         ("ada,bob\nbob,#N/A\n", ["line 2", "--named-ids"]),
+        ("ada,bob\nbob,NULL\n", ["line 2", "--named-ids"]),
+        ("ada,bob\n\\N,bob\n", ["line 2", "missing value"]),
+        ("ada,bob\nbob,nan\n", ["line 2", "missing value"]),
+        ("{\"source\":1,\"target\":2}\n", ["line 1", "JSON"]),
+        (
+            "{\"s\": \"a\", \"t\": \"b\", \"w\": 1}\n",
+            ["line 1", "JSON"],
+        ),
+        ("(1, 2)\n(2, 3)\n", ["line 1", "--named-ids"]),
+        ("[[1, 2],\n[2, 3]]\n", ["line 1", "brackets"]),
         ("0 1\n1 2\n2 NA\n", ["line 3", "--named-ids"]),
     ] {
         assert_error(read(contents, ""), Format, &[NAME, words[0], words[1]]);
+    }
+}
+
+#[test]
+fn a_header_is_never_an_edge_because_another_edge_is_isolated() {
+    let headers = "user_id,item_id node1,node2 follower,followee sender,receiver lender,lendee u,v \
+                   :START_ID,:END_ID userId,movieId Kunde,Händler";
+    for header in headers.split(' ') {
+        for rows in ["ada,bob", "ada,bob\nbob,eve\nian,joe", "U1,P1\nU2,P2"] {
+            let text = format!("{header}\n{rows}\n");
+            assert_error(read(&text, ""), Format, &["line 1", header, "--header"]);
+            let edges = rows.replace(',', ">").replace('\n', " ");
+            assert_eq!(spelled(&graph(&text, "--header")), edges);
+            assert_eq!(pairs(&graph(&text, "--header=false"))[0], (0, 1));
+        }
     }
 }
 
@@ -161,16 +195,9 @@ fn a_table_finds_ids_both_ways() {
         (integers.get(1).as_deref(), integers.get(3)),
         (Some("-4"), None)
     );
-    let names = IdTable::from_name_arrays(*b"ab7", [0, 2, 2, 3]).unwrap();
+    let names = IdTable::from_names(["ab", "", "7"]);
     assert_eq!(
         (names.find("ab"), names.find(""), names.find_integer(7)),
         (Some(0), Some(1), Some(2))
     );
-    for offsets in [vec![], vec![1, 3], vec![0, 4, 3], vec![0, 2]] {
-        assert_error(
-            IdTable::from_name_arrays(*b"ab7", offsets),
-            Shape,
-            &["offset"],
-        );
-    }
 }

@@ -77,6 +77,37 @@ fn a_column_that_cannot_serve_is_an_error() {
             Format,
             ["__index_level_0__", "row numbers"],
         ),
+        (
+            "grouped",
+            "",
+            Format,
+            [r#"["n", "m", "user", "item"]"#, "--columns"],
+        ),
+        (
+            "grouped",
+            "--columns src,dst,weight",
+            Format,
+            ["index", "every one"],
+        ),
+        (
+            "grouped_ends",
+            "",
+            Format,
+            [r#"["n", "m", "source", "target"]"#, "--columns"],
+        ),
+        (
+            "grouped_ends",
+            "--columns src,dst,_,_",
+            Format,
+            ["index", "in that order"],
+        ),
+        ("ranged", "", Format, ["\"user\"", "reset_index"]),
+        (
+            "brotli",
+            "",
+            Format,
+            ["Brotli is not supported", "Zstandard"],
+        ),
         ("pandas", "--header", BadOption, ["--header", "Parquet"]),
     ] {
         assert_error(
@@ -85,6 +116,28 @@ fn a_column_that_cannot_serve_is_an_error() {
             &[name, words[0], words[1]],
         );
     }
+}
+
+#[test]
+fn an_index_is_read_where_the_file_has_it() {
+    for (name, flags) in [
+        ("grouped", "--columns _,_,src,dst"),
+        ("grouped_ends", "--columns _,_,src,dst"),
+        ("indexed", ""),
+    ] {
+        let graph = open(fixture(&format!("{name}.parquet")), flags).unwrap();
+        assert_eq!(pairs(&graph), EDGES, "{name}");
+    }
+}
+
+#[test]
+fn any_partition_key_may_be_a_column_of_ids() {
+    let folder = tempfile::tempdir().unwrap();
+    let part = folder.path().join("user_id=1");
+    fs::create_dir(&part).unwrap();
+    fs::copy(fixture("indexed.parquet"), part.join("0.parquet")).unwrap();
+    assert_error(open(&folder, ""), Format, &["[\"user_id\"]", "--columns"]);
+    assert_eq!(pairs(&open(&folder, "--columns src,dst").unwrap()), EDGES);
 }
 
 #[test]

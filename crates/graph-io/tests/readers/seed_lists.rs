@@ -61,17 +61,13 @@ fn a_bad_seed_is_an_error_that_names_the_place() {
         (
             "1,0\n2,1\n".into(),
             Format,
-            ["line 1", "one seed on each line"],
+            ["line 1", "one id on each line"],
         ),
-        (
-            "1\n2 3\n".into(),
-            Format,
-            ["line 2", "one seed on each line"],
-        ),
+        ("1\n2 3\n".into(), Format, ["line 2", "one id on each line"]),
         (
             "node,label\n1,0\n".into(),
             Format,
-            ["line 2", "one seed on each line"],
+            ["line 2", "one id on each line"],
         ),
         (
             npy::list("<i4", &[1, 20]),
@@ -135,6 +131,7 @@ fn seeds_are_the_graphs_own_ids() {
             "node,split\n\"Doe, \"\"J\"\"\",train\nNew York,test\n".into(),
             [1, 0],
         ),
+        (&names, "id,label\nNew,1\n#rust,0\n".into(), [2, 3]),
         (&names, "#rust\nNew\n".into(), [3, 2]),
         (&names, "New York, 7".into(), [0, 4]),
         (&names, npy::list("<i4", &[7, 7]), [4, 4]),

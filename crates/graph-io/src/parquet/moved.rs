@@ -1,0 +1,70 @@
+//! Columns that a table's writer sees in one place, but that its file has in another or not at all.
+//! Positions then mean something else than the writer thinks.
+
+use graph_core::{Result, ensure};
+use parquet::file::metadata::FileMetaData;
+use serde_json::Value;
+
+use crate::ReadOptions;
+use crate::edges::Columns;
+
+pub struct Moved {
+    /// The levels of a pandas index, which come first in the frame and last in the file.
+    last: Vec<String>,
+    /// The keys of partitions, and a named index that pandas saved as a range.
+    absent: Vec<String>,
+}
+
+impl Moved {
+    pub fn of(file: &FileMetaData, partition_keys: &[String]) -> Self {
+        let mut notes = file.key_value_metadata().into_iter().flatten();
+        let pandas = notes.find(|note| note.key == "pandas");
+        let pandas: Value = pandas
+            .and_then(|note| serde_json::from_str(note.value.as_ref()?).ok())
+            .unwrap_or_default();
+        let levels = || pandas["index_columns"].as_array().into_iter().flatten();
+        let mut last: Vec<_> = levels()
+            .filter_map(Value::as_str)
+            .map(String::from)
+            .collect();
+        // One level without a name is the row numbers that filtering left.
+        if last == ["__index_level_0__"] {
+            last.clear();
+        }
+        let ranges = levels().filter_map(|level| level["name"].as_str().map(String::from));
+        let absent = ranges.chain(partition_keys.iter().cloned()).collect();
+        Self { last, absent }
+    }
+
+    /// Fails unless the `names` of the file's columns, or the options, show that `columns` is meant.
+    pub fn check(&self, names: &[&str], columns: &Columns, options: &ReadOptions) -> Result<()> {
+        let Self { last, absent } = self;
+        let header: Vec<_> = names.iter().map(|name| name.as_bytes()).collect();
+        let is_by_name = columns.reads_named_ends(&header);
+        let is_told = options.columns.is_some();
+        ensure!(
+            absent.is_empty() || is_by_name || is_told,
+            Format,
+            "the table is partitioned or indexed by {absent:?}, which the file lacks: it has only \
+             {names:?}. If those include both ends of an edge, say what each is with --columns. If \
+             not, write the table without partitions, and after reset_index()"
+        );
+        let is_settled = match is_told {
+            true => is_by_name || columns.count >= names.len() && !Columns::names_ends(&header),
+            false => {
+                is_by_name
+                    && columns
+                        .weight
+                        .is_none_or(|at| at + last.len() < names.len())
+            }
+        };
+        ensure!(
+            last.is_empty() || is_settled,
+            Format,
+            "pandas saved the index {last:?} last, so the columns are {names:?}. Say what every one \
+             is, in that order, with --columns and a list such as _,src,dst, or save the table after \
+             reset_index()"
+        );
+        Ok(())
+    }
+}
