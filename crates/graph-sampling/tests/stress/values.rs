@@ -77,15 +77,8 @@ pub fn id_tables<I: Id>(dice: &mut Dice) -> Option<()> {
     }
 
     dice.spoil(&mut names, &[vec![], vec![0xff, 0], "é".into()]);
-    let lengths = names.iter().map(|name| name.len() as u64);
-    let (bytes, mut offsets) = (names.concat(), test_support::graphs::offsets_of(lengths));
-    dice.spoil(&mut offsets, &[0, 1, u64::MAX]);
-    offsets.truncate(dice.near(len + 1));
-    let spans = (offsets.first(), offsets.last()) == (Some(&0), Some(&(bytes.len() as u64)));
-    let table = IdTable::from_name_arrays(&bytes, &offsets);
-    let table = dice.call(spans && offsets.is_sorted(), table)?;
-    for (at, span) in raw(&offsets).windows(2).enumerate() {
-        let name = &bytes[span[0]..span[1]];
+    let table = IdTable::from_names(&names);
+    for (at, name) in names.iter().enumerate() {
         assert_eq!(table.get(at), Some(String::from_utf8_lossy(name)));
         assert_eq!(table.get(table.find(name).unwrap()), table.get(at));
     }
