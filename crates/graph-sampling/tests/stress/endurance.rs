@@ -23,7 +23,7 @@ fn status(field: &str) -> usize {
 #[ignore = "samples 100,000 batches"]
 fn memory_stays_flat() -> Result<()> {
     let (_turn, mut random) = (crate::alone(), random(0));
-    let edges = Edges::awkward(NODES, EDGES, 1);
+    let edges = Edges::random(NODES, EDGES, 1);
     let [src, dst] = [edges.sources, edges.destinations].map(|ids| from_bits::<i32>(&ids));
     let graph = Graph::from_edges(&Cpu::with_threads(3)?, NODES, src, dst)?
         .with_node_features("x", Features::new(vec![1_f32; 16 * NODES], 16)?)?

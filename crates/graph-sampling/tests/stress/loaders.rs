@@ -258,7 +258,12 @@ pub fn link_batches<I: Id>(dice: &mut Dice) -> Option<()> {
                 }
             }
         }
-        if let (Some(ids), true) = (&edge_ids, sampling.excludes) {
+        // An id that several edges share names only one of them as a link.
+        let own_ids = Vec::from_iter(edges.entries.iter().map(|edge| edge[2]));
+        if let (Some(ids), true) = (
+            &edge_ids,
+            sampling.excludes && own_ids == distinct(&own_ids),
+        ) {
             let sampled = batch.relations()[at]
                 .blocks()
                 .iter()
