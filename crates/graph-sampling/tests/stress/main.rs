@@ -82,8 +82,7 @@ macro_rules! random_calls {
 }
 
 random_calls! {
-    values::buffers_and_features, 2000;
-    values::id_tables, 1000;
+    values::containers, 2000;
     values::renumbering, 2000;
     matrices::conversions, 3000;
     matrices::unions_and_cuts, 3000;

@@ -17,7 +17,11 @@ pub fn distinct<T: Clone + PartialEq>(list: &[T]) -> Vec<T> {
     seen
 }
 
-pub fn buffers_and_features<I: Id>(dice: &mut Dice) -> Option<()> {
+pub fn containers<I: Id>(dice: &mut Dice) -> Option<()> {
+    buffers_and_features::<I>(dice).and(id_tables::<I>(dice))
+}
+
+fn buffers_and_features<I: Id>(dice: &mut Dice) -> Option<()> {
     let (cpu, threads) = (&dice.cpu.clone(), dice.count(1));
     dice.call((1..=4096).contains(&threads), Cpu::with_threads(threads));
     let fanout = (dice.count(1) as i64).wrapping_sub(2);
@@ -57,7 +61,7 @@ pub fn buffers_and_features<I: Id>(dice: &mut Dice) -> Option<()> {
     Some(())
 }
 
-pub fn id_tables<I: Id>(dice: &mut Dice) -> Option<()> {
+fn id_tables<I: Id>(dice: &mut Dice) -> Option<()> {
     let len = dice.length();
     let ids = dice.ids::<I>(len, 50);
     let ids = Vec::from_iter(ids.iter().map(|id| id.bits() as i64));
