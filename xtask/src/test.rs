@@ -18,7 +18,7 @@ const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", wheel::MYPY, wheel::NUMPY];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The steps to run [default: all but from-source and every-build]
+    /// The steps to run [default: those up to wheel]
     #[arg(value_name = "STEP")]
     steps: Vec<Step>,
 }
@@ -59,7 +59,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let mut steps = options.steps.clone();
     if steps.is_empty() {
         steps.extend(Step::value_variants());
-        steps.retain(|&step| !matches!(step, Step::FromSource | Step::EveryBuild));
+        steps.retain(|step| !step.is_slow());
     }
     let mut summary = String::new();
     let mut failed = Vec::new();
@@ -89,6 +89,14 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 }
 
 impl Step {
+    /// These each build much of the workspace once more, so they run only when named.
+    fn is_slow(self) -> bool {
+        matches!(
+            self,
+            Self::Kit | Self::Outside | Self::FromSource | Self::EveryBuild
+        )
+    }
+
     fn is_portable(self) -> bool {
         matches!(
             self,
