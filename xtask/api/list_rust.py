@@ -33,9 +33,11 @@ def items(page: BeautifulSoup) -> Iterator[str]:
 
 def main(folder: Path) -> None:
     for path in sorted(folder.rglob("*.*.html")):
-        name = path.name.split(".")[1]
-        print("#", "::".join([*path.parent.relative_to(folder).parts, name]))
-        print(*items(BeautifulSoup(path.read_text("utf-8"), "html.parser")), sep="\n", end="\n\n")
+        lines = list(items(BeautifulSoup(path.read_text("utf-8"), "html.parser")))
+        # An item's private path has a page that only redirects.
+        if lines:
+            print("#", "::".join([*path.parent.relative_to(folder).parts, path.name.split(".")[1]]))
+            print(*lines, sep="\n", end="\n\n")
 
 
 if __name__ == "__main__":
