@@ -14,6 +14,12 @@ from graph_sampling import Graph, Negatives, NeighborSampler, Temporal
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs fork, signals or /proc")
 
+# A process that a script started in the background inherits an order to ignore Ctrl-C.
+CTRL_C_SOON = (
+    "signal.signal(signal.SIGINT, signal.default_int_handler); "
+    "threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()"
+)
+
 # Each runs for many seconds even in a release build, in little memory.
 SLOW_SETUP = """
     import glob, os, signal, threading, numpy as np
@@ -32,7 +38,7 @@ SLOW_SETUP = """
 def test_another_thread_runs_during_a_long_call_and_ctrl_c_ends_it(call):
     # The signal comes from a Python thread, which can only send it if the GIL is free.
     printed = run_python(f"""{SLOW_SETUP}
-    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    {CTRL_C_SOON}
     try:
         {call}
     except KeyboardInterrupt:
@@ -48,7 +54,7 @@ def test_ctrl_c_ends_the_wait_for_a_file(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     printed = run_python(f"""
         import os, signal, threading, graph_sampling
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        {CTRL_C_SOON}
         try:
             graph_sampling.Graph.from_file({str(tmp_path / "pipe")!r})
         except KeyboardInterrupt:
