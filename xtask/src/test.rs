@@ -1,5 +1,6 @@
 //! `cargo xtask test`: every check that needs no GPU.
 
+mod aside;
 mod outside;
 mod package;
 
@@ -9,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
+use self::aside::Aside;
 use crate::cuda_tests::{CudaTests, FILTER};
 use crate::emulate::{self, StandIn};
 use crate::shared::{python_env, target_dir};
@@ -63,14 +65,20 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     }
     let mut summary = String::new();
     let mut failed = Vec::new();
-    for step in steps {
+    let mut wheel = None;
+    for &step in &steps {
+        // These steps and the wheel's each leave a core idle much of the time.
+        if matches!(step, Step::Api) && steps.iter().any(|step| matches!(step, Step::Wheel)) {
+            wheel = Some(Aside::start("wheel")?);
+        }
         let value = step.to_possible_value().context("a step has no name")?;
         let name = value.get_name();
         println!("\n== {name}");
         let start = Instant::now();
+        let aside = wheel.take_if(|_| matches!(step, Step::Wheel));
         let outcome = if !step.is_portable() && !emulate::SUPPORTED {
             "SKIPPED: it needs x86-64 Linux"
-        } else if let Err(error) = step.run(sh) {
+        } else if let Err(error) = aside.map_or_else(|| step.run(sh), Aside::finish) {
             eprintln!("Error: {error:#}");
             failed.push(name.to_owned());
             "FAILED"

@@ -1,0 +1,31 @@
+//! A step that runs beside the others, and keeps its output until its turn.
+
+use std::io;
+use std::process::{Child, Command};
+
+use anyhow::{Result, ensure};
+use tempfile::NamedTempFile;
+
+pub struct Aside {
+    process: Child,
+    log: NamedTempFile,
+}
+
+impl Aside {
+    pub fn start(step: &str) -> Result<Self> {
+        let log = NamedTempFile::new()?;
+        let process = Command::new(std::env::current_exe()?)
+            .args(["test", step])
+            .stdout(log.as_file().try_clone()?)
+            .stderr(log.as_file().try_clone()?)
+            .spawn()?;
+        Ok(Self { process, log })
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        let status = self.process.wait()?;
+        io::copy(&mut self.log.reopen()?, &mut io::stdout())?;
+        ensure!(status.success(), "the step ended with {status}");
+        Ok(())
+    }
+}
