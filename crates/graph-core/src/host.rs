@@ -8,6 +8,7 @@ use memmap2::MmapMut;
 use crate::{Buffer, Number, Result, cgroup, ensure, error};
 
 const HUGE_PAGE: usize = 2 << 20;
+const SMALLEST_RETURNED: usize = 128 << 10;
 
 /// A zeroed array of fixed length. Random reads from it miss the TLB far less than from a `Vec`.
 pub struct HostMemory<T>(Storage<T>);
@@ -20,16 +21,27 @@ enum Storage<T> {
 impl<T: Number> HostMemory<T> {
     /// Allocates `len` zeros, or fails with `Overflow`. Untouched pages cost nothing.
     pub fn zeroed(len: usize) -> Result<Self> {
+        Self::mapped_from(HUGE_PAGE, len)
+    }
+
+    /// The same for a pool. The allocator would keep what a pool releases, once for each thread, so
+    /// all but small arrays are mapped and go back to the system.
+    pub fn for_a_pool(len: usize) -> Result<Self> {
+        Self::mapped_from(SMALLEST_RETURNED, len)
+    }
+
+    fn mapped_from(least_bytes: usize, len: usize) -> Result<Self> {
         let bytes = len.saturating_mul(size_of::<T>());
-        if bytes < HUGE_PAGE {
+        if bytes < least_bytes {
             return Ok(Self(Storage::Heap(vec![T::zeroed(); len])));
         }
         ensure_fits(bytes)?;
         // Linux aligns a mapping to huge pages only if its size is a multiple of them.
-        let pages = MmapMut::map_anon(bytes.next_multiple_of(HUGE_PAGE))
+        let page = if bytes < HUGE_PAGE { 1 } else { HUGE_PAGE };
+        let pages = MmapMut::map_anon(bytes.next_multiple_of(page))
             .map_err(|cause| error!(Overflow, "cannot allocate {bytes} bytes: {cause}"))?;
         #[cfg(target_os = "linux")]
-        let _only_a_hint = pages.advise(memmap2::Advice::HugePage);
+        let _only_a_hint = (page > 1).then(|| pages.advise(memmap2::Advice::HugePage));
         Ok(Self(Storage::Mapped { pages, bytes }))
     }
 }
@@ -60,6 +72,7 @@ impl<T: Number> AsRef<[T]> for HostMemory<T> {
     }
 }
 
+#[doc(hidden)]
 impl<T: Number> From<HostMemory<T>> for Buffer<T> {
     fn from(memory: HostMemory<T>) -> Self {
         Self::from_owner(memory)

@@ -75,9 +75,9 @@ fn memory_stays_flat() -> Result<()> {
     );
     println!("Median resident KiB in each tenth of them: {medians:?}");
 
-    // The pools fill in the first half. After it, a leak of 200 bytes a batch would show.
-    let allowed = 200 * (BATCHES * 4 / 10) / 1024;
-    assert!(medians[9] < medians[5] + allowed);
+    // A leak of 200 bytes a batch would show, and so would pools that keep every size.
+    let allowed = 200 * (BATCHES * 9 / 10) / 1024;
+    assert!(medians[9] < medians[0] + allowed);
     assert!(status("Threads:") < threads + 8);
     Ok(())
 }
