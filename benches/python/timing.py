@@ -66,7 +66,7 @@ def time_batches(
 ) -> Timing:
     """The mean batch, once warm. `wait` is called before the clock starts and before it stops.
 
-    It ends early if `at_least` batches or more have taken over `hopeless` seconds each.
+    It ends after a third of `seconds` if `at_least` batches or more took over `hopeless` each.
     """
     began = time.perf_counter()
     sample(batches[-1])
@@ -74,7 +74,10 @@ def time_batches(
         sample(batches[0])
     wait()
     began, done, edges = time.perf_counter(), 0, 0
-    while done < at_least or time.perf_counter() - began < min(seconds, done * hopeless):
+    # Small batches are uneven, so their mean needs many.
+    while done < at_least or time.perf_counter() - began < min(
+        seconds, max(seconds / 3, done * hopeless)
+    ):
         edges += sample(batches[done % len(batches)])
         done += 1
     wait()

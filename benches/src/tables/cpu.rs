@@ -6,6 +6,7 @@ use graph_sampling::Cpu;
 use crate::peers::{self, Measurement};
 use crate::report::{BLANK, Table, Target, figure};
 use crate::run::Run;
+use crate::tables::beside_peers::print_peers;
 use crate::tables::edge_tolerance;
 use crate::tables::ways::{self, Way};
 use crate::timing::Timing;
@@ -115,35 +116,4 @@ fn time_peers(run: &Run, workload: Workload, ours: Timing) -> Result<Vec<Measure
         peer.ensure_agrees(ours, edge_tolerance(run))?;
     }
     Ok(peers)
-}
-
-/// Prints a row for each measurement.
-pub(super) fn print_peers(title: &'static str, peers: &[Measurement]) {
-    let mut table = Table::new(
-        title,
-        [
-            "Workload",
-            "Peer",
-            "Setting",
-            "Edges a batch",
-            "ms a batch",
-            "M edges/s",
-        ],
-    );
-    for Measurement {
-        job,
-        peer,
-        setting,
-        timing,
-    } in peers
-    {
-        table.row([
-            job,
-            peer,
-            setting,
-            &figure(timing.items),
-            &figure(timing.milliseconds()),
-            &figure(timing.rate()),
-        ]);
-    }
 }

@@ -1,5 +1,6 @@
 //! One module for each table of the report. Each prints the rows that the filters select.
 
+mod beside_peers;
 pub mod beyond_memory;
 pub mod convert;
 pub mod cpu;

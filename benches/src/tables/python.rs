@@ -8,7 +8,8 @@ use graph_sampling::{Cpu, Layout, Loader};
 use crate::peers::{self, Measurement};
 use crate::report::{BLANK, Table, Target, figure};
 use crate::run::Run;
-use crate::tables::{cpu, edge_tolerance};
+use crate::tables::beside_peers::print_peers;
+use crate::tables::edge_tolerance;
 use crate::timing::Timing;
 use crate::variants::{Inputs, Kind, Loaders, Variant};
 use crate::workload::{self, Workload};
@@ -76,7 +77,7 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
         ]);
         all_peers.extend(theirs);
     }
-    cpu::print_peers("PyTorch Geometric, at every setting tried", &all_peers);
+    print_peers("PyTorch Geometric, at every setting tried", &all_peers);
     Ok(())
 }
 

@@ -8,10 +8,9 @@ use serde_json::json;
 
 use crate::dataset::Dataset;
 use crate::peers;
-use crate::report::{BLANK, Table, Target, figure};
 use crate::run::Run;
 use crate::shapes::{self, Shape};
-use crate::tables::cpu;
+use crate::tables::beside_peers::{BesidePeers, print_peers};
 use crate::timing::Timing;
 use crate::workload::{self, FANOUTS, Workload};
 
@@ -19,17 +18,7 @@ const TIMES_THE_PEER: f64 = 3.0;
 
 /// Prints the rows `SHAPE/WORKLOAD`, and then the peers' rows.
 pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
-    let mut table = Table::new(
-        "Other graphs and batch sizes",
-        [
-            "Row",
-            "Edges a batch",
-            "ms a batch",
-            "M edges/s",
-            "Peer",
-            "Times the peer",
-        ],
-    );
+    let mut table = BesidePeers::new("Other graphs and batch sizes");
     let mut all_peers = Vec::new();
     for shape in Shape::ALL {
         let row = |workload: Workload| format!("shape/{}/{}", shape.name(), workload.name());
@@ -53,20 +42,12 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
                 peer.ensure_agrees(ours, tolerance(run, shape))?;
             }
             let rival = peers::fastest(&peers);
-            table.row([
-                &row(workload),
-                &figure(ours.items),
-                &figure(ours.milliseconds()),
-                &figure(ours.rate()),
-                &rival.map_or(BLANK, |peer| &peer.peer),
-                &figure(rival.map(|peer| ours.rate() / peer.timing.rate()))
-                    .against(Target::AtLeast(TIMES_THE_PEER)),
-            ]);
+            table.row(&row(workload), ours, rival, Some(TIMES_THE_PEER));
             run.chart.add(workload, &shape.name(), ours, rival);
             all_peers.append(&mut peers);
         }
     }
-    cpu::print_peers("The peers on those, at every setting tried", &all_peers);
+    print_peers("The peers on those, at every setting tried", &all_peers);
     Ok(())
 }
 

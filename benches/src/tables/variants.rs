@@ -4,9 +4,9 @@ use anyhow::Result;
 use graph_sampling::{Backend, Cpu, Layout};
 
 use crate::peers::{self, Measurement};
-use crate::report::{BLANK, Table, Target, figure};
 use crate::run::Run;
-use crate::tables::{cpu, edge_tolerance, gpu};
+use crate::tables::beside_peers::{BesidePeers, print_peers};
+use crate::tables::{edge_tolerance, gpu};
 use crate::timing::Timing;
 use crate::variants::{Inputs, Kind, Loaders, Shape, Variant};
 use crate::workload;
@@ -44,17 +44,7 @@ pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
     }
     let inputs = Inputs::new(run)?;
     let all_peers = time_peers(&inputs, &variants)?;
-    let mut table = Table::new(
-        "Types, time, links and features on the CPU",
-        [
-            "Row",
-            "Edges a batch",
-            "ms a batch",
-            "M edges/s",
-            "Peer",
-            "Times the peer",
-        ],
-    );
+    let mut table = BesidePeers::new("Types, time, links and features on the CPU");
     let mut loaders = Loaders::new(&inputs, cpu);
     for variant in variants {
         let ours = time(run, &mut loaders, variant)?;
@@ -63,17 +53,9 @@ pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
             peer.ensure_agrees(ours, tolerance(run, variant))?;
         }
         let rival = peers::fastest(peers);
-        table.row([
-            &variant.row("loader"),
-            &figure(ours.items),
-            &figure(ours.milliseconds()),
-            &figure(ours.rate()),
-            &rival.map_or(BLANK, |peer| &peer.peer),
-            &figure(rival.map(|peer| ours.rate() / peer.timing.rate()))
-                .against(times_the_peer(variant).map(Target::AtLeast)),
-        ]);
+        table.row(&variant.row("loader"), ours, rival, times_the_peer(variant));
     }
-    cpu::print_peers("Their peers, at every setting tried", &all_peers);
+    print_peers("Their peers, at every setting tried", &all_peers);
     Ok(())
 }
 
