@@ -9,7 +9,7 @@ use crate::CpuQueue;
 use crate::crew::{Grain, chunks};
 use crate::find::first_true;
 use crate::machine::{AHEAD, prefetch, vectorized};
-use crate::queue::{elements, elements_mut};
+use crate::queue::elements_mut;
 use crate::scattered;
 use crate::segments::overlaps;
 
@@ -106,7 +106,7 @@ pub fn splice<I: Id>(queue: &CpuQueue, pieces: &[Piece<I>]) -> Result<(List<I>, 
             let taken = skipped..skipped + into.len();
             let stray = match &piece.values {
                 Some(values) => {
-                    let values = elements(values)[taken].iter();
+                    let values = values.host()[taken].iter();
                     shift(piece, values.map(|value| value.bits()), into)
                 }
                 None => shift(piece, taken.map(|value| value as u64), into),

@@ -8,7 +8,7 @@ use graph_core::{List, Number, Result, Side, Test};
 use crate::CpuQueue;
 use crate::crew::{CHUNK, Grain, chunks, split_off};
 use crate::machine::vectorized;
-use crate::queue::{elements, elements_mut};
+use crate::queue::elements_mut;
 
 pub fn find<T: Number>(queue: &CpuQueue, values: &[T], test: Test<'_, T>) -> Result<Option<usize>> {
     let len = values.len();
@@ -25,7 +25,7 @@ pub fn find<T: Number>(queue: &CpuQueue, values: &[T], test: Test<'_, T>) -> Res
         Test::Zero => first_where(queue, len, |range| values[range].iter().map(is_zero)),
         Test::Descent => first_descent(queue, values),
         Test::DescentWithin(rows) => first_step_where(queue, len, |range| {
-            let steps = steps(values, range.clone()).zip(steps(elements(rows), range));
+            let steps = steps(values, range.clone()).zip(steps(rows.host(), range));
             steps.map(|((before, value), (row_before, row))| (value < before) & (row == row_before))
         }),
         Test::BadTagOffsets {
@@ -33,7 +33,7 @@ pub fn find<T: Number>(queue: &CpuQueue, values: &[T], test: Test<'_, T>) -> Res
             tag_offsets,
             tags,
         } => {
-            let (offsets, tag_offsets) = (elements(offsets), elements(tag_offsets));
+            let (offsets, tag_offsets) = (offsets.host(), tag_offsets.host());
             let is_bad = |row: &T| {
                 let row = row.bits() as usize;
                 row < offsets.len().saturating_sub(1) && {

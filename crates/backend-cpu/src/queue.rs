@@ -45,7 +45,7 @@ impl CpuQueue {
             List::on_host(vec![0; bytes.div_ceil(8)])
         } else {
             host::ensure_fits(bytes)?;
-            let allocate = |bytes| HostMemory::zeroed(bytes / 8);
+            let allocate = |bytes| HostMemory::for_a_pool(bytes / 8);
             List::on_host(pool.take(bytes, allocate)?)
         };
         list.set_count(Count::Exact(len));
@@ -64,11 +64,6 @@ impl CpuQueue {
         crew.for_chunks(elements_mut(&mut list), fill)?;
         Ok(list)
     }
-}
-
-/// The elements of a placed buffer.
-pub fn elements<T>(buffer: &Buffer<T>) -> &[T] {
-    View::from(buffer).host()
 }
 
 /// The elements of a list, without its spare room.
@@ -137,7 +132,7 @@ impl Queue for CpuQueue {
         map: &mut IdMap<I, Self::Table>,
         ids: &Buffer<I>,
     ) -> Result<Buffer<I>> {
-        id_map::lookup(self, map, elements(ids)).map(finished)
+        id_map::lookup(self, map, ids.host()).map(finished)
     }
 
     fn pair<I: Id>(
@@ -170,11 +165,11 @@ impl Queue for CpuQueue {
     }
 
     fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>> {
-        find::find(self, elements(values), test)
+        find::find(self, values.host(), test)
     }
 
     fn widest(&mut self, offsets: &Buffer<u64>) -> Result<u64> {
-        segments::widest(self, elements(offsets))
+        segments::widest(self, offsets.host())
     }
 
     fn gather<T: Number, P: Id>(
@@ -182,7 +177,7 @@ impl Queue for CpuQueue {
         values: &Buffer<T>,
         positions: &Buffer<P>,
     ) -> Result<Buffer<T>> {
-        arrays::gather(self, elements(values), elements(positions)).map(finished)
+        arrays::gather(self, values.host(), positions.host()).map(finished)
     }
 
     fn gather_rows<P: Id>(
@@ -192,15 +187,15 @@ impl Queue for CpuQueue {
         rows: &Buffer<P>,
     ) -> Result<Buffer<u8>> {
         let table = self.place("the table", table)?;
-        features::gather_rows(self, elements(&table), row_bytes, elements(rows)).map(finished)
+        features::gather_rows(self, table.host(), row_bytes, rows.host()).map(finished)
     }
 
     fn maximum(&mut self, one: &Buffer<u64>, other: &Buffer<u64>) -> Result<Buffer<u64>> {
-        arrays::maximum(self, elements(one), elements(other)).map(finished)
+        arrays::maximum(self, one.host(), other.host()).map(finished)
     }
 
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {
-        arrays::convert(self, elements(values))
+        arrays::convert(self, values.host())
     }
 
     fn combine<I: Id>(
@@ -209,11 +204,11 @@ impl Queue for CpuQueue {
         stride: u64,
         minor: &Buffer<u32>,
     ) -> Result<Buffer<u64>> {
-        arrays::combine(self, elements(major), stride, elements(minor)).map(finished)
+        arrays::combine(self, major.host(), stride, minor.host()).map(finished)
     }
 
     fn nonzero<T: Number>(&mut self, values: &Buffer<T>) -> Result<Buffer<u64>> {
-        find::nonzero(self, elements(values)).map(finished)
+        find::nonzero(self, values.host()).map(finished)
     }
 
     fn search(
@@ -222,15 +217,15 @@ impl Queue for CpuQueue {
         values: &Buffer<u64>,
         side: Side,
     ) -> Result<Buffer<u64>> {
-        find::search(self, elements(sorted), elements(values), side).map(finished)
+        find::search(self, sorted.host(), values.host(), side).map(finished)
     }
 
     fn repeat<I: Id>(&mut self, offsets: &Buffer<u64>, len: usize) -> Result<Buffer<I>> {
-        segments::repeat(self, elements(offsets), len).map(finished)
+        segments::repeat(self, offsets.host(), len).map(finished)
     }
 
     fn starts<K: Id>(&mut self, keys: &Buffer<K>, num_keys: usize) -> Result<Buffer<u64>> {
-        group::starts(self, elements(keys), num_keys).map(finished)
+        group::starts(self, keys.host(), num_keys).map(finished)
     }
 
     fn tally<K: Id>(
@@ -239,7 +234,7 @@ impl Queue for CpuQueue {
         num_keys: usize,
         tally: Tally,
     ) -> Result<Buffer<u64>> {
-        arrays::tally(self, elements(keys), num_keys, tally).map(finished)
+        arrays::tally(self, keys.host(), num_keys, tally).map(finished)
     }
 
     fn group<K: Id, I: Id>(
@@ -249,7 +244,7 @@ impl Queue for CpuQueue {
         columns: &Buffer<I>,
         edge_ids: Option<&Buffer<u64>>,
     ) -> Result<Grouped<I>> {
-        group::group(self, elements(keys), num_keys, columns, edge_ids)
+        group::group(self, keys.host(), num_keys, columns, edge_ids)
     }
 
     fn sort_groups<K: Id>(
@@ -257,7 +252,7 @@ impl Queue for CpuQueue {
         offsets: &Buffer<u64>,
         keys: &Buffer<K>,
     ) -> Result<Buffer<u64>> {
-        segments::sort(self, elements(offsets), elements(keys)).map(finished)
+        segments::sort(self, offsets.host(), keys.host()).map(finished)
     }
 
     fn splice<I: Id>(&mut self, pieces: &[Piece<I>]) -> Result<(List<I>, Option<usize>)> {
@@ -266,8 +261,8 @@ impl Queue for CpuQueue {
 
     fn weigh(&mut self, offsets: &Buffer<u64>, weights: Reals) -> Result<WeightTable> {
         let (sums, exponents) = match &weights {
-            Reals::F32(weights) => segments::weigh(self, elements(offsets), elements(weights)),
-            Reals::F64(weights) => segments::weigh(self, elements(offsets), elements(weights)),
+            Reals::F32(weights) => segments::weigh(self, offsets.host(), weights.host()),
+            Reals::F64(weights) => segments::weigh(self, offsets.host(), weights.host()),
         }?;
         Ok(WeightTable {
             weights,

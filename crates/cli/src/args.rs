@@ -155,7 +155,7 @@ pub struct SampleArgs {
     #[arg(long, value_name = "N", value_parser = parse_count)]
     pub threads: Option<usize>,
 
-    /// Write batch-000000.npz and so on, with nodes and each hop's src_h, dst_h and edge_ids_h
+    /// Write batch-000000.npz and so on, with nodes, counts and each hop's src_h, dst_h and edge_ids_h
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
 
@@ -163,7 +163,7 @@ pub struct SampleArgs {
     #[arg(long, requires = "out")]
     pub force: bool,
 
-    /// Print only JSON, with batches, edges and seconds
+    /// Print only JSON, with batches, edges, seconds and write_seconds
     #[arg(long)]
     pub json: bool,
 

@@ -183,6 +183,14 @@ impl<T: Element> Buffer<T> {
     }
 }
 
+impl<T> Buffer<T> {
+    /// The elements of a buffer that is known to be on the host. It panics on any other.
+    #[doc(hidden)]
+    pub fn host(&self) -> &[T] {
+        View::from(self).host()
+    }
+}
+
 impl<T> Clone for Buffer<T> {
     fn clone(&self) -> Self {
         let owner = self.owner.clone();

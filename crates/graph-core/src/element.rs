@@ -11,7 +11,7 @@ mod sealed {
 }
 
 /// A type that a [`Buffer`](crate::Buffer) can hold: `bool`, an integer of 8 to 64 bits,
-/// `half::f16`, `half::bf16`, `f32` or `f64`.
+/// [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
 pub trait Element:
     sealed::Sealed + NoUninit + PartialEq + Debug + Display + Send + Sync + 'static
 {

@@ -6,7 +6,7 @@
 //! an entry's last unit is only partly covered by its weight, and is accepted with that chance.
 //! So rounding costs a rare redraw and no accuracy.
 
-use crate::{Buffer, Float, Key, View};
+use crate::{Buffer, Float, Key};
 
 /// The most entries that a group drawn by weight may have: its units must fit 32 bits.
 pub const MAX_DEGREE: u64 = (1 << 31) - 1;
@@ -41,8 +41,8 @@ impl Reals {
     #[inline]
     pub fn get(&self, position: usize) -> f64 {
         match self {
-            Self::F32(weights) => View::from(weights).host()[position].into(),
-            Self::F64(weights) => View::from(weights).host()[position],
+            Self::F32(weights) => weights.host()[position].into(),
+            Self::F64(weights) => weights.host()[position],
         }
     }
 }

@@ -1,6 +1,8 @@
 //! What the readers return.
 
 use graph_core::host::HostMemory;
+use graph_core::parts::TimeValues;
+use graph_core::weights::Reals;
 use graph_core::{Buffer, Id, Result};
 
 use crate::IdTable;
@@ -15,9 +17,9 @@ pub struct GraphArrays {
     /// The node that each edge enters.
     pub destinations: Destinations,
     /// Each edge's weight, finite and not negative, if weights were asked for.
-    pub weights: Option<Weights>,
-    /// Each edge's time, if a column has them.
-    pub times: Option<Times>,
+    pub weights: Option<Reals>,
+    /// Each edge's time, if a column has them: whole unless one has a fraction, and never NaN.
+    pub times: Option<TimeValues>,
     /// Each edge's type, if a column has them.
     pub edge_types: Option<EdgeTypes>,
     /// The file's own ids, unless they are the node numbers.
@@ -39,14 +41,6 @@ impl GraphArrays {
     }
 }
 
-/// Edge times: integers unless one has a fraction. None is NaN.
-#[derive(Clone, Debug)]
-#[allow(missing_docs, reason = "each variant is named for its type")]
-pub enum Times {
-    I64(Buffer<i64>),
-    F64(Buffer<f64>),
-}
-
 /// A type for each edge.
 #[derive(Clone, Debug)]
 pub struct EdgeTypes {
@@ -65,14 +59,6 @@ pub enum Destinations {
     Listed(Ids),
     /// The edges into node `v` are `offsets[v]..offsets[v + 1]`.
     Grouped(Buffer<u64>),
-}
-
-/// Edge weights, at the precision of the file.
-#[derive(Clone, Debug)]
-#[allow(missing_docs, reason = "each variant is named for its type")]
-pub enum Weights {
-    F32(Buffer<f32>),
-    F64(Buffer<f64>),
 }
 
 /// Node ids, in 32 bits wherever the node count allows.

@@ -5,20 +5,20 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use ahash::RandomState;
-use graph_core::{Buffer, Result};
+use graph_core::{Buffer, Result, error};
 use hashbrown::HashTable;
 
 /// The ids that a file gives its nodes or edge types, listed by the number that stands for each in
 /// the graph. They are all integers or all names. Clones share the data.
 ///
-/// The first lookup by id builds an index, in time and memory in proportion to the table. If an id
-/// is listed twice, lookups find the first.
+/// Lookups by id use an index in proportion to the table. A file's table builds it on first use.
 ///
 /// ```
 /// # use graph_io::IdTable;
-/// let table = IdTable::from_names(["ada", "007"]);
+/// let table = IdTable::from_names(["ada", "007"])?;
 /// assert_eq!(table.find("007"), Some(1));
 /// assert_eq!(table.get(0).unwrap(), "ada");
+/// # Ok::<(), graph_core::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct IdTable {
@@ -38,10 +38,6 @@ enum Key<'a> {
     Name(&'a [u8]),
 }
 
-fn host<T: graph_core::Element>(buffer: &Buffer<T>) -> &[T] {
-    buffer.as_slice().unwrap_or_default()
-}
-
 impl IdTable {
     fn new(ids: Listed) -> Self {
         let index = Arc::default();
@@ -52,19 +48,48 @@ impl IdTable {
     ///
     /// # Errors
     ///
-    /// `Backend` if `ids` is on a device and cannot be downloaded.
+    /// `Duplicate` if an id is listed twice, and `Backend` if `ids` is on a device and cannot be
+    /// downloaded.
     pub fn from_integers(ids: impl Into<Buffer<i64>>) -> Result<Self> {
-        Ok(Self::new(Listed::Integers(ids.into().download()?)))
+        Self::of_distinct_integers(ids.into().download()?).checked()
     }
 
     /// The table in which number `n` has the `n`th name.
-    pub fn from_names(names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+    ///
+    /// # Errors
+    ///
+    /// `Duplicate` if a name is listed twice.
+    pub fn from_names(names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self> {
+        Self::of_distinct_names(names).checked()
+    }
+
+    /// The table of `ids`, which are on the host, without a pass over them.
+    pub(crate) fn of_distinct_integers(ids: Buffer<i64>) -> Self {
+        Self::new(Listed::Integers(ids))
+    }
+
+    pub(crate) fn of_distinct_names(names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
         let (mut bytes, mut offsets) = (Vec::new(), vec![0]);
         for name in names {
             bytes.extend_from_slice(name.as_ref());
             offsets.push(bytes.len() as u64);
         }
         Self::new(Listed::Names(bytes.into(), offsets.into()))
+    }
+
+    fn checked(self) -> Result<Self> {
+        if self.index().1.len() == self.len() {
+            return Ok(self);
+        }
+        let repeat = (0..self.len()).find_map(|number| {
+            let first = self.find_key(self.key(number))?;
+            (first != number).then_some((first, number, self.get(number)?))
+        });
+        let (first, number, id) = repeat.expect("the index lacks only repeats");
+        Err(error!(
+            Duplicate,
+            "ids[{number}] is {id:?}, and so is ids[{first}]: a table lists each id once"
+        ))
     }
 
     /// The table whose [`name_arrays`](Self::name_arrays) are these, without a copy.
@@ -77,7 +102,7 @@ impl IdTable {
         offsets: impl Into<Buffer<u64>>,
     ) -> Result<Self> {
         let (bytes, offsets) = (bytes.into().download()?, offsets.into().download()?);
-        crate::limits::offsets(host(&offsets), bytes.len(), "bytes of names")?;
+        crate::limits::offsets(offsets.host(), bytes.len(), "bytes of names")?;
         Ok(Self::new(Listed::Names(bytes, offsets)))
     }
 
@@ -141,16 +166,23 @@ impl IdTable {
 
     fn key(&self, number: usize) -> Key<'_> {
         match &self.ids {
-            Listed::Integers(ids) => Key::Integer(host(ids)[number]),
+            Listed::Integers(ids) => Key::Integer(ids.host()[number]),
             Listed::Names(bytes, offsets) => {
-                let [start, end] = [number, number + 1].map(|at| host(offsets)[at] as usize);
-                Key::Name(&host(bytes)[start..end])
+                let [start, end] = [number, number + 1].map(|at| offsets.host()[at] as usize);
+                Key::Name(&bytes.host()[start..end])
             }
         }
     }
 
     fn find_key(&self, key: Key) -> Option<usize> {
-        let (hasher, index) = self.index.get_or_init(|| {
+        let (hasher, index) = self.index();
+        let found = index.find(hasher.hash_one(key), |&number| self.key(number) == key);
+        found.copied()
+    }
+
+    /// The first number of each id.
+    fn index(&self) -> &(RandomState, HashTable<usize>) {
+        self.index.get_or_init(|| {
             let (hasher, mut index) = (RandomState::new(), HashTable::with_capacity(self.len()));
             let hash = |&number: &usize| hasher.hash_one(self.key(number));
             for number in 0..self.len() {
@@ -158,9 +190,7 @@ impl IdTable {
                 index.entry(hash(&number), is_same, hash).or_insert(number);
             }
             (hasher, index)
-        });
-        let found = index.find(hasher.hash_one(key), |&number| self.key(number) == key);
-        found.copied()
+        })
     }
 }
 

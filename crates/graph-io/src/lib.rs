@@ -22,7 +22,7 @@ use std::path::Path;
 
 use graph_core::Result;
 
-pub use arrays::{Destinations, EdgeTypes, GraphArrays, Ids, Times, Weights};
+pub use arrays::{Destinations, EdgeTypes, GraphArrays, Ids};
 pub use id_table::IdTable;
 use input::{Input, Meter, in_file};
 pub use npz::NpzWriter;

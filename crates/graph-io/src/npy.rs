@@ -4,10 +4,10 @@
 use std::io::Read;
 
 use graph_core::host::HostMemory;
+use graph_core::weights::Reals;
 use graph_core::{Buffer, Error, Float, Number, Result, ensure, error};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
-use crate::Weights;
 use crate::input::{at, io_error};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
@@ -121,21 +121,19 @@ impl<'a> Array<'a> {
     }
 
     /// A list of numbers, each finite and not negative.
-    pub fn read_weights(self) -> Result<Weights> {
+    pub fn read_weights(self) -> Result<Reals> {
         self.expect_list()?;
         match (self.element.type_char(), self.element.size_field()) {
             (TypeChar::Float, 4) => self
                 .read_floats(|bits| f32::from_bits(bits as u32))
-                .map(Weights::F32),
+                .map(Reals::F32),
             (TypeChar::Float, 8) => self
                 .read_floats(|bits| f64::from_bits(bits as u64))
-                .map(Weights::F64),
+                .map(Reals::F64),
             (TypeChar::Int | TypeChar::Bool, _) => {
-                self.read_floats(|bits| bits as f64).map(Weights::F64)
+                self.read_floats(|bits| bits as f64).map(Reals::F64)
             }
-            (TypeChar::Uint, _) => self
-                .read_floats(|bits| bits as u64 as f64)
-                .map(Weights::F64),
+            (TypeChar::Uint, _) => self.read_floats(|bits| bits as u64 as f64).map(Reals::F64),
             _ => Err(error!(
                 Format,
                 "the elements are {}, but weights must be integers, float32 or float64: convert them \

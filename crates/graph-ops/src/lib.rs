@@ -3,6 +3,7 @@
 //! This crate promises no stability. Programs depend on `graph-sampling`.
 
 mod arrays;
+mod attributes;
 mod batch;
 mod fanout;
 mod graph;

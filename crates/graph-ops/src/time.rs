@@ -2,7 +2,7 @@
 
 use graph_core::host::HostMemory;
 use graph_core::parts::TimeValues;
-use graph_core::{Buffer, Number, Result, View, ensure, error};
+use graph_core::{Buffer, Number, Result, ensure, error};
 
 /// A type for times: `i32`, `u32`, `i64`, `u64` (up to 2^63 - 1), `f32` or `f64`. The unit is yours.
 ///
@@ -105,7 +105,7 @@ impl Times {
     }
 
     pub fn get(&self, at: usize) -> u64 {
-        View::from(&self.keys).host()[at]
+        self.keys.host()[at]
     }
 }
 
@@ -128,7 +128,7 @@ pub(crate) fn same_kind(name: &str, real: bool, graphs: Option<bool>) -> Result<
 /// At every hop, an edge is eligible if its time is at most the cut-off of the seed that reached
 /// it. An edge's time is the later of its own and its source node's; with neither, it is always
 /// eligible.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Temporal {
     pub(crate) latest: bool,
     strict: bool,

@@ -43,6 +43,8 @@ pub use graph_ops::{
     Negatives, NeighborSampler, NodeSeeds, NodeTypeRef, Pairs, RelationRef, SampledEdges,
     SampledNodes, Share, Subgraph, Temporal, Time,
 };
+#[doc(no_inline)]
+pub use half::{bf16, f16};
 
 /// The type of [`default_backend`].
 #[cfg(feature = "cuda")]

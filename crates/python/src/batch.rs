@@ -1,5 +1,7 @@
 //! Batches with ids of either width. Python wraps only the parts that are asked for.
 
+use std::ops::Range;
+
 use graph_sampling::{self as library, Buffer, Id, Result};
 use pyo3::prelude::*;
 
@@ -29,7 +31,6 @@ struct Block {
     src: Array,
     dst: Array,
     edge_ids: Array,
-    edge_range: (usize, usize),
     rows: (usize, usize),
 }
 
@@ -38,6 +39,7 @@ trait AnyBatch: Send + Sync {
     fn nodes(&self, node_type: usize) -> Nodes;
     fn edges(&self, relation: usize) -> Edges;
     fn block(&self, relation: usize, hop: usize) -> Block;
+    fn edge_range(&self, relation: usize, hop: usize) -> Result<Range<usize>>;
     fn offsets(&self, relation: usize, hop: usize) -> Result<Buffer<u64>>;
     fn node_features(&self, node_type: usize, name: &str) -> Result<&library::Features>;
     fn edge_features(&self, relation: usize, name: &str) -> Result<&library::Features>;
@@ -70,16 +72,19 @@ impl<I: Id> AnyBatch for library::Batch<I> {
 
     fn block(&self, relation: usize, hop: usize) -> Block {
         let block = &self.relations()[relation].blocks()[hop];
-        let (edges, rows) = (block.edge_range(), block.rows());
+        let rows = block.rows();
         Block {
             src_nodes: Array::new(block.src_nodes()),
             dst_nodes: Array::new(block.dst_nodes()),
             src: Array::new(block.src()),
             dst: Array::new(block.dst()),
             edge_ids: Array::signed(block.edge_ids()),
-            edge_range: (edges.start, edges.end),
             rows: (rows.start, rows.end),
         }
+    }
+
+    fn edge_range(&self, relation: usize, hop: usize) -> Result<Range<usize>> {
+        self.relations()[relation].blocks()[hop].edge_range()
     }
 
     fn offsets(&self, relation: usize, hop: usize) -> Result<Buffer<u64>> {
@@ -127,6 +132,11 @@ impl Batch {
 
     fn block(&self, relation: usize, hop: usize) -> Block {
         self.0.block(relation, hop)
+    }
+
+    fn edge_range(&self, relation: usize, hop: usize) -> PyResult<(usize, usize)> {
+        let range = self.0.edge_range(relation, hop).map_err(exception)?;
+        Ok((range.start, range.end))
     }
 
     fn offsets(&self, py: Python<'_>, relation: usize, hop: usize) -> PyResult<Array> {

@@ -148,7 +148,7 @@ impl IdTable {
     fn new(py: Python<'_>, ids: Ids) -> PyResult<Self> {
         run(py, ids.len(), move || match ids {
             Ids::Integers(ids) => io::IdTable::from_integers(ids.trusted()?).map(Self),
-            Ids::Names(names) => Ok(Self(io::IdTable::from_names(names))),
+            Ids::Names(names) => io::IdTable::from_names(names).map(Self),
         })
     }
 

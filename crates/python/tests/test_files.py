@@ -151,3 +151,9 @@ def test_progress_is_reported_and_may_raise(tmp_path):
     np.savetxt(tmp_path / "edges.txt", np.stack([SOURCES, DESTINATIONS], axis=1), fmt="%d")
     with pytest.raises(ZeroDivisionError):
         Graph.from_file(tmp_path / "edges.txt", progress=lambda done, total: done / 0)
+
+
+@pytest.mark.parametrize("ids", [[7, 8, 7], ["7", "8", "7"]])
+def test_an_id_table_lists_each_id_once(ids):
+    with pytest.raises(ValueError, match=r'ids\[2\] is "7"'):
+        IdTable(ids)

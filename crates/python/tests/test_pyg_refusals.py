@@ -18,7 +18,7 @@ from pyg_cases import (
     homogeneous,
     stores,
 )
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
 DATA, TYPED = homogeneous(), heterogeneous()
 PAIRS, THREE = torch.tensor([[0, 1, 2], [3, 2, 1]]), torch.tensor([500, 0, 900])
@@ -194,3 +194,15 @@ def test_random_arguments_give_true_batches_or_an_ordinary_error():
         assert len(batches) == len(loader)
         for batch in batches:
             assert_true_to(options["data"], batch)
+
+
+def test_reverses_are_excluded_from_the_type_that_pyg_turns_round():
+    follows, followed = ("user", "follows", "user"), ("user", "followed_by", "user")
+    data = HeteroData()
+    data["user"].num_nodes = 2
+    data[follows].edge_index = data[followed].edge_index = torch.tensor([[0, 1], [1, 0]])
+    options = {"exclude": "targets_and_reverses", "subgraph_type": "bidirectional"}
+    with pytest.raises(ValueError, match=r"back from .*'follows'"):
+        LinkNeighborLoader(data, [-1], follows, reverse_relation=followed, **options)
+    batch = next(iter(LinkNeighborLoader(data, [-1], follows, **options)))
+    assert batch[follows].num_edges == 0

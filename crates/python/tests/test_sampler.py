@@ -112,6 +112,23 @@ def test_a_relation_from_a_matrix():
     assert batch.node_type("a").ids.tolist() == [2, 0] and batch.src.tolist() == [0, 1]
 
 
+def test_the_builder_copies_each_relation_at_once_and_widens_it_later():
+    scratch, builder = np.array([0, 1], np.int32), Graph.builder().node_type("a", 3)
+    builder.relation(("a", "first", "a"), scratch, np.zeros(2, np.int32))
+    scratch[:] = 2
+    builder.relation(("a", "second", "a"), scratch, np.zeros(2, np.int64))
+    batch = NeighborSampler(builder.build(), [-1]).sample([0])
+    assert [batch.nodes[each.src].tolist() for each in batch.relations] == [[0, 1], [2, 2]]
+    assert batch.nodes.dtype == np.int64
+
+
+def test_only_sampled_edges_are_listed_by_hop():
+    assert NeighborSampler(STAR, [2, 1]).sample([0]).blocks[1].edge_range == range(2, 3)
+    block = NeighborSampler(STAR, [2], subgraph="bidirectional").sample([0]).blocks[0]
+    with pytest.raises(ValueError, match="by hop"):
+        _ = block.edge_range
+
+
 def test_links():
     graph = Graph.from_edges(4, [0, 1, 2, 3], [1, 0, 1, 0])
     sampler = NeighborSampler(graph, [-1])

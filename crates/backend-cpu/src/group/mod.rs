@@ -15,7 +15,7 @@ use self::nearly_sorted::Stretches;
 use crate::CpuQueue;
 use crate::crew::{Grain, split_off};
 use crate::find::first_descent;
-use crate::queue::{elements, elements_mut, finished};
+use crate::queue::{elements_mut, finished};
 
 /// The entries that a bucket should have to stay in the second-level cache.
 const BUCKET_ENTRIES: usize = 1 << 14;
@@ -59,8 +59,8 @@ pub fn group<K: Id, I: Id>(
     }
     let source = Source {
         keys,
-        columns: elements(columns),
-        edge_ids: edge_ids.map(elements),
+        columns: columns.host(),
+        edge_ids: edge_ids.map(Buffer::host),
     };
     let mut offsets = queue.junk(num_keys.saturating_add(1))?;
     let (mut columns, mut edge_ids) = (queue.junk(len)?, queue.junk(len)?);
@@ -219,7 +219,7 @@ mod tests {
             let grouped = group(&queue, &keys, num_keys, &columns, None).unwrap();
             let mut order = Vec::from_iter(0..len);
             order.sort_by_key(|&at| keys[at as usize]);
-            assert!(elements(&grouped.edge_ids) == order);
+            assert!(grouped.edge_ids.host() == order);
             // Ids with room for a part of the key, and without.
             for first in [7, u64::MAX - len] {
                 let ids = Buffer::from(Vec::from_iter(first..first + len));
@@ -228,13 +228,13 @@ mod tests {
                     order
                         .iter()
                         .map(|at| first + at)
-                        .eq(elements(&grouped.edge_ids).iter().copied())
+                        .eq(grouped.edge_ids.host().iter().copied())
                 );
             }
             let columns = order.iter().map(|at| (len - 1 - at) as u32);
-            assert!(columns.eq(elements(&grouped.columns).iter().copied()));
+            assert!(columns.eq(grouped.columns.host().iter().copied()));
             let start = |key| order.partition_point(|&at| keys[at as usize] < key) as u64;
-            assert!(elements(&grouped.offsets) == Vec::from_iter((0..=num_keys as u64).map(start)));
+            assert!(grouped.offsets.host() == Vec::from_iter((0..=num_keys as u64).map(start)));
         }
     }
 }

@@ -27,7 +27,7 @@ impl Slots {
     /// `len` empty slots, for numbers below `numbers`.
     pub fn new(process: &Process, len: usize, numbers: usize) -> Result<Self> {
         let allocate = |bytes: usize| {
-            let words = HostMemory::zeroed(bytes / 4)?;
+            let words = HostMemory::for_a_pool(bytes / 4)?;
             Ok(Box::new(Spare { words, ceiling: 1 }))
         };
         let mut memory: Box<dyn DerefMut<Target = Spare> + Send + Sync> = match 4 * len {

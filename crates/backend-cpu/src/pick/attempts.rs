@@ -11,7 +11,6 @@ use wide::u32x8;
 use super::lanes::{self, LANES, Lanes};
 use super::tiles::Group;
 use crate::machine::prefetch;
-use crate::queue::elements;
 use crate::scattered;
 
 /// In place of an offset: the attempt failed.
@@ -45,7 +44,7 @@ impl<'a> Attempts<'a> {
     pub fn new(table: &'a WeightTable, excluded: &'a [u64]) -> Self {
         Self {
             table,
-            sums: elements(&table.sums),
+            sums: table.sums.host(),
             excluded,
             units: Vec::new(),
             found: Vec::new(),
@@ -165,7 +164,7 @@ impl<'a> Attempts<'a> {
         }
         let offset = low + sums[low..high].partition_point(|&sum| sum <= unit);
         let accepts = || {
-            let scale = Scale::new(elements(&self.table.exponents)[group.index]);
+            let scale = Scale::new(self.table.exponents.host()[group.index]);
             let weight = self.table.weights.get(group.start as usize + offset);
             scale.accepts(weight, group.key.at(number))
         };

@@ -6,7 +6,6 @@ use std::ops::Range;
 use graph_core::{Id, Window, excluded_in};
 
 use crate::machine::prefetch;
-use crate::queue::elements;
 
 /// How many groups search their times together.
 pub const BLOCK: usize = 128;
@@ -41,7 +40,7 @@ pub struct Searches {
 
 impl Searches {
     pub fn narrow<I: Id>(&mut self, window: &Window<'_, I>, spans: &mut [Span]) {
-        let (times, limits) = (elements(window.times), elements(window.limits));
+        let (times, limits) = (window.times.host(), window.limits.host());
         let seed_numbers = window.seed_numbers.host();
         self.active.clear();
         for (number, span) in spans.iter_mut().enumerate() {

@@ -16,7 +16,7 @@ mod writer;
 
 use std::ops::Range;
 
-use graph_core::{Count, Id, List, Pick, Picks, Result, Rule};
+use graph_core::{Buffer, Count, Id, List, Pick, Picks, Result, Rule};
 
 use self::rows::Rows;
 use self::sparse::Present;
@@ -26,7 +26,7 @@ use self::weighted::Weighted;
 use self::writer::Writer;
 use crate::CpuQueue;
 use crate::crew::Grain;
-use crate::queue::{elements, elements_mut};
+use crate::queue::elements_mut;
 
 /// Up to this many picks, in all and for each row, it is cheaper to make room for the most that
 /// there can be than to count them.
@@ -43,7 +43,7 @@ pub fn pick<I: Id>(
     let Some(index) = pick.sparse_rows else {
         return pick_rows(queue, pick, &Rows::new(pick, ids, None), picks);
     };
-    let present = Present::new(elements(index), ids, first);
+    let present = Present::new(index.host(), ids, first);
     let mut offsets = queue.junk(ids.len() + 1)?;
     if present.rows.is_empty() {
         elements_mut(&mut offsets).fill(0);
@@ -114,7 +114,7 @@ fn draw<I: Id>(
     starts: &mut [u64],
     mut writer: Writer<'_, I>,
 ) -> usize {
-    let excluded = pick.filter.excluded.map_or(&[][..], elements);
+    let excluded = pick.filter.excluded.map_or(&[][..], Buffer::host);
     let mut total = 0;
     let mut draw_tiles = |draw: &mut dyn FnMut(&Tile, &mut [u64])| {
         rows.for_each_tile(run.clone(), starts, &mut |tile| {

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use graph_core::{Id, Pick, Rule, bias};
+use graph_core::{Buffer, Id, Pick, Rule, bias};
 
 use super::filter::{BLOCK, Exclusions, Searches, Span, skipped};
 use super::lanes::LANES;
 use super::tiles::{Eligible, Tile, Tiler};
 use crate::machine::{AHEAD, prefetch};
-use crate::queue::elements;
 
 /// The rows of a [`Pick`] that are drawn from.
 pub struct Rows<'a, I> {
@@ -23,13 +22,13 @@ pub struct Rows<'a, I> {
 
 impl<'a, I: Id> Rows<'a, I> {
     pub fn new(pick: &'a Pick<'a, I>, ids: &'a [I], owners: Option<&'a [I]>) -> Self {
-        let excluded = pick.filter.excluded.map_or(&[][..], elements);
+        let excluded = pick.filter.excluded.map_or(&[][..], Buffer::host);
         Self {
             pick,
             ids,
             owners,
             first_owner: pick.frontier.start.bound(),
-            offsets: elements(pick.offsets),
+            offsets: pick.offsets.host(),
             exclusions: Exclusions::new(excluded, pick.columns.len(), ids.len()),
         }
     }
@@ -43,7 +42,7 @@ impl<'a, I: Id> Rows<'a, I> {
         let pick = self.pick;
         if let Rule::Biased { tag_offsets, bias } = pick.rule {
             for (at, count) in run.zip(counts) {
-                let cuts = self.cuts(elements(tag_offsets), at, bias.len() + 1, bias.len());
+                let cuts = self.cuts(tag_offsets.host(), at, bias.len() + 1, bias.len());
                 let tags = cuts.windows(2).zip(bias).filter(|&(_, &bias)| bias > 0.0);
                 let eligible = tags.map(|(tag, _)| tag[1] - tag[0]).sum();
                 *count = pick.quota(pick.fanouts[0], eligible);
@@ -81,7 +80,7 @@ impl<'a, I: Id> Rows<'a, I> {
                 for at in run {
                     let (owner, row) = self.start_row(&mut tiler, at);
                     let start = self.cuts(self.offsets, at, 1, 0)[0];
-                    let cuts = self.cuts(elements(tag_offsets), at, tags + 1, tags);
+                    let cuts = self.cuts(tag_offsets.host(), at, tags + 1, tags);
                     let key = pick.key.at(u64::MAX - 1).at(owner as u64);
                     bias::share(cuts, bias, fanout, pick.replace, key, &mut shares);
                     for (tag, &share) in shares.iter().enumerate() {

@@ -13,7 +13,6 @@ use super::seen::Seen;
 use super::tiles::{Group, Tile};
 use super::uniform::{list, skip_excluded};
 use crate::machine::vectorized;
-use crate::queue::elements;
 use crate::scattered;
 
 /// Draws from tiles, and keeps its scratch memory between them.
@@ -50,10 +49,7 @@ impl<'a> Weighted<'a> {
 
     /// Writes the positions of a tile's picks to the start of `positions`.
     pub fn draw(&mut self, tile: &Tile, positions: &mut [u64]) {
-        let (sums, tile) = (
-            elements(&self.table.sums),
-            tile.groups().collect::<Vec<_>>(),
-        );
+        let (sums, tile) = (self.table.sums.host(), tile.groups().collect::<Vec<_>>());
         let end = |group: &Group| (group.start + group.span_len()).wrapping_sub(1);
         let ends = tile
             .iter()

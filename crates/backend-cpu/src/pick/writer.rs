@@ -1,11 +1,10 @@
 //! Turning drawn positions into picks.
 
-use graph_core::{Id, Pick, Picks};
+use graph_core::{Buffer, Id, Pick, Picks};
 
 use super::tiles::Tile;
 use crate::crew::split_off;
 use crate::machine::vectorized;
-use crate::queue::elements;
 use crate::scattered;
 use crate::segments::fill_at_least;
 
@@ -24,8 +23,8 @@ impl<'a, I: Id> Writer<'a, I> {
     pub fn new(pick: &Pick<'a, I>, picks: &'a mut Picks<I>, room: usize) -> Self {
         let before = picks.count().bound();
         Self {
-            stored_columns: elements(pick.columns),
-            stored_edge_ids: pick.edge_ids.map(elements),
+            stored_columns: pick.columns.host(),
+            stored_edge_ids: pick.edge_ids.map(Buffer::host),
             owners: &mut picks.owners.room_mut()[before..][..room],
             columns: &mut picks.columns.room_mut()[before..][..room],
             edge_ids: &mut picks.edge_ids.room_mut()[before..][..room],

@@ -1,8 +1,13 @@
 //! Every written batch agrees with the input file.
 
+use std::io::Cursor;
+
 use test_support::npy;
 
-use crate::checker::{Checker, Run};
+use graph_sampling::io::BatchWriter;
+use graph_sampling::{Cpu, Graph, NeighborSampler, Subgraph};
+
+use crate::checker::{Checker, Run, member};
 use crate::scratch::{NODES, Scratch, edges, weight};
 
 const RUN: Run = Run {
@@ -151,4 +156,21 @@ fn the_defaults_are_the_documented_ones() {
     );
     assert_eq!(scratch.files("implied").len(), 2);
     assert!(scratch.files("implied") == scratch.files("spelled"));
+}
+
+#[test]
+fn the_file_of_an_induced_subgraph_has_all_its_edges() -> graph_sampling::Result<()> {
+    let graph = Graph::from_edges(&Cpu::new(), 3, [1u32, 2, 1], [0, 0, 2])?;
+    let sampler = NeighborSampler::new(&graph, [2]).subgraph(Subgraph::Induced)?;
+    let mut file = Cursor::new(Vec::new());
+    BatchWriter::new().write(&mut file, &sampler.sample(&[0])?)?;
+    for (name, values) in [
+        ("edge_ids_0", &[0, 1][..]),
+        ("edge_ids", &[0, 1, 2]),
+        ("src", &[1, 2, 1]),
+        ("dst", &[0, 0, 2]),
+    ] {
+        assert_eq!(member::<i64>(file.get_ref(), name), values, "{name}");
+    }
+    Ok(())
 }

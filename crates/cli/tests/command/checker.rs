@@ -71,8 +71,12 @@ impl Checker {
         num_seeds: usize,
         run: Run,
     ) -> usize {
-        assert_eq!(arrays.len(), 1 + 3 * run.fanouts.len());
-        let nodes = &arrays["nodes"];
+        assert_eq!(arrays.len(), 2 + 3 * run.fanouts.len());
+        let (nodes, counts) = (&arrays["nodes"], &arrays["counts"]);
+        assert_eq!(
+            (counts.len(), counts[0]),
+            (run.fanouts.len() + 1, num_seeds as i64)
+        );
         let mut known = nodes[..num_seeds].to_vec();
         let mut positions: HashMap<i64, usize> = known
             .iter()
@@ -109,6 +113,7 @@ impl Checker {
                 at += quota;
             }
             assert_eq!([src.len(), dst.len(), ids.len()], [at; 3]);
+            assert_eq!(counts[hop + 1], known.len() as i64);
             total += at;
         }
         assert!(

@@ -116,7 +116,10 @@ fn write_library(scratch: &Scratch) -> Result<u64> {
         .reverse("writes", "written by")
         .build()?;
     StoreWriter::new(scratch.path("library"))
-        .id_table("author", &IdTable::from_names(["ada", "007", "zoë"]))
+        .id_table(
+            "author",
+            &IdTable::from_names(["ada", "007", "zoë"]).unwrap(),
+        )
         .id_table(
             "paper/",
             &IdTable::from_integers([5, 1_000_000_000_000_000])?,
@@ -156,6 +159,7 @@ fn a_heterogeneous_store_is_described_and_sampled_by_its_own_ids() {
     let batch = &scratch.files("out")["batch-000000.npz"];
     for (name, values) in [
         ("type0_nodes", &[2, 0][..]),
+        ("type0_counts", &[0, 2, 2]),
         ("type0_ids_offsets", &[0, 4, 7]),
         ("type1_nodes", &[1]),
         ("type1_ids", &[1_000_000_000_000_000]),

@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if let Ok(graph) = read_graph(file.path(), &options(flags, columns)) {
         check(graph);
     }
-    let names = IdTable::from_names(["a", "a b", "#c", "07"]);
+    let names = IdTable::from_names(["a", "a b", "#c", "07"]).unwrap();
     for table in [None, Some(&names)] {
         if let Ok(seeds) = read_seeds::<u32>(file.path(), names.len(), table) {
             assert!(seeds.to_vec().unwrap().iter().all(|&seed| seed < 4));

@@ -11,6 +11,7 @@ mod rows;
 mod values;
 
 use graph_core::Result;
+use graph_core::weights::Reals;
 
 pub use columns::{Columns, role_named};
 pub use doubts::Doubts;
@@ -22,7 +23,7 @@ pub use rows::{Keys, Rows};
 use values::TimeList;
 pub use values::{EXACT_IN_F64, Time};
 
-use crate::{EdgeTypes, GraphArrays, IdTable, ReadOptions, Weights, limits};
+use crate::{EdgeTypes, GraphArrays, IdTable, ReadOptions, limits};
 
 /// The edges so far.
 #[derive(Default)]
@@ -134,7 +135,7 @@ impl EdgeList {
             let sorted = SortedIds::of(sources.iter().chain(destinations.values()));
             sources = sources.map(|id| sorted.number(id))?;
             destinations = destinations.map(|id| sorted.number(id))?;
-            let table = sorted.into_table()?;
+            let table = sorted.into_table();
             (table.len(), Some(table))
         };
         limits::nodes(num_nodes)?;
@@ -144,7 +145,7 @@ impl EdgeList {
             num_nodes,
             sources: sources.finish(num_nodes)?,
             destinations,
-            weights: weights.map(Weights::F64),
+            weights: weights.map(Reals::F64),
             times: self.times.map(TimeList::finish).transpose()?,
             edge_types: self.types.map(edge_types).transpose()?,
             id_table,

@@ -133,7 +133,7 @@ impl SortedIds {
         self.numbers[&id]
     }
 
-    pub fn into_table(self) -> Result<IdTable> {
-        IdTable::from_integers(self.ids)
+    pub fn into_table(self) -> IdTable {
+        IdTable::of_distinct_integers(self.ids.into())
     }
 }

@@ -1,9 +1,11 @@
 //! Making a graph undirected.
 
 use graph_core::host::HostMemory;
+use graph_core::parts::TimeValues;
+use graph_core::weights::Reals;
 use graph_core::{Buffer, Id, Number, Result};
 
-use crate::{Destinations, GraphArrays, Ids, Times, Weights, limits};
+use crate::{Destinations, GraphArrays, Ids, limits};
 
 /// Appends the reverse of every edge but self-loops, in order and with the same values.
 pub fn add_reverses(graph: GraphArrays) -> Result<GraphArrays> {
@@ -26,13 +28,13 @@ fn add<I: Id>(mut graph: GraphArrays, ids: fn(Buffer<I>) -> Ids) -> Result<Graph
     graph.destinations =
         Destinations::Listed(ids(followed_by(&destinations, &sources, &reversed)?));
     match &mut graph.weights {
-        Some(Weights::F32(weights)) => *weights = followed_by(weights, weights, &reversed)?,
-        Some(Weights::F64(weights)) => *weights = followed_by(weights, weights, &reversed)?,
+        Some(Reals::F32(weights)) => *weights = followed_by(weights, weights, &reversed)?,
+        Some(Reals::F64(weights)) => *weights = followed_by(weights, weights, &reversed)?,
         None => {}
     }
     match &mut graph.times {
-        Some(Times::I64(times)) => *times = followed_by(times, times, &reversed)?,
-        Some(Times::F64(times)) => *times = followed_by(times, times, &reversed)?,
+        Some(TimeValues::Whole(times)) => *times = followed_by(times, times, &reversed)?,
+        Some(TimeValues::Real(times)) => *times = followed_by(times, times, &reversed)?,
         None => {}
     }
     if let Some(edge_types) = &mut graph.edge_types {

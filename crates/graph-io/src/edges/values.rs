@@ -3,12 +3,12 @@
 use std::fmt::Display;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
+use graph_core::parts::TimeValues;
 use graph_core::{Result, ensure, error};
 
 use super::id_cell::{has_thousands, plain_id};
 use super::lists::Growing;
 use super::{Doubts, IdCell};
-use crate::Times;
 use crate::text::quoted;
 
 /// Every integer up to this is exact as an `f64`.
@@ -196,10 +196,10 @@ impl TimeList {
         real.extend(&floats.collect::<Result<Vec<_>>>()?, |time| time)
     }
 
-    pub fn finish(self) -> Result<Times> {
+    pub fn finish(self) -> Result<TimeValues> {
         match self.real {
-            Some(real) => real.finish().map(Times::F64),
-            None => self.whole.finish().map(Times::I64),
+            Some(real) => real.finish().map(TimeValues::Real),
+            None => self.whole.finish().map(TimeValues::Whole),
         }
     }
 }

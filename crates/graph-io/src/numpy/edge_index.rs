@@ -93,7 +93,7 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
             .to_vec()?
             .into_iter()
             .map(|bits| (bits as u64).to_string());
-        graph.id_table = Some(IdTable::from_names(ids));
+        graph.id_table = Some(IdTable::of_distinct_names(ids));
     }
     Ok(graph)
 }

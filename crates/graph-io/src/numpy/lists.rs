@@ -1,9 +1,10 @@
 //! The lists that make up a sparse matrix.
 
+use graph_core::weights::Reals;
 use graph_core::{Buffer, Result, ensure};
 
 use crate::npy::Array;
-use crate::{Ids, Weights, limits};
+use crate::{Ids, limits};
 
 /// Offsets into the `num_edges` elements of `indices.npy`. Those of the `num_nodes` that have no row
 /// get empty ones.
@@ -30,7 +31,7 @@ pub fn read_ids(array: Array, bound: usize, num_nodes: usize) -> Result<Ids> {
     })
 }
 
-pub fn read_weights(array: Array, num_edges: usize) -> Result<Weights> {
+pub fn read_weights(array: Array, num_edges: usize) -> Result<Reals> {
     ensure!(
         array.len == num_edges,
         Shape,

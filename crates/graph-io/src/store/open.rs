@@ -180,7 +180,7 @@ impl Store {
                 Some(offsets) => {
                     IdTable::from_name_arrays(self.list(&ids.file)?, self.list(offsets)?)
                 }
-                None => IdTable::from_integers(self.list(&ids.file)?),
+                None => Ok(IdTable::of_distinct_integers(self.list(&ids.file)?)),
             };
             let table = table.and_then(|it| ensure_an_id_each(&it, count, things).map(|()| it));
             table.map_err(|error| self.blame(error.at(ids.offsets.as_ref().unwrap_or(&ids.file))))

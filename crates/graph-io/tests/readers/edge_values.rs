@@ -1,5 +1,5 @@
 use graph_core::ErrorKind::{BadWeight, Format, OutOfRange};
-use graph_io::Times;
+use graph_core::parts::TimeValues;
 use test_support::{assert_error, host};
 
 use crate::{graph, pairs, read, types, weights, whole_times};
@@ -75,7 +75,7 @@ fn times_are_exact_integers_unless_one_has_a_fraction() {
     let whole = graph("0 1 1700000000123456789\n0 1 -5\n0 1 7.0\n", TIMED);
     assert_eq!(whole_times(&whole), [1_700_000_000_123_456_789, -5, 7]);
     let late_fraction = format!("{}0;1;0,25\n", "0;1;3\n".repeat(60_000));
-    let Some(Times::F64(times)) = graph(late_fraction, TIMED).times else {
+    let Some(TimeValues::Real(times)) = graph(late_fraction, TIMED).times else {
         panic!("the fraction was lost");
     };
     assert_eq!(host(&times), [vec![3.0; 60_000], vec![0.25]].concat());

@@ -13,7 +13,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use graph_core::Result;
-use graph_io::{Destinations, GraphArrays, IdTable, Ids, ReadOptions, Times, Weights};
+use graph_core::parts::TimeValues;
+use graph_core::weights::Reals;
+use graph_io::{Destinations, GraphArrays, IdTable, Ids, ReadOptions};
 use test_support::host;
 
 /// The name of the file that [`with_file`] writes.
@@ -116,14 +118,14 @@ fn spelled(graph: &GraphArrays) -> String {
 
 fn weights(graph: &GraphArrays) -> Vec<f64> {
     match graph.weights.as_ref().expect("weights were asked for") {
-        Weights::F32(weights) => host(weights).into_iter().map(f64::from).collect(),
-        Weights::F64(weights) => host(weights),
+        Reals::F32(weights) => host(weights).into_iter().map(f64::from).collect(),
+        Reals::F64(weights) => host(weights),
     }
 }
 
 fn whole_times(graph: &GraphArrays) -> Vec<i64> {
     match &graph.times {
-        Some(Times::I64(times)) => host(times),
+        Some(TimeValues::Whole(times)) => host(times),
         other => panic!("the times are {other:?}"),
     }
 }

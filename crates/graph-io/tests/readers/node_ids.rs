@@ -1,4 +1,4 @@
-use graph_core::ErrorKind::Format;
+use graph_core::ErrorKind::{Duplicate, Format};
 use graph_io::IdTable;
 use test_support::{assert_error, host};
 
@@ -186,7 +186,7 @@ fn a_late_name_renumbers_all_before_it_or_is_taken_for_a_slip() {
 
 #[test]
 fn a_table_finds_ids_both_ways() {
-    let integers = IdTable::from_integers([9, -4, 9]).unwrap();
+    let integers = IdTable::from_integers([9, -4, 7]).unwrap();
     assert_eq!(
         ["9", "-4", "09", "x"].map(|id| integers.find(id)),
         [Some(0), Some(1), None, None]
@@ -195,9 +195,16 @@ fn a_table_finds_ids_both_ways() {
         (integers.get(1).as_deref(), integers.get(3)),
         (Some("-4"), None)
     );
-    let names = IdTable::from_names(["ab", "", "7"]);
+    let names = IdTable::from_names(["ab", "", "7"]).unwrap();
     assert_eq!(
         (names.find("ab"), names.find(""), names.find_integer(7)),
         (Some(0), Some(1), Some(2))
     );
+}
+
+#[test]
+fn a_table_lists_each_id_once() {
+    let (kind, words) = (Duplicate, ["ids[2] is \"9\"", "ids[0]"]);
+    assert_error(IdTable::from_integers([9, -4, 9, -4]), kind, &words);
+    assert_error(IdTable::from_names(["9", "", "9"]), kind, &words);
 }

@@ -119,8 +119,8 @@ fn read_listed(table: &IdTable, contents: impl AsRef<[u8]>) -> Result<Vec<u32>> 
 #[test]
 fn seeds_are_the_graphs_own_ids() {
     let integers = IdTable::from_integers([5, 1 << 50]).unwrap();
-    let digits = IdTable::from_names(["007", "7"]);
-    let names = IdTable::from_names(["New York", "Doe, \"J\"", "New", "#rust", "7"]);
+    let digits = IdTable::from_names(["007", "7"]).unwrap();
+    let names = IdTable::from_names(["New York", "Doe, \"J\"", "New", "#rust", "7"]).unwrap();
     for (table, contents, expected) in [
         (&integers, "paper\n1125899906842624\n5.0\n".into(), [1, 0]),
         (&integers, npy::list(">i8", &[1 << 50, 5]), [1, 0]),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use graph_core::{Buffer, Id, Result};
+use graph_core::{Buffer, Id, Result, error};
 
 use super::Edges;
 
@@ -17,7 +17,8 @@ pub struct Block<I: Id> {
     pub(crate) src_nodes: Buffer<I>,
     pub(crate) dst_nodes: Buffer<I>,
     pub(crate) edges: Edges<I>,
-    pub(crate) first_edge: usize,
+    /// None where the relation's edges are not its blocks end to end.
+    pub(crate) first_edge: Option<usize>,
     pub(crate) first_row: usize,
     pub(crate) offsets: Offsets<I>,
 }
@@ -63,9 +64,20 @@ impl<I: Id> Block<I> {
         &self.edges.ids
     }
 
-    /// Where these edges are among the relation's sampled edges, and so among their features.
-    pub fn edge_range(&self) -> Range<usize> {
-        self.first_edge..self.first_edge + self.num_edges()
+    /// Where these edges are among the relation's edges, and so among their features.
+    ///
+    /// # Errors
+    ///
+    /// `BadOption` in an induced or bidirectional [`Subgraph`](crate::Subgraph), whose edges are not
+    /// listed by hop.
+    pub fn edge_range(&self) -> Result<Range<usize>> {
+        let first = self.first_edge.ok_or_else(|| {
+            error!(
+                BadOption,
+                "an induced or bidirectional subgraph does not list its edges by hop: use the block's edge ids"
+            )
+        })?;
+        Ok(first..first + self.num_edges())
     }
 
     /// The local ids of the nodes that this hop sampled: all destinations in the blocks layout,

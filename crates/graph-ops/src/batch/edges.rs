@@ -20,6 +20,7 @@ pub struct SampledEdges<I: Id> {
     pub(crate) edges: Edges<I>,
     pub(crate) blocks: Vec<Block<I>>,
     pub(crate) features: NamedFeatures,
+    pub(crate) is_by_hop: bool,
 }
 
 impl<I: Id> SampledEdges<I> {
@@ -56,6 +57,12 @@ impl<I: Id> SampledEdges<I> {
     /// One block per hop, from the seeds outward, empty ones too.
     pub fn blocks(&self) -> &[Block<I>] {
         &self.blocks
+    }
+
+    /// Whether the edges are those of the blocks, end to end.
+    #[doc(hidden)]
+    pub fn is_by_hop(&self) -> bool {
+        self.is_by_hop
     }
 
     /// A row of the named table for each edge, or `NotListed`.

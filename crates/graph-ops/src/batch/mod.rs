@@ -20,8 +20,8 @@ use crate::graph::{NamedFeatures, number_of};
 ///
 /// It has [`SampledNodes`] for each of the graph's node types and [`SampledEdges`] for each of its
 /// relations, empty ones too. The plain accessors, from [`nodes`](Self::nodes) to
-/// [`edge_features`](Self::edge_features), are those of the first of each, which in a homogeneous
-/// graph is the only one.
+/// [`blocks`](Self::blocks), are those of the first of each, which in a homogeneous graph is the
+/// only one. On any other graph use [`node_type`](Self::node_type) and [`relation`](Self::relation).
 ///
 /// The buffers stay valid and unchanged for as long as they are held, and their memory is reused
 /// once they are dropped.
@@ -66,14 +66,17 @@ impl<I: Id> Batch<I> {
         self.relations[0].blocks()
     }
 
-    /// A row of the named table for each node, or `NotListed`.
+    /// A row of the named table for each node, or `NotListed`; `BadOption` if there are several types.
     pub fn node_features(&self, name: &str) -> Result<&Features> {
-        self.node_types[0].features(name)
+        let names = self.node_types.iter().map(SampledNodes::name);
+        self.node_types[number_of("node type", names, None)?].features(name)
     }
 
-    /// A row of the named table for each edge, or `NotListed`.
+    /// A row of the named table for each edge, or `NotListed`; `BadOption` if there are several
+    /// relations.
     pub fn edge_features(&self, name: &str) -> Result<&Features> {
-        self.relations[0].features(name)
+        let names = self.relations.iter().map(SampledEdges::name);
+        self.relations[number_of("relation", names, None)?].features(name)
     }
 
     /// The nodes of each type, in the graph's order.

@@ -1,6 +1,7 @@
 //! The graph that samplers draw from.
 
 mod builder;
+mod by_id;
 mod node_type;
 mod pairs;
 mod parts;
@@ -86,7 +87,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         }
     }
 
-    /// The node types, in the order they were added.
+    /// A [`NodeTypeRef`] for each node type, in the order they were added.
     pub fn node_types(&self) -> impl ExactSizeIterator<Item = NodeTypeRef<'_, B, I>> {
         (0..self.node_types.len()).map(|number| NodeTypeRef {
             graph: self,
@@ -94,7 +95,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         })
     }
 
-    /// The relations, in the order they were added.
+    /// A [`RelationRef`] for each relation, in the order they were added.
     pub fn relations(&self) -> impl ExactSizeIterator<Item = RelationRef<'_, B, I>> {
         (0..self.relations.len()).map(|number| RelationRef {
             graph: self,
@@ -326,7 +327,10 @@ fn attach_features(
     features: Features,
 ) -> Result<()> {
     check::reachable(queue, &format!("the table {name:?}"), features.location())?;
-    attached.retain(|(other, _)| **other != *name);
-    attached.push((name.into(), features));
+    // Batch files number tables by their place, so a replaced one keeps it.
+    match attached.iter_mut().find(|(other, _)| **other == *name) {
+        Some((_, table)) => *table = features,
+        None => attached.push((name.into(), features)),
+    }
     Ok(())
 }

@@ -10,7 +10,7 @@ use super::builder::check_names;
 use super::sparse::SparseRows;
 use super::topology::Topology;
 use super::{Graph, NodeType, Relation, within};
-use crate::prepare::{self, Attributes};
+use crate::attributes::{self, Attributes};
 use crate::time::{self, Times};
 
 /// The arrays of `graph`, which stay where they are. Only times and a mask are copied.
@@ -176,8 +176,8 @@ impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
         if let Some(weights) = &parts.weights {
             check::same_len(("weights", weights.count()), edges)?;
             attributes.weights = Some(match weights {
-                Reals::F32(weights) => prepare::checked_weights(queue, csr, weights)?,
-                Reals::F64(weights) => prepare::checked_weights(queue, csr, weights)?,
+                Reals::F32(weights) => attributes::checked_weights(queue, csr, weights)?,
+                Reals::F64(weights) => attributes::checked_weights(queue, csr, weights)?,
             });
         }
         if let Some(mask) = &parts.mask {
@@ -186,7 +186,7 @@ impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
         }
         if let Some((types, count)) = &parts.edge_types {
             check::same_len(("types", types.len()), edges)?;
-            attributes.labels = Some(prepare::checked_types(queue, csr, types, *count)?);
+            attributes.labels = Some(attributes::checked_types(queue, csr, types, *count)?);
         }
         if let Some(times) = times {
             check::same_len(("times", times.keys.len()), edges)?;
@@ -251,7 +251,7 @@ fn features_cover_edges<I: Id>(
         }
         for relation in reverse.into_iter().chain([relation]) {
             let csr = CsrParts::placed(queue, "the graph", &relation.csr)?;
-            prepare::ensure_covered(queue, &csr, &what, rows)?;
+            attributes::ensure_covered(queue, &csr, &what, rows)?;
         }
     }
     Ok(())

@@ -8,7 +8,8 @@ use super::NamedFeatures;
 use super::pairs::PairIndex;
 use super::sparse::SparseRows;
 use super::topology::Topology;
-use crate::prepare::{Attributes, Prepared};
+use crate::attributes::Attributes;
+use crate::prepare::Prepared;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Relation<I: Id> {

@@ -9,7 +9,7 @@ use graph_core::{
 
 use super::{Graph, Relation, attach_features};
 use crate::arrays;
-use crate::prepare::{self, Attributes};
+use crate::attributes::{self, Attributes};
 use crate::time::{self, Time, Times};
 
 /// One relation of a [`Graph`]. Each `with_` method does for this relation what its namesake on
@@ -102,7 +102,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
     pub fn with_weights<W: Float>(&self, weights: impl Into<Buffer<W>>) -> Result<Graph<B, I>> {
         let weights = weights.into();
         self.attach("weights", weights.len(), |queue, csr, attributes| {
-            attributes.weights = Some(prepare::checked_weights(queue, csr, &weights)?);
+            attributes.weights = Some(attributes::checked_weights(queue, csr, &weights)?);
             Ok(())
         })
     }
@@ -114,9 +114,9 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         bias: &[W],
     ) -> Result<Graph<B, I>> {
         let tags = tags.into();
-        prepare::checked_bias(bias)?;
+        attributes::checked_bias(bias)?;
         self.attach("tags", tags.len(), |queue, csr, attributes| {
-            let tags = prepare::checked_labels(queue, csr, "tags", &tags, bias.len())?;
+            let tags = attributes::checked_labels(queue, csr, "tags", &tags, bias.len())?;
             let bias = queue.place("bias", &bias.into())?;
             attributes.weights = Some(Reals::new(&queue.gather(&bias, &tags.values)?));
             Ok(())
@@ -127,7 +127,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
     pub fn with_mask(&self, mask: impl Into<Buffer<bool>>) -> Result<Graph<B, I>> {
         let mask = mask.into().reinterpret();
         self.attach_both_ways("mask", mask.len(), |queue, csr, attributes| {
-            attributes.mask = Some(prepare::by_position(queue, csr, "mask", &mask)?);
+            attributes.mask = Some(attributes::by_position(queue, csr, "mask", &mask)?);
             Ok(())
         })
     }
@@ -140,7 +140,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
     ) -> Result<Graph<B, I>> {
         let types = types.into();
         self.attach("types", types.len(), |queue, csr, attributes| {
-            attributes.labels = Some(prepare::checked_types(queue, csr, &types, num_types)?);
+            attributes.labels = Some(attributes::checked_types(queue, csr, &types, num_types)?);
             Ok(())
         })
     }
@@ -151,7 +151,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         let Times { keys, real } = Times::new("times", &times.into())?;
         time::same_kind("times", real, self.graph.real_times)?;
         let graph = self.attach_both_ways("times", keys.len(), |queue, csr, attributes| {
-            attributes.times = Some(prepare::by_position(queue, csr, "times", &keys)?);
+            attributes.times = Some(attributes::by_position(queue, csr, "times", &keys)?);
             Ok(())
         })?;
         Ok(Graph {
@@ -165,7 +165,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         let (what, rows) = (format!("the list of rows of {name:?}"), features.num_rows());
         self.change(&what, rows, |queue, relation| {
             let csr = CsrParts::placed(queue, "the graph", &relation.csr)?;
-            prepare::ensure_covered(queue, &csr, &what, rows)?;
+            attributes::ensure_covered(queue, &csr, &what, rows)?;
             let mut relation = relation.clone();
             attach_features(queue, &mut relation.features, name, features)?;
             Ok(Arc::new(relation))

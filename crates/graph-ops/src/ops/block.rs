@@ -1,6 +1,6 @@
 //! The options and the result of [`to_block`](super::to_block).
 
-use graph_core::{Buffer, Coo, Id};
+use graph_core::{Buffer, Id, Result, ensure};
 
 use super::CooGraph;
 
@@ -62,8 +62,8 @@ impl<I: Id> BlockOptions<I> {
 /// The result of [`to_block`](super::to_block): a bipartite graph, and the nodes and edges of the
 /// input that it stands for.
 ///
-/// The accessors that give one buffer are for homogeneous graphs. They describe the first node
-/// type or relation, and are empty if there is none.
+/// The accessors that give one buffer are for homogeneous graphs. They fail with `BadOption`
+/// unless the input has exactly one node type or one relation.
 #[derive(Clone, Debug)]
 pub struct CooBlock<I: Id> {
     pub(super) graph: CooGraph<I>,
@@ -96,35 +96,37 @@ impl<I: Id> CooBlock<I> {
     }
 
     /// The input's id of each source.
-    pub fn src_nodes(&self) -> Buffer<I> {
-        or_empty(self.src_nodes.first())
+    pub fn src_nodes(&self) -> Result<&Buffer<I>> {
+        only(&self.src_nodes, "node types")
     }
 
     /// The input's id of each destination.
-    pub fn dst_nodes(&self) -> Buffer<I> {
-        or_empty(self.dst_nodes.first())
+    pub fn dst_nodes(&self) -> Result<&Buffer<I>> {
+        only(&self.dst_nodes, "node types")
     }
 
     /// Each edge's source, as a position in [`src_nodes`](Self::src_nodes).
-    pub fn src(&self) -> Buffer<I> {
-        or_empty(self.first_matrix().map(Coo::rows))
+    pub fn src(&self) -> Result<&Buffer<I>> {
+        Ok(only(self.graph.relations(), "relations")?.edges().rows())
     }
 
     /// Each edge's destination, as a position in [`dst_nodes`](Self::dst_nodes).
-    pub fn dst(&self) -> Buffer<I> {
-        or_empty(self.first_matrix().map(Coo::columns))
+    pub fn dst(&self) -> Result<&Buffer<I>> {
+        Ok(only(self.graph.relations(), "relations")?.edges().columns())
     }
 
     /// The input's edge id of each edge.
-    pub fn edge_ids(&self) -> Buffer<u64> {
-        or_empty(self.edge_ids.first())
-    }
-
-    fn first_matrix(&self) -> Option<&Coo<I>> {
-        Some(self.graph.relations().first()?.edges())
+    pub fn edge_ids(&self) -> Result<&Buffer<u64>> {
+        only(&self.edge_ids, "relations")
     }
 }
 
-fn or_empty<I: Id>(buffer: Option<&Buffer<I>>) -> Buffer<I> {
-    buffer.map_or_else(|| Vec::new().into(), Buffer::clone)
+fn only<'a, T>(all: &'a [T], things: &str) -> Result<&'a T> {
+    let count = all.len();
+    ensure!(
+        count == 1,
+        BadOption,
+        "the graph has {count} {things}, so the block has an array for each"
+    );
+    Ok(&all[0])
 }

@@ -3,7 +3,7 @@
 use graph_core::{Backend, Buffer, Cores, Csr, CsrParts, Id, Integer, Queue, Result, ensure};
 
 use crate::arrays::{cast, counting, join, offsets_len};
-use crate::prepare;
+use crate::{attributes, prepare};
 
 /// The result of [`sort_by_tag`].
 #[derive(Clone, Debug)]
@@ -57,7 +57,7 @@ pub fn sort_by_tag<I: Id, T: Integer>(
     let width = num_tags.saturating_add(1);
     let cells = offsets_len(queue, csr.num_rows().saturating_mul(width))? - 1;
     let mut csr = CsrParts::placed(queue, "the matrix", csr)?;
-    let mut tags = prepare::checked_labels(queue, &csr, "tags", &tags.into(), num_tags)?;
+    let mut tags = attributes::checked_labels(queue, &csr, "tags", &tags.into(), num_tags)?;
     tags.count = width;
     let sorted = prepare::sort_by_label(queue, &csr, &tags, csr.edge_ids.as_ref())?;
     let tag_offsets =

@@ -30,10 +30,10 @@ use crate::numbering::Numbering;
 /// let cpu = Cpu::new();
 /// let graph = CooGraph::from_edges(&cpu, 8, [7, 2, 4], [2, 5, 5])?;
 /// let block = to_block(&cpu, &graph, &BlockOptions::new().dst_nodes([5, 2]))?;
-/// assert_eq!(block.src_nodes().to_vec()?, [5, 2, 7, 4]);
-/// assert_eq!(block.src().to_vec()?, [2, 1, 3]);
-/// assert_eq!(block.dst().to_vec()?, [1, 0, 0]);
-/// assert_eq!(block.edge_ids().to_vec()?, [0, 1, 2]);
+/// assert_eq!(block.src_nodes()?.to_vec()?, [5, 2, 7, 4]);
+/// assert_eq!(block.src()?.to_vec()?, [2, 1, 3]);
+/// assert_eq!(block.dst()?.to_vec()?, [1, 0, 0]);
+/// assert_eq!(block.edge_ids()?.to_vec()?, [0, 1, 2]);
 /// # Ok::<(), graph_sampling::Error>(())
 /// ```
 pub fn to_block<I: Id>(

@@ -51,6 +51,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             });
         }
 
+        let is_by_hop = self.subgraph == Subgraph::Sampled;
         let (mut relations, derive_offsets) =
             (Vec::with_capacity(edges.len()), self.derive_offsets());
         for (number, (marks, edges)) in batch.marks.into_iter().zip(edges).enumerate() {
@@ -64,7 +65,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
                 Ok(Block {
                     src_nodes: sources.ids.slice(0..sources.counts[hop + 1])?,
                     dst_nodes: destinations.ids.slice(0..destinations.counts[hop])?,
-                    first_edge: span.start,
+                    first_edge: is_by_hop.then_some(span.start),
                     edges: sampled[number].slice(span)?,
                     first_row: queue.resolve(marks.first_row)?,
                     offsets: match marks.offsets {
@@ -83,6 +84,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
                     .collect::<Result<_>>()?,
                 features: gather(queue, &relation.features, &edges.ids)?,
                 edges,
+                is_by_hop,
             });
         }
         queue.wait()?;

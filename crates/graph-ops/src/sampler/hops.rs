@@ -127,7 +127,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             .iter()
             .map(|&most| Picks::new(queue, capacity(most)));
         let picks = picks.collect::<Result<Vec<_>>>()?;
-        let limits = self.temporal.map(|temporal| {
+        let limits = self.temporal.as_ref().map(|temporal| {
             let limits = request
                 .cutoffs
                 .iter()
@@ -179,7 +179,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
                 times: relation.eligible.times.as_ref()?,
                 seed_numbers: owners.seed_numbers()?,
                 limits: visible.limits.as_ref()?,
-                latest: self.temporal?.latest,
+                latest: self.temporal.as_ref()?.latest,
             })
         };
         Pick {

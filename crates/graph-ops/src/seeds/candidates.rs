@@ -1,6 +1,6 @@
 //! The nodes that one end of a negative pair is drawn from.
 
-use graph_core::{Key, Result, View, check, ensure};
+use graph_core::{Key, Result, check, ensure};
 
 use crate::graph::NodeType;
 use crate::time::Times;
@@ -40,7 +40,7 @@ impl Candidates {
         let positive = |&node: &usize| weights.as_ref().is_none_or(|weights| weights[node] > 0.0);
         let mut nodes: Vec<usize> = (0..node_type.count).filter(positive).collect();
         if let Some(times) = &times {
-            let times = View::from(&times.keys).host();
+            let times = times.keys.host();
             nodes.sort_by_key(|&node| times[node]);
         }
         let weights = weights.map(|weights| {

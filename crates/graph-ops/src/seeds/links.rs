@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use graph_core::{Backend, Buffer, Cores, Features, Id, Key, Result, View, check, ensure};
+use graph_core::{Backend, Buffer, Cores, Features, Id, Key, Result, check, ensure};
 
 use super::negatives::{NegativeSampler, Negatives};
 use super::{Annotations, Inputs, Kind, Request, checked_ids};
@@ -48,7 +48,8 @@ impl<I: Id> LinkSeeds<I> {
         Self::new(Targets::Pairs([sources.into(), destinations.into()]))
     }
 
-    /// The graph's edges with these ids.
+    /// The graph's edges with these ids. If a matrix's own edge ids repeat, an id
+    /// stands for the first stored edge that has it, and for no edge between other ends.
     pub fn edges(edge_ids: impl Into<Buffer<u64>>) -> Self {
         Self::new(Targets::Edges(edge_ids.into()))
     }
@@ -244,7 +245,7 @@ impl<I: Id> Links<I> {
         request: &mut Request<I>,
     ) -> Result<()> {
         let mut ends: Ends<I> = self.ends.each_ref().map(|ids| {
-            let ids = View::from(ids).host();
+            let ids = ids.host();
             request
                 .inputs
                 .iter()
@@ -295,6 +296,16 @@ impl<I: Id> Links<I> {
     }
 
     fn exclude(&self, [sources, destinations]: &Ends<I>, request: &mut Request<I>) {
+        if self.exclusions.is_empty() {
+            return;
+        }
+        // Sorted, so that the parallel edges of a pair are visited once for all its links.
+        let edge_ids = self.edge_ids.as_ref().map(|ids| ids.host());
+        let links = sources.iter().zip(destinations);
+        let mut links = Vec::from_iter(
+            links.map(|(&(src, link), &(dst, _))| ((src, dst), edge_ids.map(|ids| ids[link]))),
+        );
+        links.sort_unstable();
         for Exclusion {
             relation,
             reversed,
@@ -306,16 +317,17 @@ impl<I: Id> Links<I> {
                 .extract_if(.., |(other, _)| other == relation)
                 .next();
             let (_, mut positions) = earlier.unwrap_or_default();
-            for (&(src, link), &(dst, _)) in sources.iter().zip(destinations) {
-                match (reversed, &self.edge_ids) {
+            for same_ends in links.chunk_by(|one, other| one.0 == other.0) {
+                let ((src, dst), edge_id) = same_ends[0];
+                let is_target = |&&position: &&u64| {
+                    let link = ((src, dst), Some(index.edge_id(position)));
+                    same_ends.binary_search(&link).is_ok()
+                };
+                match (reversed, edge_id) {
                     (true, _) => positions.extend(index.positions(dst, src)),
                     (false, None) => positions.extend(index.positions(src, dst)),
-                    (false, Some(edge_ids)) => {
-                        let target = View::from(edge_ids).host()[link];
-                        let parallel = index.positions(src, dst).iter();
-                        positions.extend(
-                            parallel.filter(|&&position| index.edge_id(position) == target),
-                        );
+                    (false, Some(_)) => {
+                        positions.extend(index.positions(src, dst).iter().filter(is_target));
                     }
                 }
             }

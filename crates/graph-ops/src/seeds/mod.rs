@@ -129,7 +129,7 @@ fn checked_ids<I: Id>(
     things: &str,
 ) -> Result<Buffer<I>> {
     let ids = ids.download()?;
-    let values = graph_core::View::from(&ids).host();
+    let values = ids.host();
     let bound_bits = (bound as u64).min(I::LARGEST.saturating_add(1));
     match values.iter().position(|id| id.bits() >= bound_bits) {
         Some(at) => Err(check::out_of_range(name, at, values[at], bound, things)),

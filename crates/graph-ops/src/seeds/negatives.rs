@@ -127,7 +127,7 @@ impl<I: Id> NegativeSampler<I> {
                 .filtered
                 .then(|| relation.pair_index(queue, Listed::All))
                 .transpose()?,
-            temporal: sampler.temporal.unwrap_or_default(),
+            temporal: sampler.temporal.clone().unwrap_or_default(),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use graph_core::{Backend, Buffer, Cores, Features, Id, Result, View, ensure};
+use graph_core::{Backend, Buffer, Cores, Features, Id, Result, ensure};
 
 use super::{Annotations, Inputs, Kind, Request, checked_ids};
 use crate::time::Times;
@@ -57,7 +57,8 @@ impl<I: Id> NodeSeeds<I> {
         self
     }
 
-    /// Adds edges of the named relation that no batch may sample. They use up no fanout, as with a
+    /// Adds edges of the named relation that no batch may sample, there or in its
+    /// [reverse](crate::GraphBuilder::reverse). They use up no fanout, as with a
     /// [mask](crate::Graph::with_mask), but cost time in proportion to their own number. The first
     /// use may build an index of 8 bytes an edge, which the graph keeps.
     #[must_use]
@@ -106,8 +107,11 @@ impl<I: Id> NodeSeeds<I> {
             let relation = &graph.relations[number];
             let edges = checked_ids("excluded edges", edges, relation.csr.num_entries(), "edges")
                 .map_err(|error| graph.in_relation(number, error))?;
-            let positions = relation.positions_of(&mut graph.backend.queue(Cores::All)?, &edges)?;
-            excluded.entry(number).or_default().extend(positions);
+            let queue = &mut graph.backend.queue(Cores::All)?;
+            for number in [number].into_iter().chain(relation.reverse) {
+                let positions = graph.relations[number].positions_of(queue, &edges)?;
+                excluded.entry(number).or_default().extend(positions);
+            }
         }
         let listed = |(number, positions)| (number, Vec::from_iter(positions));
         Ok(excluded.into_iter().map(listed).collect())
@@ -151,7 +155,7 @@ impl<I: Id> Nodes<I> {
                 first,
                 ids,
             } = list_of(input);
-            let seed = View::from(ids).host()[input - first];
+            let seed = ids.host()[input - first];
             request.seeds[*node_type].push(seed);
             if sampler.temporal.is_some() {
                 let own = sampler.graph.node_types[*node_type].times.as_ref();

@@ -13,11 +13,13 @@ use crate::{Batch, Id, Result};
 /// | Array | Contents |
 /// |---|---|
 /// | `nodes` | The graph's ids of the batch's nodes, as `int64` |
+/// | `counts` | How many nodes were known before each hop, starting with the seeds, and after the last |
 /// | `src_h`, `dst_h`, `edge_ids_h` | The block of hop `h`, from 0 at the seeds, as `int64` |
+/// | `src`, `dst`, `edge_ids` | The edges of an induced or bidirectional [subgraph](crate::Subgraph) |
 /// | `ids` | With [an id table](Self::ids_from), the file's own id of each node: `int64`, or the bytes of names |
 /// | `ids_offsets` | For names: where each starts in `ids`, and then their total |
 /// | `node_features_k` | The nodes' rows of table `k`, counted from 0 in the order of attachment |
-/// | `edge_features_k`, `edge_ids` | The same for the edges of all hops, and the id of each row's edge |
+/// | `edge_features_k`, `edge_ids` | The same for the batch's edges, and the id of each row's edge |
 ///
 /// With several node types or relations, each name starts with `type{t}_` or `relation{r}_`, for
 /// its position in the graph. Labels, pairs and seed numbers are not written.
@@ -58,6 +60,8 @@ impl BatchWriter {
         for (number, nodes) in batch.node_types().iter().enumerate() {
             let (prefix, ids) = (prefix("type", number), nodes.ids().to_host()?);
             archive.add_ids(&format!("{prefix}nodes"), &ids)?;
+            let counts = Vec::from_iter(nodes.counts().iter().map(|&count| count as u64));
+            archive.add_ids(&format!("{prefix}counts"), &counts)?;
             if let Some(table) = self.tables.nodes.get(nodes.name()) {
                 archive.add_own_ids(&format!("{prefix}ids"), table, &ids)?;
             }
@@ -75,7 +79,11 @@ impl BatchWriter {
                     &block.edge_ids().to_host()?,
                 )?;
             }
-            if edges.feature_tables().len() > 0 {
+            if !edges.is_by_hop() {
+                archive.add_ids(&format!("{prefix}src"), &edges.src().to_host()?)?;
+                archive.add_ids(&format!("{prefix}dst"), &edges.dst().to_host()?)?;
+            }
+            if !edges.is_by_hop() || edges.feature_tables().len() > 0 {
                 archive.add_ids(&format!("{prefix}edge_ids"), &edges.edge_ids().to_host()?)?;
             }
             for (number, (_, table)) in edges.feature_tables().enumerate() {

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use graph_core::check;
-use graph_core::parts::PLAIN;
+use graph_core::parts::{PLAIN, TimeValues};
+use graph_core::weights::Reals;
 use graph_io::store::{IdTables, Store, is_store};
-use graph_io::{Destinations, GraphArrays, Progress, ReadOptions, Times, Weights};
+use graph_io::{Destinations, GraphArrays, Progress, ReadOptions};
 
 use super::{Column, IdTable};
 use crate::{Backend, Csr, Features, Graph, Id, Result};
@@ -265,13 +266,13 @@ fn graph_of<B: Backend, I: Id>(arrays: GraphArrays, backend: &B) -> Result<Graph
         graph = graph.with_edge_types(edge_types.types, edge_types.count)?;
     }
     graph = match arrays.times {
-        Some(Times::I64(times)) => graph.with_edge_times(times)?,
-        Some(Times::F64(times)) => graph.with_edge_times(times)?,
+        Some(TimeValues::Whole(times)) => graph.with_edge_times(times)?,
+        Some(TimeValues::Real(times)) => graph.with_edge_times(times)?,
         None => graph,
     };
     match arrays.weights {
-        Some(Weights::F32(weights)) => graph.with_weights(weights),
-        Some(Weights::F64(weights)) => graph.with_weights(weights),
+        Some(Reals::F32(weights)) => graph.with_weights(weights),
+        Some(Reals::F64(weights)) => graph.with_weights(weights),
         None => Ok(graph),
     }
 }

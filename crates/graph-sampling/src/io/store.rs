@@ -102,6 +102,8 @@ impl StoreWriter {
     /// Writes `graph`, from any backend, with all that is attached to it. Node ids keep the width
     /// of `I`. It returns the store's size in bytes.
     ///
+    /// A graph does not hold its file's own ids: to keep them, use [`ids_from`](Self::ids_from).
+    ///
     /// # Errors
     ///
     /// `Io` if the path is taken or cannot be written. `NotListed` or `Shape` if an id table is for

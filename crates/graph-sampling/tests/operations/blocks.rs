@@ -98,10 +98,10 @@ fn a_block_costs_nothing_per_node_of_the_graph<B: Backend>(backend: &B) {
     let graph =
         CooGraph::from_edges(backend, i64::MAX as usize, [last, 0], [1 << 40, last]).unwrap();
     let block = ops::to_block(backend, &graph, &BlockOptions::new()).unwrap();
-    assert_eq!(host(&block.src_nodes()), [1 << 40, last, 0]);
-    assert_eq!(host(&block.dst_nodes()), [1 << 40, last]);
+    assert_eq!(host(block.src_nodes().unwrap()), [1 << 40, last, 0]);
+    assert_eq!(host(block.dst_nodes().unwrap()), [1 << 40, last]);
     assert_eq!(
-        (host(&block.src()), host(&block.dst())),
+        (host(block.src().unwrap()), host(block.dst().unwrap())),
         (vec![1, 2], vec![0, 1])
     );
 }

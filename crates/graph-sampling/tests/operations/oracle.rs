@@ -73,7 +73,7 @@ fn run_all<I: Id>(backend: &impl Backend, edges: &Edges) -> Result<Results> {
         let block = ops::to_block(backend, &graph, &options)?;
         results.add(
             "to_block",
-            [bits(&block.src_nodes()), bits(&block.edge_ids())],
+            [bits(block.src_nodes()?), bits(block.edge_ids()?)],
         );
         results.coo("to_block", block.graph().edges().unwrap());
     }

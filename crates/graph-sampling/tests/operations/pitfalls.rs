@@ -1,6 +1,6 @@
 //! Small inputs on which other libraries have failed.
 
-use graph_sampling::ErrorKind::{BadWeight, Overflow, Shape};
+use graph_sampling::ErrorKind::{BadOption, BadWeight, Overflow, Shape};
 use graph_sampling::ops::{self, BlockOptions, CooGraph, CooRelation, EdgeTypes, RowOptions};
 use graph_sampling::{Backend, Coo, Csr, Fanout};
 use test_support::frequencies::assert_uniform;
@@ -150,7 +150,8 @@ fn empty_inputs_give_empty_results<B: Backend>(backend: &B) {
     assert!(compacted.unique_ids().is_empty());
     let no_types = CooGraph::<i64>::new([], []).unwrap();
     let block = ops::to_block(backend, &no_types, &BlockOptions::new()).unwrap();
-    assert!(block.src_nodes().is_empty() && block.graph().node_counts().is_empty());
+    assert!(block.graph().node_counts().is_empty());
+    assert_error(block.src_nodes(), BadOption, &["0 node types"]);
 
     let (full, edgeless, options) = (
         &row(backend, 3),
@@ -177,8 +178,8 @@ fn edge_ids_survive_sampling_and_to_block<B: Backend>(backend: &B) {
     assert_eq!(host(picks.edge_ids().unwrap()), [0, 3]);
     let graph = CooGraph::from_coo(ops::transpose(backend, &picks).unwrap()).unwrap();
     let block = ops::to_block(backend, &graph, &BlockOptions::new().dst_nodes([1])).unwrap();
-    assert_eq!(host(&block.edge_ids()), [0, 3]);
-    assert_eq!(host(&block.src_nodes()), [1, 2, 0]);
+    assert_eq!(host(block.edge_ids().unwrap()), [0, 3]);
+    assert_eq!(host(block.src_nodes().unwrap()), [1, 2, 0]);
 }
 
 fn no_id_is_reserved<B: Backend>(backend: &B) {

@@ -109,7 +109,7 @@ fn an_empty_graph_is_a_store_too() -> Result<()> {
     let graph = Graph::<_, u32>::from_edges(&Cpu::new(), 0, Vec::new(), Vec::new())?;
     let graph = graph.with_node_features("x", Features::new(Vec::<f64>::new(), 7)?)?;
     let (_folder, path) = scratch();
-    let no_names = IdTable::from_names([""; 0]);
+    let no_names = IdTable::from_names([""; 0]).unwrap();
     StoreWriter::new(&path)
         .id_table("node", &no_names)
         .write(&graph)?;
@@ -152,7 +152,10 @@ fn reading_options_apply_or_are_refused() -> Result<()> {
 #[test]
 fn id_tables_must_fit_the_graph() -> Result<()> {
     let ((folder, path), graph) = (scratch(), shop()?);
-    let (writer, two) = (|| StoreWriter::new(&path), &IdTable::from_names(["a", "b"]));
+    let (writer, two) = (
+        || StoreWriter::new(&path),
+        &IdTable::from_names(["a", "b"]).unwrap(),
+    );
     assert_error(
         writer().id_table("user", two).write(&graph),
         Shape,

@@ -75,9 +75,9 @@ pub fn shop() -> Result<Graph<Cpu, u32>> {
 pub fn write_shop(path: &Path) -> Result<u64> {
     let items = Vec::from_iter((0..20).map(|item| item * 100_000_000_000_000 - 1));
     StoreWriter::new(path)
-        .id_table("user", &IdTable::from_names(["ada", "007", "Zoë"]))
+        .id_table("user", &IdTable::from_names(["ada", "007", "Zoë"]).unwrap())
         .id_table("../item", &IdTable::from_integers(items)?)
-        .edge_type_names("follows", &IdTable::from_names(["friend", "fan"]))
+        .edge_type_names("follows", &IdTable::from_names(["friend", "fan"]).unwrap())
         .write(&shop()?)
 }
 

@@ -119,11 +119,13 @@ pub fn blocks<I: Id>(dice: &mut Dice) -> Option<()> {
         };
         assert_eq!(Vec::from_iter(found), due);
     }
-    assert_eq!(read(&block.src_nodes()), src[0]);
-    assert_eq!(read(&block.dst_nodes()), dst[0]);
-    let first = local.first().map_or(0, |first| first.1.entries.len());
-    let lengths = [block.src().len(), block.dst().len(), block.edge_ids().len()];
-    assert_eq!(lengths, [first; 3]);
+    let only = |lists: &[Vec<usize>]| (lists.len() == 1).then(|| lists[0].clone());
+    assert_eq!(block.src_nodes().ok().map(read), only(&src));
+    assert_eq!(block.dst_nodes().ok().map(read), only(&dst));
+    let edges = (local.len() == 1).then(|| local[0].1.entries.len());
+    let ends = [block.src(), block.dst()].map(|ends| ends.ok().map(|it| it.len()));
+    assert_eq!(ends, [edges; 2]);
+    assert_eq!(block.edge_ids().ok().map(|it| it.len()), edges);
     Some(())
 }
 

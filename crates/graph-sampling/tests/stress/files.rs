@@ -20,7 +20,8 @@ pub fn stores<I: Id>(dice: &mut Dice) -> Option<()> {
         StoreWriter::new(&path).force(dice.flip()),
         path.ends_with("store"),
     );
-    let names = |len: usize| IdTable::from_names((0..len).map(|number| format!("n{number}")));
+    let names =
+        |len: usize| IdTable::from_names((0..len).map(|number| format!("n{number}"))).unwrap();
     let has_table = dice.flip();
     if has_table {
         let (named, len) = (dice.name(name), dice.near(count.min(1000)));

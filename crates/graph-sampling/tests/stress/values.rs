@@ -65,10 +65,12 @@ fn id_tables<I: Id>(dice: &mut Dice) -> Option<()> {
     let len = dice.length();
     let ids = dice.ids::<I>(len, 50);
     let ids = Vec::from_iter(ids.iter().map(|id| id.bits() as i64));
-    let integers = dice.call(true, IdTable::from_integers(&ids))?;
+    let is_valid = distinct(&ids).len() == len;
+    let integers = dice.attempt(is_valid, IdTable::from_integers(&ids));
     let mut names = Vec::from_iter(ids.iter().map(|id| id.to_string().into_bytes()));
+    let named = dice.attempt(is_valid, IdTable::from_names(&names));
     let sought = dice.count(1) as i64;
-    for table in [integers, IdTable::from_names(&names)] {
+    for table in integers.into_iter().chain(named) {
         let found = table.find_integer(sought).map(|at| ids[at]);
         assert_eq!(found, ids.contains(&sought).then_some(sought));
         assert_eq!(table.find(sought.to_string()), table.find_integer(sought));
@@ -81,10 +83,11 @@ fn id_tables<I: Id>(dice: &mut Dice) -> Option<()> {
     }
 
     dice.spoil(&mut names, &[vec![], vec![0xff, 0], "é".into()]);
-    let table = IdTable::from_names(&names);
+    let names = distinct(&names);
+    let table = dice.call(true, IdTable::from_names(&names))?;
     for (at, name) in names.iter().enumerate() {
         assert_eq!(table.get(at), Some(String::from_utf8_lossy(name)));
-        assert_eq!(table.get(table.find(name).unwrap()), table.get(at));
+        assert_eq!(table.find(name), Some(at));
     }
     Some(())
 }

@@ -168,5 +168,7 @@ fn a_table_is_shared_and_replaced_by_name<B: Backend>(backend: &B) {
         let batch = NeighborSampler::new(&graph, [1]).sample(&[0]).unwrap();
         let tables = ["x", "y"].map(|name| bytes_of::<u8>(batch.node_features(name).unwrap()));
         assert_eq!(tables, expected);
+        let names = batch.node_types()[0].feature_tables().map(|(name, _)| name);
+        assert!(names.eq(["x", "y"]));
     }
 }

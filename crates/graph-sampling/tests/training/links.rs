@@ -17,6 +17,8 @@ on_every_backend!(
     seed_edges_follow_the_ids_of_a_matrix,
     exclusion_follows_later_changes_to_the_graph,
     seed_nodes_can_exclude_edges_by_id,
+    an_excluded_edge_does_not_come_back_through_its_reverse,
+    links_between_the_same_ends_each_exclude_their_own_edge,
 );
 
 fn excluded_edges_use_up_no_fanout<B: Backend>(backend: &B) {
@@ -236,4 +238,24 @@ fn seed_nodes_can_exclude_edges_by_id<B: Backend>(backend: &B) {
     for ids in [[0, 0, 1, 2], [0, 1, 2, 7]] {
         assert_error(with_ids(ids), ErrorKind::BadOption, &["0..4"]);
     }
+}
+
+fn an_excluded_edge_does_not_come_back_through_its_reverse<B: Backend>(backend: &B) {
+    let graph = (Graph::builder(backend).node_type("user", 3))
+        .relation(("user", "follows", "user"), [0u32, 0], [2, 1])
+        .reverse("follows", "followed by");
+    let sampler = NeighborSampler::new(&graph.build().unwrap(), [Fanout::All]);
+    let sampler = sampler.subgraph(Subgraph::Bidirectional).unwrap();
+    for relation in ["follows", "followed by"] {
+        let loader = sampler.node_loader(NodeSeeds::new([0]).exclude_edges(relation, [1]));
+        let batch = loader.unwrap().batch(0, 0).unwrap();
+        let found = batch.relations().iter().map(|edges| host(edges.edge_ids()));
+        assert_eq!(Vec::from_iter(found), [[0], [0]]);
+    }
+}
+
+fn links_between_the_same_ends_each_exclude_their_own_edge<B: Backend>(backend: &B) {
+    let graph = Graph::from_edges(backend, 3, [0, 2, 0, 0, 2, 0], [1; 6]).unwrap();
+    let links = LinkSeeds::edges([5, 4, 0, 5, 2]).exclude(Exclude::Targets);
+    assert_eq!(found(&graph, links), [[1, 3]]);
 }

@@ -1,13 +1,17 @@
 //! Node types and relations, from two to hundreds.
 
-use graph_sampling::{Backend, Csr, Fanout, Graph, Layout, NeighborSampler, NodeSeeds, Temporal};
+use graph_sampling::ErrorKind::BadOption;
+use graph_sampling::{
+    Backend, Csr, Fanout, Graph, Layout, NeighborSampler, NodeSeeds, Subgraph, Temporal,
+};
 use rand::RngExt;
-use test_support::{host, on_every_backend, random, scaled};
+use test_support::{assert_error, host, on_every_backend, random, scaled};
 
 use crate::case::{Case, Relation};
 
 on_every_backend!(
     every_hop_lists_every_type_and_relation,
+    nothing_stands_in_for_an_unnamed_type_or_an_unlisted_hop,
     relations_draw_independently,
     what_hides_an_edge_hides_its_reverse,
     one_relation_has_fanouts_per_edge_type,
@@ -122,9 +126,29 @@ fn one_relation_has_fanouts_per_edge_type<B: Backend>(backend: &B) {
     let batch = loader.batch(0, 0).unwrap();
     let blocks = batch.relation("sold to").unwrap().blocks();
     assert_eq!(
-        [blocks[0].edge_range(), blocks[1].edge_range()],
+        [0, 1].map(|hop| blocks[hop].edge_range().unwrap()),
         [0..2, 2..3]
     );
+}
+
+fn nothing_stands_in_for_an_unnamed_type_or_an_unlisted_hop<B: Backend>(backend: &B) {
+    let graph = (Graph::builder(backend)
+        .node_type("user", 1)
+        .node_type("item", 1))
+    .relation(("user", "buys", "item"), [0u32], [0])
+    .reverse("buys", "sold to");
+    let sampler = NeighborSampler::new(&graph.build().unwrap(), [1]);
+    for subgraph in [Subgraph::Induced, Subgraph::Bidirectional] {
+        let sampler = sampler.clone().subgraph(subgraph).unwrap();
+        let loader = sampler
+            .node_loader(NodeSeeds::of_type("item", [0]))
+            .unwrap();
+        let batch = loader.batch(0, 0).unwrap();
+        let block = &batch.relation("buys").unwrap().blocks()[0];
+        assert_error(block.edge_range(), BadOption, &["by hop"]);
+        assert_error(batch.node_features("x"), BadOption, &["2 node types"]);
+        assert_error(batch.edge_features("x"), BadOption, &["2 relations"]);
+    }
 }
 
 fn relations_draw_independently<B: Backend>(backend: &B) {

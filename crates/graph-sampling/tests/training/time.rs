@@ -47,11 +47,14 @@ fn times_of_every_type_keep_their_order<B: Backend>(backend: &B) {
         let by_time = Vec::from_iter((0..ascending.len() as u64).rev());
         for (at, &cutoff) in ascending.iter().enumerate() {
             assert_eq!(
-                seen(backend, &descending, inclusive, cutoff),
+                seen(backend, &descending, inclusive.clone(), cutoff),
                 by_time[..=at]
             );
-            assert_eq!(seen(backend, &descending, strict, cutoff), by_time[..at]);
-            let instant = inclusive.window(T::zeroed());
+            assert_eq!(
+                seen(backend, &descending, strict.clone(), cutoff),
+                by_time[..at]
+            );
+            let instant = Temporal::new().window(T::zeroed());
             assert_eq!(seen(backend, &descending, instant, cutoff), [by_time[at]]);
         }
     }
@@ -68,7 +71,7 @@ fn times_of_every_type_keep_their_order<B: Backend>(backend: &B) {
     assert_eq!(seen(backend, &zeros, Temporal::new(), -0.0), [0, 1]);
     assert_eq!(seen(backend, &zeros, strict, 0.0), [0; 0]);
     let (times, longest) = ([i64::MIN, -1, 0], Temporal::new().window(i64::MAX));
-    assert_eq!(seen(backend, &times, longest, -5), [0]);
+    assert_eq!(seen(backend, &times, longest.clone(), -5), [0]);
     assert_eq!(seen(backend, &times, longest, i64::MAX), [2]);
 }
 

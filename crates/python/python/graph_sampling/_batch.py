@@ -70,8 +70,12 @@ class Block:
 
     @property
     def edge_range(self) -> range:
-        """Where these edges are among the relation's sampled edges, and so among their features."""
-        return range(*self._parts["edge_range"])
+        """Where these edges are among the relation's edges, and so among their features.
+
+        It raises `ValueError` in an induced or bidirectional subgraph, whose edges are not listed
+        by hop.
+        """
+        return range(*self._batch.edge_range(*self._place))
 
     @property
     def rows(self) -> range:

@@ -6,6 +6,7 @@ from . import _inputs, _native, _scalars
 from ._device import Device
 from ._inputs import Input
 from ._matrix import Csr
+from ._schema import PLAIN
 
 if TYPE_CHECKING:
     from ._graph import Graph
@@ -15,8 +16,7 @@ class GraphBuilder:
     """Collects the node types and relations of a `Graph`. It comes from `Graph.builder`.
 
     Node ids count from 0 in each type, and edge ids in each relation. Batches list types and
-    relations in the order they were added. Each method adds to this builder and returns it, and the
-    arrays are copied by `build`.
+    relations in the order they were added. Each method adds to this builder and returns it.
 
     >>> from graph_sampling import Graph, NeighborSampler
     >>> builder = Graph.builder().node_type("author", 2).node_type("paper", 3)
@@ -34,6 +34,7 @@ class GraphBuilder:
         self._id_dtype = None if id_dtype is None else _inputs.id_dtype(id_dtype)
         self._node_types: list[tuple[str, int]] = []
         self._relations: list[tuple[tuple[str, ...], Any]] = []
+        self._given_dtypes: list[str] = []
 
     def node_type(self, name: str, num_nodes: int) -> Self:
         """Adds a type with `num_nodes` nodes."""
@@ -49,12 +50,20 @@ class GraphBuilder:
         another `"to"`. `Graph.relation` and the PyG loaders know it by the triple.
         """
         ends = _inputs.whole(sources, "sources"), _inputs.whole(destinations, "destinations")
-        self._relations.append((_names(names, 3), ends))
+        triple = _names(names, 3)
+        self._given_dtypes += [ids.dtype for ids in ends]
+        prefix = "" if triple == PLAIN else f"in the relation {triple[1]!r}: "
+        copies = [
+            _inputs.copy(ids, prefix + name, self._dtype_so_far(), self._device)
+            for ids, name in zip(ends, ("sources", "destinations"), strict=True)
+        ]
+        self._relations.append((triple, copies))
         return self
 
     def relation_from_csr(self, names: tuple[str, str, str], csr: Csr) -> Self:
         """Adds a relation from a matrix in which each destination's row lists its sources."""
         self._relations.append((_names(names, 3), _scalars.instance(csr, Csr, "csr")))
+        self._given_dtypes.append(csr.id_dtype)
         return self
 
     def reverse(self, forward: str, name: str) -> Self:
@@ -68,14 +77,7 @@ class GraphBuilder:
 
     def build(self) -> "Graph":
         """Checks the graph and puts it on the device."""
-        device = self._device
-        given = [edges for _, edges in self._relations if edges]
-        dtype = self._id_dtype or _inputs.id_dtype(
-            None,
-            [edges.id_dtype for edges in given if isinstance(edges, Csr)]
-            + [ids.dtype for edges in given if not isinstance(edges, Csr) for ids in edges],
-            max((count for _, count in self._node_types), default=0),
-        )
+        device, dtype = self._device, self._dtype_so_far()
         relations: list[Any] = []
         for names, edges in self._relations:
             if edges is None:
@@ -83,12 +85,18 @@ class GraphBuilder:
             elif isinstance(edges, Csr):
                 relations.append((names, edges._checked(device, dtype)))
             else:
-                prefix = f"in the relation {names[1]!r}: " if len(self._relations) > 1 else ""
-                sources = _inputs.copy(edges[0], f"{prefix}sources", dtype, device)
-                destinations = _inputs.copy(edges[1], f"{prefix}destinations", dtype, device)
-                relations.append((names, sources, destinations))
+                # Only a later relation or node type can have made the ids wider.
+                ends = (
+                    ids if ids.dtype == dtype else _inputs.copy(ids, "ids", dtype, device)
+                    for ids in edges
+                )
+                relations.append((names, *ends))
         native = _native.Graph(device.backend, dtype == "int64", self._node_types, relations)
         return self._graph_type(native, device)
+
+    def _dtype_so_far(self) -> str:
+        most_nodes = max((count for _, count in self._node_types), default=0)
+        return self._id_dtype or _inputs.id_dtype(None, self._given_dtypes, most_nodes)
 
 
 def _names(names: Any, count: int) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ class IdTable:
     """Your own ids of nodes or edge types, listed by the number that stands for each in a graph.
 
     They are all integers or all names. Bytes of a name that are not UTF-8 are kept as in
-    `os.fsdecode`. The first lookup builds an index. If an id is listed twice, it finds the first.
+    `os.fsdecode`. An id that is listed twice raises `ValueError`.
 
     >>> from graph_sampling import IdTable
     >>> table = IdTable(["ada", "007"])

@@ -116,7 +116,8 @@ class NeighborSampler:
         Args:
             seeds: Node ids; or for each named type its ids, which are taken end to end.
             exclude_edges: The ids of edges that no batch may sample; or for each named relation
-                its ids. Unlike a mask, they cost no pass over the graph after the first.
+                its ids. Like a mask they hold in its reverse too, but they cost no pass over the
+                graph after the first.
             cutoffs: Each seed's cut-off for a temporal sampler, in place of its own time.
             labels: A row for each seed, which `Batch.labels` gives back. Borrowed, like features.
             batch_size: The number of seeds in a batch.

@@ -406,7 +406,7 @@ fn exact(count: Count) -> usize {
 }
 
 fn slice<T>(buffer: &Buffer<T>) -> &[T] {
-    View::from(buffer).host()
+    buffer.host()
 }
 
 fn collect<T: Number>(elements: impl Iterator<Item = T>) -> Buffer<T> {

@@ -7,7 +7,7 @@ use graph_core::{
 
 use super::RowOptions;
 use super::request::{Request, uniform};
-use crate::{Fanout, prepare};
+use crate::{Fanout, attributes};
 
 /// As [`sample_rows`](super::sample_rows), where each entry with the tag `t` weighs `bias[t]`.
 ///
@@ -49,7 +49,7 @@ pub fn sample_rows_by_tag<I: Id, W: Float>(
         "sampling by tag takes its weights from the bias, so options may have no weights or mask"
     );
     let fanout = fanout.into().checked("fanout", options.replace)?;
-    let (bias, tag_offsets) = (&prepare::checked_bias(bias)?, tag_offsets.into());
+    let (bias, tag_offsets) = (&attributes::checked_bias(bias)?, tag_offsets.into());
     let (num_rows, tags, cells) = (csr.num_rows(), bias.len(), tag_offsets.len());
     ensure!(
         num_rows.checked_mul(tags + 1) == Some(cells),

@@ -3,7 +3,7 @@
 use graph_core::{Buffer, CsrParts, Id, Integer, Queue, Result, Side, Test, check, error};
 
 use crate::arrays::{cast, explicit_ids};
-use crate::prepare::{self, Labels};
+use crate::attributes::{self, Labels};
 
 /// The type of each edge, for [`sample_rows_by_type`](super::sample_rows_by_type).
 #[derive(Clone, Debug)]
@@ -58,7 +58,7 @@ impl<T: Integer> EdgeTypes<T> {
     ) -> Result<Labels> {
         let mut labels = match &self.source {
             Source::Listed(types) => {
-                prepare::checked_labels(queue, csr, "types", types, self.count)?
+                attributes::checked_labels(queue, csr, "types", types, self.count)?
             }
             Source::Offsets(offsets) => self.look_up(queue, csr, offsets)?,
         };
@@ -100,7 +100,7 @@ fn check_sorted<I: Id>(queue: &mut impl Queue, csr: &CsrParts<I>, types: &Labels
     let Some(at) = queue.find(&types.values, Test::DescentWithin(&rows))? else {
         return Ok(());
     };
-    let edge = prepare::edge_id(queue, csr, at)?;
+    let edge = attributes::edge_id(queue, csr, at)?;
     let before = queue.read(&types.values, at - 1)?;
     let value = queue.read(&types.values, at)?;
     Err(error!(

@@ -3,7 +3,7 @@
 use graph_core::weights::Reals;
 use graph_core::{Buffer, CsrParts, Float, Id, Queue, Result};
 
-use crate::prepare::{self, Attributes};
+use crate::attributes::{self, Attributes};
 
 /// How [`sample_rows`](super::sample_rows) and its variants draw. By default they draw uniformly
 /// and without replacement, with the random seed 0.
@@ -61,11 +61,11 @@ impl RowOptions {
     ) -> Result<Attributes> {
         let mut attributes = Attributes::default();
         if let Some(mask) = &self.mask {
-            attributes.mask = Some(prepare::by_position(queue, csr, "mask", mask)?);
+            attributes.mask = Some(attributes::by_position(queue, csr, "mask", mask)?);
         }
         attributes.weights = match &self.weights {
-            Some(Reals::F32(weights)) => Some(prepare::checked_weights(queue, csr, weights)?),
-            Some(Reals::F64(weights)) => Some(prepare::checked_weights(queue, csr, weights)?),
+            Some(Reals::F32(weights)) => Some(attributes::checked_weights(queue, csr, weights)?),
+            Some(Reals::F64(weights)) => Some(attributes::checked_weights(queue, csr, weights)?),
             None => None,
         };
         Ok(attributes)

@@ -241,8 +241,16 @@ fn names_that_a_batch_lacks<B: Backend>(backend: &B) {
     let batch = loader.unwrap().batch(0, 0).unwrap();
     assert_error(batch.node_type("shop"), NotListed, &["node type \"shop\""]);
     assert_error(batch.relation("sells"), NotListed, &["relation \"sells\""]);
-    assert_error(batch.node_features("x"), NotListed, &["table \"x\""]);
-    assert_error(batch.edge_features("x"), NotListed, &["table \"x\""]);
+    assert_error(
+        batch.node_types()[0].features("x"),
+        NotListed,
+        &["table \"x\""],
+    );
+    assert_error(
+        batch.relations()[0].features("x"),
+        NotListed,
+        &["table \"x\""],
+    );
     assert!(batch.pairs().is_none() && batch.labels().is_none() && batch.seed_numbers().is_none());
 }
 

@@ -60,11 +60,9 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         filter_per_worker: bool | None,
         directed: bool,
         graph: Graph | None,
-        seed: int | None = None,
-        device: Any = None,
-        rank: int = 0,
-        world_size: int = 1,
-        share: str = "padded",
+        seed: int | None,
+        device: Any,
+        ranks: tuple[int, int, str],
         **kwargs: Any,
     ) -> None:
         for name, reason in REFUSED.items():
@@ -84,10 +82,9 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         _scalars.integer(kwargs.get("num_workers", 0), "num_workers")
         prefetch = kwargs.get("prefetch_factor")
         self._prefetch = 2 if prefetch is None else _scalars.integer(prefetch, "prefetch_factor", 1)
-        rank, world_size = (
-            _scalars.integer(rank, "rank"),
-            _scalars.integer(world_size, "world_size"),
-        )
+        rank, world_size, share = ranks
+        rank = _scalars.integer(rank, "rank")
+        world_size = _scalars.integer(world_size, "world_size")
         _scalars.integer(kwargs.get("batch_size", 1), "batch_size", least=1)
         positions: Any = range(len(inputs))
         super().__init__(positions, **kwargs)

@@ -59,6 +59,11 @@ class LinkNeighborLoader(BaseLoader):
         exclude: Literal["nothing", "targets", "targets_and_reverses"] = "nothing",
         reverse_relation: _source.EdgeType | str | None = None,
         graph: Graph | None = None,
+        seed: int | None = None,
+        device: Any = None,
+        rank: int = 0,
+        world_size: int = 1,
+        share: Literal["padded", "exact"] = "padded",
         **kwargs: Any,
     ) -> None:
         _source.check(data, graph)
@@ -98,5 +103,8 @@ class LinkNeighborLoader(BaseLoader):
             neighbor_sampler=neighbor_sampler,
             directed=directed,
             graph=graph,
+            seed=seed,
+            device=device,
+            ranks=(rank, world_size, share),
             **kwargs,
         )

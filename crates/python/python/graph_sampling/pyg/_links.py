@@ -73,7 +73,7 @@ class LinkInputs:
         self.has_cutoffs = times is not None
         self._ids = one_each(ids, "input_id", self._count)
         self._set_negatives(negatives)
-        self._exclude, self._reverse = exclude, None
+        self._exclude, self._reverse, self._known = exclude, None, known
         if reverse is not None:
             if self.edge_type is None:
                 raise ValueError("reverse_relation is given, but data is not a HeteroData")
@@ -108,6 +108,17 @@ class LinkInputs:
             raise ValueError(
                 "a bidirectional subgraph would bring the excluded targets back from their "
                 "reverses: use exclude='targets_and_reverses'"
+            )
+        if self.edge_type is None or self._reverse is None:
+            return
+        try:
+            turned = _reverse_of(self.edge_type, self._known) or self.edge_type
+        except ValueError:
+            return  # PyG turns no edges round into a type whose reverse is in doubt.
+        if turned != self._reverse:
+            raise ValueError(
+                f"a bidirectional subgraph would bring the excluded targets back from {turned!r}, "
+                f"but reverse_relation is {self._reverse!r}"
             )
 
     def loader(

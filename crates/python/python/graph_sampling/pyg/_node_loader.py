@@ -1,7 +1,7 @@
 """The loader of seed nodes."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from torch import Tensor
 from torch_geometric.sampler.base import SubgraphType
@@ -42,15 +42,16 @@ class NeighborLoader(BaseLoader):
         input_id: What `batch.input_id` has for each input, in place of its position.
         graph: A `Graph` to sample in place of `data`'s edges, which may then be absent: a mapped
             store, or one graph for several loaders. Edges that `data` does have must be the same.
+        seed: The random seed. By default it comes from `generator` or from torch's own, or is 0 if
+            `world_size` is over 1.
+        device: Where to sample, and where batches are. By default sampling is on the CPU, and each
+            attribute stays on its device.
+        rank: Which process's share of each epoch to take, as in `NeighborSampler.loader`.
+            `graph_sampling.distributed.share` gives this and the next two.
+        world_size: The number of processes.
+        share: How ranks split the last inputs: `"padded"` for training, or `"exact"`.
         **kwargs: `DataLoader`'s arguments, where `num_workers` counts threads and 0 is one for each
-            core; and these:
-
-            - `seed`: The random seed. By default it comes from `generator` or from torch's own, or
-              is 0 if `world_size` is over 1.
-            - `device`: Where to sample, and where batches are. By default sampling is on the CPU,
-              and each attribute stays on its device.
-            - `rank`, `world_size`, `share`: One process's share of each epoch, as in
-              `NeighborSampler.loader`. `graph_sampling.distributed.share` gives all three.
+            core.
     """
 
     def __init__(
@@ -74,6 +75,11 @@ class NeighborLoader(BaseLoader):
         *,
         input_id: Tensor | None = None,
         graph: Graph | None = None,
+        seed: int | None = None,
+        device: Any = None,
+        rank: int = 0,
+        world_size: int = 1,
+        share: Literal["padded", "exact"] = "padded",
         **kwargs: Any,
     ) -> None:
         _source.check(data, graph)
@@ -97,5 +103,8 @@ class NeighborLoader(BaseLoader):
             neighbor_sampler=neighbor_sampler,
             directed=directed,
             graph=graph,
+            seed=seed,
+            device=device,
+            ranks=(rank, world_size, share),
             **kwargs,
         )
