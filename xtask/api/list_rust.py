@@ -33,7 +33,9 @@ def items(page: BeautifulSoup) -> Iterator[str]:
 
 def main(folder: Path) -> None:
     for path in sorted(folder.rglob("*.*.html")):
-        lines = list(items(BeautifulSoup(path.read_text("utf-8"), "html.parser")))
+        # rustdoc leaves the brackets of `Iterator<Item: Into<T>>` unescaped.
+        html = re.sub(r"<(?=[A-Z])", "&lt;", path.read_text("utf-8"))
+        lines = list(items(BeautifulSoup(html, "html.parser")))
         # An item's private path has a page that only redirects.
         if lines:
             print("#", "::".join([*path.parent.relative_to(folder).parts, path.name.split(".")[1]]))

@@ -73,13 +73,30 @@ fn command_line(sh: &Shell) -> Result<String> {
     let program = Executable::take(&mut executables(build)?, CLI)?.path;
     let folder = tempfile::tempdir()?;
     let _inside = sh.push_dir(folder.path());
-    sh.write_file("edges.txt", "0 1\n1 2\n")?;
+    // With edge types and features, so that every key has a value.
+    sh.write_file("edges.txt", "0 1 0\n1 2 1\n")?;
+    let header = "{'descr':'|u1','fortran_order':False,'shape':(3,)}\n";
+    let npy = [
+        b"\x93NUMPY\x01\0",
+        &[header.len() as u8, 0][..],
+        header.as_bytes(),
+        &[0; 3],
+    ];
+    sh.write_file("x.npy", npy.concat())?;
 
     let mut listing = String::new();
     for (command, arguments) in [
-        ("convert", &["edges.txt", "store"][..]),
-        ("info", &["edges.txt"]),
-        ("sample", &["edges.txt", "--out=batches"]),
+        (
+            "convert",
+            &[
+                "edges.txt",
+                "store",
+                "--columns=src,dst,type",
+                "--node-features=x=x.npy",
+            ][..],
+        ),
+        ("info", &["store"]),
+        ("sample", &["store", "--out=batches"]),
     ] {
         writeln!(listing, "\n# {command}")?;
         let help = cmd!(sh, "{program} {command} -h").read()?;
