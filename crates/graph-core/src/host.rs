@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::MmapMut;
 
@@ -9,9 +10,14 @@ use crate::{Buffer, Number, Result, cgroup, ensure, error};
 
 const HUGE_PAGE: usize = 2 << 20;
 const SMALLEST_RETURNED: usize = 128 << 10;
+/// Smaller arrays are often room for a worst case, which is never touched.
+const SMALLEST_CLAIMED: usize = 256 << 20;
 
 /// A zeroed array of fixed length. Random reads from it miss the TLB far less than from a `Vec`.
-pub struct HostMemory<T>(Storage<T>);
+pub struct HostMemory<T> {
+    storage: Storage<T>,
+    _claim: Option<Claim>,
+}
 
 enum Storage<T> {
     Heap(Vec<T>),
@@ -21,19 +27,31 @@ enum Storage<T> {
 impl<T: Number> HostMemory<T> {
     /// Allocates `len` zeros, or fails with `Overflow`. Untouched pages cost nothing.
     pub fn zeroed(len: usize) -> Result<Self> {
-        Self::mapped_from(HUGE_PAGE, len)
+        let storage = Storage::zeroed(len, HUGE_PAGE)?;
+        Ok(Self {
+            storage,
+            _claim: None,
+        })
     }
 
     /// The same for a pool. The allocator would keep what a pool releases, once for each thread, so
-    /// all but small arrays are mapped and go back to the system.
+    /// all but small arrays are mapped and go back to the system. Large ones must fit the memory
+    /// together, since several workers may each want one.
     pub fn for_a_pool(len: usize) -> Result<Self> {
-        Self::mapped_from(SMALLEST_RETURNED, len)
+        let storage = Storage::zeroed(len, SMALLEST_RETURNED)?;
+        let bytes = len * size_of::<T>();
+        let _claim = (bytes >= SMALLEST_CLAIMED)
+            .then(|| Claim::new(bytes))
+            .transpose()?;
+        Ok(Self { storage, _claim })
     }
+}
 
-    fn mapped_from(least_bytes: usize, len: usize) -> Result<Self> {
+impl<T: Number> Storage<T> {
+    fn zeroed(len: usize, least_mapped_bytes: usize) -> Result<Self> {
         let bytes = len.saturating_mul(size_of::<T>());
-        if bytes < least_bytes {
-            return Ok(Self(Storage::Heap(vec![T::zeroed(); len])));
+        if bytes < least_mapped_bytes {
+            return Ok(Self::Heap(vec![T::zeroed(); len]));
         }
         ensure_fits(bytes)?;
         // Linux aligns a mapping to huge pages only if its size is a multiple of them.
@@ -42,7 +60,7 @@ impl<T: Number> HostMemory<T> {
             .map_err(|cause| error!(Overflow, "cannot allocate {bytes} bytes: {cause}"))?;
         #[cfg(target_os = "linux")]
         let _only_a_hint = (page > 1).then(|| pages.advise(memmap2::Advice::HugePage));
-        Ok(Self(Storage::Mapped { pages, bytes }))
+        Ok(Self::Mapped { pages, bytes })
     }
 }
 
@@ -50,7 +68,7 @@ impl<T: Number> Deref for HostMemory<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        match &self.0 {
+        match &self.storage {
             Storage::Heap(elements) => elements,
             Storage::Mapped { pages, bytes } => bytemuck::cast_slice(&pages[..*bytes]),
         }
@@ -59,7 +77,7 @@ impl<T: Number> Deref for HostMemory<T> {
 
 impl<T: Number> DerefMut for HostMemory<T> {
     fn deref_mut(&mut self) -> &mut [T] {
-        match &mut self.0 {
+        match &mut self.storage {
             Storage::Heap(elements) => elements,
             Storage::Mapped { pages, bytes } => bytemuck::cast_slice_mut(&mut pages[..*bytes]),
         }
@@ -76,6 +94,34 @@ impl<T: Number> AsRef<[T]> for HostMemory<T> {
 impl<T: Number> From<HostMemory<T>> for Buffer<T> {
     fn from(memory: HostMemory<T>) -> Self {
         Self::from_owner(memory)
+    }
+}
+
+/// A share of the [`memory`], until it is dropped.
+struct Claim(usize);
+
+static CLAIMED: AtomicUsize = AtomicUsize::new(0);
+
+impl Claim {
+    fn new(bytes: usize) -> Result<Self> {
+        let (claim, others, limit) = (
+            Self(bytes),
+            CLAIMED.fetch_add(bytes, Ordering::Relaxed),
+            memory(),
+        );
+        ensure!(
+            others + bytes <= limit,
+            Overflow,
+            "an array needs {bytes} bytes, but other batches and results hold {others} of the {limit} that \
+             this process may use: make them smaller, or use fewer workers"
+        );
+        Ok(claim)
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        CLAIMED.fetch_sub(self.0, Ordering::Relaxed);
     }
 }
 
@@ -115,4 +161,21 @@ fn physical_memory() -> usize {
 #[cfg(not(unix))]
 fn physical_memory() -> usize {
     isize::MAX as usize
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+    use crate::ErrorKind;
+
+    #[test]
+    fn large_arrays_must_fit_the_memory_together() {
+        let untouched = || HostMemory::<u8>::for_a_pool(memory() / 5 * 2);
+        let (first, _second) = (untouched().unwrap(), untouched().unwrap());
+        let error = untouched().err().unwrap();
+        assert_eq!(error.kind(), ErrorKind::Overflow);
+        assert!(error.to_string().contains("fewer workers"));
+        drop(first);
+        assert!(untouched().is_ok());
+    }
 }
