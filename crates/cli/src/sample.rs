@@ -70,7 +70,7 @@ fn seeds<I: Id + TryFrom<usize>>(
     id_table: Option<&IdTable>,
 ) -> Result<Buffer<I>> {
     if let Some(path) = &args.seeds {
-        return Ok(read_seeds(path, num_nodes, id_table)?);
+        return read_seeds(path, num_nodes, id_table).context("the --seeds file");
     }
     let mut all = Vec::new();
     all.try_reserve_exact(num_nodes).with_context(|| {

@@ -236,6 +236,11 @@ fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
     let mut read =
         |count, bytes: &mut Vec<u8>| file.take(count).read_to_end(bytes).map_err(io_error);
     read(8, &mut bytes)?;
+    ensure!(
+        MAGIC.iter().zip(&bytes).all(|(due, found)| due == found),
+        Format,
+        "only a .npy file is read here, and this has no such header: write the array with numpy.save"
+    );
     read(if bytes.get(6) == Some(&1) { 2 } else { 4 }, &mut bytes)?;
     let claimed = match *bytes.strip_prefix(MAGIC).unwrap_or_default() {
         [1, _, a, b] => u32::from_le_bytes([a, b, 0, 0]),

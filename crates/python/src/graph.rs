@@ -115,6 +115,8 @@ trait AnyGraph: Send + Sync {
     fn node_types(&self) -> Vec<NodeTypeFacts>;
     fn relations(&self) -> Vec<RelationFacts>;
     fn csr(&self, relation: &str) -> Result<Matrix>;
+    fn edge_types(&self, relation: &str) -> Result<Option<Array>>;
+    fn edge_times(&self, relation: &str) -> Result<Option<Array>>;
     fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph>;
     fn sampler(&self, options: SamplerOptions) -> Result<Sampler>;
     fn write(&self, writer: &StoreWriter) -> Result<u64>;
@@ -160,6 +162,16 @@ impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
 
     fn csr(&self, relation: &str) -> Result<Matrix> {
         self.relation(relation)?.csr().map(Matrix::from)
+    }
+
+    fn edge_types(&self, relation: &str) -> Result<Option<Array>> {
+        let table = self.relation(relation)?.edge_types()?;
+        Ok(table.as_ref().map(Array::of_table))
+    }
+
+    fn edge_times(&self, relation: &str) -> Result<Option<Array>> {
+        let table = self.relation(relation)?.edge_times()?;
+        Ok(table.as_ref().map(Array::of_table))
     }
 
     fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph> {
@@ -234,6 +246,16 @@ impl Graph {
     fn csr(&self, py: Python<'_>, relation: String) -> PyResult<Matrix> {
         let graph = Arc::clone(&self.0);
         run(py, LONG, move || graph.csr(&relation))
+    }
+
+    fn edge_types(&self, py: Python<'_>, relation: String) -> PyResult<Option<Array>> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.edge_types(&relation))
+    }
+
+    fn edge_times(&self, py: Python<'_>, relation: String) -> PyResult<Option<Array>> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.edge_times(&relation))
     }
 
     /// This graph with an attribute on the node type or relation called `owner`.

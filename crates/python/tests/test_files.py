@@ -157,3 +157,12 @@ def test_progress_is_reported_and_may_raise(tmp_path):
 def test_an_id_table_lists_each_id_once(ids):
     with pytest.raises(ValueError, match=r'ids\[2\] is "7"'):
         IdTable(ids)
+
+
+def test_a_files_types_and_times_come_back_by_edge_id(tmp_path):
+    (tmp_path / "edges.txt").write_text("0 likes 2 30\n1 knows 0 20\n2 likes 1 10\n")
+    graph = Graph.from_file(tmp_path / "edges.txt", columns="src,type,dst,time")
+    assert graph.edge_type_names().ids(graph.edge_types()).tolist() == ["likes", "knows", "likes"]
+    graph.edge_times()[:] = 0
+    assert graph.edge_times().tolist() == [30, 20, 10]
+    assert plain().edge_types() is None and plain().edge_times() is None

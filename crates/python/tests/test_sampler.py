@@ -189,3 +189,12 @@ def test_ranks_share_an_epoch(share, total):
     loaders = [sampler.loader(range(10), rank=rank, **options) for rank in range(3)]
     seeds = np.concatenate([batch.nodes for loader in loaders for batch in loader.epoch(0)])
     assert len(seeds) == total and set(seeds) == set(range(10))
+
+
+def test_other_libraries_forms_are_pointed_to_ours():
+    with pytest.raises(TypeError, match="sources, destinations"):
+        NeighborSampler(STAR, [1]).link_loader([(0, 1), (2, 3)])
+    with pytest.raises(TypeError, match="relation_fanouts"):
+        NeighborSampler(STAR, {"edge": [1]})
+    with pytest.raises(ValueError, match="loader"):
+        NeighborSampler(STAR, [1]).sample({"node": [0]})

@@ -214,3 +214,16 @@ fn the_advice_for_features_of_ids_from_1_works() {
     scratch.fails(&convert, &["lacks \"0\"", "--named-ids"]);
     assert_eq!(scratch.json(&format!("{convert} --named-ids"))["nodes"], 3);
 }
+
+#[test]
+fn a_file_of_the_wrong_kind_is_named_as_such() {
+    let scratch = Scratch::new();
+    scratch.write("edges.txt", "0 1\n1 2\n2 0\n");
+    scratch.run("convert edges.txt store");
+    scratch.fails("info store/manifest.json", &["store's folder"]);
+    scratch.fails(
+        "convert edges.txt other --node-features x=edges.txt",
+        &["only a .npy"],
+    );
+    scratch.fails("sample store --seeds 42", &["--seeds file", "42"]);
+}

@@ -32,6 +32,11 @@ pub fn is_store(path: &Path) -> bool {
     path.join(manifest::ALWAYS_THERE).exists() || manifest::is_marked(path)
 }
 
+/// Whether `path` is the manifest of a store.
+pub fn is_manifest(path: &Path) -> bool {
+    path.ends_with(manifest::FILE) && path.parent().is_some_and(is_store)
+}
+
 fn ensure_an_id_each(table: &IdTable, count: usize, things: &str) -> Result<()> {
     let len = table.len();
     ensure!(

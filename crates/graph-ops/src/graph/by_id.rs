@@ -1,6 +1,6 @@
 //! Finding edges by their ids.
 
-use graph_core::{Buffer, Id, Queue, Result, Side, Tally, check, ensure, error};
+use graph_core::{Buffer, Id, Number, Queue, Result, Side, Tally, check, ensure, error};
 
 use super::Relation;
 use crate::arrays;
@@ -15,20 +15,8 @@ impl<I: Id> Relation<I> {
         let by_id = match self.positions.get() {
             Some(by_id) => by_id,
             None => {
-                let count = self.csr.num_entries();
-                let consecutive = |queue: &mut _, ids| -> Result<bool> {
-                    Ok(check::first_outside(queue, ids, count)?.is_none() && {
-                        let by_id = Queue::tally(queue, ids, count, Tally::First)?;
-                        check::first_outside(queue, &by_id, count)?.is_none()
-                    })
-                };
-                let own_ids = self.csr.edge_ids().filter(|_| !self.consecutive_ids);
-                ensure!(
-                    own_ids.map_or(Ok(true), |ids| consecutive(queue, ids))?,
-                    BadOption,
-                    "excluding edges by id needs the graph's edge ids to be 0..{count}, in any order"
-                );
-                let by_id = queue.tally(edge_ids, count, Tally::First)?;
+                self.ensure_consecutive_ids(queue, "excluding edges by id")?;
+                let by_id = queue.tally(edge_ids, self.csr.num_entries(), Tally::First)?;
                 queue.wait()?;
                 let by_id = by_id.download()?;
                 self.positions.get_or_init(|| by_id)
@@ -36,6 +24,38 @@ impl<I: Id> Relation<I> {
         };
         let positions = edges.host().iter().map(|&edge| by_id.host()[edge as usize]);
         Ok(positions.filter(|&position| position != u64::MAX).collect())
+    }
+
+    /// A copy of `values`, which are in storage order, in the order of the edge ids.
+    pub fn by_id<T: Number>(
+        &self,
+        queue: &mut impl Queue,
+        values: &Buffer<T>,
+    ) -> Result<Buffer<T>> {
+        self.ensure_consecutive_ids(queue, "listing values by edge id")?;
+        let count = self.csr.num_entries();
+        let positions = match self.csr.edge_ids() {
+            Some(edge_ids) => queue.tally(edge_ids, count, Tally::First)?,
+            None => arrays::join(queue, &[arrays::counting(0, count)])?,
+        };
+        queue.gather(values, &positions)
+    }
+
+    fn ensure_consecutive_ids(&self, queue: &mut impl Queue, purpose: &str) -> Result<()> {
+        let Some(ids) = self.csr.edge_ids().filter(|_| !self.consecutive_ids) else {
+            return Ok(());
+        };
+        let count = ids.len();
+        let are_consecutive = check::first_outside(queue, ids, count)?.is_none() && {
+            let by_id = queue.tally(ids, count, Tally::First)?;
+            check::first_outside(queue, &by_id, count)?.is_none()
+        };
+        ensure!(
+            are_consecutive,
+            BadOption,
+            "{purpose} needs the graph's edge ids to be 0..{count}, in any order"
+        );
+        Ok(())
     }
 
     /// The sources and destinations of the edges with these ids, each below the number of edges, on

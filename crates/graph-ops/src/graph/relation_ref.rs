@@ -1,7 +1,8 @@
-//! Attaching values to a relation's edges.
+//! A relation's edges and their values, as users read and attach them.
 
 use std::sync::Arc;
 
+use graph_core::parts::TimeValues;
 use graph_core::weights::Reals;
 use graph_core::{
     Backend, Buffer, Cores, Csr, CsrParts, Features, Float, Id, Integer, Queue, Result, ensure,
@@ -70,6 +71,41 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
     /// The number of edge types, if its edges have types.
     pub fn num_edge_types(&self) -> Option<usize> {
         Some(self.relation().attributes.labels.as_ref()?.count)
+    }
+
+    /// Each edge's type by edge id, if its edges have types, as a new table of `i64` on the host.
+    /// [Attach](Self::with_edge_features) that to get the types of a batch's edges.
+    ///
+    /// # Errors
+    ///
+    /// `BadOption` unless the edge ids are 0, 1, 2 and so on, in some order.
+    pub fn edge_types(&self) -> Result<Option<Features>> {
+        let Some(labels) = &self.relation().attributes.labels else {
+            return Ok(None);
+        };
+        let queue = &mut self.graph.backend.queue(Cores::All)?;
+        let types = self.relation().by_id(queue, &labels.values)?;
+        let types: Buffer<i64> = arrays::cast(queue, &types)?;
+        queue.wait()?;
+        Features::new(types.download()?, 1)?
+            .with_row_shape(&[])
+            .map(Some)
+    }
+
+    /// As [`edge_types`](Self::edge_types), for the edges' own times: `i64`, or `f64` if they were
+    /// given as floats.
+    pub fn edge_times(&self) -> Result<Option<Features>> {
+        let Some(keys) = &self.relation().attributes.times else {
+            return Ok(None);
+        };
+        let queue = &mut self.graph.backend.queue(Cores::All)?;
+        let keys = self.relation().by_id(queue, keys)?;
+        queue.wait()?;
+        let table = match time::values(&keys, self.graph.real_times == Some(true))? {
+            TimeValues::Whole(times) => Features::new(times, 1),
+            TimeValues::Real(times) => Features::new(times, 1),
+        };
+        table?.with_row_shape(&[]).map(Some)
     }
 
     /// Its tables of features with their names, in the order they were attached.

@@ -5,7 +5,7 @@ use std::path::Path;
 use graph_core::check;
 use graph_core::parts::{PLAIN, TimeValues};
 use graph_core::weights::Reals;
-use graph_io::store::{IdTables, Store, is_store};
+use graph_io::store::{IdTables, Store, is_manifest, is_store};
 use graph_io::{Destinations, GraphArrays, Progress, ReadOptions};
 
 use super::{Column, IdTable};
@@ -127,6 +127,12 @@ impl GraphReader {
             let contents = Contents::Store(store);
             return Ok(GraphFile { contents, tables });
         }
+        graph_core::ensure!(
+            !is_manifest(path),
+            BadOption,
+            "{} is a part of a store: name the store's folder",
+            path.display()
+        );
         graph_core::ensure!(
             !self.options.mmap || !path.exists(),
             BadOption,

@@ -12,6 +12,7 @@ use crate::case::{Case, Relation};
 on_every_backend!(
     every_hop_lists_every_type_and_relation,
     nothing_stands_in_for_an_unnamed_type_or_an_unlisted_hop,
+    types_and_times_come_back_by_edge_id,
     relations_draw_independently,
     what_hides_an_edge_hides_its_reverse,
     one_relation_has_fanouts_per_edge_type,
@@ -149,6 +150,30 @@ fn nothing_stands_in_for_an_unnamed_type_or_an_unlisted_hop<B: Backend>(backend:
         assert_error(batch.node_features("x"), BadOption, &["2 node types"]);
         assert_error(batch.edge_features("x"), BadOption, &["2 relations"]);
     }
+}
+
+fn types_and_times_come_back_by_edge_id<B: Backend>(backend: &B) {
+    for destinations in [[0u32, 1, 1], [1, 0, 1]] {
+        let plain = Graph::from_edges(backend, 2, [0, 0, 1], destinations).unwrap();
+        let edges = plain.relation("edge").unwrap();
+        assert!(edges.edge_types().unwrap().is_none() && edges.edge_times().unwrap().is_none());
+        let graph = plain.with_edge_types([2u8, 1, 0], 3).unwrap();
+        let graph = graph.with_edge_times([7.5, -1.0, 0.0]).unwrap();
+        let graph = graph.with_mask([true, false, true]).unwrap();
+        let edges = graph.relation("edge").unwrap();
+        let [types, times] =
+            [edges.edge_types(), edges.edge_times()].map(|it| it.unwrap().unwrap());
+        assert_eq!(host(&types.values::<i64>().unwrap()), [2, 1, 0]);
+        assert_eq!(host(&times.values::<f64>().unwrap()), [7.5, -1.0, 0.0]);
+    }
+    let csr = Csr::new(backend, (1, 1), [0u64, 2], [0u32, 0]).unwrap();
+    let graph = Graph::from_csr(backend, &csr.with_edge_ids(backend, [1u64, 1]).unwrap());
+    let graph = graph.unwrap().with_edge_times([5, 6]).unwrap();
+    assert_error(
+        graph.relation("edge").unwrap().edge_times(),
+        BadOption,
+        &["0..2"],
+    );
 }
 
 fn relations_draw_independently<B: Backend>(backend: &B) {

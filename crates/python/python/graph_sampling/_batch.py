@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -224,6 +224,9 @@ class Batch:
     def __init__(self, native: _native.Batch, graph: "Graph") -> None:
         """Not for users: batches come from a `NeighborSampler` or its `Loader`."""
         self._native, self._graph = native, graph
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Batch cannot be pickled: send its arrays, or the Loader that makes it")
 
     @property
     def nodes(self) -> Output:

@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from . import _inputs, _pickling, _scalars
+from ._array import Output, output
 from ._builder import GraphBuilder
 from ._device import Device, DeviceLike
 from ._graph_files import GraphFiles
@@ -92,6 +93,22 @@ class Graph(GraphFiles):
         return Csr._wrap(
             self._native.csr(self.relation(relation).name), self._device, is_private=True
         )
+
+    def edge_types(self, relation: RelationName | None = None) -> Output | None:
+        """Each edge's type by edge id, in a new int64 array on the host, if the edges have types.
+
+        >>> from graph_sampling import Graph, NeighborSampler
+        >>> graph = Graph.from_edges(3, [0, 2], [1, 0]).with_edge_types([4, 1], 5)
+        >>> graph.edge_types()[NeighborSampler(graph, [-1]).sample([0]).edge_ids]
+        array([1])
+        """
+        types = self._native.edge_types(self.relation(relation).name)
+        return None if types is None else output(types)
+
+    def edge_times(self, relation: RelationName | None = None) -> Output | None:
+        """As `edge_types`, for the edges' own times: int64, or float64 if they were floats."""
+        times = self._native.edge_times(self.relation(relation).name)
+        return None if times is None else output(times)
 
     def with_weights(self, weights: Input, *, relation: RelationName | None = None) -> "Graph":
         """Makes each draw proportional to a weight per edge. An edge of weight 0 is never picked.

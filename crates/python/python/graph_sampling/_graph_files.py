@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Callable, Iterable
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -31,7 +31,7 @@ class GraphFiles(GraphBase):
         weighted: bool | None = None,
         header: bool | None = None,
         skip_rows: int = 0,
-        columns: Iterable[Literal["src", "dst", "weight", "time", "type", "_"]] | None = None,
+        columns: Iterable[Literal["src", "dst", "weight", "time", "type", "_"]] | str | None = None,
         named_ids: bool = False,
         undirected: bool = False,
         num_nodes: int | None = None,
@@ -53,7 +53,7 @@ class GraphFiles(GraphBase):
                 `columns` has one for them, or a store has them.
             header: Whether the first row names the columns. By default the file decides.
             skip_rows: Lines to skip at the top of a text file.
-            columns: What each column holds. Later ones are ignored.
+            columns: What each column holds, as a list or as `"src,dst"`. Later ones are ignored.
             named_ids: Takes every id as a name, even if it looks like a number.
             undirected: Adds the reverse of every edge but self-loops, after the file's own.
             num_nodes: Says that the nodes are `range(num_nodes)`, and the file's ids among those.
@@ -62,7 +62,8 @@ class GraphFiles(GraphBase):
             id_dtype: By default the store's own, or for a file int32 if that will do.
         """
         if columns is not None:
-            columns = _scalars.items(columns, "columns")
+            listed: Any = columns.split(",") if isinstance(columns, str) else columns
+            columns = _scalars.items(listed, "columns")
             for column in columns:
                 _scalars.instance(column, str, "each column")
         options = {

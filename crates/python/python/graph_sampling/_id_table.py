@@ -70,8 +70,10 @@ class IdTable:
 
 def _native_ids(ids: Any) -> _native.Array | list[bytes]:
     dtype = getattr(ids, "dtype", None)
-    if dtype is None or getattr(dtype, "kind", None) in ("O", "U", "T"):
+    if dtype is None or getattr(dtype, "kind", None) in ("O", "S", "U", "T"):
         ids = _scalars.items(ids, "ids")
+        if any(isinstance(name, bytes) for name in ids):
+            raise TypeError("ids holds bytes: decode them to str")
         if any(isinstance(name, str) for name in ids):
             names = (_scalars.instance(name, str, "every id") for name in ids)
             return [name.encode(errors="surrogateescape") for name in names]

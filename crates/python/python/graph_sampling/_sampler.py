@@ -62,6 +62,8 @@ class NeighborSampler:
             _scalars.choice(subgraph, "subgraph", "sampled", "bidirectional", "induced")
             if layout == "blocks":
                 raise ValueError(f"subgraph is {subgraph!r}, so the layout cannot be 'blocks'")
+        if isinstance(fanouts, Mapping):
+            raise TypeError("fanouts must be a sequence: give a mapping as relation_fanouts")
         if not isinstance(relation_fanouts, Mapping | None):
             raise TypeError("relation_fanouts must be a mapping from names to fanouts")
         temporal = _scalars.optional(temporal, Temporal, "temporal")
@@ -91,6 +93,11 @@ class NeighborSampler:
         with types or cut-offs, and for links, `Loader.batch` does the same.
         """
         self._graph._ensure_unmoved()
+        if isinstance(seeds, Mapping) or len(self._graph.node_types) > 1:
+            raise ValueError(
+                "seeds with node types must be named in a loader: "
+                "loader({name: ids}, batch_size=len(ids)).batch(epoch, 0)"
+            )
         ids = _inputs.ids(seeds, "seeds", self._graph.id_dtype)
         place = _scalars.word(epoch, "epoch"), _scalars.word(batch, "batch")
         return Batch(self._native.sample(ids, *place), self._graph)
@@ -175,8 +182,8 @@ class NeighborSampler:
         source and then every destination. The arguments from `labels` on are those of `loader`.
 
         Args:
-            pairs: Sources and destinations, as two arrays or one of shape `[2, N]`. They need not
-                be edges.
+            pairs: All sources and all destinations, as two arrays or one of shape `[2, N]`. They
+                need not be edges.
             edges: Or else the ids of the graph's edges to predict.
             relation: The relation that the links belong to, which a graph with several needs.
             reverse_relation: A relation of your own in which to exclude reverses. One made by
@@ -197,6 +204,8 @@ class NeighborSampler:
         targets: tuple[_native.Array | None, ...]
         if pairs is None:
             targets = _inputs.ids(edges, "edges", "uint64"), None
+        elif isinstance(pairs, list) and any(isinstance(pair, tuple) for pair in pairs):
+            raise TypeError("pairs must be (sources, destinations), not a list of single pairs")
         else:
             ends = zip(_inputs.two_rows(pairs, "pairs"), ("sources", "destinations"), strict=True)
             targets = tuple(_inputs.ids(ids, name, self._graph.id_dtype) for ids, name in ends)
