@@ -210,7 +210,7 @@ fn a_bad_folder_is_an_error_that_names_the_file() {
             "indptr.npy",
             b"0 2 2 3 3".to_vec(),
             Format,
-            ["no whole", ".npy header"],
+            ["only a .npy", "numpy.save"],
         ),
         (
             "indices.npy",
