@@ -20,7 +20,7 @@ const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", wheel::MYPY, wheel::NUMPY];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The steps to run [default: those up to wheel]
+    /// The steps to run [default: those up to outside]
     #[arg(value_name = "STEP")]
     steps: Vec<Step>,
 }
@@ -99,10 +99,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 impl Step {
     /// These each build much of the workspace once more, so they run only when named.
     fn is_slow(self) -> bool {
-        matches!(
-            self,
-            Self::Kit | Self::Outside | Self::FromSource | Self::EveryBuild
-        )
+        matches!(self, Self::FromSource | Self::EveryBuild)
     }
 
     fn is_portable(self) -> bool {
