@@ -32,8 +32,11 @@ def as_rank(rank, rendezvous, job, folder, arguments):
     torch.manual_seed(rank)
     result = job(folder, *arguments)
     (folder / f"result-{rank}").write_bytes(pickle.dumps(result))
-    dist.barrier()
-    dist.destroy_process_group()
+    # The other rank may exit before this one has left the barrier.
+    with contextlib.suppress(RuntimeError):
+        dist.barrier()
+    # Destroying the group can deadlock in torch: it holds the GIL, which a gloo thread waits for.
+    os._exit(0)
 
 
 @pytest.fixture
