@@ -27,6 +27,7 @@ struct Filter {
   u64 latest;
   const u64* excluded;
   u64 num_excluded;
+  const u64* excluded_bounds;  // Two for each seed; null if all rows exclude the whole list.
 
   // What is eligible of the entries begin..end, for the row at this position of the frontier's
   // list.
@@ -39,9 +40,15 @@ struct Filter {
         begin += partition_point(end - begin, [&](u64 i) { return times[begin + i] < limit[0]; });
       }
     }
-    Group group = span(begin, end);
+    u32 first = 0, count = u32(num_excluded);
+    if (excluded_bounds) {
+      const u64* bounds = excluded_bounds + 2 * seed_numbers[row];
+      first = u32(bounds[0]), count = u32(bounds[1]) - first;
+    }
+    Group group = span(begin, end, first, count);
     if (!times || !latest || group.len <= fanout) return group;
-    return span(fanout == 0 ? end : position(group, group.len - fanout), end);
+    begin = fanout == 0 ? end : position(group, group.len - fanout);
+    return span(begin, end, group.first_excluded, group.num_excluded);
   }
 
   // Where the group's `nth` eligible entry is stored.
@@ -59,10 +66,11 @@ struct Filter {
     return at < group.num_excluded && skipped[at] == position;
   }
 
-  __device__ Group span(u64 begin, u64 end) const {
-    u32 first = partition_point(u32(num_excluded), [&](u32 j) { return excluded[j] < begin; });
-    u32 count = partition_point(u32(num_excluded) - first,
-                                [&](u32 j) { return excluded[first + j] < end; });
+  // The entries begin..end, less those among the `count` excluded positions from `first` on.
+  __device__ Group span(u64 begin, u64 end, u32 first, u32 count) const {
+    u32 before = partition_point(count, [&](u32 j) { return excluded[first + j] < begin; });
+    first += before;
+    count = partition_point(count - before, [&](u32 j) { return excluded[first + j] < end; });
     return {begin, end - begin - count, 0, first, count};
   }
 };

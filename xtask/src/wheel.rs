@@ -22,9 +22,9 @@ const FROM_CONDA_FORGE: [&str; 7] = [
     "pytest=9.1.1",
     "pip",
 ];
-const FROM_PYPI: [&str; 2] = ["torch-geometric==2.8.1", MYPY];
+const FROM_PYPI: [&str; 3] = ["torch-geometric==2.8.1", "lightning==2.6.6", MYPY];
 
-/// The Python of an environment with PyTorch, PyTorch Geometric, pyg-lib, SciPy and pytest.
+/// The Python of an environment with PyTorch, PyTorch Geometric, pyg-lib, Lightning, SciPy and pytest.
 pub fn torch_python(sh: &Shell) -> Result<PathBuf> {
     let folder = target_dir().join("tools/torch");
     let (prefix, python) = (folder.join("env"), folder.join("env/bin/python"));

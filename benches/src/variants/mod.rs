@@ -165,7 +165,7 @@ impl<'a, B: Backend> Loaders<'a, B> {
                 let edges: Vec<_> = seeds.to_host()?.iter().map(|&edge| edge as u64).collect();
                 let links = LinkSeeds::edges(edges).negatives(Negatives::triplet(1));
                 sampler.link_loader(match kind {
-                    Kind::Links => links,
+                    Kind::Links => links.exclude(Exclude::Nothing),
                     _ => links.exclude(Exclude::TargetsAndReverses),
                 })?
             }

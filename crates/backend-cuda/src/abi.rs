@@ -71,6 +71,7 @@ structs! {
         latest: u64,
         excluded: Address,
         num_excluded: usize,
+        excluded_bounds: Address,
     }
     struct Pick {
         offsets: Address,

@@ -35,8 +35,14 @@ fn batch_number(name: &str) -> Option<usize> {
 
 impl BatchFolder {
     /// Creates the folder for a run of `batches` batches. Without `force`, any batches in it must
-    /// be the start of this run.
-    pub fn open(path: &Path, writer: BatchWriter, batches: usize, force: bool) -> Result<Self> {
+    /// be the start of this run. A run that `is_empty`, as after a failed export, replaces none.
+    pub fn open(
+        path: &Path,
+        writer: BatchWriter,
+        batches: usize,
+        is_empty: bool,
+        force: bool,
+    ) -> Result<Self> {
         let shown = path.display();
         fs::create_dir_all(path).with_context(|| format!("cannot create the folder {shown}"))?;
         let (mut kept, mut stale) = (Vec::new(), Vec::new());
@@ -45,13 +51,18 @@ impl BatchFolder {
             let entry = entry.with_context(unreadable)?;
             let name = entry.file_name().to_string_lossy().into_owned();
             match batch_number(&name) {
-                Some(number) if !force => kept.push(number),
+                Some(number) if !force || is_empty => kept.push(number),
                 None if !name.starts_with(PARTIAL_PREFIX) => {}
                 _ => stale.push(entry.path()),
             }
         }
         if let Some(&last) = kept.iter().max() {
             let name = file_name(last);
+            ensure!(
+                !force && batches > 0,
+                "this run is empty, with no seeds or no edges, so the batches in {shown} are not \
+                 replaced: check the input, or remove them first"
+            );
             ensure!(
                 last < batches,
                 "{shown} holds {name} from another run: this one has {batches} batches. \

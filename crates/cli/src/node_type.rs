@@ -20,7 +20,8 @@ pub fn find<'g, B: Backend, I: Id>(
         .context("--node-type")
 }
 
+/// The id table of the node type that [`find`] will give for the graph of `file`.
 pub fn id_table(file: &GraphFile, name: Option<&str>) -> Option<IdTable> {
-    name.map_or(file.id_table(), |name| file.id_table_of(name))
-        .cloned()
+    let name = name.or_else(|| file.node_type_names().next());
+    file.id_table_of(name?).cloned()
 }

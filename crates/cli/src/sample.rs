@@ -101,9 +101,6 @@ fn sample<B: Backend, I: Id + TryFrom<usize>>(
     if graph.relations().any(|edges| edges.has_weights()) {
         totals.graph_size += ", picked by weight";
     }
-    if seeds.is_empty() {
-        print_to_stderr("note: there are no seed nodes, so nothing is sampled");
-    }
     let mut loader = NeighborSampler::new(graph, &args.fanouts.0)
         .seed(args.seed)
         .replace(args.replace)
@@ -115,8 +112,12 @@ fn sample<B: Backend, I: Id + TryFrom<usize>>(
         loader = loader.workers(threads);
     }
     let batches = loader.num_batches().saturating_mul(args.epochs);
-    let open = |path| BatchFolder::open(path, writer, batches, args.force);
+    let is_empty = batches == 0 || graph.num_edges() == 0;
+    let open = |path| BatchFolder::open(path, writer, batches, is_empty, args.force);
     let mut folder = args.out.as_deref().map(open).transpose()?;
+    if loader.num_batches() == 0 {
+        print_to_stderr("note: there are no seed nodes, so nothing is sampled");
+    }
 
     let progress = batch_progress(batches)?;
     let started = Instant::now();

@@ -35,6 +35,25 @@ pub fn reachable(queue: &impl Queue, name: &str, from: Location) -> Result<()> {
     Ok(())
 }
 
+/// `BadOption` if the `name`d list of ids is a mask in disguise: a 0 or a 1 for each of `count`
+/// `things`. With up to two things that is also an ordinary list, and all zeros select nothing.
+pub fn not_a_mask(
+    name: &str,
+    mut ids: impl ExactSizeIterator<Item = u64> + Clone,
+    count: usize,
+    things: &str,
+) -> Result<()> {
+    let is_mask =
+        ids.len() == count && count > 2 && ids.clone().all(|id| id <= 1) && ids.any(|id| id == 1);
+    ensure!(
+        !is_mask,
+        BadOption,
+        "{name} has a 0 or a 1 for each of the {count} {things}, so it is a mask, but ids are \
+         needed: numpy.flatnonzero turns a mask into ids"
+    );
+    Ok(())
+}
+
 /// The first position whose value is negative or at least `bound`.
 pub fn first_outside<T: Integer>(
     queue: &mut impl Queue,

@@ -4,7 +4,10 @@ use std::any::{TypeId, type_name};
 use std::sync::Arc;
 
 use crate::host::HostMemory;
-use crate::{Backend, Buffer, Cores, Element, Id, List, Location, Queue, Result, check, ensure};
+use crate::{
+    Backend, Buffer, Cores, Element, Id, List, Loan, Location, Queue, Reading, Result, check,
+    ensure, error,
+};
 
 /// A table of features or labels: rows of equal width, one after another, of any element type.
 ///
@@ -18,6 +21,8 @@ pub struct Features {
     width: usize,
     row_bytes: usize,
     row_shape: Arc<[usize]>,
+    /// For memory that a foreign owner may free. Only the Python package makes such tables.
+    loan: Option<Arc<Loan>>,
 }
 
 impl Features {
@@ -45,6 +50,7 @@ impl Features {
             width,
             row_bytes,
             row_shape: [width].into(),
+            loan: None,
         })
     }
 
@@ -111,7 +117,10 @@ impl Features {
     /// This table in the memory of `backend`. A GPU gathers from its own memory far faster than
     /// from the host's, so upload what fits.
     pub fn upload(&self, backend: &impl Backend) -> Result<Self> {
-        let queue = &mut backend.queue(Cores::All)?;
+        let (queue, _reading) = (&mut backend.queue(Cores::All)?, self.read()?);
+        if queue.location() == self.location() {
+            return Ok(self.clone());
+        }
         let bytes = queue.place("the table", &self.bytes)?;
         queue.wait()?;
         Ok(self.holding(bytes))
@@ -139,16 +148,40 @@ impl Features {
         check::reachable(queue, "the table", self.location())?;
         let rows = queue.place("rows", &rows.into())?;
         check::in_range(queue, "rows", &rows, self.num_rows(), "rows")?;
-        let selected = self.gather(queue, &rows)?;
+        let selected = self.gather(queue, &rows)?.ok_or_else(moved)?;
         queue.wait().map(|()| selected)
     }
 
-    /// The table of these rows, which are in range, in the location of `queue`.
+    /// The table of these rows, which are in range, in the location of `queue`. There is none if
+    /// this table's loan has ended.
     #[doc(hidden)]
-    pub fn gather<P: Id>(&self, queue: &mut impl Queue, rows: &Buffer<P>) -> Result<Self> {
+    pub fn gather<P: Id>(&self, queue: &mut impl Queue, rows: &Buffer<P>) -> Result<Option<Self>> {
+        // Every backend has finished with a table on the host when `gather_rows` returns.
+        let Some(_reading) = Loan::read(self.loan.as_deref()) else {
+            return Ok(None);
+        };
         // Whole rows are copied into a new list, and lists are aligned for every element type.
         let bytes = queue.gather_rows(&self.bytes, self.row_bytes, rows)?;
-        Ok(self.holding(bytes))
+        Ok(Some(self.holding(bytes)))
+    }
+
+    /// This table, to be read only for as long as `loan` lasts.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn on_loan(self, loan: Option<Arc<Loan>>) -> Self {
+        Self { loan, ..self }
+    }
+
+    /// The loan that its memory is on, if any.
+    #[doc(hidden)]
+    pub fn loan(&self) -> Option<&Arc<Loan>> {
+        self.loan.as_ref()
+    }
+
+    /// What to hold while reading its [`bytes`](Self::bytes).
+    #[doc(hidden)]
+    pub fn read(&self) -> Result<Reading<'_>> {
+        Loan::read(self.loan.as_deref()).ok_or_else(moved)
     }
 
     /// The values' bytes.
@@ -162,7 +195,15 @@ impl Features {
         Self {
             bytes,
             row_shape,
+            loan: None,
             ..*self
         }
     }
+}
+
+fn moved() -> crate::Error {
+    error!(
+        Backend,
+        "another thread moved an array's memory while this call was about to read it: call again"
+    )
 }

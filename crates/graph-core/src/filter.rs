@@ -1,7 +1,5 @@
 //! Which of a group's entries one batch may pick.
 
-use std::ops::Range;
-
 use crate::{Buffer, View};
 
 /// Limits that change from batch to batch, so that they cannot be prepared into the matrix. They
@@ -14,8 +12,20 @@ use crate::{Buffer, View};
 pub struct Filter<'a, I> {
     /// The times that each row may see.
     pub window: Option<Window<'a, I>>,
-    /// Storage positions that are never picked: ascending, distinct and fewer than 2^32.
+    /// Storage positions that are never picked, fewer than 2^32 in all. They are ascending and
+    /// distinct, or with `excluded_by_seed`, each seed's part of them is.
     pub excluded: Option<&'a Buffer<u64>>,
+    /// Which part of `excluded` holds for each row. Without it, all of them hold for every row.
+    pub excluded_by_seed: Option<SeedParts<'a, I>>,
+}
+
+/// For each row of a frontier, the part of a list that belongs to the row's seed.
+#[derive(Clone, Copy)]
+pub struct SeedParts<'a, I> {
+    /// For each position in the frontier's list, a seed number `s`: the same as in any [`Window`].
+    pub seed_numbers: View<'a, I>,
+    /// The part of seed `s` is `bounds[2 * s]..bounds[2 * s + 1]`. Seeds may share a part.
+    pub bounds: &'a Buffer<u64>,
 }
 
 impl<I> Filter<'_, I> {
@@ -23,6 +33,7 @@ impl<I> Filter<'_, I> {
     pub const NONE: Self = Self {
         window: None,
         excluded: None,
+        excluded_by_seed: None,
     };
 }
 
@@ -50,11 +61,4 @@ pub fn sparse_row(index: &[u64], id: u64) -> u64 {
     let (word, bit) = (index[(id / 32) as usize], 1 << (id % 32));
     let row = (word >> 32) + u64::from((word & (bit - 1)).count_ones()) + 1;
     if word & bit == 0 { 0 } else { row }
-}
-
-/// The part of ascending `excluded` that lies in `span`.
-#[inline]
-pub fn excluded_in<'a>(excluded: &'a [u64], span: &Range<u64>) -> &'a [u64] {
-    let rest = &excluded[excluded.partition_point(|&position| position < span.start)..];
-    &rest[..rest.partition_point(|&position| position < span.end)]
 }

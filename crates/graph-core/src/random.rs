@@ -27,6 +27,13 @@ impl Key {
         Self(z ^ (z >> 31))
     }
 
+    /// A child that depends on each of `values` and on their order.
+    pub fn at_list(self, values: impl IntoIterator<Item = u64>) -> Self {
+        // A sum, so that the processor can work on many values at once.
+        let terms = (0..).zip(values).map(|(at, value)| self.at(at).at(value).0);
+        self.at(terms.fold(0, u64::wrapping_add))
+    }
+
     /// The random bits.
     #[inline]
     pub fn bits(self) -> u64 {

@@ -12,6 +12,10 @@ use crate::IdTable;
 pub struct GraphArrays {
     /// Every id is below this.
     pub num_nodes: usize,
+    /// Whether `num_nodes` is only the largest id plus 1, so that some numbers may be no nodes.
+    pub inferred_count: bool,
+    /// Whether the file's edges are followed by the reverse of each that is not a self-loop.
+    pub undirected: bool,
     /// The node that each edge leaves.
     pub sources: Ids,
     /// The node that each edge enters.
@@ -31,6 +35,8 @@ impl GraphArrays {
     pub fn new(num_nodes: usize, sources: Ids, destinations: Destinations) -> Self {
         Self {
             num_nodes,
+            inferred_count: false,
+            undirected: false,
             sources,
             destinations,
             weights: None,

@@ -16,8 +16,8 @@ use crate::{IdTable, limits};
 /// # Errors
 ///
 /// `NotListed` if an id is not in the table, `OutOfRange` unless every node is in `0..num_nodes`,
-/// `Overflow` if `num_nodes` does not fit `I`, and `Io`, `Format` or `Shape` if the file is not such
-/// a list.
+/// `Overflow` if `num_nodes` does not fit `I`, `BadOption` if the list is a mask with a 0 or a 1 for
+/// each node, and `Io`, `Format` or `Shape` if the file is not such a list.
 pub fn read_seeds<I: Id>(
     path: impl AsRef<Path>,
     num_nodes: usize,
@@ -31,7 +31,7 @@ pub fn read_seeds<I: Id>(
         },
     );
     check::fits_id::<I>("nodes", num_nodes)?;
-    in_file(path, || match Input::open(path, &Meter::default())? {
+    let read = || match Input::open(path, &Meter::default())? {
         Input::Npy(array) => Ok(array.read_list::<I>(|id| nodes.find_integer(id))?.into()),
         Input::Text(reader) => {
             let seeds = text::read_ids(reader, nodes)?.into_iter().map(I::with_bits);
@@ -41,6 +41,16 @@ pub fn read_seeds<I: Id>(
             Format,
             "the ids must be a text list or a .npy array, not an archive or a table"
         )),
+    };
+    in_file(path, || {
+        let seeds: Buffer<I> = read()?;
+        let [zero, one] = [0, 1].map(|id| nodes.find_integer(id).ok());
+        let as_written = seeds.host().iter().map(|node| match Some(node.bits()) {
+            node if node == zero => 0,
+            node if node == one => 1,
+            _ => u64::MAX,
+        });
+        check::not_a_mask("the list", as_written, num_nodes, "nodes").map(|()| seeds)
     })
 }
 
@@ -87,10 +97,14 @@ impl Nodes<'_> {
     fn listed(self, node: Option<usize>, id: &[u8]) -> Result<u64> {
         let Some(node) = node else {
             let example = self.id_table.and_then(|table| table.get(0));
+            let mask = match id {
+                b"0" | b"1" => ". If the file is a mask, list the ids of the nodes that it selects",
+                _ => "",
+            };
             return Err(error!(
                 NotListed,
                 "the id {} is not in the graph. List the ids in the graph's file, such as {}; \
-                 put a # and a space before any other text",
+                 put a # and a space before any other text{mask}",
                 quoted(id),
                 quoted(example.unwrap_or_default().as_bytes())
             ));

@@ -5,6 +5,8 @@ use graph_core::{
     Buffer, CsrParts, Float, Id, Integer, Number, Queue, Result, check, ensure, error,
 };
 
+use crate::time::Clock;
+
 /// Values of a matrix's entries, checked and in storage order.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Attributes {
@@ -14,6 +16,8 @@ pub(crate) struct Attributes {
     /// As ordered keys: each entry's own, and its column's.
     pub times: Option<Buffer<u64>>,
     pub source_times: Option<Buffer<u64>>,
+    /// That of the entries' own times.
+    pub clock: Option<Clock>,
 }
 
 impl Attributes {
@@ -25,7 +29,8 @@ impl Attributes {
                 weights: None,
                 labels: None,
                 times: None,
-                source_times: None
+                source_times: None,
+                clock: None
             }
         )
     }

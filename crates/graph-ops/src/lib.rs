@@ -17,8 +17,8 @@ mod time;
 
 pub use batch::{Batch, Block, Pairs, SampledEdges, SampledNodes};
 pub use fanout::Fanout;
-pub use graph::{Graph, GraphBuilder, NodeTypeRef, RelationRef, from_parts, to_parts};
+pub use graph::{Graph, GraphBuilder, NodeTypeRef, RelationRef, fingerprint, from_parts, to_parts};
 pub use loader::{Epoch, Loader, Share};
 pub use sampler::{Layout, NeighborSampler, Subgraph};
 pub use seeds::{Exclude, LinkSeeds, Negatives, NodeSeeds};
-pub use time::{Temporal, Time};
+pub use time::{Instant, Temporal, Time, Times};

@@ -11,6 +11,7 @@ use crate::backend::{Backend, on_backend};
 use crate::call::{LONG, exception, run};
 use crate::matrix::{Matrix, on_width};
 use crate::sampler::{Sampler, SamplerOptions};
+use crate::times::GivenTimes;
 
 #[pyclass(frozen, from_py_object, module = "graph_sampling._native")]
 #[derive(Clone)]
@@ -48,10 +49,11 @@ enum Relation {
 enum Attribute {
     Weights((Array,)),
     TagBias((Array, Array)),
-    Mask((Array,)),
+    /// With whether it stays out of relations that only happen to hold the reverses.
+    Mask((Array, bool)),
     EdgeTypes((Array, usize)),
-    EdgeTimes((Array,)),
-    NodeTimes((Array,)),
+    EdgeTimes((GivenTimes, bool)),
+    NodeTimes((GivenTimes,)),
     EdgeFeatures((String, Array)),
     NodeFeatures((String, Array)),
 }
@@ -72,20 +74,6 @@ impl Attribute {
         }
     }
 }
-
-/// Evaluates `$body` with `$values` as the array's times.
-macro_rules! on_times {
-    ($array:expr, $values:ident => $body:expr) => {
-        if $array.element() == $crate::array::Dtype::F64 {
-            let $values = $array.trusted::<f64>()?;
-            $body
-        } else {
-            let $values = $array.trusted::<i64>()?;
-            $body
-        }
-    };
-}
-pub(crate) use on_times;
 
 #[derive(IntoPyObject)]
 struct NodeTypeFacts {
@@ -116,7 +104,9 @@ trait AnyGraph: Send + Sync {
     fn relations(&self) -> Vec<RelationFacts>;
     fn csr(&self, relation: &str) -> Result<Matrix>;
     fn edge_types(&self, relation: &str) -> Result<Option<Array>>;
-    fn edge_times(&self, relation: &str) -> Result<Option<Array>>;
+    fn edge_mask(&self, relation: &str) -> Result<Option<Array>>;
+    fn edge_times(&self, relation: &str) -> Result<Option<(Array, u64)>>;
+    fn fingerprint(&self) -> Result<u64>;
     fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph>;
     fn sampler(&self, options: SamplerOptions) -> Result<Sampler>;
     fn write(&self, writer: &StoreWriter) -> Result<u64>;
@@ -169,9 +159,18 @@ impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
         Ok(table.as_ref().map(Array::of_table))
     }
 
-    fn edge_times(&self, relation: &str) -> Result<Option<Array>> {
-        let table = self.relation(relation)?.edge_times()?;
+    fn edge_mask(&self, relation: &str) -> Result<Option<Array>> {
+        let table = self.relation(relation)?.edge_mask()?;
         Ok(table.as_ref().map(Array::of_table))
+    }
+
+    fn edge_times(&self, relation: &str) -> Result<Option<(Array, u64)>> {
+        let times = self.relation(relation)?.exact_edge_times()?;
+        Ok(times.map(|(table, per_second)| (Array::of_table(&table), per_second)))
+    }
+
+    fn fingerprint(&self) -> Result<u64> {
+        graph_ops::fingerprint(self)
     }
 
     fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph> {
@@ -184,16 +183,14 @@ impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
             Attribute::TagBias((tags, bias)) => {
                 edges()?.with_tag_bias(tags.trusted::<u32>()?, &bias.trusted::<f64>()?.to_host()?)
             }
-            Attribute::Mask((mask,)) => edges()?.with_mask(mask.trusted()?),
+            Attribute::Mask((mask, alone)) => edges()?.alone(alone).with_mask(mask.trusted()?),
             Attribute::EdgeTypes((types, count)) => {
                 edges()?.with_edge_types(types.trusted::<u32>()?, count)
             }
-            Attribute::EdgeTimes((times,)) => {
-                on_times!(times, times => edges()?.with_edge_times(times))
-            }
-            Attribute::NodeTimes((times,)) => {
-                on_times!(times, times => nodes()?.with_node_times(times))
-            }
+            Attribute::EdgeTimes((times, alone)) => edges()?
+                .alone(alone)
+                .with_checked_times(times.checked("times")?),
+            Attribute::NodeTimes((times,)) => nodes()?.with_checked_times(times.checked("times")?),
             Attribute::EdgeFeatures((name, table)) => {
                 edges()?.with_edge_features(&name, table.table()?)
             }
@@ -253,7 +250,18 @@ impl Graph {
         run(py, LONG, move || graph.edge_types(&relation))
     }
 
-    fn edge_times(&self, py: Python<'_>, relation: String) -> PyResult<Option<Array>> {
+    fn edge_mask(&self, py: Python<'_>, relation: String) -> PyResult<Option<Array>> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.edge_mask(&relation))
+    }
+
+    fn fingerprint(&self, py: Python<'_>) -> PyResult<u64> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.fingerprint())
+    }
+
+    /// The times, and how many of them make a second.
+    fn edge_times(&self, py: Python<'_>, relation: String) -> PyResult<Option<(Array, u64)>> {
         let graph = Arc::clone(&self.0);
         run(py, LONG, move || graph.edge_times(&relation))
     }

@@ -13,13 +13,14 @@ mod loader;
 mod matrix;
 mod ops;
 mod sampler;
+mod times;
 
 /// The private half of graph_sampling.
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
     use crate::{
-        array::Array,
+        array::{Array, end_loans},
         backend::Backend,
         batch::Batch,
         files::{IdTable, read_graph, read_seeds, write_store},

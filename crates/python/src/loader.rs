@@ -15,8 +15,7 @@ use pyo3::prelude::*;
 use crate::array::Array;
 use crate::batch::Batch;
 use crate::call::{LONG, exception, run, spawn, wait};
-use crate::graph::on_times;
-use crate::sampler::Number;
+use crate::times::GivenTimes;
 
 /// How long dropping an epoch waits for its workers, which finish the batches that they are on.
 const PATIENCE: Duration = Duration::from_millis(250);
@@ -28,7 +27,7 @@ pub struct LoaderOptions {
     /// For seed nodes: relations, each with edge ids.
     #[pyo3(default)]
     exclude_edges: Vec<(String, Array)>,
-    cutoffs: Option<Array>,
+    cutoffs: Option<GivenTimes>,
     labels: Option<Array>,
     batch_size: usize,
     shuffle: bool,
@@ -55,9 +54,15 @@ struct Links {
     targets: (Array, Option<Array>),
     relation: Option<String>,
     reverse_relation: Option<String>,
-    /// A ratio or a number per link, the weights of both ends, and whether they are filtered.
-    negatives: Option<(Number, Option<Array>, Option<Array>, bool)>,
-    exclude: String,
+    /// How many there are, the weights of both ends, and whether they are filtered.
+    negatives: Option<(Amount, Option<Array>, Option<Array>, bool)>,
+    exclude: Option<String>,
+}
+
+#[derive(Clone, Copy, FromPyObject)]
+enum Amount {
+    PerLink(usize),
+    Ratio(f64),
 }
 
 impl LoaderOptions {
@@ -66,7 +71,7 @@ impl LoaderOptions {
             ($seeds:expr) => {{
                 let mut seeds = $seeds;
                 if let Some(cutoffs) = &self.cutoffs {
-                    seeds = on_times!(cutoffs, cutoffs => seeds.cutoffs(cutoffs));
+                    seeds = seeds.checked_cutoffs(cutoffs.checked("cutoffs"));
                 }
                 match &self.labels {
                     Some(labels) => seeds.labels(labels.table()?),
@@ -128,8 +133,8 @@ impl Links {
         }
         if let Some((amount, src_weights, dst_weights, filtered)) = &self.negatives {
             let mut negatives = match *amount {
-                Number::Real(ratio) => Negatives::binary(ratio),
-                Number::Whole(per_link) => Negatives::triplet(per_link as usize),
+                Amount::Ratio(ratio) => Negatives::binary(ratio),
+                Amount::PerLink(per_link) => Negatives::triplet(per_link),
             };
             if let Some(weights) = src_weights {
                 negatives = negatives.src_weights(&weights.trusted::<f64>()?.to_host()?);
@@ -139,11 +144,12 @@ impl Links {
             }
             links = links.negatives(negatives.filtered(*filtered));
         }
-        Ok(links.exclude(match self.exclude.as_str() {
-            "targets" => Exclude::Targets,
-            "targets_and_reverses" => Exclude::TargetsAndReverses,
-            _ => Exclude::Nothing,
-        }))
+        Ok(match self.exclude.as_deref() {
+            None => links,
+            Some("targets") => links.exclude(Exclude::Targets),
+            Some("targets_and_reverses") => links.exclude(Exclude::TargetsAndReverses),
+            Some(_) => links.exclude(Exclude::Nothing),
+        })
     }
 }
 

@@ -9,6 +9,7 @@ use crate::array::Array;
 use crate::batch::Batch;
 use crate::call::{LONG, run};
 use crate::loader::{Loader, LoaderOptions};
+use crate::times::Duration;
 
 #[pyclass(frozen, module = "graph_sampling._native")]
 pub struct Sampler {
@@ -28,20 +29,13 @@ pub struct SamplerOptions {
     subgraph: Option<String>,
     disjoint: bool,
     /// Whether it takes the latest edges, whether it is strict, and the window.
-    temporal: Option<(bool, bool, Option<Number>)>,
+    temporal: Option<(bool, bool, Option<Duration>)>,
 }
 
 #[derive(FromPyObject)]
 enum Fanouts {
     PerHop(Vec<i64>),
     PerEdgeType(Vec<Vec<i64>>),
-}
-
-/// Python's `int` or `float`.
-#[derive(Clone, Copy, FromPyObject)]
-pub enum Number {
-    Whole(i64),
-    Real(f64),
 }
 
 pub fn fanouts(signed: &[i64]) -> Result<Vec<Fanout>> {
@@ -79,8 +73,7 @@ impl SamplerOptions {
             let temporal = Temporal::new().latest(latest).strict(strict);
             sampler = sampler.temporal(match window {
                 None => temporal,
-                Some(Number::Whole(window)) => temporal.window(window),
-                Some(Number::Real(window)) => temporal.window(window),
+                Some(window) => temporal.exact_window(window.into()),
             })?;
         }
         Ok(Sampler {

@@ -168,16 +168,6 @@ def test_borrowed_memory_is_held_and_then_let_go():
     eventually(lambda: plain() and alive() is None)
 
 
-def test_a_tensor_that_has_moved_is_noticed():
-    x = torch.zeros(NODES, 100_000)
-    sampler = NeighborSampler(plain().with_node_features("x", x), [])
-    loader = NeighborSampler(plain(), []).loader(range(NODES), labels=x)
-    x.share_memory_()
-    for use in (lambda: sampler.sample([0]), lambda: loader.epoch(0)):
-        with pytest.raises(ValueError, match="share_memory_"):
-            use()
-
-
 def test_results_are_not_copied_and_outlive_everything():
     graph = plain().with_node_features("x", np.tile(X, 100))
     loader = NeighborSampler(graph, [10, 10]).loader(SOURCES, batch_size=500)

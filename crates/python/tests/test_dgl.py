@@ -138,6 +138,22 @@ def test_the_last_fanout_is_the_seeds_and_filters_use_none_up():
     assert sampler.sample(g, [])[2][0].num_src_nodes() == 0
 
 
+def test_a_mask_that_changes_is_seen_and_holds_only_for_its_own_edge_type():
+    g = dgl.heterograph({("a", "to", "b"): ([0, 1], [0, 0]), ("b", "back", "a"): ([0, 0], [0, 1])})
+    sampler, seeds = ours.NeighborSampler([-1], mask="kept"), {"a": [0, 1], "b": [0]}
+
+    def sampled():
+        (block,) = sampler.sample(g, seeds)[2]
+        return [block.edges[name].data[dgl.EID].tolist() for name in ("to", "back")]
+
+    g.edges["to"].data["kept"] = torch.tensor([True, False])
+    assert sampled() == [[0], [0, 1]]
+    g.edges["to"].data["kept"][1] = True
+    assert sampled() == [[0, 1], [0, 1]]
+    g.edges["to"].data["kept"] = torch.tensor([False, True])
+    assert sampled() == [[1], [0, 1]]
+
+
 @pytest.mark.parametrize("context", [None, "fork", "spawn"])
 def test_manual_seed_repeats_a_run_whose_batches_differ(context):
     g, sampler = homogeneous(), ours.NeighborSampler([20, 20], replace=True)

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import itertools
 import multiprocessing
 import os
 import pickle
@@ -18,6 +19,7 @@ from graph_sampling.distributed import ShardedFeatures, share
 from graph_sampling.pyg import NeighborLoader
 from pyg_cases import NODES, contents, homogeneous
 from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DistributedSampler
 from torch_geometric.data import Data
 
 PATIENCE = 300
@@ -174,3 +176,83 @@ def test_a_killed_run_resumes_to_the_same_batches(on_two_ranks):
     assert len(unbroken[0]) == 15 and unbroken[0] != unbroken[1]
     on_two_ranks(checkpointed, 7, exit_code=-signal.SIGKILL)
     assert on_two_ranks(checkpointed, None) == [batches[7:] for batches in unbroken]
+
+
+def seeds_of(batches):
+    return [seed for batch in batches for seed in batch.n_id[: batch.batch_size].tolist()]
+
+
+def is_one_epoch(ours, theirs):
+    return sorted(ours + theirs) == list(range(NODES))
+
+
+def look_and_train(folder):
+    runs = []
+    for looker in range(2):
+        made = loader(folder, NODES, "exact")
+        for _ in range(2):
+            if dist.get_rank() == looker:
+                next(iter(made))
+            dist.barrier()
+            runs.append(seeds_of(made))
+        if dist.get_rank() == looker:
+            next(iter(loader(folder, NODES, "exact")))
+        runs.append(seeds_of(loader(folder, NODES, "exact")))
+    return runs
+
+
+def test_ranks_agree_after_one_has_looked_at_a_batch(on_two_ranks):
+    ours, theirs = on_two_ranks(look_and_train)
+    assert all(map(is_one_epoch, ours, theirs))
+    assert len(set(map(tuple, ours))) == len(ours)
+
+
+def look_for_long(folder, sets_epoch):
+    made = loader(folder, NODES, "exact")
+    if dist.get_rank() == 0:
+        seeds_of(itertools.islice(made, 3))
+    dist.barrier()
+    if sets_epoch:
+        made.set_epoch(0)
+    try:
+        return seeds_of(made)
+    except RuntimeError as error:
+        return str(error)
+
+
+def test_ranks_that_disagree_say_so_and_set_epoch_mends_it(on_two_ranks):
+    assert any("set_epoch" in each for each in on_two_ranks(look_for_long, False))
+    assert is_one_epoch(*on_two_ranks(look_for_long, True))
+
+
+def follow_torch(folder):
+    runs, kept = [], loader(folder, NODES, "exact")
+    for seed in (10, 20, 10):
+        for made in (None, kept):
+            torch.manual_seed(seed + dist.get_rank())
+            runs.append(seeds_of(made or loader(folder, NODES, "exact")))
+    return runs
+
+
+def test_ranks_follow_the_generator_of_rank_0(on_two_ranks):
+    ours, theirs = on_two_ranks(follow_torch)
+    assert all(map(is_one_epoch, ours, theirs))
+    assert ours[0] == ours[1] == ours[4] == ours[5] != ours[2] == ours[3]
+
+
+def resume_from_rank_0(folder):
+    def make():
+        return NeighborLoader(DATA, [2], batch_size=4, sampler=DistributedSampler(range(NODES)))
+
+    unbroken, resumed = make(), make()
+    unbroken.sampler.set_epoch(5)
+    batches = iter(unbroken)
+    contents(itertools.islice(batches, 2))
+    state = [unbroken.state_dict()]
+    dist.broadcast_object_list(state)
+    resumed.load_state_dict(state[0])
+    return contents(resumed) == contents(batches)
+
+
+def test_one_state_resumes_every_rank_of_a_distributed_sampler(on_two_ranks):
+    assert on_two_ranks(resume_from_rank_0) == [True, True]

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use graph_core::{Id, Window, excluded_in};
+use graph_core::{Filter, Id, Window};
 
 use crate::machine::prefetch;
 
@@ -97,47 +97,64 @@ impl Search {
     }
 }
 
-/// The excluded positions, indexed by their high bits so that most spans need no search.
-pub struct Exclusions<'a> {
+/// The excluded positions, and the means to find those of a span.
+pub struct Exclusions<'a, I> {
     pub positions: &'a [u64],
-    /// For each value of the high bits, how many positions have a lower one. Then their total.
-    before: Vec<u32>,
-    shift: u32,
+    index: Index<'a, I>,
 }
 
-impl<'a> Exclusions<'a> {
+enum Index<'a, I> {
+    /// One list for all rows, indexed by its high bits so that most spans need no search. For each
+    /// value of those bits, `before` counts the positions that have a lower one.
+    HighBits { before: Vec<u32>, shift: u32 },
+    /// A list for each seed, as in [`graph_core::SeedParts`].
+    Seeds { numbers: &'a [I], bounds: &'a [u64] },
+}
+
+impl<'a, I: Id> Exclusions<'a, I> {
     /// An index for about `lookups` spans in a matrix of `entries`, unless nothing is excluded.
-    pub fn new(positions: &'a [u64], entries: usize, lookups: usize) -> Option<Self> {
-        if positions.is_empty() {
-            return None;
-        }
-        let buckets = (8 * positions.len()).min(lookups).max(1);
-        let shift = (entries / buckets).max(1).ilog2() + 1;
-        let mut before = Vec::with_capacity((entries >> shift) + 2);
-        let mut count = 0;
-        for bucket in 0..(entries >> shift) as u64 + 2 {
-            let rest = positions[count..].iter();
-            count += rest.take_while(|&&at| at >> shift < bucket).count();
-            before.push(count as u32);
-        }
-        Some(Self {
-            positions,
-            before,
-            shift,
-        })
+    pub fn new(filter: &Filter<'a, I>, entries: usize, lookups: usize) -> Option<Self> {
+        let positions = filter.excluded.filter(|list| !list.is_empty())?.host();
+        let index = match filter.excluded_by_seed {
+            Some(parts) => Index::Seeds {
+                numbers: parts.seed_numbers.host(),
+                bounds: parts.bounds.host(),
+            },
+            None => {
+                let buckets = (8 * positions.len()).min(lookups).max(1);
+                let shift = (entries / buckets).max(1).ilog2() + 1;
+                let mut before = Vec::with_capacity((entries >> shift) + 2);
+                let mut count = 0;
+                for bucket in 0..(entries >> shift) as u64 + 2 {
+                    let rest = positions[count..].iter();
+                    count += rest.take_while(|&&at| at >> shift < bucket).count();
+                    before.push(count as u32);
+                }
+                Index::HighBits { before, shift }
+            }
+        };
+        Some(Self { positions, index })
     }
 
-    /// Which of the positions lie in `span`.
+    /// Which of the positions lie in `span` and hold for its row.
     #[inline(always)]
-    pub fn within(&self, span: &Range<u64>) -> Range<usize> {
-        let first = self.before[(span.start >> self.shift) as usize] as usize;
-        let end = self.before[(span.end >> self.shift) as usize + 1] as usize;
-        if first == end {
+    pub fn within(&self, span: &Span) -> Range<usize> {
+        let Range { start, end } = span.entries;
+        let near = match &self.index {
+            Index::HighBits { before, shift } => {
+                let [first, last] = [start, end].map(|position| (position >> shift) as usize);
+                before[first] as usize..before[last + 1] as usize
+            }
+            Index::Seeds { numbers, bounds } => {
+                let seed = numbers[span.owner].bits() as usize;
+                bounds[2 * seed] as usize..bounds[2 * seed + 1] as usize
+            }
+        };
+        if near.is_empty() {
             return 0..0;
         }
-        let near = &self.positions[first..end];
-        let first = first + near.partition_point(|&position| position < span.start);
-        first..first + excluded_in(&self.positions[first..end], span).len()
+        let below = |limit| self.positions[near.clone()].partition_point(|&at| at < limit);
+        near.start + below(start)..near.start + below(end)
     }
 }
 

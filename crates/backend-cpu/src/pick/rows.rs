@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use graph_core::{Buffer, Id, Pick, Rule, bias};
+use graph_core::{Id, Pick, Rule, bias};
 
 use super::filter::{BLOCK, Exclusions, Searches, Span, skipped};
 use super::lanes::LANES;
@@ -17,19 +17,18 @@ pub struct Rows<'a, I> {
     owners: Option<&'a [I]>,
     first_owner: usize,
     offsets: &'a [u64],
-    exclusions: Option<Exclusions<'a>>,
+    exclusions: Option<Exclusions<'a, I>>,
 }
 
 impl<'a, I: Id> Rows<'a, I> {
     pub fn new(pick: &'a Pick<'a, I>, ids: &'a [I], owners: Option<&'a [I]>) -> Self {
-        let excluded = pick.filter.excluded.map_or(&[][..], Buffer::host);
         Self {
             pick,
             ids,
             owners,
             first_owner: pick.frontier.start.bound(),
             offsets: pick.offsets.host(),
-            exclusions: Exclusions::new(excluded, pick.columns.len(), ids.len()),
+            exclusions: Exclusions::new(&pick.filter, pick.columns.len(), ids.len()),
         }
     }
 
@@ -201,7 +200,7 @@ impl<'a, I: Id> Rows<'a, I> {
     #[inline(always)]
     fn eligible(&self, span: &Span) -> Eligible {
         let (all, mut within) = match &self.exclusions {
-            Some(exclusions) => (exclusions.positions, exclusions.within(&span.entries)),
+            Some(exclusions) => (exclusions.positions, exclusions.within(span)),
             None => (&[][..], 0..0),
         };
         let Range { mut start, end } = span.entries;

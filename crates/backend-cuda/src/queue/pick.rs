@@ -124,16 +124,20 @@ impl CudaQueue {
         })
     }
 
-    fn filter<I: Id>(&mut self, Filter { window, excluded }: Filter<'_, I>) -> abi::Filter {
+    fn filter<I: Id>(&mut self, given: Filter<'_, I>) -> abi::Filter {
         let mut filter = abi::Filter::default();
-        if let Some(window) = window {
+        if let Some(window) = given.window {
             filter.times = self.words(window.times).data;
             filter.seed_numbers = self.words(window.seed_numbers);
             filter.limits = self.words(window.limits).data;
             filter.latest = window.latest.into();
         }
-        if let Some(excluded) = excluded {
+        if let Some(excluded) = given.excluded {
             (filter.excluded, filter.num_excluded) = (self.words(excluded).data, excluded.len());
+        }
+        if let Some(parts) = given.excluded_by_seed {
+            filter.seed_numbers = self.words(parts.seed_numbers);
+            filter.excluded_bounds = self.words(parts.bounds).data;
         }
         filter
     }

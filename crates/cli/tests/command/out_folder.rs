@@ -52,11 +52,25 @@ fn force_replaces_batches_and_nothing_else() {
     }
     scratch.run(&format!("{SAMPLE} --force"));
     assert!(scratch.files("new/out") == scratch.files("expected"));
+}
 
-    scratch.write("none.txt", "");
-    scratch.run_with_note(
-        &format!("{SAMPLE} --force --seeds none.txt"),
-        "no seed nodes",
-    );
-    assert!(scratch.files("new/out").keys().eq(["batch-1.npz"]));
+#[test]
+fn an_empty_input_replaces_no_batches_and_no_store() {
+    let scratch = Scratch::new();
+    scratch.run(SAMPLE);
+    scratch.run("convert edges.txt store");
+    let before = [scratch.files("new/out"), scratch.files("store")];
+    scratch.write("empty.txt", "");
+    scratch.write("header.csv", "source,target\n");
+    for input in ["empty.txt", "header.csv", "empty.txt --num-nodes 5"] {
+        scratch.fails(&format!("sample {input} --out new/out --force"), &["empty"]);
+        scratch.fails(&format!("convert {input} store --force"), &["empty"]);
+    }
+    scratch.fails(&format!("{SAMPLE} --force --seeds empty.txt"), &["empty"]);
+    assert!([scratch.files("new/out"), scratch.files("store")] == before);
+
+    scratch.run_with_note("sample edges.txt --seeds empty.txt --out other", "no seed");
+    for _ in 0..2 {
+        scratch.run("convert empty.txt empty-store --force");
+    }
 }

@@ -41,3 +41,22 @@ fn seeds_are_names_and_a_fanout_applies_to_each_type() {
     scratch.write("seeds.txt", "bob\n1\n");
     scratch.fails(command, &["seeds.txt: line 2", "\"1\" is not in the graph"]);
 }
+
+#[test]
+fn a_mask_is_not_taken_for_a_list_of_seeds() {
+    let scratch = Scratch::new();
+    scratch.write("mask.txt", "0\n1\n1\n0\n");
+    scratch.write("plain.csv", "0,1\n2,3\n");
+    scratch.write("sparse.csv", "0,1\n2000000,3000000\n");
+    scratch.write("far.csv", "7000000,8000000\n2000000,3000000\n");
+    for graph in [
+        "plain.csv",
+        "plain.csv --named-ids",
+        "sparse.csv",
+        "far.csv",
+    ] {
+        scratch.fails(&format!("sample {graph} --seeds mask.txt"), &["is a mask"]);
+    }
+    scratch.write("seeds.txt", "0\n1\n1\n");
+    scratch.run("sample plain.csv --seeds seeds.txt");
+}

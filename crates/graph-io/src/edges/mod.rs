@@ -143,6 +143,8 @@ impl EdgeList {
         let weights = self.weights.map(Growing::finish).transpose()?;
         Ok(GraphArrays {
             num_nodes,
+            inferred_count: self.num_nodes.is_none() && id_table.is_none(),
+            undirected: false,
             sources: sources.finish(num_nodes)?,
             destinations,
             weights: weights.map(Reals::F64),

@@ -24,6 +24,7 @@ fn add<I: Id>(mut graph: GraphArrays, ids: fn(Buffer<I>) -> Ids) -> Result<Graph
     };
     let (from, to) = (sources.to_host()?, destinations.to_host()?);
     let reversed: Vec<bool> = from.iter().zip(&*to).map(|(from, to)| from != to).collect();
+    graph.undirected = true;
     graph.sources = ids(followed_by(&sources, &destinations, &reversed)?);
     graph.destinations =
         Destinations::Listed(ids(followed_by(&destinations, &sources, &reversed)?));

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
-use graph_core::parts::TimeValues;
+use graph_core::parts::{self, TimeValues};
 use graph_core::{Result, ensure, error};
 
 use super::id_cell::{has_thousands, plain_id};
@@ -106,10 +106,9 @@ impl Time {
 
     /// Seconds, from a count of ticks.
     pub fn of_ticks(ticks: i128, per_second: i64) -> Self {
-        let per_second = i128::from(per_second);
-        match (ticks / per_second, ticks % per_second) {
-            (seconds, 0) => Self::Whole(seconds as i64),
-            (seconds, rest) => Self::Real(seconds as f64 + rest as f64 / per_second as f64),
+        match ticks % i128::from(per_second) {
+            0 => Self::Whole((ticks / i128::from(per_second)) as i64),
+            _ => Self::Real(parts::seconds(ticks, per_second as u64)),
         }
     }
 }

@@ -7,7 +7,7 @@ use graph_core::parts::{GraphParts, NamedFeatures, NodeTypeParts, RelationParts,
 use graph_core::weights::Reals;
 use graph_core::{Buffer, Element, Features, Id, Result, ensure};
 
-use super::manifest::{EdgeTypes, Ids, Manifest, NodeType, Relation, Table};
+use super::manifest::{EdgeTypes, Extra, Ids, Manifest, NodeType, Relation, Table};
 use super::{IdTables, ensure_an_id_each};
 use crate::IdTable;
 use crate::table::ElementType;
@@ -19,12 +19,20 @@ pub fn lay_out<I: Id>(
 ) -> Result<(Manifest, Vec<(String, Features)>)> {
     let (mut layout, mut tables) = (Layout::default(), tables.clone());
     let (mut node_types, mut relations) = (Vec::new(), Vec::new());
+    let mut extra = Extra {
+        time_digits: parts.time_digits,
+        ..Extra::default()
+    };
     for (number, nodes) in parts.node_types.iter().enumerate() {
         layout.prefix = format!("node-type-{number}");
+        extra
+            .inferred_num_nodes
+            .extend(nodes.inferred_count.then_some(number));
         node_types.push(layout.node_type(nodes, tables.nodes.remove(&nodes.name))?);
     }
     for (number, edges) in parts.relations.iter().enumerate() {
         layout.prefix = format!("relation-{number}");
+        extra.undirected.extend(edges.undirected.then_some(number));
         relations.push(layout.relation(edges, &mut tables.edge_types)?);
     }
     for (kind, left) in [
@@ -39,7 +47,10 @@ pub fn lay_out<I: Id>(
             name.map_or("", |name| name)
         );
     }
-    Ok((Manifest::new(node_types, relations), layout.arrays))
+    let mut manifest = Manifest::new(node_types, relations);
+    manifest.ticks_per_second = Some(parts.ticks_per_second).filter(|&ticks| ticks > 1);
+    manifest.extra = extra;
+    Ok((manifest, layout.arrays))
 }
 
 #[derive(Default)]

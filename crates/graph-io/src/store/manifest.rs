@@ -1,13 +1,13 @@
 //! `manifest.json`, and the names of the files that it lists.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use graph_core::{Result, ensure, error};
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::input::{in_file, io_error};
 use crate::table::open_regular;
@@ -28,9 +28,43 @@ pub struct Manifest {
     version: u64,
     pub node_types: Vec<NodeType>,
     pub relations: Vec<Relation>,
-    /// For what later releases add and this one may do without.
-    #[serde(default, skip_serializing, rename = "extra")]
-    _extra: IgnoredAny,
+    /// How many of the integer times make a second, if they are dates with fractions of one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticks_per_second: Option<u64>,
+    #[serde(
+        default,
+        skip_serializing_if = "Extra::is_empty",
+        deserialize_with = "Extra::read"
+    )]
+    pub extra: Extra,
+}
+
+/// What a reader may do without, and still have the same graph.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Extra {
+    /// The positions of the node types whose count is only a file's largest id plus 1.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub inferred_num_nodes: BTreeSet<usize>,
+    /// The positions of the relations that were read as undirected.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub undirected: BTreeSet<usize>,
+    /// The digits of the significand of the narrower float type that the times were given in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_digits: Option<u32>,
+}
+
+impl Extra {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The format lets this key hold anything, so what is not understood is left out.
+    fn read<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let value = Some(serde_json::Value::deserialize(from)?).filter(|it| it.is_object());
+        let known = value.and_then(|value| serde_json::from_value(value).ok());
+        Ok(known.unwrap_or_default())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,7 +135,8 @@ impl Manifest {
             version: VERSION,
             node_types,
             relations,
-            _extra: IgnoredAny,
+            ticks_per_second: None,
+            extra: Extra::default(),
         }
     }
 
@@ -143,6 +178,12 @@ impl Manifest {
             }
         );
         let manifest: Self = serde_json::from_slice(json).map_err(damaged)?;
+        let ticks = manifest.ticks_per_second.unwrap_or(1);
+        ensure!(
+            (0..=6).any(|power| ticks == 1000u64.pow(power)),
+            Format,
+            "ticks_per_second is {ticks}, but must be a power of 1,000 up to 10^18"
+        );
         for (file, _) in manifest.files() {
             ensure!(
                 is_array_name(file),
@@ -151,6 +192,10 @@ impl Manifest {
             );
         }
         Ok(manifest)
+    }
+
+    pub fn has_edges(&self) -> bool {
+        self.relations.iter().any(|edges| edges.num_edges > 0)
     }
 
     /// The file of every array, and for a table of features the name of its element type.

@@ -89,17 +89,11 @@ impl Store {
         counts.fold(0, usize::saturating_add)
     }
 
-    /// The names of the first node type and the first relation.
-    pub fn first_names(&self) -> (&str, &str) {
-        let Manifest {
-            node_types,
-            relations,
-            ..
-        } = &self.manifest;
-        (
-            node_types.first().map_or("", |it| &it.name),
-            relations.first().map_or("", |it| &it.name),
-        )
+    /// The names of its node types, and those of its relations.
+    pub fn names(&self) -> [Vec<&str>; 2] {
+        let node_types = self.manifest.node_types.iter().map(|it| &*it.name);
+        let relations = self.manifest.relations.iter().map(|it| &*it.name);
+        [node_types.collect(), relations.collect()]
     }
 
     /// Whether node ids have 64 bits.
@@ -110,11 +104,12 @@ impl Store {
 
     /// The graph's arrays. Node ids are copied only if `I` has another width.
     pub fn parts<I: Id>(&self) -> Result<GraphParts<I>> {
-        let node_type = |nodes: &manifest::NodeType| {
+        let node_type = |(number, nodes): (usize, &manifest::NodeType)| {
             check::fits_id::<I>("nodes", nodes.num_nodes).map_err(|it| self.blame(it))?;
             Ok(NodeTypeParts {
                 name: Arc::clone(&nodes.name),
                 count: nodes.num_nodes,
+                inferred_count: self.manifest.extra.inferred_num_nodes.contains(&number),
                 times: self.times(nodes.times.as_deref())?,
                 features: self.features(&nodes.features),
             })
@@ -125,11 +120,18 @@ impl Store {
             ..
         } = &self.manifest;
         Ok(GraphParts {
-            node_types: node_types.iter().map(node_type).collect::<Result<_>>()?,
+            node_types: node_types
+                .iter()
+                .enumerate()
+                .map(node_type)
+                .collect::<Result<_>>()?,
             relations: relations
                 .iter()
-                .map(|it| self.relation(it))
+                .enumerate()
+                .map(|(number, edges)| self.relation(number, edges))
                 .collect::<Result<_>>()?,
+            ticks_per_second: self.manifest.ticks_per_second.unwrap_or(1),
+            time_digits: self.manifest.extra.time_digits,
         })
     }
 
@@ -142,7 +144,11 @@ impl Store {
         }
     }
 
-    fn relation<I: Id>(&self, edges: &manifest::Relation) -> Result<RelationParts<I>> {
+    fn relation<I: Id>(
+        &self,
+        number: usize,
+        edges: &manifest::Relation,
+    ) -> Result<RelationParts<I>> {
         let (sources, count) = (self.nodes(&edges.sources)?, edges.num_edges);
         let same = check::same_len((&edges.sources, sources.len()), ("the manifest", count));
         same.map_err(|error| self.blame(error))?;
@@ -166,6 +172,7 @@ impl Store {
                 .map(|it| self.list(it))
                 .transpose()?,
             consecutive_ids: edges.consecutive_edge_ids,
+            undirected: self.manifest.extra.undirected.contains(&number),
             weights: weights.transpose()?,
             mask: edges.mask.as_deref().map(|it| self.list(it)).transpose()?,
             edge_types: edge_types.transpose()?,

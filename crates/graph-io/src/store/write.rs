@@ -7,11 +7,11 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread;
 
 use graph_core::parts::GraphParts;
-use graph_core::{Error, Features, Id, Result, error};
+use graph_core::{Error, Features, Id, Result, ensure, error};
 
 use super::aside::Aside;
 use super::layout::lay_out;
-use super::{IdTables, manifest};
+use super::{IdTables, is_store, manifest};
 use crate::input::in_file;
 use crate::{Progress, table};
 
@@ -27,8 +27,16 @@ pub fn write<I: Id>(
     progress: &Progress,
 ) -> Result<u64> {
     let (manifest, arrays) = lay_out(parts, tables)?;
-    let manifest = manifest.to_json()?;
+    let (has_edges, manifest) = (manifest.has_edges(), manifest.to_json()?);
     in_file(path, || {
+        // An export that failed often leaves an empty file, or only a header.
+        let old_has_edges = || manifest::Manifest::read(path).map_or(true, |old| old.0.has_edges());
+        ensure!(
+            has_edges || !force || !is_store(path) || !old_has_edges(),
+            Shape,
+            "the new graph is empty, with no edges, so the store that is here is not replaced: \
+             check the input, or remove the store first"
+        );
         let aside = Aside::new(path, force)?;
         let bytes = write_synced(&aside.store(), &arrays, &manifest, progress)?;
         aside.put_in_place().map(|()| bytes)
@@ -59,6 +67,8 @@ fn write_files(
     to_sync: SyncSender<File>,
 ) -> Result<u64> {
     let total = arrays.iter().map(|(_, it)| it.bytes().len() as u64).sum();
+    let reading = arrays.iter().map(|(_, array)| array.read());
+    let _reading = reading.collect::<Result<Vec<_>>>()?;
     let (mut done, mut other_bytes) = (0, 0);
     let mut create = |name: &str, start: &[u8]| {
         other_bytes += start.len() as u64;

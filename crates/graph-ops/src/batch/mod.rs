@@ -19,12 +19,17 @@ use crate::graph::{NamedFeatures, number_of};
 /// A sampled neighbourhood, renumbered from 0, in the backend's memory.
 ///
 /// It has [`SampledNodes`] for each of the graph's node types and [`SampledEdges`] for each of its
-/// relations, empty ones too. The plain accessors, from [`nodes`](Self::nodes) to
-/// [`blocks`](Self::blocks), are those of the first of each, which in a homogeneous graph is the
-/// only one. On any other graph use [`node_type`](Self::node_type) and [`relation`](Self::relation).
+/// relations, empty ones too.
 ///
 /// The buffers stay valid and unchanged for as long as they are held, and their memory is reused
 /// once they are dropped.
+///
+/// # Panics
+///
+/// [`nodes`](Self::nodes) and [`seed_numbers`](Self::seed_numbers) panic if the graph has several
+/// node types: use [`node_type`](Self::node_type). [`src`](Self::src), [`dst`](Self::dst),
+/// [`edge_ids`](Self::edge_ids) and [`blocks`](Self::blocks) panic if it has several relations: use
+/// [`relation`](Self::relation).
 #[derive(Clone, Debug)]
 pub struct Batch<I: Id> {
     pub(crate) node_types: Vec<SampledNodes<I>>,
@@ -36,34 +41,41 @@ pub struct Batch<I: Id> {
 
 impl<I: Id> Batch<I> {
     /// The graph's id of each node, seeds first. A node's *local id* is its position here.
+    #[track_caller]
     pub fn nodes(&self) -> &Buffer<I> {
-        self.node_types[0].ids()
+        self.only_node_type("nodes", "ids").ids()
     }
 
     /// In disjoint mode, the number of the seed that each node belongs to.
+    #[track_caller]
     pub fn seed_numbers(&self) -> Option<&Buffer<I>> {
-        self.node_types[0].seed_numbers()
+        self.only_node_type("seed_numbers", "seed_numbers")
+            .seed_numbers()
     }
 
     /// For each edge, the local id of the neighbour.
+    #[track_caller]
     pub fn src(&self) -> &Buffer<I> {
-        self.relations[0].src()
+        self.only_relation("src").src()
     }
 
     /// For each edge, the local id of the node that it leads into.
+    #[track_caller]
     pub fn dst(&self) -> &Buffer<I> {
-        self.relations[0].dst()
+        self.only_relation("dst").dst()
     }
 
     /// For each edge, the id in the graph's original edge list.
+    #[track_caller]
     pub fn edge_ids(&self) -> &Buffer<u64> {
-        self.relations[0].edge_ids()
+        self.only_relation("edge_ids").edge_ids()
     }
 
     /// One block per hop, from the seeds outward, in either layout. A model's first layer takes
     /// the last block.
+    #[track_caller]
     pub fn blocks(&self) -> &[Block<I>] {
-        self.relations[0].blocks()
+        self.only_relation("blocks").blocks()
     }
 
     /// A row of the named table for each node, or `NotListed`; `BadOption` if there are several types.
@@ -130,6 +142,28 @@ impl<I: Id> Batch<I> {
     /// The pairs to score, if this batch comes from a link loader.
     pub fn pairs(&self) -> Option<&Pairs<I>> {
         self.pairs.as_ref()
+    }
+
+    #[track_caller]
+    fn only_node_type(&self, called: &str, instead: &str) -> &SampledNodes<I> {
+        let count = self.node_types.len();
+        assert!(
+            count == 1,
+            "the batch has {count} node types, so `{called}()` could mean any of them: \
+             use `node_type(name)?.{instead}()`"
+        );
+        &self.node_types[0]
+    }
+
+    #[track_caller]
+    fn only_relation(&self, called: &str) -> &SampledEdges<I> {
+        let count = self.relations.len();
+        assert!(
+            count == 1,
+            "the batch has {count} relations, so `{called}()` could mean any of them: \
+             use `relation(name)?.{called}()`"
+        );
+        &self.relations[0]
     }
 }
 

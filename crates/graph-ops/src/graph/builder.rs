@@ -110,12 +110,12 @@ impl<B: Backend, I: Id> GraphBuilder<B, I> {
         let node_types = self
             .node_types
             .into_iter()
-            .map(|(name, count)| NodeType::new(name, count));
+            .map(|(name, count)| Arc::new(NodeType::new(name, count)));
         Ok(Graph {
             backend: self.backend,
             node_types: node_types.collect(),
             relations: relations.into_iter().map(Arc::new).collect(),
-            real_times: None,
+            clock: None,
         })
     }
 }

@@ -1,29 +1,59 @@
 //! Finding edges by their ids.
 
+use std::sync::Arc;
+
 use graph_core::{Buffer, Id, Number, Queue, Result, Side, Tally, check, ensure, error};
 
-use super::Relation;
+use super::{Relation, Twins};
 use crate::arrays;
 
-impl<I: Id> Relation<I> {
-    /// The storage positions of those of `edges` that are eligible. They are on the host, and each
-    /// is below the number of edges.
-    pub fn positions_of(&self, queue: &mut impl Queue, edges: &Buffer<u64>) -> Result<Vec<u64>> {
-        let Some(edge_ids) = &self.eligible.edge_ids else {
-            return Ok(edges.host().to_vec());
+/// Where a relation's eligible edges are stored, by edge id, on the host.
+#[derive(Debug)]
+pub(crate) struct IdIndex {
+    /// All ones for an edge that is not eligible. None if each edge is stored at its id.
+    positions: Option<Buffer<u64>>,
+    twins: Option<Arc<Twins>>,
+}
+
+impl IdIndex {
+    /// The positions to leave out in order to exclude an edge: its own, and its twin's.
+    pub fn positions_hiding(&self, edge: u64) -> impl Iterator<Item = u64> {
+        let twin = self.twins.as_ref().map(|twins| twins.of(edge));
+        let position = |edge| {
+            self.positions
+                .as_ref()
+                .map_or(edge, |it| it.host()[edge as usize])
         };
-        let by_id = match self.positions.get() {
-            Some(by_id) => by_id,
-            None => {
+        let positions = [edge].into_iter().chain(twin).map(position);
+        positions.filter(|&position| position != u64::MAX)
+    }
+}
+
+/// Some edges of a relation, on the host.
+pub(crate) struct FoundEdges<I> {
+    /// Their sources and their destinations.
+    pub ends: [Buffer<I>; 2],
+    /// Their own times, if they have any.
+    pub times: Option<Buffer<u64>>,
+}
+
+impl<I: Id> Relation<I> {
+    /// The index from edge ids to storage positions, which is made once and shared by the graph's
+    /// clones.
+    pub fn id_index(&self, queue: &mut impl Queue) -> Result<IdIndex> {
+        let positions = match (&self.eligible.edge_ids, self.positions.get()) {
+            (None, _) => None,
+            (_, Some(by_id)) => Some(by_id.clone()),
+            (Some(edge_ids), None) => {
                 self.ensure_consecutive_ids(queue, "excluding edges by id")?;
                 let by_id = queue.tally(edge_ids, self.csr.num_entries(), Tally::First)?;
                 queue.wait()?;
                 let by_id = by_id.download()?;
-                self.positions.get_or_init(|| by_id)
+                Some(self.positions.get_or_init(|| by_id).clone())
             }
         };
-        let positions = edges.host().iter().map(|&edge| by_id.host()[edge as usize]);
-        Ok(positions.filter(|&position| position != u64::MAX).collect())
+        let twins = self.twins()?;
+        Ok(IdIndex { positions, twins })
     }
 
     /// A copy of `values`, which are in storage order, in the order of the edge ids.
@@ -58,9 +88,8 @@ impl<I: Id> Relation<I> {
         Ok(())
     }
 
-    /// The sources and destinations of the edges with these ids, each below the number of edges, on
-    /// the host.
-    pub fn ends(&self, queue: &mut impl Queue, edges: &Buffer<u64>) -> Result<[Buffer<I>; 2]> {
+    /// The edges with these ids, each of which is below the number of edges.
+    pub fn find_edges(&self, queue: &mut impl Queue, edges: &Buffer<u64>) -> Result<FoundEdges<I>> {
         let (csr, count) = (&self.csr, self.csr.num_entries());
         let mut positions = queue.place("edges", edges)?;
         if let Some(edge_ids) = csr.edge_ids() {
@@ -88,7 +117,14 @@ impl<I: Id> Relation<I> {
             queue.gather(csr.columns(), &positions)?,
             self.nodes_of_rows(queue, rows)?,
         );
+        let times = self.attributes.times.as_ref();
+        let times = times
+            .map(|times| queue.gather(times, &positions))
+            .transpose()?;
         queue.wait()?;
-        Ok([sources.download()?, destinations.download()?])
+        Ok(FoundEdges {
+            ends: [sources.download()?, destinations.download()?],
+            times: times.as_ref().map(Buffer::download).transpose()?,
+        })
     }
 }

@@ -2,13 +2,18 @@
 
 mod builder;
 mod by_id;
+mod fingerprint;
+mod gaps;
 mod node_type;
 mod pairs;
 mod parts;
 mod relation;
 mod relation_ref;
+mod reverses;
 mod sparse;
+mod times;
 mod topology;
+mod twins;
 
 use std::sync::Arc;
 
@@ -18,6 +23,8 @@ use graph_core::{
 };
 
 pub use builder::GraphBuilder;
+pub(crate) use by_id::IdIndex;
+pub use fingerprint::fingerprint;
 pub(crate) use graph_core::parts::NamedFeatures;
 pub(crate) use node_type::NodeType;
 pub use node_type::NodeTypeRef;
@@ -25,8 +32,9 @@ pub(crate) use pairs::{Listed, PairIndex};
 pub use parts::{from_parts, to_parts};
 pub(crate) use relation::Relation;
 pub use relation_ref::RelationRef;
+use twins::Twins;
 
-use crate::Time;
+use crate::time::{Clock, Time};
 
 /// A directed graph on a backend, ready for sampling. Clones share the data.
 ///
@@ -45,8 +53,8 @@ pub struct Graph<B: Backend, I: Id> {
     pub(crate) backend: B,
     pub(crate) node_types: Vec<Arc<NodeType>>,
     pub(crate) relations: Vec<Arc<Relation<I>>>,
-    /// If it has times: whether they are floats.
-    pub(crate) real_times: Option<bool>,
+    /// That of all its times together, if it has any.
+    pub(crate) clock: Option<Clock>,
 }
 
 impl<B: Backend, I: Id> Graph<B, I> {
@@ -97,10 +105,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
 
     /// A [`RelationRef`] for each relation, in the order they were added.
     pub fn relations(&self) -> impl ExactSizeIterator<Item = RelationRef<'_, B, I>> {
-        (0..self.relations.len()).map(|number| RelationRef {
-            graph: self,
-            number,
-        })
+        (0..self.relations.len()).map(|number| RelationRef::new(self, number))
     }
 
     /// The node type with this name, or `NotListed`.
@@ -115,10 +120,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
     /// The relation with this name, or `NotListed`.
     pub fn relation(&self, name: &str) -> Result<RelationRef<'_, B, I>> {
         let number = self.relation_number(Some(name))?;
-        Ok(RelationRef {
-            graph: self,
-            number,
-        })
+        Ok(RelationRef::new(self, number))
     }
 
     /// This graph with `f32` or `f64` weights, in place of any earlier weights or tag bias. Each
@@ -147,7 +149,8 @@ impl<B: Backend, I: Id> Graph<B, I> {
     }
 
     /// This graph with only the edges whose `mask` is true eligible, in place of any earlier mask.
-    /// The others use up no fanout, and edge ids do not change.
+    /// The others use up no fanout, and edge ids do not change. In a graph that was read as
+    /// undirected, an edge is hidden together with its twin.
     ///
     /// # Errors
     ///
@@ -178,8 +181,8 @@ impl<B: Backend, I: Id> Graph<B, I> {
     ///
     /// # Errors
     ///
-    /// `Shape` unless there is one per edge, `OutOfRange` for NaN, and `BadOption` if the graph has
-    /// times of the other [kind](Time).
+    /// `Shape` unless there is one per edge, `OutOfRange` for NaN, and `BadOption` if they
+    /// [cannot be compared](Time) with the graph's other times.
     pub fn with_edge_times<T: Time>(&self, times: impl Into<Buffer<T>>) -> Result<Self> {
         self.only_relation()?.with_edge_times(times)
     }
@@ -227,6 +230,16 @@ impl<B: Backend, I: Id> Graph<B, I> {
         self.only_relation()?.csr()
     }
 
+    /// Records how a graph with one node type and one relation came from a file: whether its node
+    /// count was inferred from the ids, and whether the reverses of its edges were appended.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn read_from_file(mut self, inferred_count: bool, undirected: bool) -> Self {
+        Arc::make_mut(&mut self.node_types[0]).inferred_count = inferred_count;
+        Arc::make_mut(&mut self.relations[0]).undirected = undirected;
+        self
+    }
+
     fn only_node_type(&self) -> Result<NodeTypeRef<'_, B, I>> {
         let number = self.node_type_number(None)?;
         Ok(NodeTypeRef {
@@ -237,10 +250,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
 
     fn only_relation(&self) -> Result<RelationRef<'_, B, I>> {
         let number = self.relation_number(None)?;
-        Ok(RelationRef {
-            graph: self,
-            number,
-        })
+        Ok(RelationRef::new(self, number))
     }
 
     /// The node type with this name, or without a name the only one.

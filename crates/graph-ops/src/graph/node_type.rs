@@ -1,11 +1,11 @@
 //! A kind of node, and the values attached to its nodes.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use graph_core::{Backend, Buffer, Cores, Features, Id, Queue, Result, ensure};
+use graph_core::{Backend, Buffer, Cores, Features, Id, Result, ensure};
 
 use super::{Graph, NamedFeatures, attach_features};
-use crate::time::{self, Time, Times};
+use crate::time::{Time, Times};
 
 #[derive(Clone, Debug)]
 pub(crate) struct NodeType {
@@ -13,16 +13,22 @@ pub(crate) struct NodeType {
     pub count: usize,
     pub times: Option<Times>,
     pub features: NamedFeatures,
+    /// Whether the count is only a file's largest id plus 1.
+    pub inferred_count: bool,
+    /// Made on first use: which nodes have an edge, unless all do.
+    pub(super) existing: Arc<OnceLock<Option<Buffer<bool>>>>,
 }
 
 impl NodeType {
-    pub(super) fn new(name: Arc<str>, count: usize) -> Arc<Self> {
-        Arc::new(Self {
+    pub(super) fn new(name: Arc<str>, count: usize) -> Self {
+        Self {
             name,
             count,
             times: None,
             features: Vec::new(),
-        })
+            inferred_count: false,
+            existing: Arc::default(),
+        }
     }
 
     pub(super) fn ensure_one_per_node(&self, what: &str, len: usize, units: &str) -> Result<()> {
@@ -70,29 +76,17 @@ impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
 
     /// See [`Graph::with_node_times`].
     pub fn with_node_times<T: Time>(&self, times: impl Into<Buffer<T>>) -> Result<Graph<B, I>> {
-        let times = Times::new("times", &times.into())?;
-        self.nodes()
-            .ensure_one_per_node("times", times.keys.len(), "elements")?;
-        time::same_kind("times", times.real, self.graph.real_times)?;
+        self.with_checked_times(Times::new("times", &times.into())?)
+    }
 
-        let mut graph = Graph {
-            real_times: Some(times.real),
-            ..self.graph.clone()
-        };
-        let queue = &mut graph.backend.queue(Cores::All)?;
-        let keys = queue.place("times", &times.keys)?;
-        let outgoing = graph
-            .relations
-            .iter_mut()
-            .filter(|relation| relation.src_type == self.number);
-        for relation in outgoing {
-            *relation = relation.with(queue, |queue, csr, attributes| {
-                attributes.source_times = Some(queue.gather(&keys, &csr.columns)?);
-                Ok(())
-            })?;
-        }
-        Arc::make_mut(&mut graph.node_types[self.number]).times = Some(times);
-        Ok(graph)
+    /// As [`with_node_times`](Self::with_node_times), for times of any scale.
+    #[doc(hidden)]
+    pub fn with_checked_times(&self, times: Times) -> Result<Graph<B, I>> {
+        self.nodes()
+            .ensure_one_per_node("times", times.len(), "elements")?;
+        let mut graph = self.graph.clone();
+        graph.set_node_times(self.number, times)?;
+        graph.with_one_scale()
     }
 
     /// See [`Graph::with_node_features`].

@@ -3,12 +3,14 @@
 //! A batch looks up a few thousand pairs while it prepares its seeds. That is done on the host for
 //! every backend, so that a device gets its whole request at once and need not report back.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
-use graph_core::{Buffer, Id, Queue, Result};
+use graph_core::{Buffer, CsrParts, Id, Queue, Result};
 
 use super::Relation;
+use crate::arrays::explicit_ids;
+use crate::prepare::Prepared;
 
 /// Which of a relation's edges a [`PairIndex`] lists.
 #[derive(Clone, Copy)]
@@ -17,7 +19,7 @@ pub(crate) enum Listed {
     Eligible,
 }
 
-/// A relation's rows sorted by source, on the host.
+/// A relation's rows sorted by source, and then by time, on the host.
 #[derive(Debug)]
 pub(crate) struct PairIndex<I: Id> {
     offsets: Buffer<u64>,
@@ -25,6 +27,8 @@ pub(crate) struct PairIndex<I: Id> {
     sources: Buffer<I>,
     /// Where each of `sources` is stored.
     positions: Buffer<u64>,
+    /// The own time of each of `sources`, in an index of eligible edges that have times.
+    times: Option<Buffer<u64>>,
     /// By position.
     edge_ids: Option<Buffer<u64>>,
 }
@@ -39,12 +43,20 @@ impl<I: Id> PairIndex<I> {
         self.sources(dst).binary_search(&src).is_ok()
     }
 
-    /// The storage positions of the edges from `src` to `dst`.
-    pub fn positions(&self, src: I, dst: I) -> &[u64] {
+    /// The storage positions of the edges from `src` to `dst` whose own time is in `period`, or
+    /// that have none.
+    pub fn positions(&self, src: I, dst: I, period: &RangeInclusive<u64>) -> &[u64] {
         let sources = self.sources(dst);
         let first = sources.partition_point(|&source| source < src);
         let parallel = sources[first..].partition_point(|&source| source == src);
-        &self.positions.host()[self.row(dst)][first..first + parallel]
+        let start = self.row(dst).start + first;
+        let positions = &self.positions.host()[start..start + parallel];
+        let Some(times) = &self.times else {
+            return positions;
+        };
+        let times = &times.host()[start..start + parallel];
+        let end = times.partition_point(|time| time <= period.end());
+        &positions[times[..end].partition_point(|time| time < period.start())..end]
     }
 
     pub fn edge_id(&self, position: u64) -> u64 {
@@ -82,7 +94,22 @@ impl<I: Id> Relation<I> {
                 eligible.edge_ids.as_ref(),
             ),
         };
-        let positions = queue.sort_groups(&offsets, columns)?;
+        let times = match listed {
+            Listed::All => None,
+            Listed::Eligible => self.own_times_of_eligible(queue)?,
+        };
+        let positions = match &times {
+            Some(times) => {
+                let by_time = queue.sort_groups(&offsets, times)?;
+                let columns = queue.gather(columns, &by_time)?;
+                let by_source = queue.sort_groups(&offsets, &columns)?;
+                queue.gather(&by_time, &by_source)?
+            }
+            None => queue.sort_groups(&offsets, columns)?,
+        };
+        let times = times
+            .map(|times| queue.gather(&times, &positions))
+            .transpose()?;
         let sources = queue.gather(columns, &positions)?;
         queue.wait()?;
         let index = PairIndex {
@@ -94,8 +121,29 @@ impl<I: Id> Relation<I> {
                 .transpose()?,
             sources: sources.download()?,
             positions: positions.download()?,
+            times: times.as_ref().map(Buffer::download).transpose()?,
             edge_ids: edge_ids.map(Buffer::download).transpose()?,
         };
         Ok(Arc::clone(cache.get_or_init(|| Arc::new(index))))
+    }
+
+    /// The eligible edges' own times, in the order in which those edges are stored.
+    fn own_times_of_eligible(&self, queue: &mut impl Queue) -> Result<Option<Buffer<u64>>> {
+        let (Some(own), Some(_)) = (&self.attributes.times, &self.attributes.source_times) else {
+            return Ok(self
+                .attributes
+                .times
+                .as_ref()
+                .and(self.eligible.times.clone()));
+        };
+        // The prepared times include those of the sources. Preparing the matrix again without its
+        // edge ids shows where each eligible edge came from.
+        let csr = CsrParts {
+            edge_ids: None,
+            ..CsrParts::placed(queue, "the graph", &self.csr)?
+        };
+        let prepared = Prepared::new(queue, &csr, &self.attributes)?;
+        let origins = explicit_ids(queue, prepared.edge_ids, prepared.columns.len())?;
+        queue.gather(own, &origins).map(Some)
     }
 }

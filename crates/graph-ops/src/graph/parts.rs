@@ -11,19 +11,16 @@ use super::sparse::SparseRows;
 use super::topology::Topology;
 use super::{Graph, NodeType, Relation, within};
 use crate::attributes::{self, Attributes};
-use crate::time::{self, Times};
+use crate::time::{Scale, Times};
 
 /// The arrays of `graph`, which stay where they are. Only times and a mask are copied.
 pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>> {
-    let real = graph.real_times == Some(true);
-    let times = |keys: Option<&Buffer<u64>>| keys.map(|keys| time::values(keys, real)).transpose();
-    let node_type = |nodes: &Arc<NodeType>| {
-        Ok(NodeTypeParts {
-            name: Arc::clone(&nodes.name),
-            count: nodes.count,
-            times: times(nodes.times.as_ref().map(|times| &times.keys))?,
-            features: nodes.features.clone(),
-        })
+    let node_type = |nodes: &Arc<NodeType>| NodeTypeParts {
+        name: Arc::clone(&nodes.name),
+        count: nodes.count,
+        inferred_count: nodes.inferred_count,
+        times: nodes.times.as_ref().map(Times::values),
+        features: nodes.features.clone(),
     };
     let relation = |relation: &Arc<Relation<I>>| {
         let (csr, attributes) = (&relation.csr, &relation.attributes);
@@ -43,17 +40,23 @@ pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>>
             sources: csr.columns().clone(),
             edge_ids: csr.edge_ids().cloned(),
             consecutive_ids: relation.consecutive_ids,
+            undirected: relation.undirected,
             weights: attributes.weights.clone(),
             mask: mask.map(|mask| Vec::from_iter(mask.iter().map(|&byte| byte != 0)).into()),
             edge_types: labels.map(|labels| (labels.values, labels.count)),
-            times: times(attributes.times.as_ref())?,
+            times: relation.times()?.as_ref().map(Times::values),
             features: relation.features.clone(),
         })
     };
     let (node_types, relations) = (graph.node_types.iter(), graph.relations.iter());
+    let digits = graph.clock.and_then(|clock| clock.digits);
     Ok(GraphParts {
-        node_types: node_types.map(node_type).collect::<Result<_>>()?,
+        node_types: node_types.map(node_type).collect(),
         relations: relations.map(relation).collect::<Result<_>>()?,
+        ticks_per_second: graph
+            .clock
+            .map_or(1, |clock| clock.scale.ticks_per_second()),
+        time_digits: digits.filter(|&digits| digits < f64::MANTISSA_DIGITS),
     })
 }
 
@@ -68,7 +71,7 @@ pub fn from_parts<B: Backend, I: Id>(backend: &B, parts: &GraphParts<I>) -> Resu
         queue: &mut backend.queue(Cores::All)?,
         parts,
         node_types: Vec::new(),
-        real_times: None,
+        scale: None,
     };
     for nodes in &parts.node_types {
         let name = &nodes.name;
@@ -87,28 +90,30 @@ pub fn from_parts<B: Backend, I: Id>(backend: &B, parts: &GraphParts<I>) -> Resu
         covered.map_err(|error| within(several.then_some(&relation.name), error))?;
     }
     assembly.queue.wait()?;
-    Ok(Graph {
+    let graph = Graph {
         backend: backend.clone(),
         node_types: assembly.node_types,
         relations,
-        real_times: assembly.real_times,
-    })
+        clock: None,
+    };
+    graph.with_one_scale()
 }
 
 struct Assembly<'a, Q, I: Id> {
     queue: &'a mut Q,
     parts: &'a GraphParts<I>,
     node_types: Vec<Arc<NodeType>>,
-    real_times: Option<bool>,
+    /// That of the times so far.
+    scale: Option<Scale>,
 }
 
 impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
     fn add_node_type(&mut self, parts: &NodeTypeParts) -> Result<()> {
         let nodes = NodeType {
-            name: Arc::clone(&parts.name),
-            count: parts.count,
+            inferred_count: parts.inferred_count,
             times: self.times(parts.times.as_ref())?,
             features: parts.features.clone(),
+            ..NodeType::new(Arc::clone(&parts.name), parts.count)
         };
         if let Some(times) = &nodes.times {
             nodes.ensure_one_per_node("times", times.keys.len(), "elements")?;
@@ -121,12 +126,16 @@ impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
     }
 
     fn times(&mut self, values: Option<&TimeValues>) -> Result<Option<Times>> {
-        let times = match values {
-            Some(TimeValues::Whole(values)) => Times::new("times", values)?,
-            Some(TimeValues::Real(values)) => Times::new("times", values)?,
-            None => return Ok(None),
+        let Some(values) = values else {
+            return Ok(None);
         };
-        time::same_kind("times", times.real, self.real_times.replace(times.real))?;
+        let times = Times::of_stored(values, self.parts.ticks_per_second)?;
+        let times = times.widened_from(self.parts.time_digits.unwrap_or(u32::MAX));
+        ensure!(
+            *self.scale.get_or_insert(times.clock.scale) == times.clock.scale,
+            BadOption,
+            "some of the graph's times are integers, and others are floats"
+        );
         Ok(Some(times))
     }
 
@@ -158,6 +167,7 @@ impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
         let name = Arc::clone(&parts.name);
         let mut relation = Relation::new(self.queue, name, types, topology, sparse_rows)?;
         (relation.reverse, relation.features) = (parts.reverse, parts.features.clone());
+        relation.undirected = parts.undirected;
         if !attributes.is_empty() {
             relation.set_attributes(self.queue, attributes)?;
         }
@@ -191,6 +201,7 @@ impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
         if let Some(times) = times {
             check::same_len(("times", times.keys.len()), edges)?;
             attributes.times = Some(queue.place("times", &times.keys)?);
+            attributes.clock = Some(times.clock);
         }
         Ok(attributes)
     }

@@ -8,6 +8,7 @@ use super::NamedFeatures;
 use super::pairs::PairIndex;
 use super::sparse::SparseRows;
 use super::topology::Topology;
+use super::twins::Twins;
 use crate::attributes::Attributes;
 use crate::prepare::Prepared;
 
@@ -28,6 +29,14 @@ pub(crate) struct Relation<I: Id> {
     pub(super) pairs: [Arc<OnceLock<Arc<PairIndex<I>>>>; 2],
     /// Made on first use, on the host: where the eligible edge with each id is stored.
     pub(super) positions: Arc<OnceLock<Buffer<u64>>>,
+    /// Made on first use: checksums of the edges as they are, and turned round.
+    pub(super) checksums: Arc<OnceLock<[u64; 2]>>,
+    /// Whether the edges are a file's, followed by their twins.
+    pub undirected: bool,
+    /// Made on first use, if the edges have twins.
+    pub(super) twins: Arc<OnceLock<Arc<Twins>>>,
+    /// Whether its mask, and whether its times, were attached to its reverse and not to itself.
+    pub(super) inherited: [bool; 2],
     pub(super) consecutive_ids: bool,
     pub(super) attributes: Attributes,
 }
@@ -57,6 +66,10 @@ impl<I: Id> Relation<I> {
             features: Vec::new(),
             pairs: [Arc::clone(&pairs), pairs],
             positions: Arc::default(),
+            checksums: Arc::default(),
+            undirected: false,
+            twins: Arc::default(),
+            inherited: [false; 2],
             consecutive_ids,
             attributes,
         })
@@ -68,6 +81,21 @@ impl<I: Id> Relation<I> {
             Some(sparse) => queue.gather(&sparse.nodes, &rows),
             None => Ok(rows),
         }
+    }
+
+    /// Calls `visit` with the source, the destination and the storage position of every edge, on
+    /// the host.
+    pub(super) fn for_each_edge(&self, mut visit: impl FnMut(u64, u64, usize)) -> Result<()> {
+        let (offsets, sources) = (self.csr.offsets().to_host()?, self.csr.columns().to_host()?);
+        let nodes = self.sparse_rows.as_ref().map(|rows| rows.nodes.to_host());
+        let nodes = nodes.transpose()?;
+        for (row, &[start, end]) in offsets.array_windows().enumerate() {
+            let dst = nodes.as_ref().map_or(row as u64, |nodes| nodes[row].bits());
+            for position in start as usize..end as usize {
+                visit(sources[position].bits(), dst, position);
+            }
+        }
+        Ok(())
     }
 
     /// This relation after `set` has changed its attributes.

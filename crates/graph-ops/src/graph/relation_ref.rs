@@ -5,23 +5,49 @@ use std::sync::Arc;
 use graph_core::parts::TimeValues;
 use graph_core::weights::Reals;
 use graph_core::{
-    Backend, Buffer, Cores, Csr, CsrParts, Features, Float, Id, Integer, Queue, Result, ensure,
+    Backend, Buffer, Cores, Csr, CsrParts, Element, Features, Float, Id, Integer, Number, Queue,
+    Result, ensure,
 };
 
 use super::{Graph, Relation, attach_features};
 use crate::arrays;
 use crate::attributes::{self, Attributes};
-use crate::time::{self, Time, Times};
+use crate::time::{Scale, Time, Times};
 
 /// One relation of a [`Graph`]. Each `with_` method does for this relation what its namesake on
 /// [`Graph`] does for a graph that has only one, and returns the whole graph.
 #[derive(Debug)]
 pub struct RelationRef<'g, B: Backend, I: Id> {
-    pub(super) graph: &'g Graph<B, I>,
-    pub(super) number: usize,
+    graph: &'g Graph<B, I>,
+    number: usize,
+    /// Whether a mask or times stay out of relations that only happen to hold the reverses.
+    alone: bool,
+}
+
+/// The attributes that hide edges, which would otherwise come in through their reverses.
+#[derive(Clone, Copy)]
+enum Hiding {
+    Mask,
+    Times,
 }
 
 impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
+    pub(super) fn new(graph: &'g Graph<B, I>, number: usize) -> Self {
+        Self {
+            graph,
+            number,
+            alone: false,
+        }
+    }
+
+    /// Makes a mask or times hold only here and in a reverse that was built as one. PyG and DGL
+    /// treat their edge types so, and their drop-ins must give their batches.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn alone(self, alone: bool) -> Self {
+        Self { alone, ..self }
+    }
+
     /// Its name.
     pub fn name(&self) -> &'g str {
         &self.relation().name
@@ -83,29 +109,58 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         let Some(labels) = &self.relation().attributes.labels else {
             return Ok(None);
         };
-        let queue = &mut self.graph.backend.queue(Cores::All)?;
-        let types = self.relation().by_id(queue, &labels.values)?;
-        let types: Buffer<i64> = arrays::cast(queue, &types)?;
-        queue.wait()?;
-        Features::new(types.download()?, 1)?
-            .with_row_shape(&[])
-            .map(Some)
+        let types = self.by_id(&labels.values)?;
+        list(Vec::from_iter(types.host().iter().copied().map(i64::from)))
     }
 
-    /// As [`edge_types`](Self::edge_types), for the edges' own times: `i64`, or `f64` if they were
-    /// given as floats.
-    pub fn edge_times(&self) -> Result<Option<Features>> {
-        let Some(keys) = &self.relation().attributes.times else {
+    /// As [`edge_types`](Self::edge_types), for the mask: a `bool` that is true for each edge that
+    /// may be sampled.
+    pub fn edge_mask(&self) -> Result<Option<Features>> {
+        let Some(mask) = &self.relation().attributes.mask else {
             return Ok(None);
         };
-        let queue = &mut self.graph.backend.queue(Cores::All)?;
-        let keys = self.relation().by_id(queue, keys)?;
-        queue.wait()?;
-        let table = match time::values(&keys, self.graph.real_times == Some(true))? {
-            TimeValues::Whole(times) => Features::new(times, 1),
-            TimeValues::Real(times) => Features::new(times, 1),
+        let mask = self.by_id(mask)?;
+        list(Vec::from_iter(mask.host().iter().map(|&byte| byte != 0)))
+    }
+
+    /// As [`edge_types`](Self::edge_types), for the edges' own times: `i64`, or `f64` if the graph
+    /// has times that are floats, or dates with fractions of a second.
+    pub fn edge_times(&self) -> Result<Option<Features>> {
+        let Some(times) = self.times_by_id()? else {
+            return Ok(None);
         };
-        table?.with_row_shape(&[]).map(Some)
+        match times.clock.scale {
+            Scale::Ticks(1) => list(times.counts()),
+            _ => list(times.reals()),
+        }
+    }
+
+    /// As [`edge_times`](Self::edge_times), but with dates as counts of ticks, and how many ticks
+    /// make a second.
+    #[doc(hidden)]
+    pub fn exact_edge_times(&self) -> Result<Option<(Features, u64)>> {
+        let Some(times) = self.times_by_id()? else {
+            return Ok(None);
+        };
+        let table = match times.values() {
+            TimeValues::Whole(times) => list(times),
+            TimeValues::Real(times) => list(times),
+        };
+        Ok(table?.zip(Some(times.clock.scale.ticks_per_second())))
+    }
+
+    fn times_by_id(&self) -> Result<Option<Times>> {
+        let Attributes { times, clock, .. } = &self.relation().attributes;
+        let keys = times.as_ref().map(|keys| self.by_id(keys)).transpose()?;
+        Ok(keys.zip(*clock).map(|(keys, clock)| Times { keys, clock }))
+    }
+
+    /// A copy on the host of `values`, which are in storage order, in the order of the edge ids.
+    fn by_id<T: Number>(&self, values: &Buffer<T>) -> Result<Buffer<T>> {
+        let queue = &mut self.graph.backend.queue(Cores::All)?;
+        let values = self.relation().by_id(queue, values)?;
+        queue.wait()?;
+        values.download()
     }
 
     /// Its tables of features with their names, in the order they were attached.
@@ -159,12 +214,17 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         })
     }
 
-    /// See [`Graph::with_mask`]. It holds for the [reverse](crate::GraphBuilder::reverse) too.
+    /// See [`Graph::with_mask`]. It holds for the [reverse](crate::GraphBuilder::reverse) too, and
+    /// for any relation that has exactly these edges turned round and no mask of its own.
     pub fn with_mask(&self, mask: impl Into<Buffer<bool>>) -> Result<Graph<B, I>> {
-        let mask = mask.into().reinterpret();
-        self.attach_both_ways("mask", mask.len(), |queue, csr, attributes| {
-            attributes.mask = Some(attributes::by_position(queue, csr, "mask", &mask)?);
-            Ok(())
+        let mut mask = mask.into().reinterpret();
+        if let Some(twins) = self.relation().twins()?
+            && mask.len() == self.num_edges()
+        {
+            mask = twins.hide_both(&mask.to_host()?);
+        }
+        self.attach_both_ways(Hiding::Mask, "mask", &mask, |attributes, mask| {
+            attributes.mask = Some(mask);
         })
     }
 
@@ -181,27 +241,29 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         })
     }
 
-    /// See [`Graph::with_edge_times`]. They hold for the [reverse](crate::GraphBuilder::reverse)
-    /// too.
+    /// See [`Graph::with_edge_times`]. Like a [mask](Self::with_mask), they hold for the reverse too.
     pub fn with_edge_times<T: Time>(&self, times: impl Into<Buffer<T>>) -> Result<Graph<B, I>> {
-        let Times { keys, real } = Times::new("times", &times.into())?;
-        time::same_kind("times", real, self.graph.real_times)?;
-        let graph = self.attach_both_ways("times", keys.len(), |queue, csr, attributes| {
-            attributes.times = Some(attributes::by_position(queue, csr, "times", &keys)?);
-            Ok(())
-        })?;
-        Ok(Graph {
-            real_times: Some(real),
-            ..graph
-        })
+        self.with_checked_times(Times::new("times", &times.into())?)
+    }
+
+    /// As [`with_edge_times`](Self::with_edge_times), for times of any scale.
+    #[doc(hidden)]
+    pub fn with_checked_times(&self, times: Times) -> Result<Graph<B, I>> {
+        let set = |attributes: &mut Attributes, keys| {
+            (attributes.times, attributes.clock) = (Some(keys), Some(times.clock));
+        };
+        let graph = self.attach_both_ways(Hiding::Times, "times", &times.keys, set)?;
+        graph.with_one_scale()
     }
 
     /// See [`Graph::with_edge_features`].
     pub fn with_edge_features(&self, name: &str, features: Features) -> Result<Graph<B, I>> {
         let (what, rows) = (format!("the list of rows of {name:?}"), features.num_rows());
         self.change(&what, rows, |queue, relation| {
-            let csr = CsrParts::placed(queue, "the graph", &relation.csr)?;
-            attributes::ensure_covered(queue, &csr, &what, rows)?;
+            if !relation.consecutive_ids || rows < self.num_edges() {
+                let csr = CsrParts::placed(queue, "the graph", &relation.csr)?;
+                attributes::ensure_covered(queue, &csr, &what, rows)?;
+            }
             let mut relation = relation.clone();
             attach_features(queue, &mut relation.features, name, features)?;
             Ok(Arc::new(relation))
@@ -221,22 +283,53 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         self.change(name, len, |queue, relation| relation.with(queue, set))
     }
 
-    /// For what hides an edge, which would otherwise come in through its reverse.
-    fn attach_both_ways(
+    /// Attaches `values`, which are listed by edge id, to this relation and to its reverses. `set`
+    /// gets them in each relation's storage order.
+    fn attach_both_ways<T: Number>(
         &self,
+        what: Hiding,
         name: &str,
-        len: usize,
-        set: impl Fn(&mut B::Queue, &CsrParts<I>, &mut Attributes) -> Result<()>,
+        values: &Buffer<T>,
+        set: impl Fn(&mut Attributes, Buffer<T>),
     ) -> Result<Graph<B, I>> {
-        let graph = self.attach(name, len, &set)?;
-        match self.relation().reverse {
-            Some(number) => RelationRef {
-                graph: &graph,
-                number,
-            }
-            .attach(name, len, set),
-            None => Ok(graph),
+        let mut graph = self.graph.clone();
+        let mut in_storage_order = None;
+        for number in [self.number].into_iter().chain(self.relation().reverse) {
+            graph = RelationRef::new(&graph, number).attach(
+                name,
+                values.len(),
+                |queue, csr, attributes| {
+                    let values = attributes::by_position(queue, csr, name, values)?;
+                    in_storage_order.get_or_insert_with(|| values.clone());
+                    set(attributes, values);
+                    Ok(())
+                },
+            )?;
+            Arc::make_mut(&mut graph.relations[number]).inherited[what as usize] = false;
         }
+        let Some(values) = in_storage_order.filter(|_| !self.alone && graph.relations.len() > 1)
+        else {
+            return Ok(graph);
+        };
+        let queue = &mut graph.backend.queue(Cores::All)?;
+        for number in self.graph.reverses_by_content(self.number)? {
+            let reverse = &graph.relations[number];
+            let has_own = match what {
+                Hiding::Mask => reverse.attributes.mask.is_some(),
+                Hiding::Times => reverse.attributes.times.is_some(),
+            } && !reverse.inherited[what as usize];
+            if has_own || reverse.reverse.is_some() {
+                continue;
+            }
+            let counterparts = graph.counterparts(queue, [self.number, number])?;
+            let mut reverse = reverse.with(queue, |queue, _, attributes| {
+                set(attributes, queue.gather(&values, &counterparts)?);
+                Ok(())
+            })?;
+            Arc::make_mut(&mut reverse).inherited[what as usize] = true;
+            graph.relations[number] = reverse;
+        }
+        Ok(graph)
     }
 
     /// The graph with this relation as `change` makes it from `len` `name`d values.
@@ -259,4 +352,9 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
             changed().map_err(|error| self.graph.in_relation(self.number, error))?;
         Ok(graph)
     }
+}
+
+/// A table with one value in each row.
+fn list<T: Element>(values: impl Into<Buffer<T>>) -> Result<Option<Features>> {
+    Features::new(values, 1)?.with_row_shape(&[]).map(Some)
 }

@@ -128,7 +128,7 @@ fn labels<I>(queue: &mut impl Queue, request: &Request<I>) -> Result<Option<grap
     };
     let rows: Vec<u64> = request.inputs.iter().map(|&input| input as u64).collect();
     let rows = queue.place("inputs", &rows.into())?;
-    labels.gather(queue, &rows).map(Some)
+    labels.gather(queue, &rows)
 }
 
 fn gather<P: Id>(
@@ -136,8 +136,13 @@ fn gather<P: Id>(
     tables: &NamedFeatures,
     rows: &Buffer<P>,
 ) -> Result<NamedFeatures> {
-    let gathered = tables
-        .iter()
-        .map(|(name, table)| Ok((Arc::clone(name), table.gather(queue, rows)?)));
-    gathered.collect()
+    let mut gathered = Vec::with_capacity(tables.len());
+    for (name, table) in tables {
+        gathered.extend(
+            table
+                .gather(queue, rows)?
+                .map(|rows| (Arc::clone(name), rows)),
+        );
+    }
+    Ok(gathered)
 }

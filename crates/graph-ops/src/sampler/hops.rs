@@ -1,13 +1,14 @@
 //! The way from seeds to sampled edges: in each hop, pick edges and then number their sources.
 
 use graph_core::{
-    Backend, Buffer, Count, Filter, Frontier, Id, Key, List, Pick, Picks, Queue, Result, Window,
+    Backend, Buffer, Count, Filter, Frontier, Id, Key, List, Pick, Picks, Queue, Result, SeedParts,
+    Window,
 };
 
 use super::bounds::Bounds;
 use super::found::FoundNodes;
 use super::{Layout, NeighborSampler};
-use crate::seeds::Request;
+use crate::seeds::{Excluded, Request};
 
 /// A batch whose counts may still be pending.
 pub(super) struct Sampled<I: Id, Q: Queue> {
@@ -26,8 +27,8 @@ pub(super) struct Sampled<I: Id, Q: Queue> {
 pub(super) struct Visible {
     /// The first and last time for each seed.
     limits: Option<Buffer<u64>>,
-    /// Relations, each with the storage positions to leave out.
-    excluded: Vec<(usize, Buffer<u64>)>,
+    /// Each [`Excluded`] of the request: its relation, its positions and any bounds.
+    excluded: Vec<(usize, Buffer<u64>, Option<Buffer<u64>>)>,
 }
 
 /// Where one hop lies in a relation's picks.
@@ -127,21 +128,19 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             .iter()
             .map(|&most| Picks::new(queue, capacity(most)));
         let picks = picks.collect::<Result<Vec<_>>>()?;
-        let limits = self.temporal.as_ref().map(|temporal| {
-            let limits = request
-                .cutoffs
-                .iter()
-                .flatten()
-                .flat_map(|&cutoff| temporal.limits(cutoff));
+        let limits = self.temporal.as_ref().map(|_| {
+            let limits = request.periods.iter().flatten().flat_map(|it| it.limits());
             queue.place("limits", &limits.collect::<Vec<_>>().into())
         });
         let limits = limits.transpose()?;
         let excluded = request
             .excluded
             .iter()
-            .filter(|(_, positions)| !positions.is_empty());
-        let excluded = excluded.map(|(relation, positions)| {
-            Ok((*relation, queue.place("excluded", &positions.into())?))
+            .filter(|excluded| !excluded.positions.is_empty());
+        let excluded = excluded.map(|excluded: &Excluded| {
+            let mut place = |values: &Vec<u64>| queue.place("excluded", &values.into());
+            let bounds = excluded.seed_bounds.as_ref().map(&mut place).transpose()?;
+            Ok((excluded.relation, place(&excluded.positions)?, bounds))
         });
         Ok(Sampled {
             visible: Visible {
@@ -172,7 +171,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         let excluded = visible
             .excluded
             .iter()
-            .find(|(other, _)| *other == relation);
+            .find(|(other, ..)| *other == relation);
         let relation = &self.graph.relations[relation];
         let window = || {
             Some(Window {
@@ -182,12 +181,19 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
                 latest: self.temporal.as_ref()?.latest,
             })
         };
+        let excluded_by_seed = || {
+            Some(SeedParts {
+                bounds: excluded?.2.as_ref()?,
+                seed_numbers: owners.seed_numbers()?,
+            })
+        };
         Pick {
             sparse_rows: relation.sparse_rows.as_ref().map(|sparse| &sparse.index),
             needs_offsets: relation.sparse_rows.is_none(),
             filter: Filter {
                 window: window(),
-                excluded: excluded.map(|(_, positions)| positions),
+                excluded: excluded.map(|(_, positions, _)| positions),
+                excluded_by_seed: excluded_by_seed(),
             },
             ..relation.eligible.pick(frontier, fanouts, self.replace, key)
         }

@@ -7,7 +7,7 @@ mod found;
 mod hops;
 mod subgraph;
 
-use graph_core::{Backend, Buffer, Cores, Id, Key, Result, ensure, error};
+use graph_core::{Backend, Buffer, Cores, Id, Key, Result, ensure};
 
 pub use subgraph::Subgraph;
 
@@ -188,24 +188,22 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     ///
     /// # Errors
     ///
-    /// `BadOption` if the graph has no times, or the window is negative or of the other
-    /// [kind](crate::Time).
+    /// `BadOption` if the graph has no times, or the window is negative or not finite.
     pub fn temporal(self, temporal: Temporal) -> Result<Self> {
-        let no_times = || {
-            error!(
-                BadOption,
-                "a temporal sampler needs a graph with node or edge times"
-            )
-        };
-        temporal.check(self.graph.real_times.ok_or_else(no_times)?)?;
+        ensure!(
+            self.graph.clock.is_some(),
+            BadOption,
+            "a temporal sampler needs a graph with node or edge times"
+        );
+        temporal.check()?;
         Ok(Self {
             temporal: Some(temporal),
             ..self
         })
     }
 
-    /// Samples one batch: [`sample_at`](Self::sample_at) epoch 0 and batch 0. Calling it again
-    /// makes the same draws, so a training loop should use a [`loader`](Self::loader).
+    /// Samples one batch: [`sample_at`](Self::sample_at) epoch 0 and batch 0. The same seeds
+    /// get the same draws again, so a training loop should use a [`loader`](Self::loader).
     pub fn sample(&self, seeds: &[I]) -> Result<Batch<I>> {
         self.sample_at(seeds, 0, 0)
     }
@@ -246,7 +244,8 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     ///
     /// `OutOfRange` if a seed is no node, `NotListed` for an unknown type, `Shape` unless cut-offs
     /// and labels are one per seed, and `BadOption` if a type or cut-offs are needed and missing,
-    /// or cut-offs are given to a sampler that is not temporal.
+    /// or cut-offs are given to a sampler that is not temporal or [cannot be compared](crate::Time)
+    /// with the graph's times.
     pub fn node_loader(&self, seeds: NodeSeeds<I>) -> Result<Loader<B, I>> {
         let inputs = seeds.checked(self)?;
         Ok(Loader::new(self.clone(), inputs.len, Ok(inputs)))
@@ -283,11 +282,12 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             self.key(Stream::Negatives, epoch).at(batch),
         )?;
         let queue = &mut self.graph.backend.queue(cores)?;
-        let sampled = self.sample_hops(
-            queue,
-            &request,
-            self.key(Stream::Neighbors, epoch).at(batch),
-        )?;
+        // With the seeds in the key, requests that share a batch number still draw differently.
+        let key = self.key(Stream::Neighbors, epoch).at(batch);
+        let key = request.seeds.iter().fold(key, |key, seeds| {
+            key.at_list(seeds.iter().map(|seed| seed.bits()))
+        });
+        let sampled = self.sample_hops(queue, &request, key)?;
         self.assemble(queue, request, sampled)
     }
 

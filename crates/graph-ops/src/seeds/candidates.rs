@@ -1,17 +1,19 @@
 //! The nodes that one end of a negative pair is drawn from.
 
-use graph_core::{Key, Result, check, ensure};
+use graph_core::{Buffer, Key, Result, check, ensure};
 
 use crate::graph::NodeType;
 use crate::time::Times;
 
-/// The nodes of one type that have a positive weight. They are ranked by time, so that those up to
+/// The nodes of one type that exist and have a positive weight. They are ranked by time, so that those up to
 /// a cut-off are a prefix.
 #[derive(Debug)]
 pub(super) struct Candidates {
     count: usize,
     /// The node of each rank, unless it is the rank.
     nodes: Option<Vec<usize>>,
+    /// By node, unless all exist.
+    existing: Option<Buffer<bool>>,
     /// By node.
     times: Option<Times>,
     /// By node, relative to the largest, and their running sums by rank.
@@ -22,6 +24,7 @@ impl Candidates {
     pub fn new(
         name: &str,
         node_type: &NodeType,
+        existing: Option<Buffer<bool>>,
         weights: Option<&[f64]>,
         temporal: bool,
     ) -> Result<Self> {
@@ -29,16 +32,20 @@ impl Candidates {
         let weights = weights
             .map(|weights| relative(name, weights, node_type.count))
             .transpose()?;
-        if times.is_none() && weights.is_none() {
+        if existing.is_none() && times.is_none() && weights.is_none() {
             return Ok(Self {
                 count: node_type.count,
                 nodes: None,
+                existing,
                 times,
                 weights: None,
             });
         }
-        let positive = |&node: &usize| weights.as_ref().is_none_or(|weights| weights[node] > 0.0);
-        let mut nodes: Vec<usize> = (0..node_type.count).filter(positive).collect();
+        let can_be_drawn = |&node: &usize| {
+            existing.as_ref().is_none_or(|exists| exists.host()[node])
+                && weights.as_ref().is_none_or(|weights| weights[node] > 0.0)
+        };
+        let mut nodes: Vec<usize> = (0..node_type.count).filter(can_be_drawn).collect();
         if let Some(times) = &times {
             let times = times.keys.host();
             nodes.sort_by_key(|&node| times[node]);
@@ -50,6 +57,7 @@ impl Candidates {
         Ok(Self {
             count: nodes.len(),
             nodes: Some(nodes),
+            existing,
             times,
             weights,
         })
@@ -59,7 +67,7 @@ impl Candidates {
     pub fn until(&self, last: Option<u64>) -> Eligible<'_> {
         let len = match (&self.nodes, &self.times) {
             (Some(nodes), Some(times)) => {
-                nodes.partition_point(|&node| Some(times.get(node)) <= last)
+                nodes.partition_point(|&node| Some(times.key(node)) <= last)
             }
             _ => self.count,
         };
@@ -93,11 +101,9 @@ impl Eligible<'_> {
 
     /// The weight of any node of the type: 0 if it is not one of these.
     pub fn weight(&self, node: usize) -> f64 {
-        if self
-            .all
-            .times
-            .as_ref()
-            .is_some_and(|times| Some(times.get(node)) > self.last)
+        let (times, existing) = (self.all.times.as_ref(), self.all.existing.as_ref());
+        if times.is_some_and(|times| Some(times.key(node)) > self.last)
+            || existing.is_some_and(|exists| !exists.host()[node])
         {
             return 0.0;
         }

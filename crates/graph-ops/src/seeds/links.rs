@@ -4,26 +4,11 @@ use std::sync::Arc;
 
 use graph_core::{Backend, Buffer, Cores, Features, Id, Key, Result, check, ensure};
 
-use super::negatives::{NegativeSampler, Negatives};
-use super::{Annotations, Inputs, Kind, Request, checked_ids};
-use crate::graph::{Listed, PairIndex};
-use crate::time::Times;
-use crate::{Graph, NeighborSampler, Subgraph, Time};
-
-/// Which edges a batch of links must not sample, so that a model cannot read off its answers.
-///
-/// They are excluded before drawing, in every hop and for every seed of the batch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Exclude {
-    /// None, as in PyTorch Geometric.
-    #[default]
-    Nothing,
-    /// The batch's own edges; for pairs, every edge of the relation from source to destination.
-    Targets,
-    /// Those, and every edge of the reverse relation from destination to source.
-    TargetsAndReverses,
-}
+use super::exclusion::{Choice, Exclude, Exclusion, Target};
+use super::negatives::{Ends, NegativeSampler, Negatives};
+use super::{Annotations, Inputs, Kind, Request, checked_ids, period};
+use crate::time::{Period, Times};
+use crate::{NeighborSampler, Subgraph, Time};
 
 /// The links to predict, for [`NeighborSampler::link_loader`].
 #[derive(Clone, Debug)]
@@ -32,7 +17,7 @@ pub struct LinkSeeds<I: Id> {
     relation: Option<String>,
     reverse_relation: Option<String>,
     negatives: Option<Negatives>,
-    exclude: Exclude,
+    exclude: Option<Exclude>,
     annotations: Annotations,
 }
 
@@ -60,7 +45,7 @@ impl<I: Id> LinkSeeds<I> {
             relation: None,
             reverse_relation: None,
             negatives: None,
-            exclude: Exclude::default(),
+            exclude: None,
             annotations: Annotations::default(),
         }
     }
@@ -75,8 +60,8 @@ impl<I: Id> LinkSeeds<I> {
     }
 
     /// Names a relation of your own in which [`Exclude::TargetsAndReverses`] looks for reverses.
-    /// It always looks in one made by [`GraphBuilder::reverse`](crate::GraphBuilder::reverse), and
-    /// with neither, in the links' own relation if that stays within one node type.
+    /// It always looks in any relation that has exactly the links' relation's edges turned round,
+    /// and with neither, in the links' own relation if that stays within one node type.
     #[must_use]
     pub fn reverse_relation(self, name: &str) -> Self {
         Self {
@@ -94,17 +79,28 @@ impl<I: Id> LinkSeeds<I> {
         }
     }
 
-    /// Sets which edges a batch must not sample.
+    /// Sets which edges a batch must not sample. By default, links with negatives or with a named
+    /// reverse relation hide themselves and any reverses, and other links hide nothing.
     #[must_use]
     pub fn exclude(self, exclude: Exclude) -> Self {
-        Self { exclude, ..self }
+        Self {
+            exclude: Some(exclude),
+            ..self
+        }
     }
 
     /// Sets each link's cut-off, which a [temporal](crate::Temporal) sampler needs. It holds for
     /// both ends, and for the link's negatives.
     #[must_use]
-    pub fn cutoffs<T: Time>(mut self, cutoffs: impl Into<Buffer<T>>) -> Self {
-        self.annotations.cutoffs = Some(Times::new("cutoffs", &cutoffs.into()));
+    pub fn cutoffs<T: Time>(self, cutoffs: impl Into<Buffer<T>>) -> Self {
+        self.checked_cutoffs(Times::new("cutoffs", &cutoffs.into()))
+    }
+
+    /// As [`cutoffs`](Self::cutoffs), for times of any scale.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn checked_cutoffs(mut self, cutoffs: Result<Times>) -> Self {
+        self.annotations.cutoffs = Some(cutoffs);
         self
     }
 
@@ -118,24 +114,15 @@ impl<I: Id> LinkSeeds<I> {
     pub(crate) fn checked<B: Backend>(self, sampler: &NeighborSampler<B, I>) -> Result<Inputs<I>> {
         let graph = &sampler.graph;
         let number = graph.relation_number(self.relation.as_deref())?;
-        let (relation, reverse) = (&graph.relations[number], self.reverse(graph, number)?);
+        let relation = &graph.relations[number];
         ensure!(
             sampler.temporal.is_none() || self.annotations.cutoffs.is_some(),
             BadOption,
             "the sampler is temporal, but the links have no cut-offs"
         );
-        if sampler.subgraph == Subgraph::Bidirectional {
-            let mirror = &graph.relations[graph.reverse_of(number)?].name;
-            ensure!(
-                self.exclude != Exclude::Targets,
-                BadOption,
-                "a bidirectional subgraph would bring the excluded targets back from {mirror:?}: exclude \
-                 them there too, with `Exclude::TargetsAndReverses`"
-            );
-        }
         let types = [relation.src_type, relation.dst_type];
         let queue = &mut graph.backend.queue(Cores::All)?;
-        let (ends, edge_ids) = match &self.targets {
+        let (ends, edge_ids, edge_times) = match &self.targets {
             Targets::Pairs([sources, destinations]) => {
                 check::same_len(
                     ("sources", sources.len()),
@@ -149,67 +136,37 @@ impl<I: Id> LinkSeeds<I> {
                         checked_ids("destinations", destinations, num_dst, "nodes")?,
                     ],
                     None,
+                    None,
                 )
             }
             Targets::Edges(edges) => {
                 let edges = checked_ids("edges", edges, relation.csr.num_entries(), "edges")?;
-                (relation.ends(queue, &edges)?, Some(edges))
+                let found = relation.find_edges(queue, &edges)?;
+                (found.ends, Some(edges), found.times)
             }
         };
+        let choice = Choice {
+            exclude: self.exclude,
+            reverse_relation: self.reverse_relation.as_deref(),
+            has_negatives: self.negatives.is_some(),
+            is_bidirectional: sampler.subgraph == Subgraph::Bidirectional,
+        };
+        let exclusions = choice.exclusions(queue, graph, number)?;
         let negatives = self
             .negatives
             .map(|negatives| NegativeSampler::new(queue, sampler, number, &negatives));
         let negatives = negatives.transpose()?;
-        let mut exclusions = Vec::new();
-        let forward = (self.exclude != Exclude::Nothing).then_some(number);
-        // Besides a named relation, the one whose edges are these turned round.
-        let turned = sampler.subgraph == Subgraph::Bidirectional || relation.reverse.is_some();
-        let mirror = graph
-            .reverse_of(number)
-            .ok()
-            .filter(|&mirror| turned && reverse.is_some_and(|named| named != mirror));
-        for (relation, reversed) in [(forward, false), (reverse, true), (mirror, true)] {
-            if let Some(relation) = relation {
-                let index = graph.relations[relation].pair_index(queue, Listed::Eligible)?;
-                exclusions.push(Exclusion {
-                    relation,
-                    reversed,
-                    index,
-                });
-            }
-        }
         let len = ends[0].len();
         let links = Links {
             relation: Arc::clone(&relation.name),
             types,
             ends,
             edge_ids,
+            edge_times: edge_times.filter(|_| sampler.temporal.is_some()),
             negatives,
             exclusions,
         };
         Inputs::new(sampler, len, Kind::Links(Box::new(links)), self.annotations)
-    }
-
-    /// The relation to exclude reverses from, if they are to be excluded.
-    fn reverse<B: Backend>(&self, graph: &Graph<B, I>, forward: usize) -> Result<Option<usize>> {
-        let wanted = self.exclude == Exclude::TargetsAndReverses;
-        let Some(name) = &self.reverse_relation else {
-            return wanted.then(|| graph.reverse_of(forward)).transpose();
-        };
-        ensure!(
-            wanted,
-            BadOption,
-            "the reverse relation {name:?} is named, but reverses are not excluded"
-        );
-        let reverse = graph.relation_number(Some(name))?;
-        let (there, back) = (&graph.relations[forward], &graph.relations[reverse]);
-        ensure!(
-            (there.src_type, there.dst_type) == (back.dst_type, back.src_type),
-            BadOption,
-            "{name:?} cannot be the reverse of {:?}: it does not join the same types the other way",
-            there.name
-        );
-        Ok(Some(reverse))
     }
 }
 
@@ -221,20 +178,11 @@ pub(super) struct Links<I: Id> {
     types: [usize; 2],
     ends: [Buffer<I>; 2],
     edge_ids: Option<Buffer<u64>>,
+    /// For a temporal sampler, the own times of links that are edges.
+    edge_times: Option<Buffer<u64>>,
     negatives: Option<NegativeSampler<I>>,
     exclusions: Vec<Exclusion<I>>,
 }
-
-#[derive(Debug)]
-struct Exclusion<I: Id> {
-    relation: usize,
-    reversed: bool,
-    index: Arc<PairIndex<I>>,
-}
-
-/// The sources and the destinations of a batch's pairs, each with the link whose cut-off it has.
-/// Negatives that share their link's source add only a destination.
-pub(super) type Ends<I> = [Vec<(I, usize)>; 2];
 
 impl<I: Id> Links<I> {
     pub fn fill<B: Backend>(
@@ -244,17 +192,17 @@ impl<I: Id> Links<I> {
         key: Key,
         request: &mut Request<I>,
     ) -> Result<()> {
+        let inputs = &request.inputs;
         let mut ends: Ends<I> = self.ends.each_ref().map(|ids| {
             let ids = ids.host();
-            request
-                .inputs
-                .iter()
-                .map(|&link| (ids[link], link))
-                .collect()
+            inputs.iter().map(|&link| ids[link]).zip(0..).collect()
         });
-        self.exclude(&ends, request);
+        let period_of = |&link: &usize| period(sampler, cutoffs?.instant(link));
+        let periods: Vec<Period> = inputs.iter().filter_map(period_of).collect();
         if let Some(negatives) = &self.negatives {
-            negatives.append(&mut ends, cutoffs, key)?;
+            // With the links in the key, requests that share a batch number get other negatives.
+            let key = key.at_list(ends.iter().flatten().map(|(node, _)| node.bits()));
+            negatives.append(&mut ends, inputs, &periods, key)?;
         }
 
         let mut sides = [Vec::new(), Vec::new()];
@@ -262,10 +210,9 @@ impl<I: Id> Links<I> {
             let seeds = &mut request.seeds[node_type];
             side.extend(seeds.len()..seeds.len() + ends.len());
             seeds.extend(ends.iter().map(|&(node, _)| node));
-            if let Some(cutoffs) = cutoffs {
-                request.cutoffs[node_type].extend(ends.iter().map(|&(_, link)| cutoffs.get(link)));
-            }
+            request.periods[node_type].extend(ends.iter().filter_map(|&(_, at)| periods.get(at)));
         }
+        self.exclude(&ends, &periods, sampler.is_disjoint(), request)?;
         if !sampler.is_disjoint() {
             self.share_seeds(&ends, &mut sides, &mut request.seeds);
         }
@@ -295,45 +242,41 @@ impl<I: Id> Links<I> {
         }
     }
 
-    fn exclude(&self, [sources, destinations]: &Ends<I>, request: &mut Request<I>) {
+    fn exclude(
+        &self,
+        ends: &Ends<I>,
+        periods: &[Period],
+        is_disjoint: bool,
+        request: &mut Request<I>,
+    ) -> Result<()> {
         if self.exclusions.is_empty() {
-            return;
+            return Ok(());
         }
-        // Sorted, so that the parallel edges of a pair are visited once for all its links.
-        let edge_ids = self.edge_ids.as_ref().map(|ids| ids.host());
-        let links = sources.iter().zip(destinations);
-        let mut links = Vec::from_iter(
-            links.map(|(&(src, link), &(dst, _))| ((src, dst), edge_ids.map(|ids| ids[link]))),
-        );
-        links.sort_unstable();
-        for Exclusion {
-            relation,
-            reversed,
-            index,
-        } in &self.exclusions
-        {
-            let earlier = request
-                .excluded
-                .extract_if(.., |(other, _)| other == relation)
-                .next();
-            let (_, mut positions) = earlier.unwrap_or_default();
-            for same_ends in links.chunk_by(|one, other| one.0 == other.0) {
-                let ((src, dst), edge_id) = same_ends[0];
-                let is_target = |&&position: &&u64| {
-                    let link = ((src, dst), Some(index.edge_id(position)));
-                    same_ends.binary_search(&link).is_ok()
-                };
-                match (reversed, edge_id) {
-                    (true, _) => positions.extend(index.positions(dst, src)),
-                    (false, None) => positions.extend(index.positions(src, dst)),
-                    (false, Some(_)) => {
-                        positions.extend(index.positions(src, dst).iter().filter(is_target));
-                    }
-                }
-            }
-            positions.sort_unstable();
-            positions.dedup();
-            request.excluded.push((*relation, positions));
-        }
+        let of_link = |list: &Option<Buffer<u64>>, link: usize| Some(list.as_ref()?.host()[link]);
+        let target = |(at, &link): (usize, &usize)| Target {
+            ends: (ends[0][at].0, ends[1][at].0),
+            edge_id: of_link(&self.edge_ids, link),
+            present: periods.get(at).map_or(0..=u64::MAX, |period| {
+                let first = of_link(&self.edge_times, link).unwrap_or(period.present);
+                first..=period.last.unwrap_or(0)
+            }),
+        };
+        let mut targets = Vec::from_iter(request.inputs.iter().enumerate().map(target));
+        let exclusions = self.exclusions.iter();
+        request.excluded = if is_disjoint {
+            // Seeds are numbered through the node types in the graph's order.
+            let sides = if self.types[0] <= self.types[1] {
+                [0, 1]
+            } else {
+                [1, 0]
+            };
+            let owners = Vec::from_iter(sides.iter().flat_map(|&it| &ends[it]).map(|end| end.1));
+            let for_each_seed = |it: &Exclusion<I>| it.for_each_seed(&targets, &owners);
+            exclusions.map(for_each_seed).collect::<Result<_>>()?
+        } else {
+            targets.sort_unstable_by_key(|target| (target.ends, target.edge_id));
+            exclusions.map(|it| it.for_all(&targets)).collect()
+        };
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 //! host, for every backend.
 
 mod candidates;
+mod exclusion;
 mod links;
 mod negatives;
 mod nodes;
@@ -10,12 +11,14 @@ use std::sync::Arc;
 
 use graph_core::{Backend, Buffer, Cores, Features, Id, Key, Result, check, ensure};
 
-pub use links::{Exclude, LinkSeeds};
+pub use exclusion::Exclude;
+pub(crate) use exclusion::Excluded;
+pub use links::LinkSeeds;
 pub use negatives::Negatives;
 pub use nodes::NodeSeeds;
 
 use crate::NeighborSampler;
-use crate::time::{self, Times};
+use crate::time::{Clock, Instant, Period, Times};
 
 /// What nodes and links both may have one of each.
 #[derive(Clone, Debug, Default)]
@@ -43,10 +46,10 @@ enum Kind<I: Id> {
 pub(crate) struct Request<I> {
     /// For each node type. Seeds are numbered through these lists in order.
     pub seeds: Vec<Vec<I>>,
-    /// For each node type, a cut-off per seed if the sampler is temporal.
-    pub cutoffs: Vec<Vec<u64>>,
-    /// Relations, each with the ascending storage positions that must not be picked.
-    pub excluded: Vec<(usize, Vec<u64>)>,
+    /// For each node type, the times that each seed may see if the sampler is temporal.
+    pub periods: Vec<Vec<Period>>,
+    /// The edges that must not be picked, with at most one entry for each relation.
+    pub excluded: Vec<Excluded>,
     /// The links' relation, and the local ids of each pair's source and destination.
     pub pairs: Option<(Arc<str>, [Vec<I>; 2])>,
     /// The positions of the batch's inputs among all.
@@ -70,8 +73,10 @@ impl<I: Id> Inputs<I> {
                 BadOption,
                 "the seeds have cut-offs, but the sampler would ignore them: make it temporal"
             );
-            check::same_len(("cutoffs", cutoffs.keys.len()), ("seeds", len))?;
-            time::same_kind("cutoffs", cutoffs.real, sampler.graph.real_times)?;
+            check::same_len(("cutoffs", cutoffs.len()), ("seeds", len))?;
+            if let Some(clock) = sampler.graph.clock {
+                Clock::join(("cutoffs", cutoffs.clock), ("the graph's times", clock))?;
+            }
         }
         if let Some(labels) = &labels {
             let rows = labels.num_rows();
@@ -101,7 +106,7 @@ impl<I: Id> Inputs<I> {
         let types = sampler.graph.node_types.len();
         let mut request = Request {
             seeds: vec![Vec::new(); types],
-            cutoffs: vec![Vec::new(); types],
+            periods: vec![Vec::new(); types],
             excluded: Vec::new(),
             pairs: None,
             inputs,
@@ -119,6 +124,12 @@ impl<I> Request<I> {
     pub fn num_seeds(&self) -> usize {
         self.seeds.iter().map(Vec::len).sum()
     }
+}
+
+/// What a seed with this cut-off may see, if the sampler is temporal.
+fn period<B: Backend, I: Id>(sampler: &NeighborSampler<B, I>, cutoff: Instant) -> Option<Period> {
+    let scale = sampler.graph.clock?.scale;
+    Some(sampler.temporal.as_ref()?.period(cutoff, scale))
 }
 
 /// The `name`d ids on the host, each of which must be one of `bound` `things`.

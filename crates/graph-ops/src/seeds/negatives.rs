@@ -5,10 +5,13 @@ use std::sync::Arc;
 use graph_core::{Backend, Float, Id, Key, Queue, Result, ensure, error};
 
 use super::candidates::{Candidates, Eligible};
-use super::links::Ends;
+use crate::NeighborSampler;
 use crate::graph::{Listed, PairIndex};
-use crate::time::Times;
-use crate::{NeighborSampler, Temporal};
+use crate::time::Period;
+
+/// The sources and the destinations of a batch's pairs, each with the place in the batch of the
+/// link that it belongs to. Negatives that share their link's source add only a destination.
+pub(super) type Ends<I> = [Vec<(I, usize)>; 2];
 
 /// The most negatives in a batch: each needs a local id.
 const MOST: usize = 1 << 30;
@@ -16,7 +19,8 @@ const MOST: usize = 1 << 30;
 /// How to draw the negative pairs of a batch, for [`LinkSeeds::negatives`](crate::LinkSeeds::negatives).
 ///
 /// They are drawn independently, anew in each epoch. With a temporal sampler and node times, no
-/// node later than the cut-off is drawn. A batch for which no pair can be drawn is a `BadOption`
+/// node later than the cut-off is drawn. Nor is a gap between the ids of a file from which the node
+/// count was inferred. A batch for which no pair can be drawn is a `BadOption`
 /// error.
 #[derive(Clone, Debug)]
 pub struct Negatives {
@@ -86,7 +90,6 @@ pub(super) struct NegativeSampler<I: Id> {
     destinations: Candidates,
     /// The pairs to avoid.
     edges: Option<Arc<PairIndex<I>>>,
-    temporal: Temporal,
 }
 
 impl<I: Id> NegativeSampler<I> {
@@ -111,10 +114,10 @@ impl<I: Id> NegativeSampler<I> {
             ),
         }
         let candidates = |name, node_type: usize, weights: &Option<Arc<[f64]>>| {
-            let node_type = &sampler.graph.node_types[node_type];
             Candidates::new(
                 name,
-                node_type,
+                &sampler.graph.node_types[node_type],
+                sampler.graph.existing_nodes(node_type)?,
                 weights.as_deref(),
                 sampler.temporal.is_some(),
             )
@@ -127,15 +130,16 @@ impl<I: Id> NegativeSampler<I> {
                 .filtered
                 .then(|| relation.pair_index(queue, Listed::All))
                 .transpose()?,
-            temporal: sampler.temporal.clone().unwrap_or_default(),
         })
     }
 
-    /// Appends the negatives of the links that `ends` holds.
+    /// Appends the negatives of the links that `ends` holds. Those links are the loader's `inputs`,
+    /// and have `periods` if the sampler is temporal.
     pub fn append(
         &self,
         [sources, destinations]: &mut Ends<I>,
-        cutoffs: Option<&Times>,
+        inputs: &[usize],
+        periods: &[Period],
         key: Key,
     ) -> Result<()> {
         let links = sources.len();
@@ -155,9 +159,9 @@ impl<I: Id> NegativeSampler<I> {
                 Amount::Binary(_) => sources[negative % links],
                 Amount::Triplet(per_link) => sources[negative / per_link],
             };
-            let last = cutoffs.map_or(Some(u64::MAX), |cutoffs| {
-                self.temporal.last(cutoffs.get(link))
-            });
+            let last = periods
+                .get(link)
+                .map_or(Some(u64::MAX), |period| period.last);
             let (eligible, key) = (self.destinations.until(last), key.at(negative as u64));
             let dst = match self.amount {
                 Amount::Triplet(_) => self.destination(src, &eligible, key),
@@ -172,7 +176,8 @@ impl<I: Id> NegativeSampler<I> {
             let none = || {
                 error!(
                     BadOption,
-                    "no negative exists for link {link}: every pair is a real edge, has a weight of 0 or is later than its cut-off"
+                    "no negative exists for link {}: every pair is a real edge, has a weight of 0 or is later than its cut-off",
+                    inputs[link]
                 )
             };
             destinations.push((dst.ok_or_else(none)?, link));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use graph_core::{Backend, Buffer, Cores, Features, Id, Result, ensure};
 
-use super::{Annotations, Inputs, Kind, Request, checked_ids};
+use super::{Annotations, Excluded, Inputs, Kind, Request, checked_ids, period};
 use crate::time::Times;
 use crate::{Graph, NeighborSampler, Time};
 
@@ -45,8 +45,15 @@ impl<I: Id> NodeSeeds<I> {
 
     /// Sets each seed's cut-off for a [temporal](crate::Temporal) sampler, in place of its own time.
     #[must_use]
-    pub fn cutoffs<T: Time>(mut self, cutoffs: impl Into<Buffer<T>>) -> Self {
-        self.annotations.cutoffs = Some(Times::new("cutoffs", &cutoffs.into()));
+    pub fn cutoffs<T: Time>(self, cutoffs: impl Into<Buffer<T>>) -> Self {
+        self.checked_cutoffs(Times::new("cutoffs", &cutoffs.into()))
+    }
+
+    /// As [`cutoffs`](Self::cutoffs), for times of any scale.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn checked_cutoffs(mut self, cutoffs: Result<Times>) -> Self {
+        self.annotations.cutoffs = Some(cutoffs);
         self
     }
 
@@ -58,7 +65,8 @@ impl<I: Id> NodeSeeds<I> {
     }
 
     /// Adds edges of the named relation that no batch may sample, there or in its
-    /// [reverse](crate::GraphBuilder::reverse). They use up no fanout, as with a
+    /// [reverse](crate::GraphBuilder::reverse), nor their twins if the graph was read as undirected.
+    /// They use up no fanout, as with a
     /// [mask](crate::Graph::with_mask), but cost time in proportion to their own number. The first
     /// use may build an index of 8 bytes an edge, which the graph keeps.
     #[must_use]
@@ -97,10 +105,7 @@ impl<I: Id> NodeSeeds<I> {
         Inputs::new(sampler, len, kind, self.annotations)
     }
 
-    fn excluded_positions<B: Backend>(
-        &self,
-        graph: &Graph<B, I>,
-    ) -> Result<Vec<(usize, Vec<u64>)>> {
+    fn excluded_positions<B: Backend>(&self, graph: &Graph<B, I>) -> Result<Vec<Excluded>> {
         let mut excluded = BTreeMap::<usize, BTreeSet<u64>>::new();
         for (name, edges) in &self.excluded {
             let number = graph.relation_number(Some(name))?;
@@ -109,11 +114,19 @@ impl<I: Id> NodeSeeds<I> {
                 .map_err(|error| graph.in_relation(number, error))?;
             let queue = &mut graph.backend.queue(Cores::All)?;
             for number in [number].into_iter().chain(relation.reverse) {
-                let positions = graph.relations[number].positions_of(queue, &edges)?;
+                let index = graph.relations[number].id_index(queue)?;
+                let positions = edges
+                    .host()
+                    .iter()
+                    .flat_map(|&id| index.positions_hiding(id));
                 excluded.entry(number).or_default().extend(positions);
             }
         }
-        let listed = |(number, positions)| (number, Vec::from_iter(positions));
+        let listed = |(relation, positions)| Excluded {
+            relation,
+            positions: Vec::from_iter(positions),
+            seed_bounds: None,
+        };
         Ok(excluded.into_iter().map(listed).collect())
     }
 }
@@ -122,8 +135,7 @@ impl<I: Id> NodeSeeds<I> {
 #[derive(Debug)]
 pub(super) struct Nodes<I: Id> {
     lists: Vec<List<I>>,
-    /// As in a [`Request`].
-    excluded: Vec<(usize, Vec<u64>)>,
+    excluded: Vec<Excluded>,
 }
 
 #[derive(Debug)]
@@ -159,9 +171,9 @@ impl<I: Id> Nodes<I> {
             request.seeds[*node_type].push(seed);
             if sampler.temporal.is_some() {
                 let own = sampler.graph.node_types[*node_type].times.as_ref();
-                let own = || own.map(|times| times.get(seed.bits() as usize));
-                request.cutoffs[*node_type]
-                    .extend(cutoffs.map(|cutoffs| cutoffs.get(input)).or_else(own));
+                let own = || own.map(|times| times.instant(seed.bits() as usize));
+                let cutoff = cutoffs.map(|cutoffs| cutoffs.instant(input)).or_else(own);
+                request.periods[*node_type].extend(cutoff.and_then(|it| period(sampler, it)));
             }
         }
     }

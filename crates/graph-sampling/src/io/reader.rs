@@ -64,7 +64,8 @@ impl GraphReader {
     }
 
     /// Sets whether to add the reverse of every edge but self-loops, with the same weight, time and
-    /// type. The reverses follow all the file's edges, in the same order.
+    /// type. The reverses follow all the file's edges, in the same order. An edge and its reverse
+    /// are *twins*, and whatever masks or excludes one also hides the other.
     #[must_use]
     pub fn undirected(mut self, undirected: bool) -> Self {
         self.options.undirected = undirected;
@@ -124,7 +125,7 @@ impl GraphReader {
         if is_store(path) {
             let store = Store::open(path, &self.options)?;
             let tables = store.tables.clone();
-            let contents = Contents::Store(store);
+            let contents = Contents::Store(Box::new(store));
             return Ok(GraphFile { contents, tables });
         }
         graph_core::ensure!(
@@ -179,7 +180,7 @@ pub struct GraphFile {
 #[derive(Clone, Debug)]
 enum Contents {
     Arrays(Box<GraphArrays>),
-    Store(Store),
+    Store(Box<Store>),
 }
 
 impl GraphFile {
@@ -189,6 +190,12 @@ impl GraphFile {
             Contents::Arrays(arrays) => arrays.num_nodes,
             Contents::Store(store) => store.num_nodes(),
         }
+    }
+
+    /// The names of its node types, in the graph's order.
+    pub fn node_type_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        let [node_types, _] = self.names();
+        node_types.into_iter()
     }
 
     /// The number of edges of all relations.
@@ -209,10 +216,15 @@ impl GraphFile {
         if is_wide { 64 } else { 32 }
     }
 
-    /// The file's own id for each node, unless its ids are the node numbers. Of several node types
-    /// it is the first's.
+    /// The file's own id for each node, unless its ids are the node numbers.
+    ///
+    /// # Panics
+    ///
+    /// If there are several node types: use [`id_table_of`](Self::id_table_of).
+    #[track_caller]
     pub fn id_table(&self) -> Option<&IdTable> {
-        self.id_table_of(self.first_names().0)
+        let [node_types, _] = self.names();
+        self.id_table_of(only(&node_types, "node types", "id_table")?)
     }
 
     /// The [`id_table`](Self::id_table) of the named node type, if there is one.
@@ -220,10 +232,15 @@ impl GraphFile {
         self.tables.nodes.get(node_type)
     }
 
-    /// What the file calls each edge type, unless it has no types or has their numbers. Of several
-    /// relations they are the first's.
+    /// What the file calls each edge type, unless it has no types or has their numbers.
+    ///
+    /// # Panics
+    ///
+    /// If there are several relations: use [`edge_type_names_of`](Self::edge_type_names_of).
+    #[track_caller]
     pub fn edge_type_names(&self) -> Option<&IdTable> {
-        self.edge_type_names_of(self.first_names().1)
+        let [_, relations] = self.names();
+        self.edge_type_names_of(only(&relations, "relations", "edge_type_names")?)
     }
 
     /// The [`edge_type_names`](Self::edge_type_names) of the named relation, if there are any.
@@ -231,10 +248,10 @@ impl GraphFile {
         self.tables.edge_types.get(relation)
     }
 
-    fn first_names(&self) -> (&str, &str) {
+    fn names(&self) -> [Vec<&str>; 2] {
         match &self.contents {
-            Contents::Arrays(_) => (PLAIN.0, PLAIN.1),
-            Contents::Store(store) => store.first_names(),
+            Contents::Arrays(_) => [vec![PLAIN.0], vec![PLAIN.1]],
+            Contents::Store(store) => store.names(),
         }
     }
 
@@ -255,6 +272,18 @@ impl GraphFile {
     }
 }
 
+/// The name of the only one of some `things`, for the accessor that is `called`.
+#[track_caller]
+fn only<'a>(names: &[&'a str], things: &str, called: &str) -> Option<&'a str> {
+    let count = names.len();
+    assert!(
+        count <= 1,
+        "the graph has {count} {things}, so `{called}()` could mean any of them: use \
+         `{called}_of(name)`"
+    );
+    names.first().copied()
+}
+
 fn graph_of<B: Backend, I: Id>(arrays: GraphArrays, backend: &B) -> Result<Graph<B, I>> {
     let num_nodes = arrays.num_nodes;
     check::fits_id::<I>("nodes", num_nodes)?;
@@ -268,6 +297,7 @@ fn graph_of<B: Backend, I: Id>(arrays: GraphArrays, backend: &B) -> Result<Graph
             Graph::from_csr(backend, &csr)?
         }
     };
+    graph = graph.read_from_file(arrays.inferred_count, arrays.undirected);
     if let Some(edge_types) = arrays.edge_types {
         graph = graph.with_edge_types(edge_types.types, edge_types.count)?;
     }

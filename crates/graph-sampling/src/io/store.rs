@@ -50,6 +50,7 @@ impl StoreWriter {
 
     /// Sets whether to replace a store that is there already. Graphs that were opened from it keep
     /// working. Nothing else is ever replaced, not even a store whose folder holds other files too.
+    /// And a graph without edges, as from a failed export, never replaces a store that has some.
     #[must_use]
     pub fn force(mut self, force: bool) -> Self {
         self.force = force;
@@ -107,7 +108,8 @@ impl StoreWriter {
     /// # Errors
     ///
     /// `Io` if the path is taken or cannot be written. `NotListed` or `Shape` if an id table is for
-    /// something that the graph lacks, or has the wrong length.
+    /// something that the graph lacks, or has the wrong length. `Shape` if the graph has no edges
+    /// and would replace a store that has some.
     pub fn write<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> Result<u64> {
         let parts = graph_ops::to_parts(graph)?;
         store::write(&self.path, &parts, &self.tables, self.force, &self.progress)

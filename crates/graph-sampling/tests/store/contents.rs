@@ -41,7 +41,7 @@ fn a_mapped_graph_uses_its_files_in_place() -> Result<()> {
         mapped_file(&x.values::<f32>()?),
         "node-type-0-features-0.npy"
     );
-    let (bytes, _) = file.id_table().unwrap().name_arrays().unwrap();
+    let (bytes, _) = file.id_table_of("user").unwrap().name_arrays().unwrap();
     assert_eq!(mapped_file(bytes), "node-type-0-ids.npy");
 
     let read = open::<u32>(&fixture("shop"), false)?;

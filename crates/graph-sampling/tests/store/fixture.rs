@@ -38,14 +38,14 @@ fn the_fixtures_hold_the_graphs_that_they_were_written_from() {
 fn the_shop_has_its_names_ids_and_features() -> Result<()> {
     let file = GraphReader::new().read(fixture("shop"))?;
     assert_eq!((file.num_nodes(), file.num_edges()), (23, 15));
-    assert_eq!(file.id_table().unwrap().get(2).unwrap(), "Zoë");
+    assert_eq!(file.id_table_of("user").unwrap().get(2).unwrap(), "Zoë");
     let items = file.id_table_of("../item").unwrap();
     assert_eq!(items.find_integer(699_999_999_999_999), Some(7));
     assert_eq!(
         file.edge_type_names_of("follows").unwrap().find("fan"),
         Some(1)
     );
-    assert!(file.edge_type_names().is_none());
+    assert!(file.edge_type_names_of("buys").is_none());
 
     let graph: Graph<_, u32> = file.into_graph(&Cpu::new())?;
     let relations = graph.relations().map(|it| {

@@ -18,7 +18,7 @@ pub struct Sampling<I: Id> {
     /// For each relation and hop, one fanout or one for each edge type.
     fanouts: Vec<Vec<Vec<Fanout>>>,
     replace: bool,
-    disjoint: bool,
+    pub disjoint: bool,
     subgraph: Subgraph,
 }
 

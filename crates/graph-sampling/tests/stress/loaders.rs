@@ -74,8 +74,12 @@ fn batches<I: Id>(dice: &mut Dice, loader: Loader<Cpu, I>, len: usize) -> Option
             .iter()
             .for_each(|labels| assert_rows(labels, batch.inputs()));
         let direct = loader.batch(epoch, position).unwrap();
-        assert_eq!(read(direct.nodes()), read(batch.nodes()));
-        assert_eq!(read(direct.edge_ids()), read(batch.edge_ids()));
+        for (direct, nodes) in direct.node_types().iter().zip(batch.node_types()) {
+            assert_eq!(read(direct.ids()), read(nodes.ids()));
+        }
+        for (direct, edges) in direct.relations().iter().zip(batch.relations()) {
+            assert_eq!(read(direct.edge_ids()), read(edges.edge_ids()));
+        }
     }
     assert!(loader.batch(epoch, steps).is_err() && loader.batch(epoch, usize::MAX).is_err());
     Some(batches)
@@ -258,12 +262,11 @@ pub fn link_batches<I: Id>(dice: &mut Dice) -> Option<()> {
                 }
             }
         }
-        // An id that several edges share names only one of them as a link.
+        // An id that several edges share names only one of them as a link, and disjoint links see
+        // each other's edges.
+        let hides_all = sampling.excludes && (!sampling.disjoint || inputs.len() == 1);
         let own_ids = Vec::from_iter(edges.entries.iter().map(|edge| edge[2]));
-        if let (Some(ids), true) = (
-            &edge_ids,
-            sampling.excludes && own_ids == distinct(&own_ids),
-        ) {
+        if let (Some(ids), true) = (&edge_ids, hides_all && own_ids == distinct(&own_ids)) {
             let sampled = batch.relations()[at]
                 .blocks()
                 .iter()

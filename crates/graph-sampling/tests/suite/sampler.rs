@@ -224,6 +224,6 @@ fn the_draws_have_not_changed<B: Backend>(backend: &B) {
         let words = batches.flat_map(|batch| Sample::of(&batch.unwrap()).words());
         words.fold(Key::new(0), Key::at).bits() as u32
     });
-    let stored = [3_686_468_132, 2_545_159_850, 3_533_774_286, 739_363_949];
+    let stored = [2_728_953_528, 2_890_012_445, 3_595_943_094, 178_924_759];
     assert_eq!(Vec::from_iter(checksums), stored);
 }

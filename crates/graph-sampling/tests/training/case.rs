@@ -114,6 +114,14 @@ impl Relation {
         }
     }
 
+    /// Whether it has edges, and they are exactly those of `other` turned round.
+    pub fn is_reverse_of(&self, other: &Self) -> bool {
+        let [mut own, mut turned] = [self.clone(), other.reversed(0)];
+        own.pairs.sort_unstable();
+        turned.pairs.sort_unstable();
+        !own.pairs.is_empty() && (own.types, own.pairs) == (turned.types, turned.pairs)
+    }
+
     /// The reverse of this relation, which has that `number`.
     pub fn reversed(&self, number: usize) -> Self {
         Self {

@@ -117,6 +117,14 @@ impl Generator<'_> {
             let ends = [self.below(types), self.below(types)];
             let len = self.one_of(&[0, 4, 15, 60, 60, 150]);
             let mut relation = Relation::new(ends, self.pairs(case, ends, len), &[]);
+            // The model knows only the reverses that are built as such.
+            let is_taken = |new: &Relation| {
+                let mut earlier = case.relations.iter();
+                earlier.any(|it| new.is_reverse_of(it) || new.reversed(0).is_reverse_of(it))
+            };
+            while is_taken(&relation) {
+                relation.pairs.pop();
+            }
             if self.toss() {
                 relation.pairs.sort_by_key(|pair| pair.1);
             }

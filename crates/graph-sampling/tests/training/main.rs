@@ -3,7 +3,10 @@
 
 mod case;
 mod features;
+#[cfg(feature = "io")]
+mod from_files;
 mod generate;
+mod leaks;
 mod links;
 mod model;
 mod negatives;
@@ -13,6 +16,7 @@ mod ranks;
 mod real_graphs;
 mod refusals;
 mod relations;
+mod requests;
 mod sample;
 #[cfg(feature = "io")]
 mod stores;

@@ -12,8 +12,9 @@ on_every_backend!(random_graphs_survive_a_store);
 
 fn random_graphs_survive_a_store<B: Backend>(backend: &B) {
     let (mut random, folder, mut edges) = (random(2), tempfile::tempdir().unwrap(), 0);
-    let (path, cases) = (folder.path().join("store"), scaled(150, 6));
+    let cases = scaled(150, 6);
     for seed in 0..cases {
+        let path = folder.path().join(seed.to_string());
         let likely = |choice| matches!(choice, Choice::Typed | Choice::Featured);
         let chosen = |&choice: &Choice| random.random_bool(if likely(choice) { 0.8 } else { 0.5 });
         let case = generate::case(&Vec::from_iter(CHOICES.into_iter().filter(chosen)), seed);
@@ -25,7 +26,7 @@ fn random_graphs_survive_a_store<B: Backend>(backend: &B) {
             Vec::from_iter(epoch.map(sample))
         };
         let graph = case.graph(backend).unwrap();
-        StoreWriter::new(&path).force(true).write(&graph).unwrap();
+        StoreWriter::new(&path).write(&graph).unwrap();
         let expected = batches(graph);
         for mmap in [false, true] {
             let file = GraphReader::new().mmap(mmap).read(&path).unwrap();

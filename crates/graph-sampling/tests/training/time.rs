@@ -89,6 +89,7 @@ fn star(weights: Option<&[f32]>, fanout: i64, replace: bool) -> Case {
         }),
         links: Some(Links {
             pairs: vec![(5, 0); trials],
+            edges: Some(vec![4; trials]),
             exclude: Exclude::Targets,
             ..Links::default()
         }),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,13 @@ from numpy.typing import NDArray
 from . import _native, _scalars
 from ._array import Output, optional_output, output
 from ._schema import NodeType, Relation, RelationName
+from ._tables import Watch
 
 if TYPE_CHECKING:
     from ._graph import Graph
+
+LABELS = "labels", "", ""
+"""The key of a loader's labels, beside those of its graph's tables."""
 
 
 class Block:
@@ -101,9 +105,11 @@ class Block:
 class SampledNodes:
     """The nodes of one type in a `Batch`. Each type has its own local ids."""
 
-    def __init__(self, batch: _native.Batch, node_type: NodeType) -> None:
+    def __init__(
+        self, batch: _native.Batch, node_type: NodeType, late: dict[Any, _native.Array]
+    ) -> None:
         """Not for users: see `Batch.node_type`."""
-        self._batch, self._type = batch, node_type
+        self._batch, self._type, self._late = batch, node_type, late
         self._ids, self._seed_numbers, self._counts = batch.nodes(node_type._number)
 
     @property
@@ -137,7 +143,8 @@ class SampledNodes:
     def features(self, name: str) -> Output:
         """A row of the named table for each node."""
         name = _scalars.instance(name, str, "name")
-        return output(self._batch.node_features(self._type._number, name))
+        late = self._late.get(("node_features", self.name, name))
+        return output(late or self._batch.node_features(self._type._number, name))
 
     def __repr__(self) -> str:
         return f"SampledNodes(name={self.name!r}, counts={self.counts})"
@@ -149,9 +156,11 @@ class SampledEdges:
     They are those of its `blocks` end to end, unless the sampler has another kind of `subgraph`.
     """
 
-    def __init__(self, batch: _native.Batch, relation: Relation) -> None:
+    def __init__(
+        self, batch: _native.Batch, relation: Relation, late: dict[Any, _native.Array]
+    ) -> None:
         """Not for users: see `Batch.relation`."""
-        self._batch, self._relation = batch, relation
+        self._batch, self._relation, self._late = batch, relation, late
         self._src, self._dst, self._edge_ids, self._hops = batch.edges(relation._number)
 
     @property
@@ -192,7 +201,8 @@ class SampledEdges:
     def features(self, name: str) -> Output:
         """A row of the named table for each edge."""
         name = _scalars.instance(name, str, "name")
-        return output(self._batch.edge_features(self._relation._number, name))
+        late = self._late.get(("edge_features", self.name, name))
+        return output(late or self._batch.edge_features(self._relation._number, name))
 
     def __repr__(self) -> str:
         return f"SampledEdges(name={self.name!r}, num_edges={self._src.shape[0]})"
@@ -221,9 +231,22 @@ class Batch:
     Otherwise they raise `ValueError`: use `node_type` and `relation`.
     """
 
-    def __init__(self, native: _native.Batch, graph: "Graph") -> None:
+    def __init__(self, native: _native.Batch, graph: "Graph", watch: Watch) -> None:
         """Not for users: batches come from a `NeighborSampler` or its `Loader`."""
-        self._native, self._graph = native, graph
+        self._native, self._graph, self._watch = native, graph, watch
+        # The rows that were gathered when the batch was asked for, in place of the workers'.
+        self._late: dict[Any, _native.Array] = {}
+
+    def _bring_up_to_date(self) -> Self:
+        """Gathers the rows of the tables that may have changed since the workers started."""
+        for key, table in self._watch.outdated():
+            what, where, _ = key
+            if what == "node_features":
+                ids = self.node_type(where)._ids
+            else:
+                ids = self._native.inputs() if key == LABELS else self.relation(where)._edge_ids
+            self._late[key] = table.rows(ids)
+        return self
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Batch cannot be pickled: send its arrays, or the Loader that makes it")
@@ -269,12 +292,14 @@ class Batch:
     @cached_property
     def node_types(self) -> tuple[SampledNodes, ...]:
         """The nodes of each type, in the graph's order, empty ones too."""
-        return tuple(SampledNodes(self._native, each) for each in self._graph.node_types)
+        return tuple(
+            SampledNodes(self._native, each, self._late) for each in self._graph.node_types
+        )
 
     @cached_property
     def relations(self) -> tuple[SampledEdges, ...]:
         """The edges of each relation, in the graph's order, empty ones too."""
-        return tuple(SampledEdges(self._native, each) for each in self._graph.relations)
+        return tuple(SampledEdges(self._native, each, self._late) for each in self._graph.relations)
 
     def node_type(self, name: str) -> SampledNodes:
         """The nodes of the named type."""
@@ -311,7 +336,7 @@ class Batch:
     @property
     def labels(self) -> Output | None:
         """A row for each of the `inputs`, if they were given labels."""
-        return optional_output(self._native.labels())
+        return optional_output(self._late.get(LABELS) or self._native.labels())
 
     @cached_property
     def pairs(self) -> Pairs | None:

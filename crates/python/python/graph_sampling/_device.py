@@ -2,6 +2,7 @@
 
 import functools
 import re
+import sys
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
@@ -50,7 +51,9 @@ class Device:
         match = re.fullmatch(r"cpu(?::0)?|(cuda)(?::([0-9]{1,9}))?", str(device))
         if not match:
             raise ValueError(f"device is {device!r}, but must be 'cpu', 'cuda' or 'cuda:N'")
-        return Device(int(match[2] or 0) if match[1] else None)
+        if not match[1]:
+            return Device()
+        return Device(int(match[2]) if match[2] else _current_gpu())
 
     @property
     def backend(self) -> _native.Backend:
@@ -58,6 +61,12 @@ class Device:
 
     def __str__(self) -> str:
         return "cpu" if self.cuda is None else f"cuda:{self.cuda}"
+
+
+def _current_gpu() -> int:
+    """The GPU that `torch.cuda.set_device` has chosen. Without torch there is no choice but 0."""
+    torch = sys.modules.get("torch")
+    return int(torch.cuda.current_device()) if torch and torch.cuda.is_available() else 0
 
 
 @functools.cache

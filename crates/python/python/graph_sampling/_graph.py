@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from . import _inputs, _pickling, _scalars
+from . import _inputs, _pickling, _scalars, _times
 from ._array import Output, output
 from ._builder import GraphBuilder
 from ._device import Device, DeviceLike
@@ -12,6 +12,7 @@ from ._graph_files import GraphFiles
 from ._inputs import Input
 from ._matrix import Csr
 from ._schema import PLAIN, RelationName
+from ._tables import Table
 
 
 class Graph(GraphFiles):
@@ -23,9 +24,10 @@ class Graph(GraphFiles):
     Each `with_` method returns a new graph, which shares this one's memory and also has a value for
     each node or edge, listed by id. On a graph with several node types or relations, name one.
 
-    Every constructor takes `device`, which is `"cpu"`, `"cuda"`, `"cuda:N"`, a `torch.device` or a
-    `Cpu`, and `id_dtype`, the type of node ids in batches: int32, which is faster and smaller, or
-    int64. By default it is int32 if the arrays that you give are no wider.
+    Every constructor takes `device`, which is `"cpu"`, `"cuda"` for torch's current GPU,
+    `"cuda:N"`, a `torch.device` or a `Cpu`. It also takes `id_dtype`, the type of node ids in
+    batches: int32, which is faster and smaller, or int64. By default it is int32 if the arrays that
+    you give are no wider.
     """
 
     @classmethod
@@ -89,7 +91,10 @@ class Graph(GraphFiles):
         return GraphBuilder(cls, Device.of(device), id_dtype)
 
     def csr(self, *, relation: RelationName | None = None) -> Csr:
-        """A relation's edges, in a matrix whose rows are destinations and columns are sources."""
+        """A relation's edges, in a matrix whose rows are destinations and columns are sources.
+
+        It has masked edges too, so pass `edge_mask()` on to whatever samples it.
+        """
         return Csr._wrap(
             self._native.csr(self.relation(relation).name), self._device, is_private=True
         )
@@ -106,9 +111,17 @@ class Graph(GraphFiles):
         return None if types is None else output(types)
 
     def edge_times(self, relation: RelationName | None = None) -> Output | None:
-        """As `edge_types`, for the edges' own times: int64, or float64 if they were floats."""
+        """As `edge_types`, for the edges' own times: int64, or float64 if the graph has floats.
+
+        Dates are seconds since 1970, or `datetime64` if any has a fraction of a second.
+        """
         times = self._native.edge_times(self.relation(relation).name)
-        return None if times is None else output(times)
+        return None if times is None else _times.of_ticks(output(times[0]), times[1])
+
+    def edge_mask(self, relation: RelationName | None = None) -> Output | None:
+        """As `edge_types`, for the mask: true for each edge that may be sampled."""
+        mask = self._native.edge_mask(self.relation(relation).name)
+        return None if mask is None else output(mask)
 
     def with_weights(self, weights: Input, *, relation: RelationName | None = None) -> "Graph":
         """Makes each draw proportional to a weight per edge. An edge of weight 0 is never picked.
@@ -129,8 +142,14 @@ class Graph(GraphFiles):
         return self._with("tag_bias", self.relation(relation).name, *values)
 
     def with_mask(self, mask: Input, *, relation: RelationName | None = None) -> "Graph":
-        """Makes only the edges whose `mask` is true eligible. Edge ids do not change."""
-        return self._with("mask", self.relation(relation).name, _inputs.mask(mask, "mask"))
+        """Makes only the edges whose `mask` is true eligible. Edge ids do not change.
+
+        It takes the place of any earlier mask: to keep that one too, combine it with `edge_mask()`.
+        """
+        return self._with_mask(mask, relation, alone=False)
+
+    def _with_mask(self, mask: Input, relation: RelationName | None, *, alone: bool) -> "Graph":
+        return self._with("mask", self.relation(relation).name, _inputs.mask(mask, "mask"), alone)
 
     def with_edge_types(
         self, types: Input, num_types: int, *, relation: RelationName | None = None
@@ -142,13 +161,21 @@ class Graph(GraphFiles):
     def with_edge_times(self, times: Input, *, relation: RelationName | None = None) -> "Graph":
         """Gives each edge a time, in any order, for a temporal sampler.
 
-        A graph's times and its cut-offs are all integers or all floats.
+        Times are integers, floats, or `datetime64` or `timedelta64` of any unit, which compare with
+        numbers as seconds since 1970. Types may be mixed, unless a float type cannot hold the
+        values that it is compared with.
         """
-        return self._with("edge_times", self.relation(relation).name, _inputs.times(times, "times"))
+        return self._with_edge_times(times, relation, alone=False)
+
+    def _with_edge_times(
+        self, times: Input, relation: RelationName | None, *, alone: bool
+    ) -> "Graph":
+        values = _times.checked(times, "times")
+        return self._with("edge_times", self.relation(relation).name, values, alone)
 
     def with_node_times(self, times: Input, *, node_type: str | None = None) -> "Graph":
         """Gives each node a time, which is its default cut-off. No edge precedes its source."""
-        values = _inputs.times(times, "times")
+        values = _times.checked(times, "times")
         return self._with("node_times", self.node_type(node_type).name, values)
 
     def with_node_features(
@@ -156,16 +183,21 @@ class Graph(GraphFiles):
     ) -> "Graph":
         """Attaches a table with a row of any shape per node. Each batch has its nodes' rows.
 
-        The table is borrowed, unless it is strided, unaligned or byte-swapped, so later batches see
-        what you write to it. It may be in memory, memory-mapped, or on the graph's GPU.
-        A GPU gathers far faster from its own memory, and `upload` copies the table there.
+        The table is borrowed, and may be in memory, memory-mapped, or on the graph's GPU. A batch
+        has the rows as they are when you ask for it. Workers gather them ahead from a read-only
+        NumPy array, and from a tensor on the CPU until it is written to during an epoch.
+
+        A list, or a NumPy array that is strided, unaligned or byte-swapped, is copied. A GPU
+        gathers far faster from its own memory, and `upload` copies the table there.
 
         >>> from graph_sampling import Graph, NeighborSampler
         >>> graph = Graph.from_edges(3, [2], [0]).with_node_features("x", [[0, 1], [2, 3], [4, 5]])
         >>> NeighborSampler(graph, [1]).sample([0]).node_features("x").tolist()
         [[0, 1], [4, 5]]
         """
-        return self._with_table("node", self.node_type(node_type).name, name, features, upload)
+        return self._with_table(
+            "node_features", self.node_type(node_type).name, name, features, upload
+        )
 
     def with_edge_features(
         self,
@@ -176,12 +208,14 @@ class Graph(GraphFiles):
         upload: bool = False,
     ) -> "Graph":
         """As `with_node_features`, with a row per edge id."""
-        return self._with_table("edge", self.relation(relation).name, name, features, upload)
+        return self._with_table(
+            "edge_features", self.relation(relation).name, name, features, upload
+        )
 
     def _with_table(self, kind: str, where: str, name: str, values: Any, upload: bool) -> "Graph":
         what = f"the table {_scalars.instance(name, str, 'name')!r}"
-        table = _inputs.Table(values, what, self._device, _scalars.flag(upload, "upload"))
-        return self._with(f"{kind}_features", where, name, table)
+        table = Table(values, what, self._device, _scalars.flag(upload, "upload"))
+        return self._with(kind, where, name, table)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _pickling.reduce(self)

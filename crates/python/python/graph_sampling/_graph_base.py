@@ -4,10 +4,11 @@ import dataclasses
 from functools import cached_property
 from typing import Any, Self
 
-from . import _inputs, _native, _pickling, _scalars
+from . import _native, _pickling, _scalars
 from ._device import Device
 from ._id_table import IdTable
 from ._schema import NodeType, Relation, RelationName, by_name, triple_of
+from ._tables import Table
 
 ID_TABLES = ("id_table", "edge_type_names")
 
@@ -23,7 +24,7 @@ class GraphBase:
     def __init__(self, native: _native.Graph, device: Device) -> None:
         """Not for users: call a `from_` method or `builder`."""
         self._native, self._device = native, device
-        self._tables: dict[Any, _inputs.Table] = {}
+        self._tables: dict[Any, Table] = {}
         self._id_tables: dict[tuple[str, str], IdTable] = {}
         self._mapped: _pickling.Mapped | None = None
 
@@ -110,9 +111,12 @@ class GraphBase:
             graph._mapped = dataclasses.replace(self._mapped, steps=steps)
         return graph
 
-    def _ensure_unmoved(self) -> None:
-        for table in self._tables.values():
-            table.ensure_unmoved()
+    def _with_latest_tables(self) -> _native.Graph:
+        """The native graph, with every table as it is now."""
+        native = self._native
+        for (what, where, name), table in self._tables.items():
+            native = native.attach(where, what, (name, table.latest()))
+        return native
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self

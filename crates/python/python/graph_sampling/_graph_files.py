@@ -55,7 +55,8 @@ class GraphFiles(GraphBase):
             skip_rows: Lines to skip at the top of a text file.
             columns: What each column holds, as a list or as `"src,dst"`. Later ones are ignored.
             named_ids: Takes every id as a name, even if it looks like a number.
-            undirected: Adds the reverse of every edge but self-loops, after the file's own.
+            undirected: Adds the reverse of every edge but self-loops, after the file's own. A mask
+                or an exclusion that hides an edge then hides its twin too.
             num_nodes: Says that the nodes are `range(num_nodes)`, and the file's ids among those.
             progress: Called now and then with the bytes read and their total, which a pipe lacks.
             device: Where to sample.
@@ -96,7 +97,8 @@ class GraphFiles(GraphBase):
 
         Args:
             path: The store's folder, which must not exist or be empty.
-            force: Replaces a store that is there already, but never anything else.
+            force: Replaces a store that is there already, but never anything else. A graph
+                without edges never replaces a store that has some.
             progress: Called now and then with the bytes written and their total.
 
         >>> import tempfile
@@ -106,14 +108,14 @@ class GraphFiles(GraphBase):
         ...     Graph.from_file(f"{folder}/store", mmap=True)
         Graph(num_nodes=3, num_edges=2, device='cpu', id_dtype='int64')
         """
-        self._ensure_unmoved()
+        native = self._with_latest_tables()
         tables = tuple(
             [(key[1], table._native) for key, table in self._id_tables.items() if key[0] == kind]
             for kind in ID_TABLES
         )
         name, report = _scalars.path(path), _scalars.callback(progress, "progress")
         try:
-            _native.write_store(name, self._native, tables, _scalars.flag(force, "force"), report)
+            _native.write_store(name, native, tables, _scalars.flag(force, "force"), report)
         except OSError as error:
             # Without a number, it is the writer that refuses, and not the system.
             if type(error) is OSError and error.errno is None and os.path.lexists(name):

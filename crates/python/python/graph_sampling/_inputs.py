@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native, _scalars
-from ._array import DLPACK_CPU, DLPACK_CUDA, LEGACY_DEFAULT_STREAM, Array, from_host
+from ._array import DLPACK_CPU, DLPACK_CUDA, LEGACY_DEFAULT_STREAM, Array
 from ._device import Device
+from ._torch_memory import borrow_array, borrow_tensor, is_tensor
 
 INTEGERS = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 FLOATS = {"float16", "bfloat16", "float32", "float64"}
@@ -31,26 +32,39 @@ def borrow(value: Any, name: str) -> _native.Array:
         return value._native
     if isinstance(value, _native.Array):
         return value
-    if _is_tensor(value):
+    if is_tensor(value):
         torch = sys.modules["torch"]
         if value.layout != torch.strided or value.is_nested:
             raise TypeError(f"{name} must be a dense tensor, but its layout is {value.layout}")
-        _check_element(str(value.dtype).removeprefix("torch."), name)
+        dtype = _check_element(str(value.dtype).removeprefix("torch."), name)
         value = value.detach().resolve_neg()
         if value.is_cuda:
             with torch.cuda.device(value.device):
                 return _from_cuda(value.contiguous(), name, value.device.index)
         if not value.is_cpu:
             raise ValueError(f"{name} is on {value.device}, but must be on the CPU or CUDA")
-        if value.dtype == torch.bfloat16:
-            return from_host(value.view(torch.int16).numpy(), "bfloat16")
-        value = value.numpy()
-    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack_device__"):
-        kind, number = value.__dlpack_device__()
-        if kind == DLPACK_CUDA:
-            return _from_cuda(value, name, number)
-        if kind == DLPACK_CPU and not hasattr(value, "__array__"):
-            value = np.from_dlpack(value)
+        if value.ndim == 0:
+            raise TypeError(f"{name} must be an array, not a single value")
+        return borrow_tensor(value, dtype)
+    if is_on_cuda(value):
+        return _from_cuda(value, name, value.__dlpack_device__()[1])
+    values = as_numpy(value, name)
+    return borrow_array(values, _check_element(values.dtype.name, name), name)
+
+
+def is_on_cuda(value: Any) -> bool:
+    return _dlpack_device(value) == DLPACK_CUDA
+
+
+def _dlpack_device(value: Any) -> int | None:
+    has_dlpack = not isinstance(value, np.ndarray) and hasattr(value, "__dlpack_device__")
+    return value.__dlpack_device__()[0] if has_dlpack else None
+
+
+def as_numpy(value: Any, name: str) -> NDArray[Any]:
+    """Anything on the host that is not a tensor, without a copy if it allows that."""
+    if _dlpack_device(value) == DLPACK_CPU and not hasattr(value, "__array__"):
+        value = np.from_dlpack(value)
     if np.ma.is_masked(value):
         raise ValueError(f"{name} has masked elements, which have no value")
     try:
@@ -66,12 +80,7 @@ def borrow(value: Any, name: str) -> _native.Array:
         )
     if values.ndim == 0:
         raise TypeError(f"{name} must be an array, not {type(value).__name__}")
-    return from_host(values, _check_element(values.dtype.name, name))
-
-
-def _is_tensor(value: Any) -> bool:
-    # If torch has not been imported, nothing is a tensor.
-    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+    return values
 
 
 def _check_element(dtype: str, name: str) -> str:
@@ -92,7 +101,10 @@ def flat(value: Any, name: str, allowed: set[str] = ELEMENTS, what: str = "") ->
     if len(array.shape) != 1:
         raise ValueError(f"{name} has the shape {tuple(array.shape)}, but must have one dimension")
     if array.dtype not in allowed and array.shape[0]:
-        raise TypeError(f"{name} must hold {what}, not {array.dtype}")
+        hint = ": numpy.flatnonzero turns a mask into ids" if array.dtype == "bool" else ""
+        raise TypeError(
+            f"{name} must hold {what}, not {array.dtype}{hint if allowed == INTEGERS else ''}"
+        )
     return array
 
 
@@ -122,43 +134,6 @@ def weights(value: Any, name: str, device: Device = HOST) -> _native.Array:
 
 def doubles(value: Any, name: str) -> _native.Array:
     return copy(flat(value, name), name, "float64", HOST)
-
-
-def times(value: Any, name: str) -> _native.Array:
-    array = flat(value, name, INTEGERS | FLOATS, "integers or floats")
-    return copy(array, name, "float64" if array.dtype in FLOATS else "int64", HOST)
-
-
-class Table:
-    """Features or labels, borrowed."""
-
-    def __init__(self, value: Any, name: str, device: Device, upload: bool = False) -> None:
-        self.array, self._name = borrow(value, name), name
-        if upload and device.cuda not in (None, self.array.cuda):
-            self.array, value = self.array.copy(name, self.array.dtype, device.backend), None
-        if self.array.cuda not in (None, device.cuda):
-            raise ValueError(
-                f"{name} is on {Device(self.array.cuda)}, but the graph is on {device}"
-            )
-        if 0 in self.array.shape[1:]:
-            raise ValueError(
-                f"{name} has the shape {tuple(self.array.shape)}, so its rows are empty"
-            )
-        self._tensor = None
-        if _is_tensor(value) and value.is_contiguous():
-            self._tensor = value.detach(), value.data_ptr()
-
-    def ensure_unmoved(self) -> None:
-        """Torch can free a tensor's memory even while NumPy or DLPack holds it."""
-        if self._tensor and self._tensor[0].data_ptr() != self._tensor[1]:
-            raise ValueError(
-                f"{self._name} was borrowed, but share_memory_() or resize_() has since moved its "
-                "values: do that before attaching it"
-            )
-
-    def __getstate__(self) -> dict[str, Any]:
-        self.ensure_unmoved()
-        return self.__dict__ | {"_tensor": None}
 
 
 def id_dtype(chosen: Any, given: Iterable[str] = (), most: int = 0) -> str:

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from . import _native, _scalars
-from ._batch import Batch
+from ._batch import LABELS, Batch
+from ._tables import Watch
 
 if TYPE_CHECKING:
     from ._sampler import NeighborSampler
@@ -42,20 +43,18 @@ class Loader:
         The earlier batches cost nothing. The two numbers are all the state there is: given the same
         graph, seeds and options, any process gets the batches of an unbroken run.
         """
-        return Epoch(self, self._native.resume(*self._place(epoch, position)))
+        watch = self._watch()
+        return Epoch(self, self._native.resume(*_place(epoch, position)), watch)
 
     def batch(self, epoch: int, position: int) -> Batch:
         """Samples one batch of an epoch, without workers."""
-        return self._wrap(self._native.batch(*self._place(epoch, position)))
+        watch = self._watch()
+        native = self._native.batch(*_place(epoch, position))
+        return Batch(native, self._sampler.graph, watch)._bring_up_to_date()
 
-    def _place(self, epoch: int, position: int) -> tuple[int, int]:
-        self._sampler.graph._ensure_unmoved()
-        if labels := self._options["labels"]:
-            labels.ensure_unmoved()
-        return _scalars.word(epoch, "epoch"), _scalars.integer(position, "position")
-
-    def _wrap(self, batch: _native.Batch) -> Batch:
-        return Batch(batch, self._sampler.graph)
+    def _watch(self) -> Watch:
+        labels = self._options["labels"]
+        return Watch(self._sampler.graph._tables | ({LABELS: labels} if labels else {}))
 
     def __iter__(self) -> NoReturn:
         raise TypeError("a Loader has many epochs: iterate over loader.epoch(n), with n from 0")
@@ -70,6 +69,10 @@ class Loader:
         return f"Loader(num_batches={len(self)}, batch_size={self._options['batch_size']})"
 
 
+def _place(epoch: int, position: int) -> tuple[int, int]:
+    return _scalars.word(epoch, "epoch"), _scalars.integer(position, "position")
+
+
 class Epoch:
     """An iterator over the batches of one epoch, in order. It ends after the first error.
 
@@ -77,9 +80,9 @@ class Epoch:
     process that reads it.
     """
 
-    def __init__(self, loader: Loader, native: _native.Epoch) -> None:
+    def __init__(self, loader: Loader, native: _native.Epoch, watch: Watch) -> None:
         """Not for users: see `Loader.epoch`."""
-        self._loader, self._native = loader, native
+        self._loader, self._native, self._watch = loader, native, watch
 
     @property
     def position(self) -> int:
@@ -94,9 +97,13 @@ class Epoch:
         return self
 
     def __next__(self) -> Batch:
+        return self._take()._bring_up_to_date()
+
+    def _take(self) -> Batch:
+        """The next batch as the workers made it."""
         if (batch := self._native.next()) is None:
             raise StopIteration
-        return self._loader._wrap(batch)
+        return Batch(batch, self._loader._sampler.graph, self._watch)
 
     def __repr__(self) -> str:
         return f"Epoch(position={self.position}, num_batches={len(self._loader)})"

@@ -1,10 +1,9 @@
 """Groups of options."""
 
-import numbers
 from dataclasses import dataclass
 from typing import Any
 
-from . import _inputs, _scalars
+from . import _inputs, _scalars, _times
 from ._inputs import Input
 
 
@@ -27,19 +26,15 @@ class Temporal:
     """Whether only the latest `fanout` eligible edges count."""
     strict: bool = False
     """Whether an edge exactly at the cut-off is too late."""
-    window: int | float | None = None
-    """Edges earlier than the cut-off minus this are ineligible. It is an integer if the graph's
-    times are, and otherwise a float."""
+    window: _times.Duration | None = None
+    """Edges earlier than the cut-off minus this are ineligible. It is a number in the unit of the
+    graph's times, or a `timedelta64` or `timedelta`, which counts as seconds."""
 
     def __post_init__(self) -> None:
         self._checked()
 
-    def _checked(self) -> tuple[bool, bool, int | float | None]:
-        window: Any = self.window
-        if isinstance(window, numbers.Integral):
-            window = _scalars.integer(window, "window")
-        elif window is not None:
-            window = _scalars.real(window, "window")
+    def _checked(self) -> tuple[bool, bool, Any]:
+        window = None if self.window is None else _times.duration(self.window, "window")
         return _scalars.flag(self.latest, "latest"), _scalars.flag(self.strict, "strict"), window
 
 
@@ -47,7 +42,8 @@ class Negatives:
     """How to draw the negative pairs of a batch, for `NeighborSampler.link_loader`.
 
     They are drawn independently, anew in each epoch. With a temporal sampler and node times, no
-    node later than the cut-off is drawn.
+    node later than the cut-off is drawn. Nor is a gap between the ids of a file from which the
+    node count was inferred.
     """
 
     @_scalars.not_for_users("Negatives.binary or Negatives.triplet", object, tuple, object)

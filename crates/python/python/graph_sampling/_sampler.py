@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
-from . import _inputs, _native, _scalars
+from . import _inputs, _native, _scalars, _times
 from ._batch import Batch
 from ._graph import Graph
 from ._inputs import Input
 from ._loader import Loader
 from ._options import Negatives, Temporal
 from ._schema import RelationName
+from ._tables import Table, Watch
 
 Fanouts: TypeAlias = Iterable[int] | Iterable[Iterable[int]]
 
@@ -89,18 +90,18 @@ class NeighborSampler:
     def sample(self, seeds: Input, *, epoch: int = 0, batch: int = 0) -> Batch:
         """Samples what a loader would give for these seed nodes as number `batch` of `epoch`.
 
-        The same arguments make the same draws, so a training loop should use a `loader`. For seeds
-        with types or cut-offs, and for links, `Loader.batch` does the same.
+        Other seeds get other draws. The same arguments get the same again, so a training loop
+        should use a `loader`. For seeds with types or cut-offs, and for links, use `Loader.batch`.
         """
-        self._graph._ensure_unmoved()
         if isinstance(seeds, Mapping) or len(self._graph.node_types) > 1:
             raise ValueError(
                 "seeds with node types must be named in a loader: "
                 "loader({name: ids}, batch_size=len(ids)).batch(epoch, 0)"
             )
-        ids = _inputs.ids(seeds, "seeds", self._graph.id_dtype)
+        ids = self._seeds(seeds, None)
         place = _scalars.word(epoch, "epoch"), _scalars.word(batch, "batch")
-        return Batch(self._native.sample(ids, *place), self._graph)
+        watch = Watch(self._graph._tables)
+        return Batch(self._native.sample(ids, *place), self._graph, watch)._bring_up_to_date()
 
     def loader(
         self,
@@ -139,19 +140,18 @@ class NeighborSampler:
                 on a GPU. It never changes a batch.
             prefetch: How many batches each worker may be ahead. It never changes a batch.
         """
-        dtype = self._graph.id_dtype
         lists: Any
         if isinstance(seeds, Mapping):
             names = [_scalars.instance(name, str, "the name of a node type") for name in seeds]
-            lists = [(name, _inputs.ids(seeds[name], f"seeds[{name!r}]", dtype)) for name in names]
+            lists = [(name, self._seeds(seeds[name], name, cutoffs)) for name in names]
         else:
-            lists = _inputs.ids(seeds, "seeds", dtype)
+            lists = self._seeds(seeds, None, cutoffs)
         schedule = _schedule(batch_size, shuffle, drop_last, rank, world_size, share)
         if exclude_edges is not None:
             given: Any = exclude_edges
             named = given if isinstance(given, Mapping) else {None: given}
             schedule["exclude_edges"] = [
-                (self._graph.relation(name).name, _inputs.ids(ids, "exclude_edges", "uint64"))
+                (self._graph.relation(name).name, self._edges(ids, "exclude_edges", name))
                 for name, ids in named.items()
             ]
         return self._loader(lists, cutoffs, labels, schedule, workers, prefetch)
@@ -164,7 +164,7 @@ class NeighborSampler:
         relation: RelationName | None = None,
         reverse_relation: RelationName | None = None,
         negatives: Negatives | None = None,
-        exclude: Literal["nothing", "targets", "targets_and_reverses"] = "nothing",
+        exclude: Literal["nothing", "targets", "targets_and_reverses"] | None = None,
         cutoffs: Input | None = None,
         labels: Input | None = None,
         batch_size: int = 1024,
@@ -186,10 +186,12 @@ class NeighborSampler:
                 need not be edges.
             edges: Or else the ids of the graph's edges to predict.
             relation: The relation that the links belong to, which a graph with several needs.
-            reverse_relation: A relation of your own in which to exclude reverses. One made by
-                `GraphBuilder.reverse` is always used, and with neither, the links' own.
+            reverse_relation: A relation of your own in which to exclude reverses. Any that has
+                exactly these edges turned round is always used, and with neither, the links' own.
             negatives: The negative pairs to add to every batch.
             exclude: Which edges a batch must not sample, so that a model cannot read its answers.
+                By default, links with `negatives` or a `reverse_relation` hide themselves and any
+                reverses, and other links hide nothing.
             cutoffs: Each link's cut-off, which a temporal sampler needs.
 
         >>> from graph_sampling import Graph, Negatives, NeighborSampler
@@ -203,23 +205,36 @@ class NeighborSampler:
             raise TypeError("give either pairs or edges")
         targets: tuple[_native.Array | None, ...]
         if pairs is None:
-            targets = _inputs.ids(edges, "edges", "uint64"), None
+            targets = self._edges(edges, "edges", relation), None
         elif isinstance(pairs, list) and any(isinstance(pair, tuple) for pair in pairs):
             raise TypeError("pairs must be (sources, destinations), not a list of single pairs")
         else:
             ends = zip(_inputs.two_rows(pairs, "pairs"), ("sources", "destinations"), strict=True)
             targets = tuple(_inputs.ids(ids, name, self._graph.id_dtype) for ids, name in ends)
         negatives = _scalars.optional(negatives, Negatives, "negatives")
-        excludable = "nothing", "targets", "targets_and_reverses"
+        choices = "nothing", "targets", "targets_and_reverses"
         links = {
             "targets": targets,
             "relation": self._name_of(relation),
             "reverse_relation": self._name_of(reverse_relation),
             "negatives": negatives and negatives._checked(),
-            "exclude": _scalars.choice(exclude, "exclude", *excludable),
+            "exclude": None if exclude is None else _scalars.choice(exclude, "exclude", *choices),
         }
         schedule = _schedule(batch_size, shuffle, drop_last, rank, world_size, share)
         return self._loader(links, cutoffs, labels, schedule, workers, prefetch)
+
+    def _seeds(self, seeds: Any, node_type: str | None, cutoffs: Any = None) -> _native.Array:
+        name = "seeds" if node_type is None else f"seeds[{node_type!r}]"
+        ids = _inputs.ids(seeds, name, self._graph.id_dtype)
+        # With cut-offs, a few nodes may well be listed again and again.
+        if cutoffs is None:
+            ids.refuse_mask(name, self._graph.node_type(node_type).num_nodes, "nodes")
+        return ids
+
+    def _edges(self, edges: Any, name: str, relation: RelationName | None) -> _native.Array:
+        ids = _inputs.ids(edges, name, "uint64")
+        ids.refuse_mask(name, self._graph.relation(relation).num_edges, "edges")
+        return ids
 
     def _name_of(self, relation: RelationName | None) -> str | None:
         return None if relation is None else self._graph.relation(relation).name
@@ -236,8 +251,8 @@ class NeighborSampler:
         device = self._graph._device
         options = {
             "seeds": seeds,
-            "cutoffs": None if cutoffs is None else _inputs.times(cutoffs, "cutoffs"),
-            "labels": None if labels is None else _inputs.Table(labels, "labels", device),
+            "cutoffs": None if cutoffs is None else _times.checked(cutoffs, "cutoffs"),
+            "labels": None if labels is None else Table(labels, "labels", device),
             "workers": None if workers is None else _scalars.integer(workers, "workers", 1, 4096),
             "prefetch": _scalars.integer(prefetch, "prefetch", 1),
         }

@@ -102,13 +102,13 @@ class NeighborSampler(dgl.dataloading.BlockSampler):  # type: ignore[misc]
         self._replace = _scalars.flag(replace, "replace")
         self._prob = _scalars.optional(prob, str, "prob")
         self._mask = _scalars.optional(mask, str, "mask")
-        self._prepared: tuple[Any, Any] = None, None
+        self._prepared: tuple[list[Any], list[int]] = [], []
 
     def prepare(self, g: Any) -> None:
         """Copies the edges, weights and mask of `g`, which the first batch does otherwise.
 
-        Call it before a `DataLoader` starts worker processes, so that they share the copy, and
-        again after changing the weights or the mask.
+        Call it before a `DataLoader` starts worker processes, so that they share the copy. Later
+        changes to the graph, the weights or the mask are noticed, and copied again.
         """
         _scalars.instance(g, dgl.DGLGraph, "g")
         builder = Graph.builder(device=g.device, id_dtype=g.idtype)
@@ -121,15 +121,26 @@ class NeighborSampler(dgl.dataloading.BlockSampler):  # type: ignore[misc]
         for relation, weights in _edge_values(g, self._prob, "prob").items():
             graph = graph.with_weights(weights, relation=relation)
         for relation, mask in _edge_values(g, self._mask, "mask").items():
-            graph = graph.with_mask(mask != 0, relation=relation)
+            graph = graph._with_mask(mask != 0, relation, alone=True)
 
         hops = [_fanouts(g, layer) for layer in reversed(self._layers)]
         by_relation = {name: [hop[name] for hop in hops] for name in hops[0]}
         self._sampler = _sampler.NeighborSampler(
             graph, [0] * len(hops), relation_fanouts=by_relation, replace=self._replace
         )
+        self._prepared = self._parts_of(g)
+
+    def _parts_of(self, g: Any) -> tuple[list[Any], list[int]]:
+        """The objects that the copy of `g` is made from, and the count of writes to its tensors."""
+        stores = (g.edges[edge_type].data for edge_type in g.canonical_etypes)
+        names = [name for name in (self._prob, self._mask) if name is not None]
+        tensors = [data[name] for data in stores for name in names if name in data] if names else []
         # Adding or removing edges replaces `_graph`.
-        self._prepared = g, g._graph
+        return [g, g._graph, *tensors], [it._version for it in tensors if not it.is_inference()]
+
+    def _is_prepared_for(self, g: Any) -> bool:
+        (then, writes_then), (now, writes_now) = self._prepared, self._parts_of(g)
+        return list(map(id, then)) == list(map(id, now)) and writes_then == writes_now
 
     def sample_blocks(
         self, g: Any, seed_nodes: Any, exclude_eids: Any = None
@@ -139,7 +150,7 @@ class NeighborSampler(dgl.dataloading.BlockSampler):  # type: ignore[misc]
         The edges `exclude_eids` are left out before drawing, so they use up no fanout.
         """
         in_worker = torch.utils.data.get_worker_info() is not None
-        if self._prepared[0] is not g or self._prepared[1] is not g._graph:
+        if not self._is_prepared_for(_scalars.instance(g, dgl.DGLGraph, "g")):
             if in_worker:
                 message = "each worker copies the graph: call sampler.prepare(g) before they start"
                 warnings.warn(message, stacklevel=2)

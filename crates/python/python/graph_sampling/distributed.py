@@ -15,6 +15,7 @@ from torch import Tensor
 from . import _inputs, _scalars
 from ._array import Array
 from ._inputs import Input
+from ._ranks import Rank
 from ._tensors import host_ids, tensor
 
 __all__ = ["ShardedFeatures", "share"]
@@ -37,7 +38,7 @@ def share(
         group: The processes to share among. By default, all.
     """
     _scalars.choice(kind, "kind", "padded", "exact")
-    return {"rank": dist.get_rank(group), "world_size": dist.get_world_size(group), "share": kind}
+    return {"rank": Rank.in_group(group), "world_size": dist.get_world_size(group), "share": kind}
 
 
 class ShardedFeatures:

@@ -16,7 +16,9 @@ use super::{Array, Dtype, on_dtype};
 
 /// Python's memory. Any thread may drop it without the GIL, which a `PyBuffer` would wait for.
 struct Borrowed<T> {
-    // Invariant: aligned, and exported for as long as `_view`, which only this holds, is alive.
+    // Invariant: aligned, and exported for as long as `_view`, which only this holds, is alive. PyTorch
+    // frees exported memory regardless, but only after it has ended the loan of an array that is
+    // read under one.
     elements: NonNull<[T]>,
     _view: Py<PyMemoryView>,
 }

@@ -6,10 +6,11 @@ mod copy;
 mod cuda;
 mod dlpack;
 mod dtype;
+mod loans;
 
 use std::ffi::c_int;
 
-use graph_core::{Number, ensure};
+use graph_core::{Number, check, ensure};
 use graph_sampling::{Buffer, Element, Features, Id, Location, Result};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -17,8 +18,9 @@ use pyo3::types::{PyCapsule, PyMemoryView};
 
 pub use dtype::Dtype;
 pub(crate) use dtype::on_dtype;
+pub use loans::end_loans;
 
-use crate::backend::Backend;
+use crate::backend::{Backend, on_backend};
 use crate::call::{exception, run};
 
 /// Contiguous elements, on the host or on a GPU.
@@ -110,7 +112,8 @@ impl Array {
             Dtype::Bool => Features::new(buffer::as_bools(self.bytes()), width),
             dtype => on_dtype!(dtype, T => Features::new(self.numbers::<T>()?, width)),
         };
-        table?.with_row_shape(row_shape)
+        let loan = self.values.loan().cloned();
+        table?.on_loan(loan).with_row_shape(row_shape)
     }
 
     /// The elements as the type that [`on_dtype`] gives.
@@ -189,6 +192,7 @@ impl Array {
     fn copy(&self, py: Python<'_>, name: String, dtype: &str, backend: Backend) -> PyResult<Self> {
         let (array, dtype) = (self.clone(), parse_dtype(dtype)?);
         run(py, self.len(), move || {
+            let _reading = array.values.read()?;
             copy::private(&array, &name, dtype, &backend)
         })
     }
@@ -200,6 +204,49 @@ impl Array {
             let values = array.values.download()?;
             Ok(Self { values, ..array })
         })
+    }
+
+    /// The same elements on a new loan, which `end_loans` ends if it names a `storage`.
+    fn lent(&self, py: Python<'_>, storage: Option<usize>) -> Self {
+        let values = self.values.clone().on_loan(Some(loans::new(py, storage)));
+        Self {
+            values,
+            ..self.clone()
+        }
+    }
+
+    /// Whether the library may still read it.
+    #[getter]
+    fn is_readable(&self) -> bool {
+        self.values.loan().is_none_or(|loan| loan.is_open())
+    }
+
+    /// Ends its loan, so that workers leave it out of their batches.
+    fn end_loan(&self, py: Python<'_>) {
+        py.detach(|| self.values.loan().map(|loan| loan.end()));
+    }
+
+    /// The table of these `rows` of it, in the memory of `backend`.
+    fn select_rows(&self, py: Python<'_>, rows: Self, backend: Backend) -> PyResult<Self> {
+        let table = self.table().map_err(exception)?;
+        run(py, rows.len().saturating_mul(table.width()), move || {
+            let selected = on_backend!(backend, backend => match rows.dtype {
+                Dtype::I32 => table.select_rows(backend, rows.numbers::<i32>()?),
+                _ => table.select_rows(backend, rows.numbers::<i64>()?),
+            });
+            Ok(Self::of_table(&selected?))
+        })
+    }
+
+    /// Fails if these ids, which are a private copy on the host, are a mask of `count` `things`.
+    fn refuse_mask(&self, name: &str, count: usize, things: &str) -> PyResult<()> {
+        let checked = || {
+            on_dtype!(self.dtype, T => {
+                let ids = self.numbers::<T>()?;
+                check::not_a_mask(name, ids.host().iter().map(|id| id.bits()), count, things)
+            })
+        };
+        checked().map_err(exception)
     }
 
     /// Whether it shares memory with one of the `others`.
@@ -219,8 +266,9 @@ impl Array {
             ensure!(self.shape.len() == 2, Shape, "only a matrix has rows");
             let (width, dtype) = (self.shape[1], self.dtype);
             let span = row * width..(row + 1) * width;
-            let values = on_dtype!(dtype, T => Self::new(&self.numbers::<T>()?.slice(span)?));
-            Ok(values.viewed(dtype, vec![width]))
+            let mut row = on_dtype!(dtype, T => Self::new(&self.numbers::<T>()?.slice(span)?));
+            row.values = row.values.on_loan(self.values.loan().cloned());
+            Ok(row.viewed(dtype, vec![width]))
         };
         slice().map_err(exception)
     }

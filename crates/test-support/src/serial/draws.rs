@@ -40,8 +40,9 @@ pub fn plan<'a, I: Id>(pick: &Pick<'a, I>) -> Vec<Row<'a>> {
     let allowed = |&fanout: &u64| fanout == ALL || fanout <= MAX_FANOUT_WITH_REPLACEMENT;
     assert!(!pick.replace || pick.fanouts.iter().all(allowed));
     let excluded = pick.filter.excluded.map_or(&[][..], slice);
-    assert!(excluded.is_sorted_by(|one, next| one < next));
-    assert!(excluded.last() < Some(&(pick.columns.len() as u64)));
+    let is_one_list = pick.filter.excluded_by_seed.is_none();
+    assert!(!is_one_list || excluded.is_sorted_by(|one, next| one < next));
+    assert!(excluded.iter().max() < Some(&(pick.columns.len() as u64)));
     let rows = (0..).zip(&pick.frontier.ids.host()[..end]).skip(start);
     rows.map(|(owner, row)| Row {
         owner,

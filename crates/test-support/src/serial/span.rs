@@ -34,7 +34,13 @@ impl Span {
 
     /// What `filter` leaves of a group's `entries`, for the row at `owner` in the frontier's list.
     pub fn new<I: Id>(filter: &Filter<I>, owner: u64, entries: Range<u64>, fanout: u64) -> Self {
-        let all = filter.excluded.map_or(&[][..], slice);
+        let mut all = filter.excluded.map_or(&[][..], slice);
+        if let Some(parts) = filter.excluded_by_seed {
+            let seed = parts.seed_numbers.host()[owner as usize].bits() as usize;
+            let bounds = &slice(parts.bounds)[2 * seed..];
+            all = &all[bounds[0] as usize..bounds[1] as usize];
+            assert!(all.is_sorted_by(|one, next| one < next));
+        }
         let less_excluded = |entries: Range<u64>| {
             let rest = &all[all.partition_point(|&position| position < entries.start)..];
             let inside = rest.iter().take_while(|&&position| position < entries.end);

@@ -60,7 +60,7 @@ pub fn sample_rows_by_tag<I: Id, W: Float>(
     );
 
     let queue = &mut backend.queue(Cores::All)?;
-    let (request, matrix) = Request::new(queue, csr, &rows.into())?;
+    let (request, matrix) = Request::new(queue, csr, &rows.into(), options)?;
     let (csr, tag_offsets) = (
         matrix.into_csr(),
         &queue.place("tag_offsets", &tag_offsets)?,
@@ -86,7 +86,7 @@ pub fn sample_rows_by_tag<I: Id, W: Float>(
 
     let biased = |fanout| Pick {
         rule: Rule::Biased { tag_offsets, bias },
-        ..uniform(&csr, &request.rows, fanout, options)
+        ..uniform(&csr, &request.rows, fanout, options.replace, request.key)
     };
     let bytes =
         |rows: usize| rows.saturating_mul(Picks::<I>::BYTES.saturating_mul(fanout as usize));

@@ -6,7 +6,7 @@ mod edge_types;
 mod options;
 mod request;
 
-use graph_core::{Backend, Buffer, Coo, Cores, Id, Integer, Key, Queue, Result, check, ensure};
+use graph_core::{Backend, Buffer, Coo, Cores, Id, Integer, Queue, Result, check, ensure};
 
 pub use self::biased::sample_rows_by_tag;
 pub use self::edge_types::EdgeTypes;
@@ -56,10 +56,13 @@ pub fn sample_rows<I: Id, M: Matrix<I>>(
 ) -> Result<Coo<I>> {
     let fanout = fanout.into().checked("fanout", options.replace)?;
     let queue = &mut backend.queue(Cores::All)?;
-    let (request, matrix) = Request::new(queue, matrix, &rows.into())?;
+    let (request, matrix) = Request::new(queue, matrix, &rows.into(), options)?;
     if M::COMPRESSED && options.is_uniform() {
         let csr = matrix.into_csr();
-        return request.answer(queue, &uniform(&csr, &request.rows, &fanout, options));
+        return request.answer(
+            queue,
+            &uniform(&csr, &request.rows, &fanout, options.replace, request.key),
+        );
     }
     let (eligible, rows) = request.prepare::<M, _, _>(queue, matrix, |queue, csr| {
         let attributes = options.attributes(queue, csr)?;
@@ -115,7 +118,7 @@ pub fn sample_rows_by_type<I: Id, M: Matrix<I>, T: Integer>(
     graph_core::host::ensure_fits(count.saturating_mul(size_of::<u64>()))?;
 
     let queue = &mut backend.queue(Cores::All)?;
-    let (request, matrix) = Request::new(queue, matrix, &rows.into())?;
+    let (request, matrix) = Request::new(queue, matrix, &rows.into(), options)?;
     offsets_len(queue, request.rows.len().saturating_mul(count))?;
     let (eligible, rows) = request.prepare::<M, _, _>(queue, matrix, |queue, csr| {
         let mut attributes = options.attributes(queue, csr)?;
@@ -141,9 +144,8 @@ fn draw<I: Id>(
     fanouts: &[u64],
     options: &RowOptions,
 ) -> Result<Coo<I>> {
-    let key = Key::new(options.seed);
     request.answer(
         queue,
-        &eligible.pick(rows.into(), fanouts, options.replace, key),
+        &eligible.pick(rows.into(), fanouts, options.replace, request.key),
     )
 }

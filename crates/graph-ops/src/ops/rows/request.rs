@@ -16,7 +16,13 @@ pub(super) struct Request<I> {
     pub rows: Buffer<I>,
     num_rows: usize,
     num_columns: usize,
+    /// The root of the draws, which depends on the random seed and on the rows.
+    pub key: Key,
 }
+
+/// How many of the requested rows enter the key. Two requests then draw differently whatever their
+/// seeds, and a GPU need not send a long list to the host for it.
+const ROWS_IN_KEY: usize = 64;
 
 impl<I: Id> Request<I> {
     /// Places `matrix` and `rows`, which must be its rows.
@@ -24,14 +30,19 @@ impl<I: Id> Request<I> {
         queue: &mut impl Queue,
         matrix: &M,
         rows: &Buffer<I>,
+        options: &RowOptions,
     ) -> Result<(Self, Fields<I, M::Row>)> {
         check::fits_id::<I>("requested rows", rows.len())?;
+        let first_rows = rows.slice(0..rows.len().min(ROWS_IN_KEY))?;
+        let key =
+            Key::new(options.seed).at_list(first_rows.to_host()?.iter().map(|row| row.bits()));
         let (matrix, rows) = (matrix.placed(queue)?, queue.place("rows", rows)?);
         check::in_range(queue, "rows", &rows, matrix.num_rows, "rows")?;
         let request = Self {
             rows,
             num_rows: matrix.num_rows,
             num_columns: matrix.num_columns,
+            key,
         };
         Ok((request, matrix))
     }
@@ -104,9 +115,10 @@ pub(super) fn uniform<'a, I: Id>(
     csr: &'a CsrParts<I>,
     rows: &'a Buffer<I>,
     fanout: &'a u64,
-    options: &RowOptions,
+    replace: bool,
+    key: Key,
 ) -> Pick<'a, I> {
-    let most = graph_core::quota(*fanout, options.replace, csr.columns.len() as u64);
+    let most = graph_core::quota(*fanout, replace, csr.columns.len() as u64);
     Pick {
         offsets: &csr.offsets,
         sparse_rows: None,
@@ -116,9 +128,9 @@ pub(super) fn uniform<'a, I: Id>(
         edge_ids: csr.edge_ids.as_ref(),
         frontier: rows.into(),
         fanouts: std::slice::from_ref(fanout),
-        replace: options.replace,
+        replace,
         rule: Rule::Uniform,
-        key: Key::new(options.seed),
+        key,
         bound: rows.len().saturating_mul(most as usize),
     }
 }
@@ -129,7 +141,7 @@ fn take_rows<I: Id>(
     rows: &Buffer<I>,
 ) -> Result<CsrParts<I>> {
     let mut picks = Picks::new(queue, 0)?;
-    let offsets = queue.pick(&uniform(csr, rows, &ALL, &RowOptions::new()), &mut picks)?;
+    let offsets = queue.pick(&uniform(csr, rows, &ALL, false, Key::ZERO), &mut picks)?;
     Ok(CsrParts {
         offsets: queue.finish(offsets)?,
         columns: queue.finish(picks.columns)?,

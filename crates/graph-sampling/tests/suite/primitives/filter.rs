@@ -1,6 +1,6 @@
 //! The inputs that narrow a `pick`: sparse rows, windows and exclusions.
 
-use graph_core::{Buffer, Filter, Id, Queue, Result, View, Window};
+use graph_core::{Buffer, Filter, Id, Queue, Result, SeedParts, View, Window};
 use rand::RngExt;
 use test_support::graphs::values_below;
 use test_support::random;
@@ -14,15 +14,21 @@ pub struct Limits {
     latest: bool,
     /// How many entries in a hundred are excluded, if there is a list of them.
     excluded: Option<u32>,
+    /// Whether seeds have lists of their own.
+    by_seed: bool,
 }
+
+const SEEDS: usize = 33;
 
 /// [`Limits`] as a queue's buffers.
 pub struct Placed<I> {
     pub frontier: Buffer<I>,
     pub sparse_rows: Option<Buffer<u64>>,
-    window: Option<(Buffer<u64>, Buffer<I>, Buffer<u64>)>,
+    seed_numbers: Buffer<I>,
+    window: Option<(Buffer<u64>, Buffer<u64>)>,
     latest: bool,
     excluded: Option<Buffer<u64>>,
+    excluded_bounds: Option<Buffer<u64>>,
 }
 
 impl Limits {
@@ -31,7 +37,7 @@ impl Limits {
     pub const FEW_LEFT: Self = Self::new(false, None, Some(90));
     pub const LATEST: Self = Self::new(false, Some(true), Some(40));
     pub const ALL_AT_ONCE: Self = Self::new(true, Some(false), Some(20));
-    pub const EVERY: [Self; 9] = [
+    pub const EVERY: [Self; 11] = [
         Self::new(true, None, None),
         Self::WINDOW,
         Self::new(false, Some(true), None),
@@ -41,7 +47,16 @@ impl Limits {
         Self::new(false, None, Some(100)),
         Self::LATEST,
         Self::ALL_AT_ONCE,
+        Self::new(false, None, Some(30)).by_seed(),
+        Self::new(true, Some(true), Some(30)).by_seed(),
     ];
+
+    const fn by_seed(self) -> Self {
+        Self {
+            by_seed: true,
+            ..self
+        }
+    }
 
     const fn new(sparse: bool, latest: Option<bool>, excluded: Option<u32>) -> Self {
         Self {
@@ -49,6 +64,7 @@ impl Limits {
             window: latest.is_some(),
             latest: matches!(latest, Some(true)),
             excluded,
+            by_seed: false,
         }
     }
 
@@ -80,18 +96,21 @@ impl Limits {
             let limits = Vec::from_iter(limits.chain([0, u64::MAX, u64::MAX, 0, 0, 0]));
             window = Some((
                 put(queue, &Vec::from_iter(times.into_iter().map(time)))?,
-                put(queue, &values_below(limits.len() / 2, rows.len(), 11))?,
                 put(queue, &limits)?,
             ));
         }
-        let excluded = self.excluded.map(|share| {
-            let mut random = random(12);
-            let positions =
-                (0..starts[starts.len() - 1]).filter(|_| random.random_ratio(share, 100));
-            put(queue, &Vec::from_iter(positions))
-        });
+        let (mut random, mut excluded, mut lists) = (random(12), Vec::new(), vec![[0, 0]]);
+        for _ in 0..if self.by_seed { 3 } else { 1 } {
+            let (first, entries) = (excluded.len() as u64, 0..starts[starts.len() - 1]);
+            let share = self.excluded.unwrap_or(0);
+            excluded.extend(entries.filter(|_| share > 0 && random.random_ratio(share, 100)));
+            lists.push([first, excluded.len() as u64]);
+        }
+        let bounds = Vec::from_iter(lists.into_iter().cycle().take(SEEDS).flatten());
         Ok(Placed {
-            excluded: excluded.transpose()?,
+            excluded: self.excluded.map(|_| put(queue, &excluded)).transpose()?,
+            excluded_bounds: self.by_seed.then(|| put(queue, &bounds)).transpose()?,
+            seed_numbers: put(queue, &values_below(SEEDS, rows.len(), 11))?,
             frontier: put(queue, &frontier)?,
             sparse_rows,
             window,
@@ -103,13 +122,17 @@ impl Limits {
 impl<I: Id> Placed<I> {
     pub fn filter(&self) -> Filter<'_, I> {
         Filter {
-            window: self.window.as_ref().map(|(times, seeds, limits)| Window {
+            window: self.window.as_ref().map(|(times, limits)| Window {
                 times,
-                seed_numbers: View::from(seeds),
+                seed_numbers: View::from(&self.seed_numbers),
                 limits,
                 latest: self.latest,
             }),
             excluded: self.excluded.as_ref(),
+            excluded_by_seed: self.excluded_bounds.as_ref().map(|bounds| SeedParts {
+                seed_numbers: View::from(&self.seed_numbers),
+                bounds,
+            }),
         }
     }
 }

@@ -17,6 +17,8 @@ pub struct Model<'a> {
     case: &'a Case,
     /// For each relation and destination, the edges in storage order.
     incoming: Vec<HashMap<u32, Vec<usize>>>,
+    /// For each relation, whether it is its own reverse.
+    is_symmetric: Vec<bool>,
 }
 
 /// A node of a batch, and in disjoint mode the number of the seed that it belongs to.
@@ -30,8 +32,10 @@ struct Search {
     local_ids: HashMap<(usize, Instance), u32>,
     /// For each seed, if the sampler is temporal.
     cutoffs: Vec<i64>,
-    /// Relations and edge ids.
-    excluded: HashSet<(usize, usize)>,
+    /// For each seed of a disjoint batch of links, the link that it belongs to.
+    links: Vec<usize>,
+    /// Relations and edge ids: for each of those seeds, or else once for all.
+    excluded: Vec<HashSet<(usize, usize)>>,
 }
 
 impl Search {
@@ -56,7 +60,12 @@ impl<'a> Model<'a> {
             rows
         });
         let incoming = incoming.collect();
-        Self { case, incoming }
+        let is_symmetric = Vec::from_iter(case.relations.iter().map(|it| it.is_reverse_of(it)));
+        Self {
+            case,
+            incoming,
+            is_symmetric,
+        }
     }
 
     pub fn check(&self, sample: &Sample) {
@@ -64,7 +73,10 @@ impl<'a> Model<'a> {
         assert_eq!(sample.nodes.len(), case.types.len());
         assert_eq!(sample.relations.len(), case.relations.len());
         let mut search = self.start(sample);
-        search.excluded = self.excluded(&sample.inputs);
+        search.excluded = match search.links.is_empty() {
+            true => vec![self.excluded(&sample.inputs)],
+            false => Vec::from_iter(search.links.iter().map(|&link| self.excluded(&[link]))),
+        };
         let counts = self.retrace(sample, &mut search);
         for (number, nodes) in sample.nodes.iter().enumerate() {
             let (ids, seeds): (Vec<_>, Vec<_>) = search.nodes[number].iter().copied().unzip();
@@ -173,6 +185,8 @@ impl<'a> Model<'a> {
                 .map_or(i64::MIN, |window| cutoff.saturating_sub(window));
             earliest <= time && self.is_in_time(time, cutoff)
         };
+        let own_list = seed.filter(|_| !search.links.is_empty());
+        let excluded = &search.excluded[own_list.unwrap_or(0) as usize];
         let mut edges = self.incoming[number]
             .get(&node)
             .cloned()
@@ -180,7 +194,7 @@ impl<'a> Model<'a> {
         edges.retain(|&edge| {
             (relation.weights.as_ref()).is_none_or(|weights| weights[edge] > 0.0)
                 && relation.mask.as_ref().is_none_or(|mask| mask[edge])
-                && !search.excluded.contains(&(number, edge))
+                && !excluded.contains(&(number, edge))
                 && is_visible(edge)
         });
         edges.sort_by_key(|&edge| (self.group(number, edge), self.time(number, edge)));
@@ -227,12 +241,37 @@ impl<'a> Model<'a> {
         };
         for &link in inputs {
             let (src, dst) = links.pairs[link];
-            match &links.edges {
-                Some(edges) => excluded.extend([(links.relation, edges[link] as usize)]),
-                None => excluded.extend(self.between(links.relation, src, dst)),
+            let edge = links.edges.as_ref().map(|edges| edges[link] as usize);
+            let own_time = |(number, edge): (usize, usize)| {
+                Some(self.case.relations[number].times.as_ref()?[edge])
+            };
+            let cutoff = self
+                .case
+                .clock
+                .and(self.case.cutoffs.as_ref())
+                .map(|it| it[link]);
+            let now = edge
+                .and_then(|edge| own_time((links.relation, edge)))
+                .or(cutoff);
+            let is_no_history = |&edge: &(usize, usize)| {
+                cutoff.is_none() || own_time(edge).is_none_or(|time| Some(time) >= now)
+            };
+            match edge {
+                Some(edge) => excluded.extend([(links.relation, edge)]),
+                None => {
+                    excluded.extend(self.between(links.relation, src, dst).filter(is_no_history));
+                }
             }
             if links.exclude == Exclude::TargetsAndReverses {
-                excluded.extend(self.between(self.reverse(links.relation), dst, src));
+                let (own, reverse) = (links.relation, self.reverse(links.relation));
+                let mut reverses = vec![(reverse, dst, src)];
+                if reverse != own && self.is_symmetric[own] {
+                    reverses.extend([(own, dst, src), (reverse, src, dst)]);
+                }
+                let reverses = reverses
+                    .into_iter()
+                    .flat_map(|(r, from, to)| self.between(r, from, to));
+                excluded.extend(reverses.filter(is_no_history));
             }
         }
         excluded

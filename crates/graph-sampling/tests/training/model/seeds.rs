@@ -4,8 +4,8 @@ use super::{Model, Search};
 use crate::case::Links;
 use crate::sample::Sample;
 
-/// A node type, a node and perhaps a cut-off.
-type Seed = (usize, u32, Option<i64>);
+/// A node type, a node, perhaps a cut-off, and in a disjoint batch of links its link.
+type Seed = (usize, u32, Option<i64>, Option<usize>);
 
 impl Model<'_> {
     pub(super) fn start(&self, sample: &Sample) -> Search {
@@ -18,9 +18,10 @@ impl Model<'_> {
             nodes: vec![Vec::new(); self.case.types.len()],
             ..Search::default()
         };
-        for (number, (node_type, node, cutoff)) in (0..).zip(seeds) {
+        for (number, (node_type, node, cutoff, link)) in (0..).zip(seeds) {
             search.add(node_type, (node, self.is_disjoint().then_some(number)));
             search.cutoffs.extend(cutoff);
+            search.links.extend(link);
         }
         search
     }
@@ -38,6 +39,7 @@ impl Model<'_> {
                 node_type,
                 node,
                 self.cutoff(input).or(self.node_time(node_type, node)),
+                None,
             )
         }));
         assert!(
@@ -76,14 +78,21 @@ impl Model<'_> {
             pairs.push((pair, inputs[at], source));
         }
         let own_source = pairs.iter().enumerate().filter(|(at, pair)| pair.2 == *at);
-        let mut seeds = Vec::from_iter(
-            own_source.map(|(_, &((src, _), link, _))| (types[0], src, self.cutoff(link))),
-        );
+        let seed = |node_type, node, link| {
+            (
+                node_type,
+                node,
+                self.cutoff(link),
+                self.is_disjoint().then_some(link),
+            )
+        };
+        let mut seeds =
+            Vec::from_iter(own_source.map(|(_, &((src, _), link, _))| seed(types[0], src, link)));
         let first_dst = if types[0] == types[1] { seeds.len() } else { 0 };
         seeds.extend(
             pairs
                 .iter()
-                .map(|&((_, dst), link, _)| (types[1], dst, self.cutoff(link))),
+                .map(|&((_, dst), link, _)| seed(types[1], dst, link)),
         );
         if !self.is_disjoint() {
             seeds.sort_unstable();

@@ -75,11 +75,6 @@ fn seed_nodes<B: Backend>(backend: &B) {
         Shape,
         &["cutoffs has 1", "has 2"],
     );
-    assert_error(
-        temporal.node_loader(users().cutoffs([1.0; 2])),
-        BadOption,
-        &["cutoffs", "floats"],
-    );
     let words = ["cutoffs[1] is NaN"];
     assert_error(
         temporal.node_loader(users().cutoffs([0.0, f64::NAN])),
@@ -148,7 +143,7 @@ fn links<B: Backend>(backend: &B) {
         &["\"knows\" cannot be"],
     );
     assert_error(
-        load(edge().reverse_relation("knows")),
+        load(edge().exclude(Exclude::Targets).reverse_relation("knows")),
         BadOption,
         &["are not excluded"],
     );
@@ -251,7 +246,8 @@ fn names_that_a_batch_lacks<B: Backend>(backend: &B) {
         NotListed,
         &["table \"x\""],
     );
-    assert!(batch.pairs().is_none() && batch.labels().is_none() && batch.seed_numbers().is_none());
+    assert!(batch.pairs().is_none() && batch.labels().is_none());
+    assert!(batch.node_types()[0].seed_numbers().is_none());
 }
 
 #[test]

@@ -157,19 +157,22 @@ fn attributes<B: Backend>(backend: &B) {
             &["\"x\"", words],
         );
     }
-    let (whole, real) = (user.with_node_times([1; 2]), buys.with_edge_times([1.0; 4]));
+    let (whole, real) = (
+        user.with_node_times([i32::MAX; 2]),
+        buys.with_edge_times([1f32; 4]),
+    );
     let mixed = whole
         .unwrap()
         .relation("buys")
         .unwrap()
-        .with_edge_times([1.0; 4]);
-    assert_error(mixed, BadOption, &["are integers", "in floats"]);
+        .with_edge_times([1f32; 4]);
+    assert_error(mixed, BadOption, &["\"buys\" are float32", "cannot hold"]);
     let mixed = real
         .unwrap()
         .node_type("user")
         .unwrap()
-        .with_node_times([1; 2]);
-    assert_error(mixed, BadOption, &["are floats", "in integers"]);
+        .with_node_times([i32::MAX; 2]);
+    assert_error(mixed, BadOption, &["\"buys\" are float32", "cannot hold"]);
 
     assert_error(Features::new([1u8; 5], 2), Shape, &["5 values", "width 2"]);
     assert_error(Features::new([1u8; 0], 0), Shape, &["width 0"]);
@@ -222,10 +225,5 @@ fn samplers<B: Backend>(backend: &B) {
         window(Temporal::new().window(f32::INFINITY)),
         BadOption,
         &["window is inf"],
-    );
-    assert_error(
-        window(Temporal::new().window(1.5)),
-        BadOption,
-        &["integers", "the window"],
     );
 }

@@ -1,4 +1,4 @@
-"""Assembling and pinning the next batch while the training step has this one."""
+"""Converting and pinning the next batch while the training step has this one."""
 
 import os
 from collections import deque

@@ -32,12 +32,6 @@ class Attribute:
             return False
         return plain and dtype in ELEMENTS and self.dim % value.ndim == 0 and all(value.shape)
 
-    @property
-    def needs_caller(self) -> bool:
-        """Whether gathering it depends on the calling thread's autograd mode or CUDA stream."""
-        value = self.value
-        return isinstance(value, Tensor) and (value.requires_grad or not value.is_cpu)
-
     def select(self, ids: Tensor) -> Any:
         """Its entries for these nodes or edges."""
         value = self.value

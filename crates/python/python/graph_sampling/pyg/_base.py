@@ -1,26 +1,31 @@
 """What the loaders of nodes and of links share: sampling options, epochs and state."""
 
 import itertools
+import json
 import warnings
+import zlib
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 from torch_geometric.sampler.base import SubgraphType
 
 from .. import _scalars
-from .._batch import Batch
 from .._graph import Graph
-from .._loader import Loader
+from .._loader import Epoch, Loader
 from .._options import Temporal
+from .._ranks import Peers
 from .._sampler import NeighborSampler
 from .._tensors import host_ids, tensor
 from ._ahead import ahead
-from ._batches import Assembler, Inputs, Recipe
-from ._progress import Place, Progress
+from ._batches import Assembler, Converted, Inputs, Recipe
+from ._order import EpochListener, SamplerOrder
+from ._progress import Pass, Progress
+from ._random_seed import RandomSeed
 from ._source import AnyData, Source
 
 NO_PROCESSES = "the workers are threads, not processes"
@@ -37,6 +42,15 @@ REFUSED = {
 }
 # A torch sampler is read this many batches at a time, since it may be endless.
 BATCHES_AT_ONCE = 256
+REQUIRED_IN_STATE = {
+    "seed",
+    "epoch",
+    "position",
+    "num_inputs",
+    "batch_size",
+    "shuffle",
+    "world_size",
+}
 
 
 class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
@@ -90,8 +104,13 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         super().__init__(positions, **kwargs)
         self.data, self.transform, self._inputs = data, transform, inputs
 
-        self._own_order = any(kwargs.get(name) is not None for name in ("sampler", "batch_sampler"))
-        if self._own_order and (rank, world_size, share) != (0, 1, "padded"):
+        samplers = (kwargs.get(name) for name in ("sampler", "batch_sampler"))
+        sampler = next((each for each in samplers if each is not None), None)
+        self._order: SamplerOrder | None = None
+        if sampler is not None:
+            batches = cast(Any, self.batch_sampler)
+            self._order = SamplerOrder(sampler, batches, self._positions, seeds=seed is None)
+        if self._order and (rank, world_size, share) != (0, 1, "padded"):
             raise ValueError("a sampler chooses each rank's inputs, so rank cannot do that too")
         self._schedule: dict[str, Any] = {
             "batch_size": self.batch_size or 1,
@@ -103,11 +122,12 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         }
         if seed is not None and self.generator is not None:
             raise ValueError("give seed or generator, not both")
-        if seed is None and world_size > 1:
-            if self.generator is not None:
-                raise ValueError("ranks must agree on the order: give seed, not generator")
-            seed = 0
-        self._progress = Progress(seed, self.generator)
+        self._progress = self._new_progress(seed, ranks[0], world_size)
+        if kwargs.get("sampler") is None:
+            cast(Any, self.sampler).set_epoch = self._progress.set_epoch
+        else:
+            listener = EpochListener(self.sampler, self._progress.set_epoch)
+            cast(Any, self.batch_sampler).sampler = listener
 
         kind = _subgraph_type(subgraph_type, directed)
         per_worker = filter_per_worker is None or _scalars.flag(
@@ -136,9 +156,26 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
             "temporal": Temporal(latest=latest) if is_temporal else None,
         }
         if kind == "bidirectional":
-            inputs.check_bidirectional()
+            inputs.prepare_bidirectional()
         # Making a loader checks the inputs and the options now, and not at the first batch.
         self._num_batches = len(self._loader(assembler, 0, slice(None), **self._schedule))
+
+    def _new_progress(self, seed: int | None, rank: int, world_size: int) -> Progress:
+        shared_order = None
+        if world_size > 1 and self._schedule["shuffle"]:
+            shared_order = f"batches-of-{self._schedule['batch_size']}"
+        distributed = self._order and self._order.distributed
+        place, count = (
+            (distributed.rank, distributed.num_replicas) if distributed else (rank, world_size)
+        )
+        peers = Peers.of(place, count, len(self._inputs))
+        if seed is None and world_size > 1 and peers is None:
+            if self.generator is not None:
+                raise ValueError(
+                    "outside a process group, ranks cannot follow one generator: give seed"
+                )
+            seed = 0
+        return Progress(RandomSeed(seed, self.generator, peers), peers, shared_order)
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the number of the next epoch, here and in a `sampler` that has `set_epoch`.
@@ -147,49 +184,69 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         After `load_state_dict`, setting the saved epoch keeps the saved position.
         """
         self._progress.set_epoch(epoch)
-        for sampler in (self.sampler, self.batch_sampler):
-            if set_epoch := getattr(sampler, "set_epoch", None):
-                set_epoch(epoch)
+        if self._order:
+            self._order.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """The random seed, the epoch and how many of its batches have been given out.
 
         It is a dict of plain numbers, whatever has been prefetched, and is the same on every rank.
+        It also has checksums of the graph, the inputs and the options. The first call reads the
+        whole graph for that.
         """
-        return self._progress.state() | self._shape()
+        sampler = {"sampler_epoch": self._order.epoch} if self._order else {}
+        return self._progress.state() | sampler | self._identity
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next iteration go on where `state_dict` was taken, and later ones as before.
 
-        The earlier batches are not sampled again. A `sampler` must repeat its order.
+        The earlier batches are not sampled again. It raises `ValueError` if the graph, the inputs
+        or the options are not those of the saved run. So does this call or the next iteration if a
+        `sampler` does not repeat its order.
         """
-        if not isinstance(state, Mapping) or state.keys() != self.state_dict().keys():
+        if not isinstance(state, Mapping) or not state.keys() >= REQUIRED_IN_STATE:
             raise ValueError("state does not come from a loader's state_dict")
-        for name, value in self._shape().items():
-            if state[name] != value:
-                raise ValueError(f"state has the {name} {state[name]}, but this loader has {value}")
-        self._progress.load(state)
-        self.set_epoch(state["epoch"])
+        for name, value in self._identity.items():
+            if state.get(name, value) == value:
+                continue
+            if name.endswith("_checksum"):
+                what = name.removesuffix("_checksum")
+                raise ValueError(f"state comes from a loader that differs in its {what}")
+            raise ValueError(f"state has the {name} {state[name]}, but this loader has {value}")
+        self._progress.load(state, self._order.load(state) if self._order else {})
 
-    def _shape(self) -> dict[str, Any]:
+    @cached_property
+    def _identity(self) -> dict[str, int]:
+        """What a state must agree with for this loader to give the saved run's batches."""
         names = ("batch_size", "shuffle", "world_size")
-        return {"num_inputs": len(self._inputs)} | {
-            name: int(self._schedule[name]) for name in names
+        last_step = [self._schedule[name] for name in ("drop_last", "share")]
+        temporal = self._sampling["temporal"]
+        sampling = (self._sampling | {"temporal": temporal and temporal.latest}).values()
+        return {
+            "num_inputs": len(self._inputs),
+            **{name: int(self._schedule[name]) for name in names},
+            "inputs_checksum": _checksum(self._inputs.identity()),
+            "sampler_checksum": _checksum(self._order.description() if self._order else []),
+            "options_checksum": _checksum([self._recipe.subgraph_type, *last_step, *sampling]),
+            "graph_checksum": self._source.graph._native.fingerprint() >> 11,
         }
 
     def __len__(self) -> int:
         """The number of batches in an epoch."""
-        return super().__len__() if self._own_order else self._num_batches
+        return super().__len__() if self._order else self._num_batches
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override, unused-ignore]
         """The batches of the next epoch."""
-        return self._epoch(self._assembler(), self._progress.start())
+        assembler = self._assembler()
+        self._progress.announce()
+        return self._epoch(assembler)
 
     def __call__(self, index: Any) -> Any:
         """Samples one batch, from the inputs at these positions."""
-        assembler, place, chosen = self._assembler(), self._progress.aside(), self._positions(index)
-        loader = self._loader(assembler, place.seed, chosen, batch_size=len(chosen))
-        data = assembler.assemble(loader.batch(place.epoch, 0), chosen)
+        assembler, chosen = self._assembler(), self._positions(index)
+        seed, epoch = self._progress.aside()
+        batch = self._loader(assembler, seed, chosen, batch_size=len(chosen)).batch(epoch, 0)
+        data = assembler.assemble(assembler.convert(batch), chosen)
         return data if self.transform is None else self.transform(data)
 
     def __repr__(self) -> str:
@@ -211,47 +268,70 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         schedule |= {"workers": self.num_workers or None, "prefetch": self._prefetch}
         return self._inputs.loader(self._source, sampler, chosen, **schedule)
 
-    def _epoch(self, assembler: Assembler, place: Place) -> Iterator[Any]:
+    def _epoch(self, assembler: Assembler) -> Iterator[Any]:
         pins = self.pin_memory and torch.cuda.is_available()
         if self.pin_memory and not pins:
             warnings.warn("pin_memory is set, but there is no GPU to pin for", stacklevel=2)
 
-        def make(batches: Iterator[Batch], chosen: Tensor | None) -> AnyData:
-            data = assembler.assemble(next(batches), chosen)
-            return data.apply(_pinned) if pins else data
+        def convert(batches: Epoch, chosen: Tensor | None) -> tuple[Converted, Tensor | None]:
+            return assembler.convert(batches._take(), _pinned if pins else None), chosen
 
-        steps = (partial(make, *step) for step in self._steps(assembler, place))
-        for data in (step() for step in steps) if assembler.needs_caller else ahead(steps):
-            if self.transform is not None:
-                # On the caller's thread, where its random numbers and collectives keep their order.
-                data = self.transform(data)
+        current, length = self._progress.start(), self._length()
+        try:
+            steps = (partial(convert, *step) for step in self._steps(assembler, current))
+            on_gpu = assembler.graph.device != "cpu"
+            for converted, chosen in (step() for step in steps) if on_gpu else ahead(steps):
+                # From here on it is the caller's thread, which sees what the last step has written,
+                # and where a transform's random numbers and collectives keep their order.
+                assembler.follow(self.data)
+                converted.batch._bring_up_to_date()
+                data = assembler.assemble(converted, chosen)
+                if self.transform is not None:
+                    data = self.transform(data)
                 data = data.apply(_pinned) if pins and isinstance(data, AnyData) else data
-            place.position += 1
-            yield data
-        place.finished = True
+                self._progress.advance(current, length)
+                yield data
+            current.is_at_end = current.is_exhausted = True
+        finally:
+            current.is_open = False
 
-    def _steps(
-        self, assembler: Assembler, place: Place
-    ) -> Iterator[tuple[Iterator[Batch], Tensor | None]]:
+    def _length(self) -> int | None:
+        """The number of batches in an epoch, unless a sampler does not say."""
+        try:
+            return len(self)
+        except TypeError:
+            return None
+
+    def _steps(self, assembler: Assembler, current: Pass) -> Iterator[tuple[Epoch, Tensor | None]]:
         """For each batch, the epoch to take it from and the positions of that epoch's inputs."""
-        first = place.position
-        if not self._own_order:
-            loader = self._loader(assembler, place.seed, slice(None), **self._schedule)
-            batches = loader.resume(place.epoch, first)
+        first = current.position
+        if not self._order:
+            loader = self._loader(assembler, current.seed, slice(None), **self._schedule)
+            batches = loader.resume(current.epoch, first)
             yield from itertools.repeat((batches, None), len(loader) - first)
             return
         # Batches of one size that follow each other become an epoch of their own.
         step = 0
-        for size, same in itertools.groupby(
-            map(self._positions, cast(Any, self.batch_sampler)), len
-        ):
+        for size, same in itertools.groupby(self._order.read(current), len):
             while run := list(itertools.islice(same, BATCHES_AT_ONCE)):
                 if (skipped := max(first - step, 0)) < len(run):
                     chosen = torch.cat(run)
-                    loader = self._loader(assembler, place.seed, chosen, batch_size=size)
-                    batches = loader.resume((place.epoch << 32) + step, skipped)
+                    loader = self._loader(assembler, current.seed, chosen, batch_size=size)
+                    batches = loader.resume((current.epoch << 32) + step, skipped)
                     yield from itertools.repeat((batches, chosen), len(run) - skipped)
                 step += len(run)
+
+
+def _checksum(values: list[Any]) -> int:
+    """A checksum of arrays and of values that JSON can hold."""
+    checksum = 0
+    for value in values:
+        if isinstance(value, Tensor):
+            value = (value.detach().double() if value.is_floating_point() else value).cpu().numpy()
+        is_array = isinstance(value, np.ndarray)
+        text = value.tobytes() if is_array else json.dumps(value, default=str).encode()
+        checksum = zlib.crc32(text + b";", checksum)
+    return checksum
 
 
 def _subgraph_type(subgraph_type: SubgraphType | str, directed: bool) -> str:

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -35,8 +36,11 @@ class Inputs(Protocol):
 
     def __len__(self) -> int: ...
 
-    def check_bidirectional(self) -> None:
-        """Fails if turning edges round would defeat these inputs' options."""
+    def identity(self) -> list[Any]:
+        """All about them that decides the batches, as arrays and plain values."""
+
+    def prepare_bidirectional(self) -> None:
+        """Keeps edges that are turned round from defeating these inputs' options, or fails."""
 
     def loader(
         self, source: Source, sampler: NeighborSampler, chosen: Any, **schedule: Any
@@ -59,23 +63,33 @@ class Recipe:
     filter_per_worker: bool
 
 
+@dataclass(frozen=True)
+class Converted:
+    """The part of a PyG batch that does not depend on what the user does between steps."""
+
+    batch: Batch
+    sample: HeteroSamplerOutput
+    ends: dict[Any, Tensor]
+    pinned: dict[tuple[str, str, str], Tensor]
+    """Pinned copies of the rows that the workers gathered, by the key of their table."""
+
+
 class Assembler:
-    """Makes one epoch's batches, with the attributes that `data` has when the epoch starts.
+    """Makes one epoch's batches, with the attributes that `data` has when each is asked for.
 
     Inside, a `Data` is treated as a `HeteroData` whose one node type and edge type are None.
     """
 
     def __init__(self, data: AnyData, source: Source, inputs: Inputs, recipe: Recipe) -> None:
-        self._data = data = source.described(data)
         self._source, self._inputs, self._recipe = source, inputs, recipe
+        self._seen = _values(data)
+        self._data = data = source.described(data)
         self._typed = isinstance(data, HeteroData)
         # PyG pairs edge types by their names, so its own method turns their edges round.
         self._turns = self._typed and recipe.subgraph_type == "bidirectional"
         plain = self._turns or recipe.subgraph_type == "directional"
         self.subgraph = "sampled" if plain else recipe.subgraph_type
         """The kind of subgraph that the sampler is to give."""
-        # The attributes that the workers leave to `assemble`.
-        self._left: dict[tuple[str, Any], list[_attributes.Attribute]] = {}
 
         _refuse_clashes(data, source, (*FIELDS, *inputs.fields))
         if recipe.transform_sampler_output:
@@ -87,40 +101,64 @@ class Assembler:
         early = recipe.filter_per_worker and recipe.transform_sampler_output is None
         self.graph = source.graph
         """The graph, with the tables that its workers are to gather."""
+        # The values that were attached as tables, and the attributes that `assemble` must gather.
+        self._attached: dict[tuple[str, str, str], Any] = {}
+        self._left: dict[tuple[str, str], list[_attributes.Attribute]] = {}
+        for (kind, owner), found in self._attributes().items():
+            is_early = early and not (self._turns and kind == "edge_features")
+            tables = [each for each in found if is_early and each.is_table(self.graph.device)]
+            self._left[kind, owner] = [each for each in found if each not in tables]
+            for each in tables:
+                self.graph = self.graph._with_table(kind, owner, each.name, each.value, False)
+                self._attached[kind, owner, each.name] = each.value
+        self._replaced: set[tuple[str, str, str]] = set()
+
+    def _attributes(self) -> dict[tuple[str, str], list[_attributes.Attribute]]:
+        data, found = self._data, {}
         for node_key, store in node_stores(data).items():
-            for each in self._list("node", node_key, store, store.is_node_attr, early):
-                self.graph = self.graph.with_node_features(
-                    each.name, each.value, node_type=source.node_types[node_key]
-                )
-        early_edges = early and not self._turns
+            owner = self._source.node_types[node_key]
+            found["node_features", owner] = _attributes.listed(data, store, store.is_node_attr)
         for key, store in edge_stores(data).items():
-            for each in self._list("edge", key, store, store.is_edge_attr, early_edges):
-                self.graph = self.graph.with_edge_features(
-                    each.name, each.value, relation=source.relations[key]
-                )
-        self.needs_caller = (
-            not early
-            or self.graph.device != "cpu"
-            or data.is_cuda
-            or any(each.needs_caller for each in itertools.chain(*self._left.values()))
-        )
-        """Whether `assemble` must wait until the batch is asked for, and run on that thread."""
+            owner = self._source.relations[key]
+            found["edge_features", owner] = _attributes.listed(data, store, store.is_edge_attr)
+        return found
 
-    def _list(
-        self, kind: str, key: Any, store: Any, belongs: Callable[[str], bool], early: bool
-    ) -> list[_attributes.Attribute]:
-        """Notes a store's attributes, and returns those that the workers are to gather."""
-        found = _attributes.listed(self._data, store, belongs)
-        tables = [each for each in found if early and each.is_table(self.graph.device)]
-        self._left[kind, key] = [each for each in found if each not in tables]
-        return tables
+    def follow(self, data: AnyData) -> None:
+        """Notices attributes that have been added, replaced or removed since the last batch."""
+        values = _values(data)
+        if len(values) == len(self._seen) and all(map(operator.is_, values, self._seen)):
+            return
+        self._seen, self._data = values, self._source.described(data)
+        _refuse_clashes(self._data, self._source, (*FIELDS, *self._inputs.fields))
+        kept: dict[tuple[str, str, str], Any] = {}
+        for place, found in self._attributes().items():
+            same = [each for each in found if self._attached.get((*place, each.name)) is each.value]
+            kept |= {(*place, each.name): each.value for each in same}
+            self._left[place] = [each for each in found if each not in same]
+        for key in self._attached.keys() - kept.keys():
+            self.graph._tables[key].abandon()
+            self._replaced.add(key)
+        self._attached = kept
 
-    def assemble(self, batch: Batch, chosen: Tensor | None) -> AnyData:
-        """PyG's batch. `chosen` has the positions of the inputs of the loader that sampled it."""
+    def convert(self, batch: Batch, pin: Callable[[Tensor], Tensor] | None = None) -> Converted:
+        """Turns a batch's own arrays into tensors. It reads nothing of the user's."""
         nodes = {key: batch.node_type(name) for key, name in self._source.node_types.items()}
         edges = {key: batch.relation(name) for key, name in self._source.relations.items()}
         ends = {key: stacked(each.src, each.dst) for key, each in edges.items()}
-        sample = self._sample(nodes, edges, ends)
+        sample, pinned = self._sample(nodes, edges, ends), {}
+        if pin:
+            ends = {key: pin(pair) for key, pair in ends.items()}
+            for kind, parts in ("node_features", nodes), ("edge_features", edges):
+                for part in parts.values():
+                    for name in self._tables_of(kind, part.name):
+                        table = self.graph._tables.get((kind, part.name, name))
+                        if table is None or table.array.is_readable:
+                            pinned[kind, part.name, name] = pin(tensor(part.features(name)))
+        return Converted(batch, sample, ends, pinned)
+
+    def assemble(self, converted: Converted, chosen: Tensor | None) -> AnyData:
+        """PyG's batch. `chosen` has the positions of the inputs of the loader that sampled it."""
+        batch, sample, ends = converted.batch, converted.sample, converted.ends
         positions = tensor(batch.inputs)
         self._inputs.describe(sample, batch, positions if chosen is None else chosen[positions])
         if self._turns or self._recipe.transform_sampler_output:
@@ -130,14 +168,16 @@ class Assembler:
         data = copy.copy(self._data)
         for node_key, store in node_stores(data).items():
             ids = sample.node[node_key]
-            self._fill(store, ("node", node_key), nodes[node_key], ids, "n_id")
+            nodes = batch.node_type(self._source.node_types[node_key])
+            self._fill(store, converted, "node_features", nodes, ids)
             if "num_nodes" in store:
                 store.num_nodes = len(ids)
             store.batch = (sample.batch or {}).get(node_key)
             store.num_sampled_nodes = (sample.num_sampled_nodes or {}).get(node_key)
         for key, store in edge_stores(data).items():
             store.edge_index = ends[key].to(self._source.device or store.edge_index.device)
-            self._fill(store, ("edge", key), edges[key], (sample.edge or {}).get(key), "e_id")
+            edges = batch.relation(self._source.relations[key])
+            self._fill(store, converted, "edge_features", edges, (sample.edge or {}).get(key))
             store.num_sampled_edges = (sample.num_sampled_edges or {}).get(key)
         self._inputs.annotate(data, sample.metadata)
         return data if self._source.device is None else data.to(self._source.device)
@@ -174,17 +214,27 @@ class Assembler:
         fields = {name: {None: getattr(plain, name)} for name in BY_TYPE}
         return HeteroSamplerOutput(**fields, metadata=plain.metadata)
 
+    def _tables_of(self, kind: str, owner: str) -> list[str]:
+        facts = self.graph.node_type if kind == "node_features" else self.graph.relation
+        return [it for it in facts(owner).feature_tables if (kind, owner, it) not in self._replaced]
+
     def _fill(
-        self, store: Any, place: tuple[str, Any], sampled: Any, ids: Tensor | None, id_name: str
+        self, store: Any, converted: Converted, kind: str, sampled: Any, ids: Tensor | None
     ) -> None:
         """Cuts a store's attributes down to `ids`. Without ids they are removed, as in PyG."""
-        owner = self.graph.node_type if place[0] == "node" else self.graph.relation
-        for name in owner(sampled.name).feature_tables:
-            store[name] = tensor(sampled.features(name))
-        for each in self._left.get(place, []):
+        for name in self._tables_of(kind, sampled.name):
+            key = kind, sampled.name, name
+            is_pinned = key in converted.pinned and key not in converted.batch._late
+            store[name] = converted.pinned[key] if is_pinned else tensor(sampled.features(name))
+        for each in self._left.get((kind, sampled.name), []):
             store[each.name] = None if ids is None else each.select(ids)
-        if id_name not in store:
+        if (id_name := "n_id" if kind == "node_features" else "e_id") not in store:
             store[id_name] = ids
+
+
+def _values(data: AnyData) -> list[Any]:
+    """The names and the values of all the attributes of `data`."""
+    return [part for store in data.stores for item in store.to_dict().items() for part in item]
 
 
 def _refuse_clashes(data: AnyData, source: Source, fields: tuple[str, ...]) -> None:

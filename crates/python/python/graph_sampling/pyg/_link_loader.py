@@ -20,17 +20,18 @@ class LinkNeighborLoader(BaseLoader):
     The arguments that are not listed here are those of `NeighborLoader`.
 
     Args:
-        edge_label_index: The pairs to predict, of shape `[2, N]`, or None for all edges. For a
-            `HeteroData`, an edge type, or a pair of one and its pairs.
+        edge_label_index: The pairs to predict, of shape `[2, N]`, or None for all edges that are
+            not masked. For a `HeteroData`, an edge type, or a pair of one and its pairs.
         edge_label: A label for each link. With binary negatives, whose label is 0, labels that
             start at 0 are raised by 1.
         edge_label_time: Each link's cut-off, which goes with `time_attr` or the times of `graph`.
         neg_sampling: A `NegativeSampling`, or its mode, or a dict or tuple of its arguments.
         neg_sampling_ratio: The short form for that many binary negatives per link.
         exclude: Which edges a batch must not sample, so that a model cannot read its answers.
-        reverse_relation: The edge type in which to exclude reverses. By default it is the one whose
-            name differs by `rev_`, or the links' own if they stay within one node type, or else the
-            only one that leads back.
+        reverse_relation: The edge type in which to exclude reverses. Any that has exactly the
+            links' edges turned round is always used. By default, so is the one whose name differs
+            by `rev_`, or else the only one that leads back to another node type. With none of
+            those, it is the links' own.
     """
 
     def __init__(

@@ -1,5 +1,6 @@
 """Links as PyG's loaders take them, and the metadata that its batches have of them."""
 
+import contextlib
 from typing import Any
 
 import torch
@@ -8,13 +9,14 @@ from torch_geometric.data import HeteroData
 from torch_geometric.sampler import HeteroSamplerOutput, NegativeSampling
 
 from .. import _inputs, _scalars
+from .._array import Array
 from .._batch import Batch, Pairs
 from .._loader import Loader
 from .._options import Negatives
 from .._sampler import NeighborSampler
 from .._schema import triple_of
-from .._tensors import host_ids, stacked
-from ._seeds import one_each, rows
+from .._tensors import host_ids, stacked, tensor
+from ._seeds import Cutoffs, one_each, rows
 from ._source import AnyData, EdgeKey, EdgeType, Source, edge_index, edge_stores, node_stores
 
 
@@ -58,6 +60,8 @@ class LinkInputs:
 
         # Without pairs, the links are the graph's edges. Excluding one then keeps its parallels.
         self._pairs: Tensor | None = None
+        # The ids of the edges that are links, if a mask holds out the others.
+        self._edges: Tensor | None = None
         if links is not None:
             self._pairs = _pairs(links)
             self._count = self._pairs.shape[1]
@@ -68,10 +72,14 @@ class LinkInputs:
         else:
             self._count = edge_index(data, self.edge_type)[0].shape[0]
 
+        # These have a row for each pair or each edge, masked or not.
         self._labels = one_each(labels, "edge_label", self._count)
-        self._times = one_each(times, "edge_label_time", self._count)
+        self._times = Cutoffs(times, "edge_label_time", self._count)
         self.has_cutoffs = times is not None
         self._ids = one_each(ids, "input_id", self._count)
+        if links is None and graph is not None and graph.relation(self.edge_type).has_mask:
+            self._edges = tensor(graph.edge_mask(self.edge_type)).nonzero().view(-1)
+            self._count = len(self._edges)
         self._set_negatives(negatives)
         self._exclude, self._reverse, self._known = exclude, None, known
         if reverse is not None:
@@ -81,7 +89,9 @@ class LinkInputs:
             if self._reverse not in known:
                 raise ValueError(f"reverse_relation is {reverse!r}, which data does not have")
         elif self.edge_type is not None and exclude == "targets_and_reverses":
-            self._reverse = _reverse_of(self.edge_type, known)
+            # Where the names leave a doubt, the sampler finds the reverses by their contents.
+            with contextlib.suppress(ValueError):
+                self._reverse = _reverse_of(self.edge_type, known)
 
     def _set_negatives(self, given: NegativeSampling | None) -> None:
         self._negatives: Negatives | None = None
@@ -103,18 +113,29 @@ class LinkInputs:
     def __len__(self) -> int:
         return int(self._count)
 
-    def check_bidirectional(self) -> None:
+    def identity(self) -> list[Any]:
+        amount, *weights, _ = self._negatives._checked() if self._negatives else (None, None)
+        options = [self.edge_type, self._exclude, self._reverse, amount]
+        weights = [None if each is None else Array(each).numpy() for each in weights]
+        return [*options, *weights, self._pairs, self._times.exact(slice(None))]
+
+    def _rows(self, positions: Any) -> Any:
+        """The pairs or the edges that are the inputs at these positions."""
+        return positions if self._edges is None else self._edges[positions]
+
+    def prepare_bidirectional(self) -> None:
         if self._exclude == "targets":
             raise ValueError(
                 "a bidirectional subgraph would bring the excluded targets back from their "
                 "reverses: use exclude='targets_and_reverses'"
             )
-        if self.edge_type is None or self._reverse is None:
+        if self.edge_type is None or self._exclude == "nothing":
             return
         try:
             turned = _reverse_of(self.edge_type, self._known) or self.edge_type
         except ValueError:
             return  # PyG turns no edges round into a type whose reverse is in doubt.
+        self._reverse = self._reverse or turned
         if turned != self._reverse:
             raise ValueError(
                 f"a bidirectional subgraph would bring the excluded targets back from {turned!r}, "
@@ -124,6 +145,7 @@ class LinkInputs:
     def loader(
         self, source: Source, sampler: NeighborSampler, chosen: Any, **schedule: Any
     ) -> Loader:
+        chosen = self._rows(chosen)
         edges = torch.arange(self._count) if isinstance(chosen, slice) else chosen
         return sampler.link_loader(
             None if self._pairs is None else self._pairs[:, chosen],
@@ -132,7 +154,7 @@ class LinkInputs:
             reverse_relation=None if self._reverse is None else source.relations[self._reverse],
             negatives=self._negatives,
             exclude=self._exclude,
-            cutoffs=rows(self._times, chosen),
+            cutoffs=self._times.exact(chosen),
             **schedule,
         )
 
@@ -150,8 +172,9 @@ class LinkInputs:
                 by_seed[sample.batch[key][end]] = owners.to(ends.device)
             sample.batch = {key: by_seed[seeds] for key, seeds in sample.batch.items()}
 
+        positions = self._rows(positions)
         ids = positions if self._ids is None else self._ids[positions]
-        labels, times = rows(self._labels, positions), rows(self._times, positions)
+        labels, times = rows(self._labels, positions), rows(self._times.shown, positions)
         if self._per_link:
             negatives = ends[1, links:].view(links, self._per_link).squeeze(-1)
             sample.metadata = ids, ends[0, :links], ends[1, :links], negatives, times

@@ -19,12 +19,12 @@ class NeighborLoader(BaseLoader):
 
     Args:
         data: A `Data` or `HeteroData`. Its edges, weights and times are copied now. Its other
-            attributes are borrowed anew at the start of each epoch.
+            attributes are borrowed, and a batch has them as they are when you ask for it.
         num_neighbors: A fanout for each hop, or such a list for each edge type. -1 is all.
         input_nodes: None for all nodes, ids or a mask. For a `HeteroData`, a node type, or a pair
             of one and its nodes.
-        input_time: Each input's cut-off, in place of its own time. Without `time_attr`, it is
-            compared with the times of `graph`.
+        input_time: Each input's cut-off, in place of its own time, as a tensor or NumPy's dates.
+            Without `time_attr`, it is compared with the times of `graph`.
         replace: Whether an edge may be picked again.
         subgraph_type: `"directional"`, `"bidirectional"` or `"induced"`.
         disjoint: Whether each seed gets a neighbourhood of its own, as it always does with time.
@@ -35,15 +35,15 @@ class NeighborLoader(BaseLoader):
         transform: Changes each batch, on the thread that asks for it.
         transform_sampler_output: Changes each `SamplerOutput`, before its attributes are gathered.
         is_sorted: Never needed, since the order of the edges is found out.
-        filter_per_worker: False gathers attributes only when their batch is asked for, so that it
-            sees what the last step wrote to them.
+        filter_per_worker: False gathers every attribute only when its batch is asked for. By
+            default that is so for those that are seen to change.
         neighbor_sampler: Must be None.
         directed: False is PyG's old name for `subgraph_type="induced"`.
         input_id: What `batch.input_id` has for each input, in place of its position.
         graph: A `Graph` to sample in place of `data`'s edges, which may then be absent: a mapped
             store, or one graph for several loaders. Edges that `data` does have must be the same.
-        seed: The random seed. By default it comes from `generator` or from torch's own, or is 0 if
-            `world_size` is over 1.
+        seed: The random seed. By default it comes from `generator` or from torch's own, and in a
+            process group from rank 0's. With several ranks but no process group it is 0.
         device: Where to sample, and where batches are. By default sampling is on the CPU, and each
             attribute stays on its device.
         rank: Which process's share of each epoch to take, as in `NeighborSampler.loader`.

@@ -2,17 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
 from torch_geometric.sampler import HeteroSamplerOutput
 
-from .. import _inputs, _scalars
+from .. import _inputs, _scalars, _times
 from .._array import Array
 from .._batch import Batch
 from .._loader import Loader
 from .._sampler import NeighborSampler
-from .._tensors import long
+from .._tensors import long, tensor
 from ._source import AnyData, EdgeKey, Source, node_stores
 
 
@@ -28,6 +29,26 @@ def one_each(values: Any, name: str, count: int) -> Tensor | None:
 
 def rows(values: Tensor | None, positions: Any) -> Tensor | None:
     return None if values is None else values[positions]
+
+
+class Cutoffs:
+    """A copy of each input's time, which is a tensor or NumPy's dates."""
+
+    def __init__(self, times: Any, name: str, count: int) -> None:
+        self._dates = _times.dates(times, name).copy() if _times.are_dates(times) else None
+        if self._dates is not None:
+            times = tensor(_times.seconds(self._dates, name))
+        elif isinstance(times, np.ndarray):
+            times = tensor(Array(_inputs.borrow(times, name)))
+        shown = one_each(times, name, count)
+        self.shown = None if shown is None else shown.detach().clone()
+        """As batches have them. A tensor cannot hold dates, so those are in seconds."""
+
+    def exact(self, chosen: Any) -> Any:
+        """Those of the inputs that `chosen` indexes, for the sampler."""
+        if self._dates is None:
+            return rows(self.shown, chosen)
+        return self._dates[chosen.numpy() if isinstance(chosen, Tensor) else chosen]
 
 
 class NodeInputs:
@@ -59,7 +80,7 @@ class NodeInputs:
         if is_mask and len(array) != count:
             raise ValueError(f"input_nodes is a mask of {len(array)}, but there are {count} nodes")
         self._nodes = long(array.nonzero()[0] if is_mask else array.copy())
-        self._times = one_each(times, "input_time", len(self))
+        self._times = Cutoffs(times, "input_time", len(self))
         self.has_cutoffs = times is not None
         # For a mask, PyG gives positions in the mask.
         self._ids = one_each(self._nodes if is_mask and ids is None else ids, "input_id", len(self))
@@ -67,7 +88,10 @@ class NodeInputs:
     def __len__(self) -> int:
         return len(self._nodes)
 
-    def check_bidirectional(self) -> None:
+    def identity(self) -> list[Any]:
+        return [self._type, self._nodes, self._times.exact(slice(None))]
+
+    def prepare_bidirectional(self) -> None:
         """Any kind of subgraph suits seed nodes."""
 
     def loader(
@@ -75,11 +99,11 @@ class NodeInputs:
     ) -> Loader:
         nodes = self._nodes[chosen]
         seeds = nodes if self._type is None else {source.node_types[self._type]: nodes}
-        return sampler.loader(seeds, cutoffs=rows(self._times, chosen), **schedule)
+        return sampler.loader(seeds, cutoffs=self._times.exact(chosen), **schedule)
 
     def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:
         ids = positions if self._ids is None else self._ids[positions]
-        sample.metadata = ids, rows(self._times, positions)
+        sample.metadata = ids, rows(self._times.shown, positions)
 
     def annotate(self, data: AnyData, metadata: Any) -> None:
         store = node_stores(data)[self._type]

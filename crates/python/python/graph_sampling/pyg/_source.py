@@ -68,8 +68,6 @@ class Source:
     """
 
     def __init__(self, data: AnyData, graph: Graph | None, device: Any, links: EdgeKey) -> None:
-        if str(device) == "cuda" and torch.cuda.is_available():
-            device = f"cuda:{torch.cuda.current_device()}"
         self.relations: dict[EdgeKey, str]
         if graph is None:
             self.graph = _build(data, "cpu" if device is None else device, links)
@@ -137,7 +135,8 @@ class Source:
             node_type = self.node_types[node_key]
             self.graph = self.graph.with_node_times(store[name], node_type=node_type)
         for edge_key, store in edges.items():
-            self.graph = self.graph.with_edge_times(store[name], relation=self.relations[edge_key])
+            relation = self.relations[edge_key]
+            self.graph = self.graph._with_edge_times(store[name], relation, alone=True)
 
     def fanouts(self, num_neighbors: Any) -> dict[str, Any]:
         """The sampler's arguments for PyG's `num_neighbors`."""

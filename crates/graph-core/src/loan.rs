@@ -1,0 +1,89 @@
+//! Memory that its owner may take back while worker threads are reading it.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+const ENDED: u64 = 1 << 31;
+const READERS: u64 = ENDED - 1;
+
+/// The right to read some memory, until its owner ends it.
+///
+/// A read-write lock would do, but for forks: a child would wait for ever for readers that were
+/// threads of its parent. So one word holds the number of readers, whether the loan has ended, and
+/// in its high half the process that those readers belong to.
+#[derive(Debug, Default)]
+pub struct Loan(AtomicU64);
+
+/// Keeps the owner from taking the memory back until this is dropped.
+pub struct Reading<'a>(Option<&'a Loan>);
+
+impl Loan {
+    /// Starts to read under `loan`, unless it has ended. Memory without a loan can always be read.
+    pub fn read(loan: Option<&Self>) -> Option<Reading<'_>> {
+        if let Some(Self(state)) = loan {
+            let join = |state: u64| {
+                let readers = own_readers(state) + 1;
+                (state & ENDED == 0).then(|| u64::from(std::process::id()) << 32 | readers)
+            };
+            state
+                .try_update(Ordering::AcqRel, Ordering::Acquire, join)
+                .ok()?;
+        }
+        Some(Reading(loan))
+    }
+
+    /// Refuses new readers, and waits for those that have started.
+    pub fn end(&self) {
+        self.0.fetch_or(ENDED, Ordering::AcqRel);
+        while own_readers(self.0.load(Ordering::Acquire)) > 0 {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    }
+
+    /// Whether it still takes new readers.
+    pub fn is_open(&self) -> bool {
+        self.0.load(Ordering::Acquire) & ENDED == 0
+    }
+}
+
+fn own_readers(state: u64) -> u64 {
+    let is_ours = state >> 32 == u64::from(std::process::id());
+    if is_ours { state & READERS } else { 0 }
+}
+
+impl Drop for Reading<'_> {
+    fn drop(&mut self) {
+        if let Some(Loan(state)) = self.0 {
+            state.fetch_sub(1, Ordering::Release);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ending_waits_for_readers_and_refuses_new_ones() {
+        let loan = Loan::default();
+        let reading = Loan::read(Some(&loan));
+        std::thread::scope(|scope| {
+            let ending = scope.spawn(|| loan.end());
+            while loan.is_open() {
+                std::thread::yield_now();
+            }
+            assert!(Loan::read(Some(&loan)).is_none());
+            assert!(!ending.is_finished());
+            drop(reading);
+        });
+    }
+
+    #[test]
+    fn the_readers_of_another_process_are_not_waited_for() {
+        let parent = u64::from(std::process::id() + 1);
+        let loan = Loan(AtomicU64::new(parent << 32 | 3));
+        drop(Loan::read(Some(&loan)).unwrap());
+        loan.end();
+        assert!(!loan.is_open());
+    }
+}

@@ -1,0 +1,41 @@
+//! A checksum of a graph, by which a saved state knows the graph that it was made with.
+
+use graph_core::weights::Reals;
+use graph_core::{Backend, Buffer, Id, Key, Number, Result};
+
+use super::Graph;
+
+/// A checksum of all that decides the draws from `graph`, whatever its backend and id type.
+/// Features do not enter it. Checkpoints hold it, so it must stay the same in later releases.
+pub fn fingerprint<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<u64> {
+    let mut key = Key::ZERO;
+    for nodes in &graph.node_types {
+        key = key.at(nodes.count as u64);
+        key = mix(key, nodes.times.as_ref().map(|times| &times.keys))?;
+    }
+    for relation in &graph.relations {
+        let (attributes, mut sum) = (&relation.attributes, 0u64);
+        let edge_ids = relation.csr.edge_ids().map(Buffer::to_host).transpose()?;
+        relation.for_each_edge(|src, dst, position| {
+            let id = edge_ids
+                .as_ref()
+                .map_or(position as u64, |ids| ids[position]);
+            sum = sum.wrapping_add(key.at(id).at(src).at(dst).bits());
+        })?;
+        key = key.at_list([relation.src_type as u64, relation.dst_type as u64, sum]);
+        key = mix(key, attributes.mask.as_ref())?;
+        key = mix(key, attributes.times.as_ref())?;
+        key = mix(key, attributes.labels.as_ref().map(|types| &types.values))?;
+        key = match &attributes.weights {
+            Some(Reals::F32(weights)) => mix(key, Some(weights))?,
+            Some(Reals::F64(weights)) => mix(key, Some(weights))?,
+            None => key,
+        };
+    }
+    Ok(key.bits())
+}
+
+fn mix<T: Number>(key: Key, values: Option<&Buffer<T>>) -> Result<Key> {
+    let values = values.map(Buffer::to_host).transpose()?.unwrap_or_default();
+    Ok(key.at_list(values.iter().map(|value| value.bits())))
+}
