@@ -97,7 +97,7 @@ macro_rules! cutoffs_and_labels {
         let (cutoffs, valid) = times($dice, $len, real);
         let given = $sampling.temporal != $dice.odd() && !$dice.one_in(8);
         if given {
-            $plausible &= valid && $sampling.temporal && real == $sampling.model.real;
+            $plausible &= valid && $sampling.temporal;
             $seeds = match real {
                 true => $seeds.cutoffs(&cutoffs),
                 false => $seeds.cutoffs(whole(&cutoffs)),
