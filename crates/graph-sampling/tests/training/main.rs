@@ -2,6 +2,7 @@
 //! of subgraph, features, ranks and resuming. Ids are `u32` unless a test is about their width.
 
 mod case;
+mod checksums;
 mod features;
 #[cfg(feature = "io")]
 mod from_files;
