@@ -48,7 +48,7 @@ KERNEL find_bad_tag_offsets(Numbers rows, u64 count, u64* first, const u64* offs
   });
 }
 
-KERNEL widest(const u64* offsets, u64 steps, u64* result) {
+KERNEL max_group_len(const u64* offsets, u64 steps, u64* result) {
   u64 step = 0;
   FOR_EACH(i, steps) step = max(step, offsets[i + 1] - offsets[i]);
   step = warp_max(step);

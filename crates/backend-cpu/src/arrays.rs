@@ -3,22 +3,26 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use graph_core::{Id, List, Number, Piece, Result, Tally};
+use graph_core::{Combine, Id, List, Number, Piece, Result, Tally};
 
 use crate::CpuQueue;
-use crate::crew::{Grain, chunks};
 use crate::find::first_true;
 use crate::machine::{AHEAD, prefetch, vectorized};
 use crate::queue::elements_mut;
 use crate::scattered;
 use crate::segments::overlaps;
+use crate::threads::{MinChunk, chunks};
 
+/// The bytes of `values[position]` for each of `positions`.
 pub fn gather<T: Number, P: Id>(
     queue: &CpuQueue,
     values: &[T],
     positions: &[P],
-) -> Result<List<T>> {
-    queue.filled(positions.len(), Grain::Random, |range, gathered| {
+) -> Result<List<u8>> {
+    let mut bytes = queue.unfilled_list(positions.len().saturating_mul(size_of::<T>()))?;
+    let gathered = bytemuck::cast_slice_mut::<u8, T>(elements_mut(&mut bytes));
+    let threads = queue.loop_threads(positions.len(), MinChunk::Random);
+    threads.for_chunks(gathered, |range, gathered| {
         let positions = &positions[range];
         // Positions that keep close together, as owners do, gain nothing from a prefetch.
         let sampled = positions.iter().step_by(64).map(|at| at.bits());
@@ -27,27 +31,34 @@ pub fn gather<T: Number, P: Id>(
             return pairs.for_each(|(value, at)| *value = values[at.bits() as usize]);
         }
         scattered::read(values, positions, gathered);
-    })
+    })?;
+    Ok(bytes)
 }
 
 pub fn convert<T: Number, U: Number>(queue: &CpuQueue, values: &[T]) -> Result<List<U>> {
-    queue.filled(values.len(), Grain::Streaming, |range, converted| {
+    queue.filled(values.len(), MinChunk::Streaming, |range, converted| {
         for (to, from) in converted.iter_mut().zip(&values[range]) {
             *to = U::with_bits(from.canonical_bits());
         }
     })
 }
 
-pub fn combine<I: Id>(
+pub fn combine<I: Id, J: Id>(
     queue: &CpuQueue,
-    major: &[I],
-    stride: u64,
-    minor: &[u32],
+    one: &[I],
+    other: &[J],
+    how: Combine,
 ) -> Result<List<u64>> {
-    queue.filled(major.len(), Grain::Streaming, |range, combined| {
-        let pairs = major[range.clone()].iter().zip(&minor[range]);
-        for (to, (major, &minor)) in combined.iter_mut().zip(pairs) {
-            *to = major.bits() * stride + u64::from(minor);
+    queue.filled(one.len(), MinChunk::Streaming, |range, combined| {
+        let pairs = one[range.clone()].iter().zip(&other[range]);
+        let pairs = pairs
+            .map(|(one, other)| (one.bits(), other.bits()))
+            .zip(combined);
+        match how {
+            Combine::Maximum => pairs.for_each(|((one, other), to)| *to = one.max(other)),
+            Combine::Stride(stride) => {
+                pairs.for_each(|((one, other), to)| *to = one * stride + other)
+            }
         }
     })
 }
@@ -59,7 +70,7 @@ pub fn pair<I: Id>(
     owners: &[I],
     columns: &[I],
 ) -> Result<List<u64>> {
-    queue.filled(owners.len(), Grain::Streaming, |range, paired| {
+    queue.filled(owners.len(), MinChunk::Streaming, |range, paired| {
         let picks = owners[range.clone()].iter().zip(&columns[range]);
         for (to, (owner, column)) in paired.iter_mut().zip(picks) {
             *to = majors[owner.bits() as usize].bits() << shift | column.bits();
@@ -74,19 +85,10 @@ pub fn extract<I: Id>(
     to: &mut [I],
 ) -> Result<()> {
     let (shift, mask) = (bits.start, u64::MAX >> (64 - bits.len()));
-    let crew = queue.crew(from.len(), Grain::Streaming);
-    crew.for_chunks(to, |range, to| {
+    let threads = queue.loop_threads(from.len(), MinChunk::Streaming);
+    threads.for_chunks(to, |range, to| {
         for (to, from) in to.iter_mut().zip(&from[range]) {
             *to = I::with_bits(from >> shift & mask);
-        }
-    })
-}
-
-pub fn maximum(queue: &CpuQueue, one: &[u64], other: &[u64]) -> Result<List<u64>> {
-    queue.filled(one.len(), Grain::Streaming, |range, larger| {
-        let pairs = one[range.clone()].iter().zip(&other[range]);
-        for (to, (&one, &other)) in larger.iter_mut().zip(pairs) {
-            *to = one.max(other);
         }
     })
 }
@@ -99,7 +101,7 @@ pub fn splice<I: Id>(queue: &CpuQueue, pieces: &[Piece<I>]) -> Result<(List<I>, 
         len as u64
     }));
     let first_stray = AtomicUsize::new(usize::MAX);
-    let spliced = queue.filled(len, Grain::Streaming, |chunk, spliced| {
+    let spliced = queue.filled(len, MinChunk::Streaming, |chunk, spliced| {
         for (index, within) in overlaps(&offsets, chunk.clone()) {
             let (piece, start) = (&pieces[index], chunk.start + within.start);
             let (skipped, into) = (start - offsets[index] as usize, &mut spliced[within]);
@@ -160,13 +162,13 @@ fn fold_by_key<K: Id>(
     figure: impl Fn(usize) -> u64 + Sync,
     merge: impl Fn(u64, u64) -> u64 + Sync,
 ) -> Result<List<u64>> {
-    // Each thread needs a table of its own, so all tables together get half a word per position.
-    let mut crew = queue.crew(keys.len(), Grain::Streaming);
-    crew.threads = crew.threads.min(keys.len() / 2 / num_keys.max(1)).max(1);
-    let blank = |_| queue.filled(num_keys, Grain::Streaming, |_, table| table.fill(empty));
-    let mut tables = (0..crew.threads).map(blank).collect::<Result<Vec<_>>>()?;
-    let shares = chunks(keys.len(), keys.len().div_ceil(crew.threads).max(1));
-    crew.for_each(shares.zip(&mut tables), |(share, table)| {
+    // Each thread size a table of its own, so all tables together get half a word per position.
+    let mut threads = queue.loop_threads(keys.len(), MinChunk::Streaming);
+    threads.count = threads.count.min(keys.len() / 2 / num_keys.max(1)).max(1);
+    let blank = |_| queue.filled(num_keys, MinChunk::Streaming, |_, table| table.fill(empty));
+    let mut tables = (0..threads.count).map(blank).collect::<Result<Vec<_>>>()?;
+    let shares = chunks(keys.len(), keys.len().div_ceil(threads.count).max(1));
+    threads.for_each(shares.zip(&mut tables), |(share, table)| {
         let table = elements_mut(table);
         for (at, key) in share.clone().zip(&keys[share]) {
             if let Some(later) = keys.get(at + AHEAD) {
@@ -177,8 +179,8 @@ fn fold_by_key<K: Id>(
         }
     })?;
     let mut merged = tables.swap_remove(0);
-    let crew = queue.crew(num_keys * tables.len(), Grain::Streaming);
-    crew.for_chunks(elements_mut(&mut merged), |range, merged| {
+    let threads = queue.loop_threads(num_keys * tables.len(), MinChunk::Streaming);
+    threads.for_chunks(elements_mut(&mut merged), |range, merged| {
         for table in &tables {
             for (entry, &other) in merged.iter_mut().zip(&table.view().host()[range.clone()]) {
                 *entry = merge(*entry, other);

@@ -81,7 +81,7 @@ impl Backend for Cpu {
 
 #[cfg(test)]
 mod tests {
-    use graph_core::{Buffer, ErrorKind, Queue};
+    use graph_core::{ArrayOps, Buffer, ErrorKind};
 
     use super::*;
 

@@ -1,11 +1,11 @@
 //! Gathering whole rows of a table.
 
-use graph_core::{Id, List, Result};
+use graph_core::{Id, List, Number, Result};
 
-use crate::CpuQueue;
-use crate::crew::{CHUNK, Grain};
 use crate::machine::{AHEAD, prefetch};
 use crate::queue::elements_mut;
+use crate::threads::{CHUNK, MinChunk};
+use crate::{CpuQueue, arrays};
 
 const LINE: usize = 64;
 /// About this many bytes are on their way to the cache. The processor streams the rest of a longer
@@ -18,28 +18,41 @@ pub fn gather_rows<P: Id>(
     row_bytes: usize,
     rows: &[P],
 ) -> Result<List<u8>> {
+    let as_numbers = match row_bytes {
+        1 => gather_numbers::<u8, P>(queue, table, rows),
+        2 => gather_numbers::<u16, P>(queue, table, rows),
+        4 => gather_numbers::<u32, P>(queue, table, rows),
+        8 => gather_numbers::<u64, P>(queue, table, rows),
+        _ => None,
+    };
+    if let Some(gathered) = as_numbers {
+        return gathered;
+    }
     let bytes = rows.len().saturating_mul(row_bytes);
-    let mut gathered = queue.junk_from(&queue.process.features, bytes)?;
+    let mut gathered = queue.unfilled_list_from(&queue.process.features, bytes)?;
     if bytes == 0 {
         return Ok(gathered);
     }
     let lines = row_bytes.div_ceil(LINE);
     let at_once = CHUNK.div_ceil(lines);
     let parts = elements_mut(&mut gathered).chunks_mut(at_once * row_bytes);
-    let crew = queue.crew(rows.len() * lines, Grain::Random);
-    crew.for_each(parts.zip(rows.chunks(at_once)), |(into, rows)| {
-        // A constant size turns the copy into one load and one store.
-        match row_bytes {
-            1 => copy(table, 1, rows, into),
-            4 => copy(table, 4, rows, into),
-            8 => copy(table, 8, rows, into),
-            _ => copy(table, row_bytes, rows, into),
-        }
+    let threads = queue.loop_threads(rows.len() * lines, MinChunk::Random);
+    threads.for_each(parts.zip(rows.chunks(at_once)), |(into, rows)| {
+        copy(table, row_bytes, rows, into);
     })?;
     Ok(gathered)
 }
 
-#[inline(always)]
+/// Rows that are one aligned `T` each take one load and one store.
+fn gather_numbers<T: Number, P: Id>(
+    queue: &CpuQueue,
+    table: &[u8],
+    rows: &[P],
+) -> Option<Result<List<u8>>> {
+    let values = bytemuck::try_cast_slice::<u8, T>(table).ok()?;
+    Some(arrays::gather(queue, values, rows))
+}
+
 fn copy<P: Id>(table: &[u8], row_bytes: usize, rows: &[P], into: &mut [u8]) {
     let ahead = (BYTES_AHEAD / row_bytes).clamp(1, AHEAD);
     let fetched = row_bytes.min(BYTES_AHEAD);

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use graph_core::{List, Number, Result, Side, Test};
 
 use crate::CpuQueue;
-use crate::crew::{CHUNK, Grain, chunks, split_off};
 use crate::machine::vectorized;
 use crate::queue::elements_mut;
+use crate::threads::{CHUNK, MinChunk, chunks, split_off};
 
 pub fn find<T: Number>(queue: &CpuQueue, values: &[T], test: Test<'_, T>) -> Result<Option<usize>> {
     let len = values.len();
@@ -80,8 +80,8 @@ fn first_where<F: Iterator<Item = bool> + Clone>(
 ) -> Result<Option<usize>> {
     let first = AtomicUsize::new(len);
     let earlier = chunks(len, CHUNK).take_while(|range| range.start < first.load(Relaxed));
-    let crew = queue.crew(len, Grain::Streaming);
-    crew.for_each(earlier, |range| {
+    let threads = queue.loop_threads(len, MinChunk::Streaming);
+    threads.for_each(earlier, |range| {
         let found = vectorized(
             #[inline(always)]
             || first_true(flags(range.clone())),
@@ -107,14 +107,14 @@ fn is_zero<T: Number>(value: &T) -> bool {
 }
 
 pub fn nonzero<T: Number>(queue: &CpuQueue, values: &[T]) -> Result<List<u64>> {
-    let crew = queue.crew(values.len(), Grain::Streaming);
-    let counts = crew.map(values.chunks(CHUNK), |chunk| {
+    let threads = queue.loop_threads(values.len(), MinChunk::Streaming);
+    let counts = threads.map(values.chunks(CHUNK), |chunk| {
         chunk.iter().map(|v| u32::from(!is_zero(v))).sum::<u32>() as usize
     })?;
-    let mut positions = queue.junk(counts.iter().sum())?;
+    let mut positions = queue.unfilled_list(counts.iter().sum())?;
     let mut rest = elements_mut(&mut positions);
     let shares = counts.iter().map(|&count| split_off(&mut rest, count));
-    crew.for_each(chunks(values.len(), CHUNK).zip(shares), |(range, share)| {
+    threads.for_each(chunks(values.len(), CHUNK).zip(shares), |(range, share)| {
         let mut found = 0;
         for (at, value) in range.clone().zip(&values[range]) {
             let Some(next) = share.get_mut(found) else {
@@ -134,7 +134,7 @@ pub fn search(queue: &CpuQueue, sorted: &[u64], values: &[u64], side: Side) -> R
         Side::Left => sorted.partition_point(|&other| other < value),
         Side::Right => sorted.partition_point(|&other| other <= value),
     };
-    queue.filled(values.len(), Grain::Random, |range, places| {
+    queue.filled(values.len(), MinChunk::Random, |range, places| {
         let blocks = values[range].chunks(NEIGHBORS);
         for (values, places) in blocks.zip(places.chunks_mut(NEIGHBORS)) {
             let start = place(sorted, values.iter().copied().fold(u64::MAX, u64::min));

@@ -3,18 +3,20 @@
 //! This crate promises no stability. Programs depend on `graph-sampling`.
 
 mod arrays;
+mod by_width;
 mod cpu;
-mod crew;
 mod features;
 mod find;
 mod group;
 mod id_map;
 mod machine;
 mod pick;
+mod primitives;
 mod process;
 mod queue;
 mod scattered;
 mod segments;
+mod threads;
 
 pub use cpu::Cpu;
 pub use queue::CpuQueue;

@@ -9,8 +9,6 @@ use graph_core::host::{self, HostMemory};
 use graph_core::{Pool, Result, error};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::id_map::Spare;
-
 /// Idle bytes kept so that repeated large calls reuse their memory, and more for each thread.
 const SPARE_BYTES: usize = 192 << 20;
 const SPARE_BYTES_PER_THREAD: usize = 64 << 20;
@@ -22,11 +20,18 @@ const SPARE_FEATURE_BYTES_PER_THREAD: usize = 2 << 30;
 /// Below this size, the allocator is faster than a pool.
 pub const SMALLEST_POOLED_BYTES: usize = 16 << 10;
 
+/// The memory of an id map's table, which the pool keeps for the next table.
+pub struct SlotMemory {
+    pub words: HostMemory<u32>,
+    /// A value that is greater than any of `words`.
+    pub ceiling: u32,
+}
+
 pub struct Process {
     pub threads: usize,
     pub lists: Arc<Pool<HostMemory<u64>>>,
     pub features: Arc<Pool<HostMemory<u64>>>,
-    pub tables: Arc<Pool<Box<Spare>>>,
+    pub tables: Arc<Pool<Box<SlotMemory>>>,
     id: u32,
     helpers: OnceLock<ThreadPool>,
     child: OnceLock<Arc<Process>>,

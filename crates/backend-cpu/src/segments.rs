@@ -6,9 +6,9 @@ use graph_core::weights::Scale;
 use graph_core::{Float, Id, List, Result};
 
 use crate::CpuQueue;
-use crate::crew::{CHUNK, Grain, chunks, split_off};
 use crate::find::steps;
 use crate::queue::elements_mut;
+use crate::threads::{CHUNK, MinChunk, chunks, split_off};
 
 /// The segments from the first to the last with positions in `chunk`, which is not empty, each
 /// with those positions counted from the chunk's start.
@@ -34,17 +34,19 @@ pub fn fill_at_least<T: Copy>(elements: &mut [T], range: Range<usize>, value: T)
     }
 }
 
-pub fn widest(queue: &CpuQueue, offsets: &[u64]) -> Result<u64> {
+pub fn max_group_len(queue: &CpuQueue, offsets: &[u64]) -> Result<u64> {
     let segments = offsets.len().saturating_sub(1);
-    let crew = queue.crew(segments, Grain::Streaming);
-    let widths = crew.map(chunks(segments, CHUNK), |range| {
-        steps(offsets, range).fold(0, |widest, (start, end)| widest.max(end - start))
+    let threads = queue.loop_threads(segments, MinChunk::Streaming);
+    let widths = threads.map(chunks(segments, CHUNK), |range| {
+        steps(offsets, range).fold(0, |max_group_len, (start, end)| {
+            max_group_len.max(end - start)
+        })
     })?;
     Ok(widths.into_iter().fold(0, u64::max))
 }
 
 pub fn repeat<I: Id>(queue: &CpuQueue, offsets: &[u64], len: usize) -> Result<List<I>> {
-    queue.filled(len, Grain::Streaming, |chunk, rows| {
+    queue.filled(len, MinChunk::Streaming, |chunk, rows| {
         for (row, within) in overlaps(offsets, chunk) {
             fill_at_least(rows, within, I::with_bits(row as u64));
         }
@@ -53,14 +55,14 @@ pub fn repeat<I: Id>(queue: &CpuQueue, offsets: &[u64], len: usize) -> Result<Li
 
 /// The positions of `keys` in the order that sorts each segment, stably.
 pub fn sort<K: Id>(queue: &CpuQueue, offsets: &[u64], keys: &[K]) -> Result<List<u64>> {
-    let mut order = queue.junk(keys.len())?;
+    let mut order = queue.unfilled_list(keys.len())?;
     let mut left = elements_mut(&mut order);
-    let crew = queue.crew(keys.len(), Grain::Random);
-    let parts = crew.runs(offsets).map(|run| {
+    let threads = queue.loop_threads(keys.len(), MinChunk::Random);
+    let parts = threads.runs(offsets).map(|run| {
         let entries = (offsets[run.end] - offsets[run.start]) as usize;
         (run, split_off(&mut left, entries))
     });
-    crew.for_each(parts, |(run, mut order)| {
+    threads.for_each(parts, |(run, mut order)| {
         for (start, end) in steps(offsets, run) {
             let keys = &keys[start as usize..end as usize];
             sort_segment(keys, start, split_off(&mut order, keys.len()));
@@ -97,17 +99,17 @@ pub fn weigh<W: Float>(
     offsets: &[u64],
     weights: &[W],
 ) -> Result<(List<u32>, List<i32>)> {
-    let mut sums = queue.junk(weights.len())?;
-    let mut exponents = queue.junk(offsets.len().saturating_sub(1))?;
+    let mut sums = queue.unfilled_list(weights.len())?;
+    let mut exponents = queue.unfilled_list(offsets.len().saturating_sub(1))?;
     let (mut sums_left, mut exponents_left) =
         (elements_mut(&mut sums), elements_mut(&mut exponents));
-    let crew = queue.crew(weights.len(), Grain::Random);
-    let parts = crew.runs(offsets).map(|run| {
+    let threads = queue.loop_threads(weights.len(), MinChunk::Random);
+    let parts = threads.runs(offsets).map(|run| {
         let entries = (offsets[run.end] - offsets[run.start]) as usize;
         let exponents = split_off(&mut exponents_left, run.len());
         (run, split_off(&mut sums_left, entries), exponents)
     });
-    crew.for_each(parts, |(run, mut sums, exponents)| {
+    threads.for_each(parts, |(run, mut sums, exponents)| {
         for ((start, end), exponent) in steps(offsets, run).zip(exponents) {
             let weights = &weights[start as usize..end as usize];
             *exponent = weigh_segment(weights, split_off(&mut sums, weights.len()));

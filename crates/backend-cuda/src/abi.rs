@@ -31,7 +31,7 @@ kernels! {
     share_picks count_picks record_draws draw_weighted emit_picks emit_weighted_picks weigh
     claim_ids flag_new_ids number_ids look_up_ids pair extract
     count_digits sum_digits scatter_digits
-    find_between find_descent find_bad_tag_offsets widest
+    find_between find_descent find_bad_tag_offsets max_group_len
     gather gather_rows maximum convert combine search tally count_nonzero list_nonzero splice
 }
 

@@ -1,7 +1,8 @@
 //! Checks of user data, run where the data is. Each error names the argument, the position, the
 //! value and the limit.
 
-use crate::{Buffer, Float, Id, Integer, Location, Queue, Result, Test, ensure, error};
+pub use crate::memory_ops::reachable;
+use crate::{Buffer, Float, Id, Integer, Queue, Result, Test, ensure, error};
 
 /// `Overflow` unless `count`, the number of `things`, fits the id type.
 pub fn fits_id<I: Id>(things: &str, count: usize) -> Result<()> {
@@ -20,17 +21,6 @@ pub fn same_len((name, len): (&str, usize), (other, other_len): (&str, usize)) -
         len == other_len,
         Shape,
         "{name} has {len} elements, but {other} has {other_len}"
-    );
-    Ok(())
-}
-
-/// `Backend` unless `queue` can use the `name`d argument where it is, or upload it.
-pub fn reachable(queue: &impl Queue, name: &str, from: Location) -> Result<()> {
-    let to = queue.location();
-    ensure!(
-        from == to || from == Location::Host,
-        Backend,
-        "{name} is on {from}, but the backend works on {to}: download it first"
     );
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Sparse matrices as lists of coordinates.
 
-use crate::{Backend, Buffer, Cores, Id, Queue, Result, check};
+use crate::{Backend, Buffer, Cores, Id, MemoryOps, Queue, Result, check};
 
 /// A sparse matrix as a list of entries, each with a row, a column and an edge id.
 ///

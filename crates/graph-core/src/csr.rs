@@ -1,6 +1,6 @@
 //! Sparse matrices as compressed rows.
 
-use crate::{Backend, Buffer, Cores, Id, Queue, Result, check};
+use crate::{ArrayOps, Backend, Buffer, Cores, Id, MemoryOps, Queue, Result, check};
 
 /// A sparse matrix stored row by row: row `r` owns the entries at the positions
 /// `offsets[r]..offsets[r + 1]`, each with a column and an edge id.

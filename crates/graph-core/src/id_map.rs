@@ -1,5 +1,5 @@
-//! The state behind [`Queue::intern`](crate::Queue::intern) and
-//! [`Queue::lookup`](crate::Queue::lookup).
+//! The state behind [`intern`](crate::SamplingOps::intern) and
+//! [`lookup`](crate::SamplingOps::lookup).
 
 use crate::{Id, List, Result, ensure};
 
@@ -31,6 +31,20 @@ impl<I: Id, Table> IdMap<I, Table> {
             table: None,
             given,
         }
+    }
+
+    /// Calls `change` on this map with its ids as another type of the same size.
+    pub fn as_bits<U: Id, R>(&mut self, change: impl FnOnce(&mut IdMap<U, Table>) -> R) -> R {
+        let mut bits = IdMap {
+            ids: self.ids.take_as(),
+            table: self.table.take(),
+            universe: self.universe,
+            expected: self.expected,
+            given: self.given,
+        };
+        let result = change(&mut bits);
+        (self.ids, self.table) = (bits.ids.take_as(), bits.table);
+        result
     }
 
     /// The most ids that the map can hold after interning `incoming` more, or `Overflow` past

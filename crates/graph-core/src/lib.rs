@@ -3,6 +3,7 @@
 //!
 //! This crate promises no stability. Programs depend on `graph-sampling`.
 
+mod array_ops;
 mod backend;
 pub mod bias;
 mod buffer;
@@ -18,13 +19,16 @@ pub mod host;
 mod id_map;
 mod list;
 mod loan;
+mod memory_ops;
 pub mod parts;
 mod pick;
 mod pool;
 mod random;
+mod sampling_ops;
 pub mod weights;
 
-pub use backend::{Backend, Cores, Grouped, Piece, Queue, Side, Tally, Test};
+pub use array_ops::{ArrayOps, Combine, Grouped, Piece, Side, Tally, Test};
+pub use backend::{Backend, Cores, Queue};
 pub use buffer::{Buffer, DeviceMemory, Location, View};
 pub use coo::{Coo, CooParts};
 pub use csr::{Csr, CsrParts};
@@ -35,6 +39,8 @@ pub use filter::{Filter, SeedParts, Window, sparse_row};
 pub use id_map::IdMap;
 pub use list::{Count, List};
 pub use loan::{Loan, Reading};
+pub use memory_ops::MemoryOps;
 pub use pick::{ALL, Frontier, MAX_FANOUT_WITH_REPLACEMENT, Pick, Picks, Rule, quota, repeats};
 pub use pool::{Pool, Pooled};
 pub use random::Key;
+pub use sampling_ops::SamplingOps;

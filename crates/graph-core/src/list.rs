@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::buffer::Owner;
 use crate::{Buffer, DeviceMemory, Number, View};
 
-/// A length that work in flight may still be computing. [`Queue::resolve`](crate::Queue::resolve)
+/// A length that work in flight may still be computing. [`resolve`](crate::MemoryOps::resolve)
 /// gives its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Count {
@@ -31,7 +31,7 @@ impl Count {
     }
 }
 
-/// An exclusively owned array that primitives append to. Past its length it holds junk.
+/// An exclusively owned array that primitives append to. Past its length its values are arbitrary.
 pub struct List<T> {
     // Invariant: never cloned, so nothing else reaches these elements.
     room: Buffer<T>,
@@ -99,7 +99,17 @@ impl<T: Number> List<T> {
         unsafe { std::slice::from_raw_parts_mut(self.room.start.cast_mut(), self.room.len) }
     }
 
-    /// The first `len` elements, for good.
+    /// Takes the elements and the room out of this list, as another type of the same size.
+    pub fn take_as<U: Number>(&mut self) -> List<U> {
+        let taken = List {
+            room: self.room.reinterpret(),
+            len: self.len,
+        };
+        (self.room.len, self.len) = (0, Count::Exact(0));
+        taken
+    }
+
+    /// Gives up the list for a buffer of its first `len` elements.
     pub fn into_buffer(self, len: usize) -> Buffer<T> {
         assert!(len <= self.capacity());
         Buffer { len, ..self.room }

@@ -1,7 +1,7 @@
-//! The request and the result of [`Queue::pick`](crate::Queue::pick), and the exact draws.
+//! The request and the result of [`pick`](crate::SamplingOps::pick), and the exact draws.
 
 use crate::weights::WeightTable;
-use crate::{Buffer, Count, Filter, Id, Key, List, Queue, Result, View};
+use crate::{Buffer, Count, Filter, Id, Key, List, MemoryOps, Result, View};
 
 /// The fanout that takes every entry once, with or without replacement.
 pub const ALL: u64 = u64::MAX;
@@ -163,13 +163,22 @@ impl<I: Id> Picks<I> {
     pub const BYTES: usize = 2 * size_of::<I>() + size_of::<u64>();
 
     /// No picks yet, and room for `capacity`.
-    pub fn new(queue: &mut impl Queue, capacity: usize) -> Result<Self> {
+    pub fn new(queue: &mut impl MemoryOps, capacity: usize) -> Result<Self> {
         queue.ensure_fits(capacity.saturating_mul(Self::BYTES))?;
         Ok(Self {
             owners: queue.list(capacity)?,
             columns: queue.list(capacity)?,
             edge_ids: queue.list(capacity)?,
         })
+    }
+
+    /// Takes the lists out of these picks, with ids of another type of the same size.
+    pub fn take_as<U: Id>(&mut self) -> Picks<U> {
+        Picks {
+            owners: self.owners.take_as(),
+            columns: self.columns.take_as(),
+            edge_ids: self.edge_ids.take_as(),
+        }
     }
 
     /// The number of picks so far.
@@ -190,7 +199,7 @@ impl<I: Id> Picks<I> {
     }
 
     /// Makes room for `capacity` picks in all.
-    pub fn reserve(&mut self, queue: &mut impl Queue, capacity: usize) -> Result<()> {
+    pub fn reserve(&mut self, queue: &mut impl MemoryOps, capacity: usize) -> Result<()> {
         if capacity > self.capacity() {
             queue.ensure_fits(capacity.saturating_mul(Self::BYTES))?;
             queue.reserve(&mut self.owners, capacity)?;

@@ -5,8 +5,8 @@
 
 use graph_core::weights::{MAX_DEGREE, Reals, WeightTable};
 use graph_core::{
-    Buffer, CsrParts, Filter, Frontier, Grouped, Id, Key, Number, Pick, Queue, Result, Rule, Side,
-    Test, ensure,
+    Buffer, Combine, CsrParts, Filter, Frontier, Grouped, Id, Key, Number, Pick, Queue, Result,
+    Rule, Side, Test, ensure,
 };
 
 use crate::attributes::{Attributes, Labels};
@@ -22,7 +22,7 @@ pub(crate) struct Prepared<I: Id> {
     pub times: Option<Buffer<u64>>,
     pub groups: usize,
     /// The number of entries in the largest group.
-    pub widest: u64,
+    pub max_group_len: u64,
 }
 
 impl<I: Id> Prepared<I> {
@@ -32,7 +32,7 @@ impl<I: Id> Prepared<I> {
             attributes: attributes.clone(),
         };
         entries.attributes.times = match (&attributes.times, &attributes.source_times) {
-            (Some(own), Some(source)) => Some(queue.maximum(own, source)?),
+            (Some(own), Some(source)) => Some(queue.combine(own, source, Combine::Maximum)?),
             (own, source) => own.as_ref().or(source.as_ref()).cloned(),
         };
         if let Some(mask) = entries.attributes.mask.take() {
@@ -51,12 +51,12 @@ impl<I: Id> Prepared<I> {
             edge_ids,
             ..
         } = entries.csr;
-        let widest = queue.widest(&offsets)?;
+        let max_group_len = queue.max_group_len(&offsets)?;
         let weights = entries.attributes.weights.map(|weights| {
             ensure!(
-                widest <= MAX_DEGREE,
+                max_group_len <= MAX_DEGREE,
                 Overflow,
-                "a row has {widest} weighted entries, but the limit is {MAX_DEGREE}"
+                "a row has {max_group_len} weighted entries, but the limit is {MAX_DEGREE}"
             );
             queue.weigh(&offsets, weights)
         });
@@ -68,7 +68,7 @@ impl<I: Id> Prepared<I> {
             weights,
             times: entries.attributes.times,
             groups,
-            widest,
+            max_group_len,
         })
     }
 
@@ -114,7 +114,7 @@ impl<I: Id> Prepared<I> {
     pub fn most_picks(&self, fanouts: &[u64], replace: bool) -> usize {
         let quotas = fanouts
             .iter()
-            .map(|&fanout| graph_core::quota(fanout, replace, self.widest));
+            .map(|&fanout| graph_core::quota(fanout, replace, self.max_group_len));
         quotas.fold(0, u64::saturating_add) as usize
     }
 }
@@ -214,5 +214,5 @@ pub(crate) fn label_keys<I: Id>(
     labels: &Labels,
 ) -> Result<Buffer<u64>> {
     let rows = queue.repeat::<I>(&csr.offsets, csr.columns.len())?;
-    queue.combine(&rows, labels.count as u64, &labels.values)
+    queue.combine(&rows, &labels.values, Combine::Stride(labels.count as u64))
 }

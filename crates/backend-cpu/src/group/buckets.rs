@@ -1,13 +1,13 @@
 //! Keys in any order. While an entry waits in its bucket, the low bits of its key ride in the unused
-//! high bits of its edge id, so the sort needs no array beside its result.
+//! high bits of its edge id, so the sort size no array beside its result.
 
 use graph_core::{Id, Result, Test};
 
 use super::{BUCKET_ENTRIES, Source, Target, counting_sort};
 use crate::CpuQueue;
-use crate::crew::{Crew, Grain, chunks};
 use crate::find::find;
 use crate::machine::prefetch;
+use crate::threads::{LoopThreads, MinChunk, chunks};
 
 /// With more buckets, the cache lines being written would not stay in the second-level cache.
 const MAX_BUCKETS: usize = 1 << 10;
@@ -19,7 +19,7 @@ pub(super) fn sort<K: Id, I: Id>(
     mut target: Target<'_, I>,
 ) -> Result<()> {
     let len = source.keys.len();
-    let crew = queue.crew(len, Grain::Random);
+    let threads = queue.loop_threads(len, MinChunk::Random);
     let keys_per_bucket = ends.len().div_ceil((len / BUCKET_ENTRIES).min(MAX_BUCKETS));
     let room = (len as u64).leading_zeros().min(u32::BITS);
     let low_bits = keys_per_bucket.next_power_of_two().ilog2().min(room);
@@ -31,28 +31,28 @@ pub(super) fn sort<K: Id, I: Id>(
                 edge_ids: None,
                 ..source
             };
-            sort_packed(crew, by_position, low_bits, ends, target.reborrow())?;
-            crew.for_chunks(target.edge_ids, |_, positions| {
+            sort_packed(threads, by_position, low_bits, ends, target.reborrow())?;
+            threads.for_chunks(target.edge_ids, |_, positions| {
                 positions.iter_mut().for_each(|at| *at = ids[*at as usize]);
             })
         }
-        _ => sort_packed(crew, source, low_bits, ends, target),
+        _ => sort_packed(threads, source, low_bits, ends, target),
     }
 }
 
 /// The highest `low_bits` of every edge id are 0.
 fn sort_packed<K: Id, I: Id>(
-    crew: Crew<'_>,
+    threads: LoopThreads<'_>,
     source: Source<'_, K, I>,
     low_bits: u32,
     ends: &mut [u64],
     mut target: Target<'_, I>,
 ) -> Result<()> {
     let (len, buckets) = (source.keys.len(), ends.len().div_ceil(1 << low_bits));
-    let sizes = deal(crew, source, low_bits, buckets, target.reborrow())?;
+    let sizes = scatter_to_buckets(threads, source, low_bits, buckets, target.reborrow())?;
 
     // Sorting a bucket takes a copy of it, and all threads' copies must stay small.
-    let largest_copy = (len / (8 * crew.threads)).max(16 * BUCKET_ENTRIES);
+    let largest_copy = (len / (8 * threads.count)).max(16 * BUCKET_ENTRIES);
     let mut end = 0;
     let parts = ends.chunks_mut(1 << low_bits).zip(sizes).enumerate();
     let parts = parts.map(|(bucket, (ends, size))| {
@@ -60,7 +60,7 @@ fn sort_packed<K: Id, I: Id>(
         end += size as u64;
         (bucket, ends, start, target.split_off(size))
     });
-    crew.for_each(parts, |(bucket, ends, start, target)| {
+    threads.for_each(parts, |(bucket, ends, start, target)| {
         let size = target.columns.len();
         if let [end] = ends {
             *end = start + size as u64;
@@ -81,16 +81,16 @@ fn sort_packed<K: Id, I: Id>(
 
 /// Sorts entries stably by the bits of their keys above `low_bits`, packs the other bits into their
 /// edge ids, and returns the size of each bucket.
-fn deal<K: Id, I: Id>(
-    crew: Crew<'_>,
+fn scatter_to_buckets<K: Id, I: Id>(
+    threads: LoopThreads<'_>,
     source: Source<'_, K, I>,
     low_bits: u32,
     buckets: usize,
     mut target: Target<'_, I>,
 ) -> Result<Vec<usize>> {
     let len = source.keys.len();
-    let shares = || chunks(len, len.div_ceil(crew.threads));
-    let counts = crew.map(shares(), |share| {
+    let shares = || chunks(len, len.div_ceil(threads.count));
+    let counts = threads.map(shares(), |share| {
         let mut counts = vec![0; buckets];
         for key in &source.keys[share] {
             counts[(key.bits() >> low_bits) as usize] += 1;
@@ -106,7 +106,7 @@ fn deal<K: Id, I: Id>(
             *size += counts[bucket];
         }
     }
-    crew.for_each(shares().zip(lanes), |(share, mut lanes)| {
+    threads.for_each(shares().zip(lanes), |(share, mut lanes)| {
         let bucket = |key: K| (key.bits() >> low_bits) as usize;
         let mut filled = vec![0; buckets];
         let place = |key| {

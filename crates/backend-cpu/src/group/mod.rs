@@ -1,6 +1,6 @@
 //! The stable sort by key.
 //!
-//! A plain counting sort misses the cache on every entry, and needs a counter per key and thread
+//! A plain counting sort misses the cache on every entry, and size a counter per key and thread
 //! to run in parallel. So large inputs are first dealt, by the high bits of their keys, into
 //! buckets in the final arrays. Each bucket is then counting-sorted in cache by one thread.
 
@@ -11,11 +11,11 @@ use std::ops::Range;
 
 use graph_core::{Buffer, Grouped, Id, List, Result};
 
-use self::nearly_sorted::Stretches;
+use self::nearly_sorted::BucketRanges;
 use crate::CpuQueue;
-use crate::crew::{Grain, split_off};
 use crate::find::first_descent;
 use crate::queue::{elements_mut, finished};
+use crate::threads::{MinChunk, split_off};
 
 /// The entries that a bucket should have to stay in the second-level cache.
 const BUCKET_ENTRIES: usize = 1 << 14;
@@ -53,7 +53,7 @@ pub fn group<K: Id, I: Id>(
             columns: columns.clone(),
             edge_ids: match edge_ids {
                 Some(edge_ids) => edge_ids.clone(),
-                None => finished(queue.filled(len, Grain::Streaming, count_up)?),
+                None => finished(queue.filled(len, MinChunk::Streaming, count_up)?),
             },
         });
     }
@@ -62,8 +62,8 @@ pub fn group<K: Id, I: Id>(
         columns: columns.host(),
         edge_ids: edge_ids.map(Buffer::host),
     };
-    let mut offsets = queue.junk(num_keys.saturating_add(1))?;
-    let (mut columns, mut edge_ids) = (queue.junk(len)?, queue.junk(len)?);
+    let mut offsets = queue.unfilled_list(num_keys.saturating_add(1))?;
+    let (mut columns, mut edge_ids) = (queue.unfilled_list(len)?, queue.unfilled_list(len)?);
     let target = Target {
         columns: elements_mut(&mut columns),
         edge_ids: elements_mut(&mut edge_ids),
@@ -73,8 +73,8 @@ pub fn group<K: Id, I: Id>(
     zero[0] = 0;
     if len <= 4 * BUCKET_ENTRIES {
         counting_sort(source, 0..len, 0, ends, 0, target);
-    } else if let Some(stretches) = Stretches::find(queue, keys, num_keys)? {
-        stretches.sort(queue, source, ends, target)?;
+    } else if let Some(ranges) = BucketRanges::find(queue, keys, num_keys)? {
+        ranges.sort(queue, source, ends, target)?;
     } else {
         buckets::sort(queue, source, ends, target)?;
     }
@@ -87,9 +87,9 @@ pub fn group<K: Id, I: Id>(
 
 pub fn starts<K: Id>(queue: &CpuQueue, keys: &[K], num_keys: usize) -> Result<List<u64>> {
     let start_of = |key: usize| keys.partition_point(|other| other.bits() < key as u64);
-    let mut offsets = queue.junk(num_keys.saturating_add(1))?;
-    let crew = queue.crew(keys.len().max(num_keys), Grain::Streaming);
-    crew.for_chunks(elements_mut(&mut offsets), |chunk, offsets| {
+    let mut offsets = queue.unfilled_list(num_keys.saturating_add(1))?;
+    let threads = queue.loop_threads(keys.len().max(num_keys), MinChunk::Streaming);
+    threads.for_chunks(elements_mut(&mut offsets), |chunk, offsets| {
         let entries = start_of(chunk.start)..start_of(chunk.end);
         // Backwards, a key's first position is written last. An absent key starts with the next.
         let mut next = entries.end as u64;

@@ -7,21 +7,21 @@ use graph_core::{Id, Result};
 
 use super::{BUCKET_ENTRIES, Source, Target, counting_sort};
 use crate::CpuQueue;
-use crate::crew::{Grain, chunks};
 use crate::machine::vectorized;
+use crate::threads::{MinChunk, chunks};
 
-/// Stretches start and end at multiples of this.
+/// BucketRanges start and end at multiples of this.
 const STEP: usize = 1 << 9;
 
 /// For each bucket of keys, a range of the input that has all of its entries. Every entry before
 /// the range has a lower key, and every one after it a higher.
-pub struct Stretches {
+pub struct BucketRanges {
     keys_per_bucket: usize,
     ranges: Vec<Range<usize>>,
 }
 
-impl Stretches {
-    /// None unless the stretches hardly overlap. There are at least [`BUCKET_ENTRIES`] keys.
+impl BucketRanges {
+    /// None unless the ranges hardly overlap. There are at least [`BUCKET_ENTRIES`] keys.
     pub fn find<K: Id>(queue: &CpuQueue, keys: &[K], num_keys: usize) -> Result<Option<Self>> {
         let len = keys.len();
         // A glance turns shuffled keys away.
@@ -38,7 +38,7 @@ impl Stretches {
             .chunks(BUCKET_ENTRIES)
             .zip(limits.chunks_mut(BUCKET_ENTRIES / STEP));
         queue
-            .crew(len, Grain::Streaming)
+            .loop_threads(len, MinChunk::Streaming)
             .for_each(parts, |(keys, limits)| {
                 for (keys, limits) in keys.chunks(STEP).zip(limits) {
                     *limits = vectorized(
@@ -97,10 +97,11 @@ impl Stretches {
                 target.split_off(end - start),
             )
         });
-        queue
-            .crew(len, Grain::Random)
-            .for_each(parts, |(range, first_key, ends, start, target)| {
+        queue.loop_threads(len, MinChunk::Random).for_each(
+            parts,
+            |(range, first_key, ends, start, target)| {
                 counting_sort(source, range, first_key, ends, start as u64, target);
-            })
+            },
+        )
     }
 }

@@ -1,13 +1,13 @@
 //! The lock-free insert, which leaves each id's slot holding the id's lowest position.
 //!
 //! A slot that is taken only ever passes to a lower position of the same id, so a probe that has
-//! passed it never needs to look again. Every position gets a link: to itself while it holds its
+//! passed it never size to look again. Every position gets a link: to itself while it holds its
 //! slot, and otherwise to a lower position of the same id. So once all threads are done, links lead
 //! to first occurrences without another look at the table.
 
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
-/// The operations on an atomic that the protocol needs, so that `loom` can check this very code.
+/// The operations on an atomic that the protocol size, so that `loom` can check this very code.
 pub trait Atomic {
     fn get(&self) -> u32;
     fn set(&self, value: u32);
@@ -95,7 +95,7 @@ mod tests {
     /// start at the last slot.
     fn check(ids: &'static [char], threads: &'static [&'static [u32]]) {
         loom::model(move || {
-            // Stale values from an earlier use, and junk.
+            // Stale values from an earlier use, and unfilled_list.
             let slots = Arc::new([BASE - 1, 0, 3, BASE - 1].map(AtomicU32::new));
             let links = Arc::new(Vec::from_iter(ids.iter().map(|_| AtomicU32::new(99))));
             let spawn = |positions: &'static &[u32]| {

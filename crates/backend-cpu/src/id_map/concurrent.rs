@@ -10,17 +10,17 @@ use super::claim::Claims;
 use super::hashed::random_key;
 use super::slots::Slots;
 use crate::CpuQueue;
-use crate::crew::{CHUNK, Grain, chunks, split_off};
 use crate::machine::{AHEAD, atomic, prefetch, vectorized};
 use crate::queue::elements_mut;
+use crate::threads::{CHUNK, MinChunk, chunks, split_off};
 
 /// Atomics and a second pass cost so much that fewer threads than this gain nothing on one.
 const FEWEST_THREADS: usize = 4;
 
 /// Whether to intern `incoming` ids on several threads.
-pub fn pays(queue: &CpuQueue, known: usize, incoming: usize) -> bool {
+pub fn worth_threads(queue: &CpuQueue, known: usize, incoming: usize) -> bool {
     // The known ids are entered anew, which must not cost more than the call itself.
-    incoming >= known && queue.crew(incoming / 4, Grain::Random).threads >= FEWEST_THREADS
+    incoming >= known && queue.loop_threads(incoming / 4, MinChunk::Random).count >= FEWEST_THREADS
 }
 
 /// Numbers `ids`, appends the new ones to the `known` in `room`, and returns the new length, which
@@ -33,9 +33,9 @@ pub fn intern<I: Id>(
     known: usize,
     ids: &mut [I],
 ) -> Result<usize> {
-    let crew = queue.crew(ids.len(), Grain::Random);
+    let threads = queue.loop_threads(ids.len(), MinChunk::Random);
     let (old, mut room) = room.split_at_mut(known);
-    let mut links = queue.junk::<u32>(known + ids.len())?;
+    let mut links = queue.unfilled_list::<u32>(known + ids.len())?;
     let links = elements_mut(&mut links);
     let len = dense_len.unwrap_or((2 * most).next_power_of_two());
     let mut slots = Slots::new(&queue.process, len, links.len())?;
@@ -55,7 +55,7 @@ pub fn intern<I: Id>(
     };
     // The known ids settle first, so that a link to one is a link to its first copy.
     for (first, list) in [(0, &*old), (known, &*ids)] {
-        crew.for_each(chunks(list.len(), CHUNK), |chunk| {
+        threads.for_each(chunks(list.len(), CHUNK), |chunk| {
             for (at, id) in chunk.clone().zip(&list[chunk]) {
                 if let Some(later) = list.get(at + 2 * AHEAD) {
                     prefetch(claims.slots, home(later));
@@ -72,7 +72,7 @@ pub fn intern<I: Id>(
         let new = firsts.before(chunk.end) - firsts.before(chunk.start);
         (chunk.start, ids, split_off(&mut room, new))
     });
-    crew.for_each(parts, |(start, ids, new)| {
+    threads.for_each(parts, |(start, ids, new)| {
         vectorized(
             #[inline(always)]
             || firsts.renumber(start, ids, new),
@@ -92,8 +92,8 @@ struct Firsts<'a> {
 impl<'a> Firsts<'a> {
     fn new(queue: &CpuQueue, known: usize, links: &'a [u32]) -> Result<Self> {
         let mut blocks = vec![(0, 0); links.len() / 32 + 1];
-        let crew = queue.crew(links.len() / 4, Grain::Streaming);
-        crew.for_chunks(&mut blocks, |range, blocks| {
+        let threads = queue.loop_threads(links.len() / 4, MinChunk::Streaming);
+        threads.for_chunks(&mut blocks, |range, blocks| {
             let starts = range.map(|block| (known + 32 * block) as u32);
             for ((flags, _), start) in blocks.iter_mut().zip(starts) {
                 let links = links[start as usize - known..].iter().take(32);

@@ -53,7 +53,7 @@ impl Hashed {
     /// keeps its first number.
     pub fn new<I: Id>(queue: &CpuQueue, capacity: usize, known: &[I]) -> graph_core::Result<Self> {
         let buckets = capacity / LOAD + 1;
-        let mut slots = queue.junk(buckets * size_of::<Bucket>() / 4)?;
+        let mut slots = queue.unfilled_list(buckets * size_of::<Bucket>() / 4)?;
         let hasher = Hasher {
             key: random_key(),
             buckets: buckets as u32,

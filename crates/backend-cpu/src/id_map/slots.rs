@@ -8,17 +8,10 @@ use std::ops::DerefMut;
 use graph_core::Result;
 use graph_core::host::HostMemory;
 
-use crate::process::{Process, SMALLEST_POOLED_BYTES};
-
-/// The memory that outlives a user.
-pub struct Spare {
-    words: HostMemory<u32>,
-    /// More than any of `words`.
-    ceiling: u32,
-}
+use crate::process::{Process, SMALLEST_POOLED_BYTES, SlotMemory};
 
 pub struct Slots {
-    memory: Box<dyn DerefMut<Target = Spare> + Send + Sync>,
+    memory: Box<dyn DerefMut<Target = SlotMemory> + Send + Sync>,
     len: usize,
     pub base: u32,
 }
@@ -28,9 +21,9 @@ impl Slots {
     pub fn new(process: &Process, len: usize, numbers: usize) -> Result<Self> {
         let allocate = |bytes: usize| {
             let words = HostMemory::for_a_pool(bytes / 4)?;
-            Ok(Box::new(Spare { words, ceiling: 1 }))
+            Ok(Box::new(SlotMemory { words, ceiling: 1 }))
         };
-        let mut memory: Box<dyn DerefMut<Target = Spare> + Send + Sync> = match 4 * len {
+        let mut memory: Box<dyn DerefMut<Target = SlotMemory> + Send + Sync> = match 4 * len {
             bytes @ ..SMALLEST_POOLED_BYTES => Box::new(allocate(bytes)?),
             bytes => Box::new(process.tables.take(bytes, allocate)?),
         };

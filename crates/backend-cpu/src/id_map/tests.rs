@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use graph_core::{Backend, Cores, Key, View};
+use graph_core::{Backend, Cores, Key, SamplingOps, View};
 
 use super::*;
 use crate::Cpu;

@@ -21,7 +21,7 @@ const WINDOW: usize = 8;
 
 /// A group that is drawn from by weight.
 #[derive(Clone, Copy)]
-pub struct Urn<'a> {
+pub struct WeightedGroup<'a> {
     pub group: &'a Group,
     /// The running sums before its span and at the end of it.
     pub base: u32,
@@ -54,11 +54,11 @@ impl<'a> Attempts<'a> {
     }
 
     /// Sets `hits[row][lane]` to the offset that attempt `firsts[lane] + row` hits in
-    /// `urns[lane]`, or to [`FAILED`].
+    /// `groups[lane]`, or to [`FAILED`].
     #[inline(always)]
-    pub fn make(&mut self, urns: &[Urn<'_>], firsts: &Lanes<u64>, hits: &mut [Lanes]) {
-        let (width, len) = (urns.len().min(LANES), urns.len() * hits.len());
-        self.spans.set(urns);
+    pub fn make(&mut self, groups: &[WeightedGroup<'_>], firsts: &Lanes<u64>, hits: &mut [Lanes]) {
+        let (width, len) = (groups.len().min(LANES), groups.len() * hits.len());
+        self.spans.set(groups);
         let spans = &self.spans;
         let units = lanes::rows(&mut self.units, hits.len());
         if self.positions.len() < len {
@@ -113,7 +113,7 @@ impl<'a> Attempts<'a> {
                 hits[lane] = match self.in_window(first, offset == 0, unit) {
                     Some(step) => offset as u32 + step,
                     None => self.search(
-                        &urns[lane],
+                        &groups[lane],
                         firsts[lane] + row as u64,
                         unit,
                         offset as usize,
@@ -122,19 +122,26 @@ impl<'a> Attempts<'a> {
             }
         }
         if !self.excluded.is_empty() {
-            for (lane, urn) in urns.iter().enumerate() {
-                if !urn.group.excluded(self.excluded).is_empty() {
+            for (lane, weighted) in groups.iter().enumerate() {
+                if !weighted.group.excluded(self.excluded).is_empty() {
                     hits.iter_mut()
-                        .for_each(|hits| hits[lane] = self.unless_excluded(urn, hits[lane]));
+                        .for_each(|hits| hits[lane] = self.unless_excluded(weighted, hits[lane]));
                 }
             }
         }
     }
 
     /// The offset that one attempt hits, or [`FAILED`].
-    pub fn make_one(&self, urn: &Urn<'_>, number: u64) -> u32 {
-        let unit = urn.group.key.at(number).below((urn.last - urn.base).into());
-        self.unless_excluded(urn, self.search(urn, number, urn.base + unit as u32, 0))
+    pub fn make_one(&self, weighted: &WeightedGroup<'_>, number: u64) -> u32 {
+        let unit = weighted
+            .group
+            .key
+            .at(number)
+            .below((weighted.last - weighted.base).into());
+        self.unless_excluded(
+            weighted,
+            self.search(weighted, number, weighted.base + unit as u32, 0),
+        )
     }
 
     /// How far after `first` the entry that holds `unit` is, if the window there settles the attempt.
@@ -152,8 +159,8 @@ impl<'a> Attempts<'a> {
 
     /// Settles attempt `number`, which drew `unit`, by a search outward from the offset `near`.
     #[cold]
-    fn search(&self, urn: &Urn<'_>, number: u64, unit: u32, near: usize) -> u32 {
-        let group = urn.group;
+    fn search(&self, weighted: &WeightedGroup<'_>, number: u64, unit: u32, near: usize) -> u32 {
+        let group = weighted.group;
         let sums = &self.sums[group.start as usize..][..group.span_len() as usize];
         let (mut low, mut high, mut reach) = (near, near, WINDOW);
         while low > 0 && sums[low] > unit {
@@ -174,9 +181,13 @@ impl<'a> Attempts<'a> {
         }
     }
 
-    fn unless_excluded(&self, urn: &Urn<'_>, offset: u32) -> u32 {
-        let position = urn.group.start + u64::from(offset);
-        match urn.group.excluded(self.excluded).binary_search(&position) {
+    fn unless_excluded(&self, weighted: &WeightedGroup<'_>, offset: u32) -> u32 {
+        let position = weighted.group.start + u64::from(offset);
+        match weighted
+            .group
+            .excluded(self.excluded)
+            .binary_search(&position)
+        {
             Ok(_) => FAILED,
             Err(_) => offset,
         }
@@ -206,14 +217,14 @@ impl Spans {
     };
 
     #[inline(always)]
-    fn set(&mut self, urns: &[Urn<'_>]) {
+    fn set(&mut self, groups: &[WeightedGroup<'_>]) {
         let spans = self;
-        for (lane, urn) in (0..LANES).zip(urns) {
-            let (len, total) = (urn.group.span_len(), urn.last - urn.base);
-            spans.keys[lane] = urn.group.key;
-            spans.starts[lane] = urn.group.start;
+        for (lane, weighted) in (0..LANES).zip(groups) {
+            let (len, total) = (weighted.group.span_len(), weighted.last - weighted.base);
+            spans.keys[lane] = weighted.group.key;
+            spans.starts[lane] = weighted.group.start;
             spans.lasts[lane] = len as u32 - 1;
-            spans.bases[lane] = urn.base;
+            spans.bases[lane] = weighted.base;
             spans.totals[lane] = total;
             // Every entry has at least one unit, so this fits.
             spans.densities[lane] = (((len << 32) - 1) / u64::from(total)) as u32;

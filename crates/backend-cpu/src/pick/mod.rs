@@ -19,14 +19,14 @@ use std::ops::Range;
 use graph_core::{Buffer, Count, Id, List, Pick, Picks, Result, Rule};
 
 use self::rows::Rows;
-use self::sparse::Present;
+use self::sparse::NodesWithRows;
 use self::tiles::Tile;
 use self::uniform::Uniform;
 use self::weighted::Weighted;
 use self::writer::Writer;
 use crate::CpuQueue;
-use crate::crew::Grain;
 use crate::queue::elements_mut;
+use crate::threads::MinChunk;
 
 /// Up to this many picks, in all and for each row, it is cheaper to make room for the most that
 /// there can be than to count them.
@@ -43,8 +43,8 @@ pub fn pick<I: Id>(
     let Some(index) = pick.sparse_rows else {
         return pick_rows(queue, pick, &Rows::new(pick, ids, None), picks);
     };
-    let present = Present::new(index.host(), ids, first);
-    let mut offsets = queue.junk(ids.len() + 1)?;
+    let present = NodesWithRows::new(index.host(), ids, first);
+    let mut offsets = queue.unfilled_list(ids.len() + 1)?;
     if present.rows.is_empty() {
         elements_mut(&mut offsets).fill(0);
     } else {
@@ -61,14 +61,14 @@ fn pick_rows<I: Id>(
     rows: &Rows<'_, I>,
     picks: &mut Picks<I>,
 ) -> Result<List<u64>> {
-    let mut list = queue.junk(rows.len() + 1)?;
+    let mut list = queue.unfilled_list(rows.len() + 1)?;
     let offsets = elements_mut(&mut list);
     let before = picks.count().bound();
     let per_row = pick.fanouts.iter().copied().fold(0, u64::saturating_add);
     let bound = (rows.len() as u64)
         .saturating_mul(per_row)
         .min(pick.bound as u64) as usize;
-    let alone = queue.crew(bound, Grain::Random).threads == 1;
+    let alone = queue.loop_threads(bound, MinChunk::Random).count == 1;
     let total = if alone && bound <= (UNCOUNTED_PER_ROW * rows.len()).min(UNCOUNTED) {
         picks.reserve(queue, before + bound)?;
         let writer = Writer::new(pick, picks, bound);
@@ -78,12 +78,12 @@ fn pick_rows<I: Id>(
         let total = count(queue, rows, offsets)?;
         picks.reserve(queue, before.saturating_add(total))?;
         let mut rest = Writer::new(pick, picks, total);
-        let crew = queue.crew(total, Grain::Random);
-        let parts = crew.runs(offsets).map(|run| {
+        let threads = queue.loop_threads(total, MinChunk::Random);
+        let parts = threads.runs(offsets).map(|run| {
             let writer = rest.split_off((offsets[run.end] - offsets[run.start]) as usize);
             (run, writer)
         });
-        crew.for_each(parts, |(run, writer)| {
+        threads.for_each(parts, |(run, writer)| {
             draw(pick, rows, run, &mut [], writer);
         })?;
         total
@@ -95,8 +95,8 @@ fn pick_rows<I: Id>(
 
 /// Sets where each row's picks start, and returns their total, which saturates.
 fn count<I: Id>(queue: &CpuQueue, rows: &Rows<'_, I>, offsets: &mut [u64]) -> Result<usize> {
-    let crew = queue.crew(rows.len(), Grain::Random);
-    crew.for_chunks(&mut offsets[..rows.len()], |run, counts| {
+    let threads = queue.loop_threads(rows.len(), MinChunk::Random);
+    threads.for_chunks(&mut offsets[..rows.len()], |run, counts| {
         rows.count(run, counts);
     })?;
     let mut total = 0u64;

@@ -6,13 +6,13 @@ use crate::machine::vectorized;
 use crate::segments::fill_at_least;
 
 /// The nodes of a frontier that have a row.
-pub struct Present<I> {
+pub struct NodesWithRows<I> {
     /// Their positions in the frontier's list.
     pub owners: Vec<I>,
     pub rows: Vec<I>,
 }
 
-impl<I: Id> Present<I> {
+impl<I: Id> NodesWithRows<I> {
     /// Finds them among `ids`, which start at the position `first`.
     pub fn new(index: &[u64], ids: &[I], first: usize) -> Self {
         let (mut owners, mut rows) = (Vec::new(), Vec::new());

@@ -57,7 +57,7 @@ impl<'a> Uniform<'a> {
         }
     }
 
-    /// The most picks of any group, if the tile can be drawn in lanes and needs drawing.
+    /// The most picks of any group, if the tile can be drawn in lanes and size drawing.
     #[inline(always)]
     fn picks_in_lanes(&self, tile: &Tile) -> Option<usize> {
         let (mut most, mut lens, mut any_drawn, mut any_listed) = (0, 0, false, false);
@@ -72,7 +72,7 @@ impl<'a> Uniform<'a> {
         (fits && any_drawn).then_some(most as usize)
     }
 
-    /// Makes `picks` draws in each lane. A lane that needs fewer ignores the rest.
+    /// Makes `picks` draws in each lane. A lane that size fewer ignores the rest.
     #[inline(always)]
     fn draw_lanes(&mut self, tile: &Tile, picks: usize) {
         let (width, replace) = (lanes::padded(tile.width), self.replace);

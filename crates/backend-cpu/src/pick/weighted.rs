@@ -7,7 +7,7 @@ use graph_core::Key;
 use graph_core::weights::{WeightTable, attempts, finish_time};
 use wide::u32x8;
 
-use super::attempts::{Attempts, FAILED, Urn};
+use super::attempts::{Attempts, FAILED, WeightedGroup};
 use super::lanes::{self, LANES, Lanes};
 use super::seen::Seen;
 use super::tiles::{Group, Tile};
@@ -60,7 +60,7 @@ impl<'a> Weighted<'a> {
             scattered::read(sums, &ends, &mut lasts);
         }
 
-        let (mut urns, mut progress) = (
+        let (mut groups, mut progress) = (
             Vec::with_capacity(tile.len()),
             Vec::with_capacity(tile.len()),
         );
@@ -71,84 +71,91 @@ impl<'a> Weighted<'a> {
             } else {
                 0
             };
-            let (urn, room) = (Urn { group, base, last }, &mut positions[place..]);
+            let (weighted, room) = (WeightedGroup { group, base, last }, &mut positions[place..]);
             if group.is_whole {
                 list(group, room);
                 skip_excluded(group, self.excluded, room);
             } else if group.picks <= lanes::MOST_PICKS {
-                urns.push(urn);
+                groups.push(weighted);
                 progress.push(Progress {
                     place,
                     found: 0,
                     attempts: 0,
                 });
             } else {
-                self.draw_alone(&urn, &mut room[..group.picks]);
+                self.draw_alone(&weighted, &mut room[..group.picks]);
             }
             place += group.picks;
         }
 
-        while !urns.is_empty() {
+        while !groups.is_empty() {
             vectorized(
                 #[inline(always)]
-                || self.round(&urns, &mut progress, positions),
+                || self.round(&groups, &mut progress, positions),
             );
             let mut unfinished = 0;
-            for at in 0..urns.len() {
-                (urns[unfinished], progress[unfinished]) = (urns[at], progress[at]);
-                unfinished += usize::from(progress[at].found < urns[at].group.picks);
+            for at in 0..groups.len() {
+                (groups[unfinished], progress[unfinished]) = (groups[at], progress[at]);
+                unfinished += usize::from(progress[at].found < groups[at].group.picks);
             }
-            urns.truncate(unfinished);
+            groups.truncate(unfinished);
             progress.truncate(unfinished);
         }
     }
 
     /// Makes the next attempts in up to [`LANES`] groups.
     #[inline(always)]
-    fn round(&mut self, urns: &[Urn<'_>], progress: &mut [Progress], positions: &mut [u64]) {
+    fn round(
+        &mut self,
+        groups: &[WeightedGroup<'_>],
+        progress: &mut [Progress],
+        positions: &mut [u64],
+    ) {
         let (mut firsts, mut most_found, mut most_missing, mut missing) = ([0; LANES], 0, 0, 0);
-        for ((first, urn), progress) in firsts.iter_mut().zip(urns).zip(&*progress) {
+        for ((first, weighted), progress) in firsts.iter_mut().zip(groups).zip(&*progress) {
             *first = progress.attempts;
             most_found = most_found.max(progress.found);
-            most_missing = most_missing.max(urn.group.picks - progress.found);
-            missing += urn.group.picks - progress.found;
+            most_missing = most_missing.max(weighted.group.picks - progress.found);
+            missing += weighted.group.picks - progress.found;
         }
         let fresh = match firsts[0] {
             0 => most_missing,
             // The longer that a few groups hold out, the more attempts they are likely to need.
-            made => (missing.div_ceil(urns.len()) + made as usize / 8).min(lanes::MOST_PICKS),
+            made => (missing.div_ceil(groups.len()) + made as usize / 8).min(lanes::MOST_PICKS),
         };
         let hits = lanes::rows(&mut self.hits, most_found + fresh);
-        self.attempts.make(urns, &firsts, &mut hits[most_found..]);
+        self.attempts.make(groups, &firsts, &mut hits[most_found..]);
         if self.replace {
-            for (lane, (urn, progress)) in urns.iter().zip(progress).enumerate() {
-                let hits = self.hits[..urn.group.picks].iter().map(|hits| hits[lane]);
-                self.independent(urn, 0, hits, &mut positions[progress.place..]);
-                progress.found = urn.group.picks;
+            for (lane, (weighted, progress)) in groups.iter().zip(progress).enumerate() {
+                let hits = self.hits[..weighted.group.picks]
+                    .iter()
+                    .map(|hits| hits[lane]);
+                self.independent(weighted, 0, hits, &mut positions[progress.place..]);
+                progress.found = weighted.group.picks;
             }
             return;
         }
 
-        for (lane, (urn, progress)) in (0..LANES).zip(urns.iter().zip(&*progress)) {
-            let picked = &positions[progress.place..][..urn.group.picks];
+        for (lane, (weighted, progress)) in (0..LANES).zip(groups.iter().zip(&*progress)) {
+            let picked = &positions[progress.place..][..weighted.group.picks];
             for (row, hits) in hits[..most_found].iter_mut().enumerate() {
                 let position = picked[row.min(picked.len() - 1)];
-                let offset = position.wrapping_sub(urn.group.start) as u32;
+                let offset = position.wrapping_sub(weighted.group.start) as u32;
                 hits[lane] = std::hint::select_unpredictable(row < progress.found, offset, FAILED);
             }
         }
         for row in most_found..hits.len() {
             let (earlier, hits) = hits.split_at_mut(row);
-            lanes::replace_repeats(&mut hits[0][..lanes::padded(urns.len())], earlier, |_| {
+            lanes::replace_repeats(&mut hits[0][..lanes::padded(groups.len())], earlier, |_| {
                 u32x8::splat(FAILED)
             });
         }
         let hits = &self.hits[most_found..][..fresh];
-        for (lane, (urn, progress)) in (0..LANES).zip(urns.iter().zip(progress)) {
+        for (lane, (weighted, progress)) in (0..LANES).zip(groups.iter().zip(progress)) {
             let Group {
                 start, picks, key, ..
-            } = *urn.group;
-            let allowed = attempts(picks as u64, urn.group.span_len()) - progress.attempts;
+            } = *weighted.group;
+            let allowed = attempts(picks as u64, weighted.group.span_len()) - progress.attempts;
             let (picked, mut found) = (&mut positions[progress.place..][..picks], progress.found);
             for hits in hits.iter().take(allowed as usize) {
                 // A failed attempt writes too, where the next overwrites it.
@@ -158,7 +165,7 @@ impl<'a> Weighted<'a> {
                 found += usize::from(hits[lane] != FAILED);
             }
             if allowed <= fresh as u64 && found < picks {
-                self.race(urn.group, key, picked, found);
+                self.race(weighted.group, key, picked, found);
                 found = picks;
             }
             (progress.found, progress.attempts) = (found, progress.attempts + fresh as u64);
@@ -167,22 +174,22 @@ impl<'a> Weighted<'a> {
 
     /// Draws many picks from one group, with its attempts side by side in the lanes.
     #[inline(never)]
-    fn draw_alone(&mut self, urn: &Urn<'_>, positions: &mut [u64]) {
+    fn draw_alone(&mut self, weighted: &WeightedGroup<'_>, positions: &mut [u64]) {
         const AT_ONCE: usize = 64;
-        let (group, urns) = (urn.group, [*urn; AT_ONCE]);
+        let (group, groups) = (weighted.group, [*weighted; AT_ONCE]);
         let next = |attempts: &mut Attempts<'_>, first: u64| {
             let mut hits = [[0; LANES]];
             let firsts = std::array::from_fn(|lane| first + lane as u64);
             vectorized(
                 #[inline(always)]
-                || attempts.make(&urns, &firsts, &mut hits),
+                || attempts.make(&groups, &firsts, &mut hits),
             );
             std::array::from_fn::<_, AT_ONCE, _>(|lane| hits[0][lane])
         };
         if self.replace {
             for (first, positions) in (0..).step_by(AT_ONCE).zip(positions.chunks_mut(AT_ONCE)) {
                 let hits = next(&mut self.attempts, first);
-                self.independent(urn, first, hits.into_iter(), positions);
+                self.independent(weighted, first, hits.into_iter(), positions);
             }
             return;
         }
@@ -207,28 +214,28 @@ impl<'a> Weighted<'a> {
     #[inline(always)]
     fn independent(
         &self,
-        urn: &Urn<'_>,
+        weighted: &WeightedGroup<'_>,
         first: u64,
         hits: impl Iterator<Item = u32>,
         positions: &mut [u64],
     ) {
-        let group = urn.group;
+        let group = weighted.group;
         for ((pick, hit), position) in (first..).zip(hits).zip(positions) {
             *position = group.start + u64::from(hit);
             if hit == FAILED {
-                self.redraw(urn, pick, position);
+                self.redraw(weighted, pick, position);
             }
         }
     }
 
     /// Completes a pick with replacement whose first attempt failed.
     #[cold]
-    fn redraw(&self, urn: &Urn<'_>, pick: u64, position: &mut u64) {
-        let group = urn.group;
+    fn redraw(&self, weighted: &WeightedGroup<'_>, pick: u64, position: &mut u64) {
+        let group = weighted.group;
         let rounds = 1..attempts(1, group.span_len());
         let mut hits = rounds.map(|round| {
             self.attempts
-                .make_one(urn, pick + round * group.picks as u64)
+                .make_one(weighted, pick + round * group.picks as u64)
         });
         match hits.find(|&hit| hit != FAILED) {
             Some(hit) => *position = group.start + u64::from(hit),

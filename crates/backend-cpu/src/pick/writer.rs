@@ -3,10 +3,10 @@
 use graph_core::{Buffer, Id, Pick, Picks};
 
 use super::tiles::Tile;
-use crate::crew::split_off;
 use crate::machine::vectorized;
 use crate::scattered;
 use crate::segments::fill_at_least;
+use crate::threads::split_off;
 
 /// Writes the picks of consecutive tiles.
 pub struct Writer<'a, I> {

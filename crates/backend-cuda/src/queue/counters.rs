@@ -94,7 +94,7 @@ impl CudaQueue {
         let (result, address) = self.counter(usize::MAX)?;
         self.fill::<u64>(address, byte, 1)?;
         run(self, address)?;
-        graph_core::Queue::wait(self)?;
+        graph_core::MemoryOps::wait(self)?;
         Ok(self.settled(result).bound())
     }
 

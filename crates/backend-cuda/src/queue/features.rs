@@ -22,6 +22,11 @@ impl CudaQueue {
         let (out, table) = (Words { width, ..out }, Words { data: table, width });
         let (units_per_row, len, rows) = (row_bytes / width, rows.len(), self.words(rows));
         let units = len * units_per_row;
+        if units_per_row == 1 {
+            // Rows of a single unit need no division.
+            self.launch(Kernel::gather, len, &[&out, &len, &table, &rows])?;
+            return Ok(gathered);
+        }
         self.launch(
             Kernel::gather_rows,
             units,

@@ -1,6 +1,6 @@
 //! The launches of `kernels/id_map.cuh`.
 
-use graph_core::{Buffer, Count, Id, IdMap, List, Queue, Result};
+use graph_core::{Buffer, Count, Id, IdMap, List, MemoryOps, Result};
 
 use super::CudaQueue;
 use crate::abi::{self, Kernel};

@@ -9,7 +9,7 @@ mod sort;
 
 use std::sync::Arc;
 
-use graph_core::{Buffer, Cores, Count, List, Number, Queue, Result, View};
+use graph_core::{Buffer, Cores, Count, List, MemoryOps, Number, Result, View};
 
 use crate::abi::{self, Address, Argument, BLOCK, Kernel, MAX_TILES, Words};
 use crate::driver::{Current, Device, Memory, Stream};

@@ -1,7 +1,7 @@
 //! The launches of `kernels/pick.cuh`.
 
 use graph_core::weights::Reals;
-use graph_core::{ALL, Count, Filter, Id, List, Pick, Picks, Queue, Result, Rule, ensure};
+use graph_core::{ALL, Count, Filter, Id, List, MemoryOps, Pick, Picks, Result, Rule, ensure};
 
 use super::CudaQueue;
 use crate::abi::{self, Address, FEW_PICKS, Kernel, WARP, Words};

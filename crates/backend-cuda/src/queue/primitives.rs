@@ -1,11 +1,12 @@
-//! The `Queue` trait: the primitives of one launch in full, and the way to the others.
+//! The backend contract. Primitives of one launch are written here, and the others in modules of
+//! their own.
 
 use std::ops::Range;
 
 use graph_core::weights::{Reals, WeightTable};
 use graph_core::{
-    Buffer, Count, Grouped, Id, IdMap, List, Location, Number, Pick, Picks, Piece, Queue, Result,
-    Side, Tally, Test, View, ensure,
+    ArrayOps, Buffer, Combine, Count, Grouped, Id, IdMap, List, Location, MemoryOps, Number, Pick,
+    Picks, Piece, Result, SamplingOps, Side, Tally, Test, View, ensure,
 };
 
 use super::CudaQueue;
@@ -47,10 +48,8 @@ impl CudaQueue {
     }
 }
 
-impl Queue for CudaQueue {
+impl MemoryOps for CudaQueue {
     const DEFERRED: bool = true;
-
-    type Table = Table;
 
     fn location(&self) -> Location {
         self.device.context.location()
@@ -103,9 +102,30 @@ impl Queue for CudaQueue {
         }
         Ok(self.settled(count).bound())
     }
+}
+
+impl SamplingOps for CudaQueue {
+    type Table = Table;
 
     fn pick<I: Id>(&mut self, pick: &Pick<'_, I>, picks: &mut Picks<I>) -> Result<List<u64>> {
         self.pick_entries(pick, picks)
+    }
+
+    fn weigh(&mut self, offsets: &Buffer<u64>, weights: Reals) -> Result<WeightTable> {
+        let groups = offsets.len().saturating_sub(1);
+        let (sums, sums_at) = self.output(weights.count())?;
+        let (exponents, exponents_at) = self.output(groups)?;
+        let (offsets, reals) = (self.words(offsets).data, self.reals(&weights));
+        self.launch(
+            Kernel::weigh,
+            groups * WARP,
+            &[&offsets, &groups, &reals, &sums_at.data, &exponents_at.data],
+        )?;
+        Ok(WeightTable {
+            weights,
+            sums: self.finish(sums)?,
+            exponents: self.finish(exponents)?,
+        })
     }
 
     fn intern<I: Id>(
@@ -165,7 +185,9 @@ impl Queue for CudaQueue {
             &[&keys, &start, &end, &shift, &mask, &to, &at],
         )
     }
+}
 
+impl ArrayOps for CudaQueue {
     fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>> {
         let (len, values) = (values.len(), self.numbers(values));
         let (kernel, details): (_, &[&dyn Argument]) = match test {
@@ -193,23 +215,12 @@ impl Queue for CudaQueue {
         })
     }
 
-    fn widest(&mut self, offsets: &Buffer<u64>) -> Result<u64> {
+    fn max_group_len(&mut self, offsets: &Buffer<u64>) -> Result<u64> {
         let (steps, offsets) = (offsets.len().saturating_sub(1), self.words(offsets).data);
-        let widest = self.reduce(0, |queue, result| {
-            queue.launch(Kernel::widest, steps, &[&offsets, &steps, &result])
+        let max_group_len = self.reduce(0, |queue, result| {
+            queue.launch(Kernel::max_group_len, steps, &[&offsets, &steps, &result])
         })?;
-        Ok(widest as u64)
-    }
-
-    fn gather<T: Number, P: Id>(
-        &mut self,
-        values: &Buffer<T>,
-        positions: &Buffer<P>,
-    ) -> Result<Buffer<T>> {
-        let (len, values, positions) = (positions.len(), self.words(values), self.words(positions));
-        Ok(self
-            .map(Kernel::gather, len, &[&values, &positions])?
-            .into_buffer(len))
+        Ok(max_group_len as u64)
     }
 
     fn gather_rows<P: Id>(
@@ -225,28 +236,23 @@ impl Queue for CudaQueue {
         self.finish(gathered)
     }
 
-    fn maximum(&mut self, one: &Buffer<u64>, other: &Buffer<u64>) -> Result<Buffer<u64>> {
-        let (len, one, other) = (one.len(), self.words(one), self.words(other));
-        Ok(self
-            .map(Kernel::maximum, len, &[&one, &other])?
-            .into_buffer(len))
-    }
-
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {
         let numbers = self.numbers(values);
         self.map(Kernel::convert, values.len(), &[&numbers])
     }
 
-    fn combine<I: Id>(
+    fn combine<I: Id, J: Id>(
         &mut self,
-        major: &Buffer<I>,
-        stride: u64,
-        minor: &Buffer<u32>,
+        one: &Buffer<I>,
+        other: &Buffer<J>,
+        how: Combine,
     ) -> Result<Buffer<u64>> {
-        let (len, major, minor) = (major.len(), self.words(major), self.words(minor));
-        Ok(self
-            .map(Kernel::combine, len, &[&major, &stride, &minor])?
-            .into_buffer(len))
+        let (len, one, other) = (one.len(), self.words(one), self.words(other));
+        let combined = match how {
+            Combine::Maximum => self.map(Kernel::maximum, len, &[&one, &other]),
+            Combine::Stride(stride) => self.map(Kernel::combine, len, &[&one, &stride, &other]),
+        };
+        self.finish(combined?)
     }
 
     fn nonzero<T: Number>(&mut self, values: &Buffer<T>) -> Result<Buffer<u64>> {
@@ -362,22 +368,5 @@ impl Queue for CudaQueue {
             )
         })?;
         Ok((joined, outside))
-    }
-
-    fn weigh(&mut self, offsets: &Buffer<u64>, weights: Reals) -> Result<WeightTable> {
-        let groups = offsets.len().saturating_sub(1);
-        let (sums, sums_at) = self.output(weights.count())?;
-        let (exponents, exponents_at) = self.output(groups)?;
-        let (offsets, reals) = (self.words(offsets).data, self.reals(&weights));
-        self.launch(
-            Kernel::weigh,
-            groups * WARP,
-            &[&offsets, &groups, &reals, &sums_at.data, &exponents_at.data],
-        )?;
-        Ok(WeightTable {
-            weights,
-            sums: self.finish(sums)?,
-            exponents: self.finish(exponents)?,
-        })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use graph_core::{Backend, Buffer, Cores, Csr, Id, Queue, Result, check, ensure, error};
+use graph_core::{Backend, Buffer, Cores, Csr, Id, MemoryOps, Queue, Result, check, ensure, error};
 
 use super::node_type::NodeType;
 use super::relation::Relation;

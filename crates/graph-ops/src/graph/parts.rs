@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use graph_core::parts::{GraphParts, NodeTypeParts, RelationParts, TimeValues};
 use graph_core::weights::Reals;
-use graph_core::{Backend, Buffer, Cores, CsrParts, Id, Queue, Result, check, ensure, error};
+use graph_core::{
+    Backend, Buffer, Cores, CsrParts, Id, MemoryOps, Queue, Result, check, ensure, error,
+};
 
 use super::builder::check_names;
 use super::sparse::SparseRows;

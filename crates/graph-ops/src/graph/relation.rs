@@ -61,7 +61,7 @@ impl<I: Id> Relation<I> {
             reverse: None,
             csr: csr.assume_valid(),
             sparse_rows,
-            max_in_degree: eligible.widest as usize,
+            max_in_degree: eligible.max_group_len as usize,
             eligible,
             features: Vec::new(),
             pairs: [Arc::clone(&pairs), pairs],

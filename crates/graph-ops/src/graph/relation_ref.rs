@@ -5,8 +5,8 @@ use std::sync::Arc;
 use graph_core::parts::TimeValues;
 use graph_core::weights::Reals;
 use graph_core::{
-    Backend, Buffer, Cores, Csr, CsrParts, Element, Features, Float, Id, Integer, Number, Queue,
-    Result, ensure,
+    ArrayOps, Backend, Buffer, Cores, Csr, CsrParts, Element, Features, Float, Id, Integer,
+    MemoryOps, Number, Result, ensure,
 };
 
 use super::{Graph, Relation, attach_features};

@@ -1,6 +1,6 @@
 //! Relations that hold each other's edges turned round, although nobody said so.
 
-use graph_core::{Backend, Buffer, Id, Key, Queue, Result, Tally};
+use graph_core::{ArrayOps, Backend, Buffer, Id, Key, Result, Tally};
 
 use super::{Graph, Relation};
 

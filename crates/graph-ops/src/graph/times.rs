@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use graph_core::{Backend, Cores, Id, Queue, Result};
+use graph_core::{ArrayOps, Backend, Cores, Id, MemoryOps, Result};
 
 use super::{Graph, Relation};
 use crate::time::{Clock, Times};

@@ -1,6 +1,6 @@
 //! Many small graphs as one large one, and back.
 
-use graph_core::{Backend, Buffer, Cores, Id, Queue, Result, check, ensure, error};
+use graph_core::{ArrayOps, Backend, Buffer, Cores, Id, MemoryOps, Result, check, ensure, error};
 
 use super::{CooGraph, CooRelation, disjoint_union, partition};
 use crate::arrays::add;

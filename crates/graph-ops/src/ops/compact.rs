@@ -1,6 +1,6 @@
 //! Renumbering the two ends of a list of edges.
 
-use graph_core::{Backend, Buffer, Cores, Integer, Queue, Result};
+use graph_core::{Backend, Buffer, Cores, Integer, MemoryOps, Result};
 
 use crate::arrays;
 use crate::numbering::{Numbering, universe};

@@ -1,6 +1,6 @@
 //! Changing a matrix's format or orientation. Every entry keeps its edge id, and sorts are stable.
 
-use graph_core::{Backend, Coo, CooParts, Cores, Csr, CsrParts, Id, Queue, Result};
+use graph_core::{Backend, Coo, CooParts, Cores, Csr, CsrParts, Id, MemoryOps, Queue, Result};
 
 use super::Matrix;
 use crate::arrays::{explicit_ids, offsets_len, offsets_of_sorted};

@@ -1,6 +1,8 @@
 //! Sorting rows by tag, for [`sample_rows_by_tag`](super::sample_rows_by_tag).
 
-use graph_core::{Backend, Buffer, Cores, Csr, CsrParts, Id, Integer, Queue, Result, ensure};
+use graph_core::{
+    Backend, Buffer, Combine, Cores, Csr, CsrParts, Id, Integer, MemoryOps, Queue, Result, ensure,
+};
 
 use crate::arrays::{cast, counting, join, offsets_len};
 use crate::{attributes, prepare};
@@ -79,23 +81,23 @@ fn from_row_starts(
     width: usize,
 ) -> Result<Buffer<u64>> {
     // Backends only multiply and add, so subtract modulo 2^32, where `limit` is -1.
-    let (widest, limit) = (queue.widest(offsets)?, u64::from(u32::MAX));
+    let (max_group_len, limit) = (queue.max_group_len(offsets)?, u64::from(u32::MAX));
     ensure!(
-        widest <= limit,
+        max_group_len <= limit,
         Overflow,
-        "a row has {widest} entries, but the limit for sorting by tag is {limit}"
+        "a row has {max_group_len} entries, but the limit for sorting by tag is {limit}"
     );
     let one_run = queue.place("zeros", &[0, offsets.len() as u64].into())?;
-    let zeros = queue.repeat(&one_run, offsets.len())?;
+    let zeros = queue.repeat::<u32>(&one_run, offsets.len())?;
     let starts = cast::<_, u32>(queue, offsets)?;
-    let negated = queue.combine(&starts, limit, &zeros)?;
+    let negated = queue.combine(&starts, &zeros, Combine::Stride(limit))?;
     let negated = cast::<_, u32>(queue, &negated)?;
 
     let rows = join::<u64>(queue, &[counting(0, offsets.len())])?;
-    let first_cells = queue.combine(&rows, width as u64, &zeros)?;
+    let first_cells = queue.combine(&rows, &zeros, Combine::Stride(width as u64))?;
     let owners = queue.repeat::<u64>(&first_cells, positions.len())?;
     let negated = queue.gather(&negated, &owners)?;
-    let differences = queue.combine(positions, 1, &negated)?;
+    let differences = queue.combine(positions, &negated, Combine::Stride(1))?;
     let differences = cast::<_, u32>(queue, &differences)?;
     cast(queue, &differences)
 }

@@ -1,6 +1,8 @@
 //! Turning a graph into a bipartite block with compact node numbers.
 
-use graph_core::{Backend, Buffer, CooParts, Cores, Id, Queue, Result, Test, check, ensure, error};
+use graph_core::{
+    Backend, Buffer, CooParts, Cores, Id, MemoryOps, Queue, Result, Test, check, ensure, error,
+};
 
 use super::{BlockOptions, CooBlock, CooGraph, CooRelation};
 use crate::arrays;

@@ -1,6 +1,6 @@
 //! Laying matrices along a diagonal.
 
-use graph_core::{Backend, Buffer, Cores, Id, Piece, Queue, Result, check, error};
+use graph_core::{Backend, Buffer, Cores, Id, MemoryOps, Piece, Queue, Result, check, error};
 
 use super::Matrix;
 use super::matrix::Fields;

@@ -2,7 +2,9 @@
 
 use std::any::Any;
 
-use graph_core::{Backend, Buffer, Cores, Element, Id, Number, Queue, Result, Tally, check};
+use graph_core::{
+    ArrayOps, Backend, Buffer, Cores, Element, Id, MemoryOps, Number, Queue, Result, Tally, check,
+};
 
 use crate::numbering::{Numbering, universe};
 
@@ -66,7 +68,7 @@ pub fn unique<T: Element>(
         Some(values) => values.clone(),
         None => {
             let first = queue.tally(&numbers, keys.len(), Tally::First)?;
-            queue.gather_elements(&input, &first)?
+            queue.gather(&input, &first)?
         }
     };
     let inverse = check::widen(queue, &numbers)?;

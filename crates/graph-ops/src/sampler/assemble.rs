@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use graph_core::{Backend, Buffer, Cores, Id, Queue, Result, Side};
+use graph_core::{ArrayOps, Backend, Buffer, Cores, Id, MemoryOps, Queue, Result, Side};
 
 use super::hops::{Marks, Sampled};
 use super::{NeighborSampler, Subgraph};

@@ -1,8 +1,8 @@
 //! The way from seeds to sampled edges: in each hop, pick edges and then number their sources.
 
 use graph_core::{
-    Backend, Buffer, Count, Filter, Frontier, Id, Key, List, Pick, Picks, Queue, Result, SeedParts,
-    Window,
+    Backend, Buffer, Count, Filter, Frontier, Id, Key, List, MemoryOps, Pick, Picks, Queue, Result,
+    SamplingOps, SeedParts, Window,
 };
 
 use super::bounds::Bounds;

@@ -1,6 +1,9 @@
 //! Edges among a batch's nodes other than those that were sampled.
 
-use graph_core::{ALL, Backend, Buffer, Count, Frontier, Id, Key, Picks, Queue, Result, Tally};
+use graph_core::{
+    ALL, ArrayOps, Backend, Buffer, Combine, Count, Frontier, Id, Key, MemoryOps, Picks, Result,
+    SamplingOps, Tally,
+};
 
 use super::NeighborSampler;
 use super::hops::Sampled;
@@ -82,7 +85,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         let both = Edges::join(queue, &[sampled[number].clone(), turned])?;
 
         let minor: Buffer<u32> = arrays::cast(queue, &both.src)?;
-        let ends = queue.combine(&both.dst, 1 << 32, &minor)?;
+        let ends = queue.combine(&both.dst, &minor, Combine::Stride(1 << 32))?;
         let mut numbering = Numbering::<_, u64>::new(queue, None, ends.len())?;
         let (numbers, distinct) = (numbering.add(queue, &ends)?, numbering.len(queue)?);
         let firsts = queue.tally(&numbers, distinct, Tally::First)?;

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use graph_core::weights::{MAX_DEGREE, Reals, Scale, WeightTable};
 use graph_core::{
-    Backend, Buffer, Cores, Count, Grouped, Id, IdMap, List, Location, Number, Pick, Picks, Piece,
-    Queue, Result, Side, Tally, Test, View, host,
+    ArrayOps, Backend, Buffer, Combine, Cores, Count, Grouped, Id, IdMap, List, Location,
+    MemoryOps, Number, Pick, Picks, Piece, Result, SamplingOps, Side, Tally, Test, View, host,
 };
 
 use crate::graphs::offsets_of;
@@ -45,11 +45,8 @@ impl Serial {
     }
 }
 
-impl Queue for Serial {
+impl MemoryOps for Serial {
     const DEFERRED: bool = false;
-
-    /// The maps' numbers are worked out afresh from their ids on every call.
-    type Table = ();
 
     fn location(&self) -> Location {
         Location::Host
@@ -81,6 +78,11 @@ impl Queue for Serial {
     fn resolve(&mut self, count: Count) -> Result<usize> {
         Ok(exact(count))
     }
+}
+
+impl SamplingOps for Serial {
+    /// The maps' numbers are worked out afresh from their ids on every call.
+    type Table = ();
 
     fn pick<I: Id>(&mut self, pick: &Pick<'_, I>, picks: &mut Picks<I>) -> Result<List<u64>> {
         let rows = draws::plan(pick);
@@ -100,6 +102,37 @@ impl Queue for Serial {
             }
         }
         self.list_of(&offsets)
+    }
+
+    fn weigh(&mut self, offsets: &Buffer<u64>, weights: Reals) -> Result<WeightTable> {
+        let len = match &weights {
+            Reals::F32(weights) => weights.len(),
+            Reals::F64(weights) => weights.len(),
+        };
+        assert!(runs_up_to(slice(offsets), len as u64));
+        let (mut sums, mut exponents) = (Vec::new(), Vec::new());
+        for cut in slice(offsets).windows(2) {
+            assert!(cut[1] - cut[0] <= MAX_DEGREE);
+            let group = Vec::from_iter((cut[0]..cut[1]).map(|at| weights.get(at as usize)));
+            assert!(group.iter().all(|&w| w > 0.0 && w.is_finite()));
+            let Some(largest) = group.iter().copied().reduce(f64::max) else {
+                exponents.push(0);
+                continue;
+            };
+            let first = Scale::for_largest(largest);
+            let scale = first.for_total(group.iter().map(|&w| u64::from(first.units(w))).sum());
+            exponents.push(scale.exponent);
+            let mut sum = 0u32;
+            for weight in group {
+                sum = sum.strict_add(scale.units(weight));
+                sums.push(sum);
+            }
+        }
+        Ok(WeightTable {
+            weights,
+            sums: sums.into(),
+            exponents: exponents.into(),
+        })
     }
 
     fn intern<I: Id>(
@@ -159,7 +192,9 @@ impl Queue for Serial {
         }
         Ok(())
     }
+}
 
+impl ArrayOps for Serial {
     fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>> {
         let values = slice(values);
         let descends = |at: usize| at > 0 && values[at].bits() < values[at - 1].bits();
@@ -183,19 +218,10 @@ impl Queue for Serial {
         }))
     }
 
-    fn widest(&mut self, offsets: &Buffer<u64>) -> Result<u64> {
+    fn max_group_len(&mut self, offsets: &Buffer<u64>) -> Result<u64> {
         assert!(slice(offsets).is_sorted());
         let steps = slice(offsets).windows(2).map(|pair| pair[1] - pair[0]);
         Ok(steps.max().unwrap_or(0))
-    }
-
-    fn gather<T: Number, P: Id>(
-        &mut self,
-        values: &Buffer<T>,
-        positions: &Buffer<P>,
-    ) -> Result<Buffer<T>> {
-        let value = |position: u64| slice(values)[position as usize];
-        Ok(collect(bits(positions).into_iter().map(value)))
     }
 
     fn gather_rows<P: Id>(
@@ -212,27 +238,22 @@ impl Queue for Serial {
         self.finish(gathered)
     }
 
-    fn maximum(&mut self, one: &Buffer<u64>, other: &Buffer<u64>) -> Result<Buffer<u64>> {
-        assert_eq!(one.len(), other.len());
-        let pairs = bits(one).into_iter().zip(bits(other));
-        Ok(collect(pairs.map(|(one, other)| one.max(other))))
-    }
-
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {
         let convert = |value: &T| U::with_bits(value.canonical_bits());
         self.list_of(&Vec::from_iter(slice(values).iter().map(convert)))
     }
 
-    fn combine<I: Id>(
+    fn combine<I: Id, J: Id>(
         &mut self,
-        major: &Buffer<I>,
-        stride: u64,
-        minor: &Buffer<u32>,
+        one: &Buffer<I>,
+        other: &Buffer<J>,
+        how: Combine,
     ) -> Result<Buffer<u64>> {
-        assert_eq!(major.len(), minor.len());
-        let pairs = bits(major).into_iter().zip(bits(minor));
-        Ok(collect(pairs.map(|(major, minor)| {
-            major.strict_mul(stride).strict_add(minor)
+        assert_eq!(one.len(), other.len());
+        let pairs = bits(one).into_iter().zip(bits(other));
+        Ok(collect(pairs.map(|(one, other)| match how {
+            Combine::Maximum => one.max(other),
+            Combine::Stride(stride) => one.strict_mul(stride).strict_add(other),
         })))
     }
 
@@ -345,37 +366,6 @@ impl Queue for Serial {
             }
         }
         Ok((self.list_of(&from_bits(&joined))?, first_outside))
-    }
-
-    fn weigh(&mut self, offsets: &Buffer<u64>, weights: Reals) -> Result<WeightTable> {
-        let len = match &weights {
-            Reals::F32(weights) => weights.len(),
-            Reals::F64(weights) => weights.len(),
-        };
-        assert!(runs_up_to(slice(offsets), len as u64));
-        let (mut sums, mut exponents) = (Vec::new(), Vec::new());
-        for cut in slice(offsets).windows(2) {
-            assert!(cut[1] - cut[0] <= MAX_DEGREE);
-            let group = Vec::from_iter((cut[0]..cut[1]).map(|at| weights.get(at as usize)));
-            assert!(group.iter().all(|&w| w > 0.0 && w.is_finite()));
-            let Some(largest) = group.iter().copied().reduce(f64::max) else {
-                exponents.push(0);
-                continue;
-            };
-            let first = Scale::for_largest(largest);
-            let scale = first.for_total(group.iter().map(|&w| u64::from(first.units(w))).sum());
-            exponents.push(scale.exponent);
-            let mut sum = 0u32;
-            for weight in group {
-                sum = sum.strict_add(scale.units(weight));
-                sums.push(sum);
-            }
-        }
-        Ok(WeightTable {
-            weights,
-            sums: sums.into(),
-            exponents: exponents.into(),
-        })
     }
 }
 

@@ -1,8 +1,8 @@
 //! Row-wise sampling with a bias for each tag.
 
 use graph_core::{
-    Backend, Buffer, Coo, Cores, Csr, Float, Id, Pick, Picks, Queue, Result, Rule, Test, ensure,
-    error,
+    ArrayOps, Backend, Buffer, Coo, Cores, Csr, Float, Id, MemoryOps, Pick, Picks, Result, Rule,
+    Test, ensure, error,
 };
 
 use super::RowOptions;

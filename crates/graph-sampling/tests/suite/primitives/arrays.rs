@@ -1,6 +1,6 @@
 //! The primitives that copy, convert and rearrange arrays.
 
-use graph_core::{Backend, Cores, ErrorKind, Id, Number, Piece, Queue, Tally, View};
+use graph_core::{Backend, Combine, Cores, ErrorKind, Id, Number, Piece, Queue, Tally, View};
 use half::{bf16, f16};
 use test_support::graphs::{offsets_of, values_below};
 use test_support::{assert_error, host, on_every_backend};
@@ -49,7 +49,7 @@ fn bools_survive_placing_and_gathering<B: Backend>(backend: &B) {
     let queue = &mut backend.queue(Cores::All).unwrap();
     let flags = queue.place("flags", &[true, false, true].into()).unwrap();
     let positions = put::<u32>(queue, &[1, 2, 1, 0]).unwrap();
-    let gathered = queue.gather_elements(&flags, &positions).unwrap();
+    let gathered = queue.gather(&flags, &positions).unwrap();
     queue.wait().unwrap();
     assert_eq!(host(&gathered), [false, true, false, true]);
 }
@@ -99,7 +99,7 @@ fn combine<B: Backend>(backend: &B) {
         let (major, minor) = (values_below(majors, len, 0), noise(len, 1));
         agree!(backend, format!("combine of {len}"), |queue| {
             let (major, minor) = (put::<I>(queue, &major)?, put(queue, &minor)?);
-            let keys = queue.combine(&major, stride, &minor)?;
+            let keys = queue.combine(&major, &minor, Combine::Stride(stride))?;
             Ok(vec![get(queue, &keys)?])
         });
     }

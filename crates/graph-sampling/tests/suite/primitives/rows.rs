@@ -1,6 +1,6 @@
 //! The primitives behind disjoint batches, times and features.
 
-use graph_core::{Backend, Count, Id, Picks, Queue, View};
+use graph_core::{Backend, Combine, Count, Id, Picks, Queue, View};
 use test_support::graphs::{offsets_of, values_below};
 use test_support::{from_bits, on_every_backend, scaled};
 
@@ -84,7 +84,7 @@ fn maximum<B: Backend>(backend: &B) {
     for len in sizes() {
         agree!(backend, format!("maximum of {len}"), |queue| {
             let (one, other) = (put(queue, &noise(len, 0))?, put(queue, &noise(len, 1))?);
-            let larger = queue.maximum(&one, &other)?;
+            let larger = queue.combine(&one, &other, Combine::Maximum)?;
             Ok(vec![get(queue, &larger)?])
         });
     }

@@ -12,7 +12,7 @@ on_every_backend!(
     find_gives_the_first_match,
     find_and_nonzero_read_every_type,
     find_bad_tag_offsets,
-    widest,
+    max_group_len,
     nonzero,
     search,
 );
@@ -94,14 +94,14 @@ fn find_bad_tag_offsets<B: Backend>(backend: &B) {
     }
 }
 
-fn widest<B: Backend>(backend: &B) {
+fn max_group_len<B: Backend>(backend: &B) {
     for rows in sizes() {
         let hub_last = [degrees(rows, 0), vec![1 << 40]].concat();
         let cases = [degrees(rows, 100), hub_last].map(offsets_of);
         for offsets in [&cases[0], &cases[1], &cases[0][1..]] {
-            agree!(backend, format!("widest of {rows}"), |queue| {
+            agree!(backend, format!("max_group_len of {rows}"), |queue| {
                 let offsets = put(queue, offsets)?;
-                Ok(vec![vec![queue.widest(&offsets)?]])
+                Ok(vec![vec![queue.max_group_len(&offsets)?]])
             });
         }
     }

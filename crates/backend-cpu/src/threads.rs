@@ -15,7 +15,7 @@ pub const CHUNK: usize = 1 << 14;
 
 /// How many elements repay the waking of a thread.
 #[derive(Clone, Copy)]
-pub enum Grain {
+pub enum MinChunk {
     /// For loops that read and write in order.
     Streaming = 1 << 17,
     /// For loops that may miss the cache on every element.
@@ -24,12 +24,12 @@ pub enum Grain {
 
 /// The threads that one loop runs on.
 #[derive(Clone, Copy)]
-pub struct Crew<'a> {
+pub struct LoopThreads<'a> {
     pub process: &'a Process,
-    pub threads: usize,
+    pub count: usize,
 }
 
-impl Crew<'_> {
+impl LoopThreads<'_> {
     /// Runs `work` on each of `parts`, which are handed out in order.
     pub fn for_each<P>(
         self,
@@ -68,7 +68,7 @@ impl Crew<'_> {
     /// costs its length and one more.
     pub fn runs(self, offsets: &[u64]) -> impl Iterator<Item = Range<usize>> + Send {
         let segments = offsets.len().saturating_sub(1);
-        let budget = if self.threads == 1 { usize::MAX } else { CHUNK };
+        let budget = if self.count == 1 { usize::MAX } else { CHUNK };
         let mut end = 0usize;
         std::iter::from_fn(move || {
             let start = end;
@@ -80,11 +80,11 @@ impl Crew<'_> {
     }
 
     fn on_every_thread(self, job: &(dyn Fn() + Sync)) -> Result<()> {
-        if self.threads == 1 {
+        if self.count == 1 {
             job();
         } else {
             self.process.helpers()?.in_place_scope(|scope| {
-                (1..self.threads).for_each(|_| scope.spawn(|_| job()));
+                (1..self.count).for_each(|_| scope.spawn(|_| job()));
                 job();
             });
         }
