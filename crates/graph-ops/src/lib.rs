@@ -1,24 +1,25 @@
 //! The algorithms of graph-sampling, generic over a backend.
 //!
+//! Each module imports only those before it in this order: `arrays`, `graph`, `batch`, `seeds`,
+//! `builder`, `loader`, `samplers`, `ops`.
+//!
 //! This crate promises no stability. Programs depend on `graph-sampling`.
 
 mod arrays;
-mod attributes;
 mod batch;
-mod fanout;
+mod builder;
 mod graph;
 mod loader;
-mod numbering;
 pub mod ops;
-mod prepare;
-mod sampler;
+mod samplers;
 mod seeds;
-mod time;
 
+pub use arrays::time::{Instant, Time, Times};
 pub use batch::{Batch, Block, Pairs, SampledEdges, SampledNodes};
-pub use fanout::Fanout;
-pub use graph::{Graph, GraphBuilder, NodeTypeRef, RelationRef, fingerprint, from_parts, to_parts};
-pub use loader::{Epoch, Loader, Share};
-pub use sampler::{Layout, NeighborSampler, Subgraph};
-pub use seeds::{Exclude, LinkSeeds, Negatives, NodeSeeds};
-pub use time::{Instant, Temporal, Time, Times};
+pub use builder::{Fanout, Layout, Subgraph};
+pub use graph::{
+    Graph, GraphBuilder, NodeTypeRef, RelationRef, fingerprint, from_parts, number_of, to_parts,
+};
+pub use loader::{BatchId, Epoch, Loader, Share};
+pub use samplers::NeighborSampler;
+pub use seeds::{Exclude, LinkSeeds, Negatives, NodeSeeds, Temporal};

@@ -1,12 +1,10 @@
 //! A batch's edges of one relation.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use graph_core::{Buffer, Features, Id, Picks, Queue, Result};
+use graph_core::{Buffer, Features, Id, Result};
 
-use super::Block;
-use crate::arrays::{join, shifted};
+use super::{Block, Edges};
 use crate::graph::NamedFeatures;
 
 /// The edges of one relation in a [`Batch`](crate::Batch).
@@ -73,59 +71,5 @@ impl<I: Id> SampledEdges<I> {
     /// Every table's name and [rows](Self::features), in the graph's order.
     pub fn feature_tables(&self) -> impl ExactSizeIterator<Item = (&str, &Features)> {
         self.features.iter().map(|(name, table)| (&**name, table))
-    }
-}
-
-/// Edges between local ids.
-#[derive(Clone, Debug)]
-pub(crate) struct Edges<I: Id> {
-    pub src: Buffer<I>,
-    pub dst: Buffer<I>,
-    pub ids: Buffer<u64>,
-}
-
-impl<I: Id> Edges<I> {
-    pub fn finish(queue: &mut impl Queue, picks: Picks<I>) -> Result<Self> {
-        Ok(Self {
-            src: queue.finish(picks.columns)?,
-            dst: queue.finish(picks.owners)?,
-            ids: queue.finish(picks.edge_ids)?,
-        })
-    }
-
-    /// `parts` end to end.
-    pub fn join(queue: &mut impl Queue, parts: &[Self]) -> Result<Self> {
-        fn column<I: Id, T: Id>(
-            queue: &mut impl Queue,
-            parts: &[Edges<I>],
-            of: fn(&Edges<I>) -> &Buffer<T>,
-        ) -> Result<Buffer<T>> {
-            let pieces: Vec<_> = parts
-                .iter()
-                .map(|part| shifted(of(part).clone(), 0))
-                .collect();
-            join(queue, &pieces)
-        }
-        Ok(Self {
-            src: column(queue, parts, |part| &part.src)?,
-            dst: column(queue, parts, |part| &part.dst)?,
-            ids: column(queue, parts, |part| &part.ids)?,
-        })
-    }
-
-    pub fn gather(&self, queue: &mut impl Queue, positions: &Buffer<u64>) -> Result<Self> {
-        Ok(Self {
-            src: queue.gather(&self.src, positions)?,
-            dst: queue.gather(&self.dst, positions)?,
-            ids: queue.gather(&self.ids, positions)?,
-        })
-    }
-
-    pub fn slice(&self, span: Range<usize>) -> Result<Self> {
-        Ok(Self {
-            src: self.src.slice(span.clone())?,
-            dst: self.dst.slice(span.clone())?,
-            ids: self.ids.slice(span)?,
-        })
     }
 }

@@ -1,6 +1,7 @@
 //! What a sampler returns.
 
 mod block;
+mod edge_list;
 mod edges;
 mod nodes;
 
@@ -10,7 +11,7 @@ use graph_core::{Buffer, Features, Id, Result};
 
 pub use block::Block;
 pub(crate) use block::Offsets;
-pub(crate) use edges::Edges;
+pub(crate) use edge_list::Edges;
 pub use edges::SampledEdges;
 pub use nodes::SampledNodes;
 

@@ -161,7 +161,7 @@ impl<I: Id> Source<I> {
                     "{name:?} has a reverse already"
                 );
                 let types = (forward.dst_type, forward.src_type);
-                (types, Topology::reverse_of(queue, counts(types), forward)?)
+                (types, forward.turned_round(queue, counts(types))?)
             }
         };
         // A lone relation keeps every row, so that `Graph::csr` need not copy it.

@@ -1,12 +1,15 @@
 //! The graph that samplers draw from.
 
+pub(crate) mod attributes;
 mod builder;
 mod by_id;
 mod fingerprint;
 mod gaps;
+mod indexes;
 mod node_type;
 mod pairs;
 mod parts;
+pub(crate) mod prepare;
 mod relation;
 mod relation_ref;
 mod reverses;
@@ -34,7 +37,7 @@ pub(crate) use relation::Relation;
 pub use relation_ref::RelationRef;
 use twins::Twins;
 
-use crate::time::{Clock, Time};
+use crate::arrays::time::{Clock, Time};
 
 /// A directed graph on a backend, ready for sampling. Clones share the data.
 ///
@@ -303,7 +306,7 @@ fn within(relation: Option<&Arc<str>>, error: Error) -> Error {
 }
 
 /// The position of the `kind` of thing with this name, or without a name of the only one.
-pub(crate) fn number_of<'a>(
+pub fn number_of<'a>(
     kind: &str,
     names: impl ExactSizeIterator<Item = &'a str> + Clone,
     name: Option<&str>,

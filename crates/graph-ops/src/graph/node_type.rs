@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use graph_core::{Backend, Buffer, Cores, Features, Id, Result, ensure};
 
 use super::{Graph, NamedFeatures, attach_features};
-use crate::time::{Time, Times};
+use crate::arrays::time::{Time, Times};
 
 #[derive(Clone, Debug)]
 pub(crate) struct NodeType {

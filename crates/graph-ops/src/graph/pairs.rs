@@ -4,13 +4,8 @@
 //! every backend, so that a device gets its whole request at once and need not report back.
 
 use std::ops::{Range, RangeInclusive};
-use std::sync::Arc;
 
-use graph_core::{Buffer, CsrParts, Id, Queue, Result};
-
-use super::Relation;
-use crate::arrays::explicit_ids;
-use crate::prepare::Prepared;
+use graph_core::{Buffer, Id};
 
 /// Which of a relation's edges a [`PairIndex`] lists.
 #[derive(Clone, Copy)]
@@ -22,15 +17,15 @@ pub(crate) enum Listed {
 /// A relation's rows sorted by source, and then by time, on the host.
 #[derive(Debug)]
 pub(crate) struct PairIndex<I: Id> {
-    offsets: Buffer<u64>,
-    sparse_rows: Option<Buffer<u64>>,
-    sources: Buffer<I>,
+    pub(super) offsets: Buffer<u64>,
+    pub(super) sparse_rows: Option<Buffer<u64>>,
+    pub(super) sources: Buffer<I>,
     /// Where each of `sources` is stored.
-    positions: Buffer<u64>,
+    pub(super) positions: Buffer<u64>,
     /// The own time of each of `sources`, in an index of eligible edges that have times.
-    times: Option<Buffer<u64>>,
+    pub(super) times: Option<Buffer<u64>>,
     /// By position.
-    edge_ids: Option<Buffer<u64>>,
+    pub(super) edge_ids: Option<Buffer<u64>>,
 }
 
 impl<I: Id> PairIndex<I> {
@@ -75,75 +70,5 @@ impl<I: Id> PairIndex<I> {
             graph_core::sparse_row(index.host(), dst.bits())
         }) as usize;
         self.offsets.host()[row] as usize..self.offsets.host()[row + 1] as usize
-    }
-}
-
-impl<I: Id> Relation<I> {
-    /// The index of the `listed` edges, which is made once and shared by the graph's clones.
-    pub fn pair_index(&self, queue: &mut impl Queue, listed: Listed) -> Result<Arc<PairIndex<I>>> {
-        let cache = &self.pairs[listed as usize];
-        if let Some(index) = cache.get() {
-            return Ok(Arc::clone(index));
-        }
-        let (all, eligible) = (&self.csr, &self.eligible);
-        let (offsets, columns, edge_ids) = match listed {
-            Listed::All => (all.offsets().clone(), all.columns(), all.edge_ids()),
-            Listed::Eligible => (
-                eligible.row_offsets(queue)?,
-                &eligible.columns,
-                eligible.edge_ids.as_ref(),
-            ),
-        };
-        let times = match listed {
-            Listed::All => None,
-            Listed::Eligible => self.own_times_of_eligible(queue)?,
-        };
-        let positions = match &times {
-            Some(times) => {
-                let by_time = queue.sort_groups(&offsets, times)?;
-                let columns = queue.gather(columns, &by_time)?;
-                let by_source = queue.sort_groups(&offsets, &columns)?;
-                queue.gather(&by_time, &by_source)?
-            }
-            None => queue.sort_groups(&offsets, columns)?,
-        };
-        let times = times
-            .map(|times| queue.gather(&times, &positions))
-            .transpose()?;
-        let sources = queue.gather(columns, &positions)?;
-        queue.wait()?;
-        let index = PairIndex {
-            offsets: offsets.download()?,
-            sparse_rows: self
-                .sparse_rows
-                .as_ref()
-                .map(|sparse| sparse.index.download())
-                .transpose()?,
-            sources: sources.download()?,
-            positions: positions.download()?,
-            times: times.as_ref().map(Buffer::download).transpose()?,
-            edge_ids: edge_ids.map(Buffer::download).transpose()?,
-        };
-        Ok(Arc::clone(cache.get_or_init(|| Arc::new(index))))
-    }
-
-    /// The eligible edges' own times, in the order in which those edges are stored.
-    fn own_times_of_eligible(&self, queue: &mut impl Queue) -> Result<Option<Buffer<u64>>> {
-        let (Some(own), Some(_)) = (&self.attributes.times, &self.attributes.source_times) else {
-            return Ok(self
-                .attributes
-                .times
-                .as_ref()
-                .and(self.eligible.times.clone()));
-        };
-        // The prepared times include those of the sources. Preparing the matrix again without its
-        // edge ids shows where each eligible edge came from.
-        let csr = CsrParts {
-            edge_ids: None,
-            ..CsrParts::placed(queue, "the graph", &self.csr)?
-        };
-        let prepared = Prepared::new(queue, &csr, &self.attributes)?;
-        let origins = explicit_ids(queue, prepared.edge_ids, prepared.columns.len())?;
-        queue.gather(own, &origins).map(Some)
     }
 }

@@ -12,8 +12,8 @@ use super::builder::check_names;
 use super::sparse::SparseRows;
 use super::topology::Topology;
 use super::{Graph, NodeType, Relation, within};
-use crate::attributes::{self, Attributes};
-use crate::time::{Scale, Times};
+use crate::arrays::time::{Scale, Times};
+use crate::graph::attributes::{self, Attributes};
 
 /// The arrays of `graph`, which stay where they are. Only times and a mask are copied.
 pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>> {

@@ -9,8 +9,8 @@ use super::pairs::PairIndex;
 use super::sparse::SparseRows;
 use super::topology::Topology;
 use super::twins::Twins;
-use crate::attributes::Attributes;
-use crate::prepare::Prepared;
+use crate::graph::attributes::Attributes;
+use crate::graph::prepare::Prepared;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Relation<I: Id> {
@@ -81,6 +81,28 @@ impl<I: Id> Relation<I> {
             Some(sparse) => queue.gather(&sparse.nodes, &rows),
             None => Ok(rows),
         }
+    }
+
+    /// Its edges turned round, with their ids. `counts` are those of the result.
+    pub(super) fn turned_round(
+        &self,
+        queue: &mut impl Queue,
+        counts: (usize, usize),
+    ) -> Result<Topology<I>> {
+        let (csr, consecutive_ids) = (&self.csr, self.consecutive_ids);
+        let rows = queue.repeat::<I>(csr.offsets(), csr.num_entries())?;
+        let sources = self.nodes_of_rows(queue, rows)?;
+        let mut csr = Topology::sorted(queue, counts, &sources, csr.columns(), csr.edge_ids())?;
+        // Into the order of the edge list, as if that had been given turned round.
+        if let Some(edge_ids) = &mut csr.edge_ids {
+            let order = queue.sort_groups(&csr.offsets, edge_ids)?;
+            csr.columns = queue.gather(&csr.columns, &order)?;
+            *edge_ids = queue.gather(edge_ids, &order)?;
+        }
+        Ok(Topology {
+            csr,
+            consecutive_ids,
+        })
     }
 
     /// Calls `visit` with the source, the destination and the storage position of every edge, on

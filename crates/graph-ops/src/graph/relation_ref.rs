@@ -11,8 +11,8 @@ use graph_core::{
 
 use super::{Graph, Relation, attach_features};
 use crate::arrays;
-use crate::attributes::{self, Attributes};
-use crate::time::{Scale, Time, Times};
+use crate::arrays::time::{Scale, Time, Times};
+use crate::graph::attributes::{self, Attributes};
 
 /// One relation of a [`Graph`]. Each `with_` method does for this relation what its namesake on
 /// [`Graph`] does for a graph that has only one, and returns the whole graph.

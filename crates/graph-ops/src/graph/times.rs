@@ -5,7 +5,7 @@ use std::sync::Arc;
 use graph_core::{ArrayOps, Backend, Cores, Id, MemoryOps, Result};
 
 use super::{Graph, Relation};
-use crate::time::{Clock, Times};
+use crate::arrays::time::{Clock, Times};
 
 impl<B: Backend, I: Id> Graph<B, I> {
     /// Gives a node type these times, and with them the edges that leave its nodes.

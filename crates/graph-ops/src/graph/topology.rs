@@ -2,8 +2,6 @@
 
 use graph_core::{Buffer, Csr, CsrParts, Id, Queue, Result, Test, check, ensure};
 
-use super::Relation;
-
 /// A relation's edges, in a matrix whose rows are destinations.
 pub(super) struct Topology<I: Id> {
     pub csr: CsrParts<I>,
@@ -64,29 +62,7 @@ impl<I: Id> Topology<I> {
         })
     }
 
-    /// The edges of `forward` turned round, with their ids. `counts` are those of the result.
-    pub fn reverse_of(
-        queue: &mut impl Queue,
-        counts: (usize, usize),
-        forward: &Relation<I>,
-    ) -> Result<Self> {
-        let (csr, consecutive_ids) = (&forward.csr, forward.consecutive_ids);
-        let rows = queue.repeat::<I>(csr.offsets(), csr.num_entries())?;
-        let sources = forward.nodes_of_rows(queue, rows)?;
-        let mut csr = Self::sorted(queue, counts, &sources, csr.columns(), csr.edge_ids())?;
-        // Into the order of the edge list, as if that had been given turned round.
-        if let Some(edge_ids) = &mut csr.edge_ids {
-            let order = queue.sort_groups(&csr.offsets, edge_ids)?;
-            csr.columns = queue.gather(&csr.columns, &order)?;
-            *edge_ids = queue.gather(edge_ids, &order)?;
-        }
-        Ok(Self {
-            csr,
-            consecutive_ids,
-        })
-    }
-
-    fn sorted(
+    pub fn sorted(
         queue: &mut impl Queue,
         (num_src, num_dst): (usize, usize),
         sources: &Buffer<I>,

@@ -1,10 +1,6 @@
 //! The two directions of each edge in a graph that was read as undirected.
 
-use std::sync::Arc;
-
-use graph_core::{Buffer, Id, Result, ensure};
-
-use super::Relation;
+use graph_core::Buffer;
 
 /// Pairs each edge of a file with the reverse that was added for it.
 ///
@@ -21,6 +17,21 @@ pub(crate) struct Twins {
 }
 
 impl Twins {
+    /// The twins among that many `edges`, or none if the edges cannot come in pairs.
+    pub fn new(edges: usize, mut self_loops: Vec<u64>) -> Option<Self> {
+        self_loops.sort_unstable();
+        self_loops.dedup();
+        let twice_originals = (edges + self_loops.len()) as u64;
+        let originals = twice_originals / 2;
+        let is_paired = twice_originals.is_multiple_of(2) && self_loops.last() < Some(&originals);
+        let twinned_before = (0..).zip(&self_loops).map(|(loops, edge)| edge - loops);
+        is_paired.then_some(Self {
+            originals,
+            twinned_before: twinned_before.collect(),
+            self_loops,
+        })
+    }
+
     /// The id of the edge's twin. A self-loop is its own.
     pub fn of(&self, edge: u64) -> u64 {
         match edge.checked_sub(self.originals) {
@@ -36,44 +47,5 @@ impl Twins {
     pub fn hide_both(&self, mask: &[u8]) -> Buffer<u8> {
         let is_kept = |edge: u64| mask[edge as usize] & mask[self.of(edge) as usize];
         Vec::from_iter((0..mask.len() as u64).map(is_kept)).into()
-    }
-}
-
-impl<I: Id> Relation<I> {
-    /// The twins of its edges, if it was read as undirected.
-    pub fn twins(&self) -> Result<Option<Arc<Twins>>> {
-        if !self.undirected || self.twins.get().is_some() {
-            return Ok(self.twins.get().cloned());
-        }
-        let edge_ids = self.csr.edge_ids().map(Buffer::to_host).transpose()?;
-        let mut self_loops = Vec::new();
-        self.for_each_edge(|src, dst, position| {
-            if src == dst {
-                self_loops.push(
-                    edge_ids
-                        .as_ref()
-                        .map_or(position as u64, |ids| ids[position]),
-                );
-            }
-        })?;
-        self_loops.sort_unstable();
-        self_loops.dedup();
-        let twice_originals = (self.csr.num_entries() + self_loops.len()) as u64;
-        let originals = twice_originals / 2;
-        ensure!(
-            self.consecutive_ids
-                && twice_originals.is_multiple_of(2)
-                && self_loops.last() < Some(&originals),
-            Format,
-            "the store says that {:?} is undirected, but its edges do not come in pairs",
-            self.name
-        );
-        let twinned_before = (0..).zip(&self_loops).map(|(loops, edge)| edge - loops);
-        let twins = Twins {
-            originals,
-            twinned_before: twinned_before.collect(),
-            self_loops,
-        };
-        Ok(Some(Arc::clone(self.twins.get_or_init(|| Arc::new(twins)))))
     }
 }

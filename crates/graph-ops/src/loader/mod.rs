@@ -1,22 +1,22 @@
 //! Epochs of batches, sampled ahead of the training step.
 
+mod epoch;
 mod schedule;
 mod shuffle;
+mod source;
 mod workers;
 
-use std::fmt;
-use std::iter::FusedIterator;
+use std::marker::PhantomData;
 use std::sync::Arc;
-use std::task::Poll;
-use std::time::Duration;
 
 use graph_core::{Backend, Cores, Id, Result, ensure};
 
+pub use epoch::Epoch;
 pub use schedule::Share;
+pub use source::BatchId;
+pub(crate) use source::{BatchSource, KeyPurpose};
 
-use crate::sampler::Stream;
-use crate::seeds::Inputs;
-use crate::{Batch, NeighborSampler};
+use crate::Batch;
 use schedule::Schedule;
 use shuffle::Shuffle;
 use workers::Workers;
@@ -25,25 +25,31 @@ use workers::Workers;
 const MAX_WORKERS: usize = 4096;
 
 /// Cuts seed nodes or links into batches and samples them on worker threads. It comes from
-/// [`NeighborSampler::loader`] or its siblings, and gives any number of [epochs](Self::epoch).
+/// [`NeighborSampler::loader`](crate::NeighborSampler::loader) or its siblings, and gives any
+/// number of [epochs](Self::epoch).
 #[derive(Clone, Debug)]
 pub struct Loader<B: Backend, I: Id> {
-    sampler: NeighborSampler<B, I>,
-    inputs: Result<Arc<Inputs<I>>>,
+    source: Result<Arc<dyn BatchSource<I>>>,
+    seed: u64,
     schedule: Schedule,
     shuffle: bool,
     workers: usize,
     prefetch: usize,
+    backend: PhantomData<B>,
 }
 
 impl<B: Backend, I: Id> Loader<B, I> {
+    /// A loader over the `len` inputs of a `source`. If that is an error, every epoch gives it as
+    /// its first item. `seed` is the random seed of the shuffle.
     pub(crate) fn new(
-        sampler: NeighborSampler<B, I>,
+        backend: &B,
+        source: Result<Arc<dyn BatchSource<I>>>,
         len: usize,
-        inputs: Result<Inputs<I>>,
+        seed: u64,
     ) -> Self {
         Self {
-            inputs: inputs.map(Arc::new),
+            source,
+            seed,
             schedule: Schedule {
                 len,
                 batch_size: 1024,
@@ -53,9 +59,9 @@ impl<B: Backend, I: Id> Loader<B, I> {
                 share: Share::Padded,
             },
             shuffle: false,
-            workers: sampler.graph.backend.workers(),
+            workers: backend.workers(),
             prefetch: 2,
-            sampler,
+            backend: PhantomData,
         }
     }
 
@@ -106,8 +112,8 @@ impl<B: Backend, I: Id> Loader<B, I> {
         Self { prefetch, ..self }
     }
 
-    /// The number of batches in an epoch, which is the same on every rank. If the options mean
-    /// nothing it is 1, and that batch is the error that says so.
+    /// The number of batches in an epoch, which is the same on every rank. If the options are
+    /// invalid it is 1, and that batch is the error that says so.
     pub fn num_batches(&self) -> usize {
         self.schedule.check().map_or(1, |()| self.schedule.steps())
     }
@@ -115,8 +121,8 @@ impl<B: Backend, I: Id> Loader<B, I> {
     /// Starts the workers on an epoch. Each `epoch` number has its own shuffle and draws, and the
     /// same number gives the same batches again.
     ///
-    /// A seed that is no node (`OutOfRange`) or an option that means nothing (`BadOption`) is the
-    /// first item.
+    /// A seed that is no node (`OutOfRange`) or an invalid option (`BadOption`) gives an error as
+    /// the first item.
     pub fn epoch(&self, epoch: u64) -> Epoch<I> {
         self.resume(epoch, 0)
     }
@@ -125,12 +131,7 @@ impl<B: Backend, I: Id> Loader<B, I> {
     /// The earlier batches cost nothing. The two numbers are all the state there is: given the same
     /// graph, seeds and options, any process gets the batches of an unbroken run.
     pub fn resume(&self, epoch: u64, position: usize) -> Epoch<I> {
-        let workers = self.start(epoch, position);
-        Epoch {
-            workers: Some(workers),
-            next: position,
-            len: self.num_batches(),
-        }
+        Epoch::new(self.start(epoch, position), position, self.num_batches())
     }
 
     /// Samples one batch of an epoch on the calling thread, or on all cores if it is large.
@@ -158,7 +159,7 @@ impl<B: Backend, I: Id> Loader<B, I> {
             BadOption,
             "workers is {workers}, but the limit is {MAX_WORKERS}"
         );
-        self.inputs.as_ref().map_err(Clone::clone)?;
+        self.source.as_ref().map_err(Clone::clone)?;
         self.ensure_position(first, first <= self.num_batches())?;
         let (loader, left) = (self.clone(), self.num_batches() - first);
         // A lone batch has no other batches to share the cores with.
@@ -167,9 +168,8 @@ impl<B: Backend, I: Id> Loader<B, I> {
         } else {
             Cores::One
         };
-        Workers::start(left, workers, prefetch, move |item| {
-            loader.sample(epoch, first + item, cores)
-        })
+        let sample = move |item| loader.sample(epoch, first + item, cores);
+        Workers::start(left, workers, prefetch, Arc::new(sample))
     }
 
     fn ensure_position(&self, position: usize, valid: bool) -> Result<()> {
@@ -183,84 +183,16 @@ impl<B: Backend, I: Id> Loader<B, I> {
     }
 
     fn sample(&self, epoch: u64, step: usize, cores: Cores) -> Result<Batch<I>> {
-        let inputs = self.inputs.as_ref().map_err(Clone::clone)?;
+        let source = self.source.as_ref().map_err(Clone::clone)?;
         let positions = self.schedule.positions(step);
         let positions = if self.shuffle {
-            Shuffle::new(inputs.len, self.sampler.key(Stream::Shuffle, epoch))
-                .sources(positions)
-                .collect()
+            let key = KeyPurpose::Shuffle.in_epoch(self.seed, epoch);
+            let shuffle = Shuffle::new(self.schedule.len, key);
+            shuffle.sources(positions).collect()
         } else {
             positions.collect()
         };
-        self.sampler.sample_inputs(
-            inputs,
-            positions,
-            (epoch, self.schedule.number(step)),
-            cores,
-        )
-    }
-}
-
-/// The batches of one epoch, in order. It ends after the first error. Dropping it stops its
-/// workers, and returns once each has finished the batch that it is on.
-pub struct Epoch<I: Id> {
-    /// None after an error.
-    workers: Option<Result<Workers<Batch<I>>>>,
-    next: usize,
-    len: usize,
-}
-
-impl<I: Id> Epoch<I> {
-    /// How many of the epoch's batches have been given out, whatever the workers have prefetched.
-    /// Save it with the epoch's number to [resume](Loader::resume) from here.
-    pub fn position(&self) -> usize {
-        self.next
-    }
-
-    /// As `next`, but `Pending` once `timeout` has passed, so that a caller can look for signals.
-    #[doc(hidden)]
-    pub fn next_within(&mut self, timeout: Duration) -> Poll<Option<Result<Batch<I>>>> {
-        let batch = match &self.workers {
-            Some(Err(error)) => Err(error.clone()),
-            Some(Ok(workers)) if self.next < self.len => match workers.take(timeout).transpose() {
-                Some(batch) => batch,
-                None => return Poll::Pending,
-            },
-            _ => return Poll::Ready(None),
-        };
-        match batch {
-            Ok(_) => self.next += 1,
-            Err(_) => self.workers = None,
-        }
-        Poll::Ready(Some(batch))
-    }
-}
-
-impl<I: Id> Iterator for Epoch<I> {
-    type Item = Result<Batch<I>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            if let Poll::Ready(batch) = self.next_within(Duration::MAX) {
-                return batch;
-            }
-        }
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        let left = match &self.workers {
-            Some(Ok(_)) => self.len - self.next,
-            Some(Err(_)) => 1,
-            None => 0,
-        };
-        (left.min(1), Some(left))
-    }
-}
-
-impl<I: Id> FusedIterator for Epoch<I> {}
-
-impl<I: Id> fmt::Debug for Epoch<I> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Epoch at batch {} of {}", self.next, self.len)
+        let batch = self.schedule.number(step);
+        source.sample(BatchId { epoch, batch }, positions, cores)
     }
 }

@@ -25,11 +25,11 @@ impl Shuffle {
         Self { len, side, rounds }
     }
 
-    /// What goes to each of `positions`.
+    /// The input that the permutation puts at each of `positions`.
     pub fn sources(&self, positions: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
         let cell = |position| (position as u64 / self.side, position as u64 % self.side);
         let mut cells: Vec<_> = positions.map(cell).collect();
-        // Round by round, so that the processor overlaps the work on many cells.
+        // Each round runs over all cells, so that the processor can overlap the work on them.
         for round in self.rounds {
             cells
                 .iter_mut()

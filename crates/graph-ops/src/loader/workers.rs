@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use graph_core::{Result, ensure, error};
 
-/// A worker that is free makes the next item, so one on a busy core holds up no other.
+/// Threads that make numbered items. Whichever worker is free makes the next item, so a worker on a
+/// busy core does not hold up the others.
 pub(super) struct Workers<T> {
     shared: Arc<Shared<T>>,
     threads: Vec<JoinHandle<()>>,
@@ -17,9 +18,9 @@ pub(super) struct Workers<T> {
 
 struct Shared<T> {
     state: Mutex<State<T>>,
-    /// The next item to be taken is made.
+    /// Signals that the next item in order has been made.
     ready: Condvar,
-    /// Another item may be started, or none ever will.
+    /// Signals that a worker may start another item, or that there are no more.
     room: Condvar,
 }
 
@@ -37,9 +38,9 @@ impl<T: Send + 'static> Workers<T> {
         len: usize,
         workers: usize,
         prefetch: usize,
-        make: impl Fn(usize) -> Result<T> + Send + Sync + 'static,
+        make: Arc<dyn Fn(usize) -> Result<T> + Send + Sync>,
     ) -> Result<Self> {
-        let (make, ahead) = (Arc::new(make), workers.saturating_mul(prefetch));
+        let ahead = workers.saturating_mul(prefetch);
         let state = Mutex::new(State {
             taken: 0,
             started: 0,
@@ -104,7 +105,7 @@ impl<T> Shared<T> {
         }
     }
 
-    /// Waits for the right to make an item, unless there are no more.
+    /// Waits until a worker may start another item, and gives its number, or none if all are done.
     fn claim(&self, ahead: usize) -> Option<usize> {
         let is_full = |state: &mut State<T>| {
             state.started < state.len && state.started - state.taken >= ahead

@@ -3,7 +3,7 @@
 use graph_core::{Backend, Buffer, Cores, Integer, MemoryOps, Result};
 
 use crate::arrays;
-use crate::numbering::{Numbering, universe};
+use crate::arrays::numbering::{Numbering, universe};
 
 /// The result of [`unique_and_compact`]. Positions have the ids' type, widened to 32 bits if that
 /// has 8 or 16.

@@ -5,7 +5,7 @@ use graph_core::{
 };
 
 use crate::arrays::{cast, counting, join, offsets_len};
-use crate::{attributes, prepare};
+use crate::graph::{attributes, prepare};
 
 /// The result of [`sort_by_tag`].
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use graph_core::{
 
 use super::{BlockOptions, CooBlock, CooGraph, CooRelation};
 use crate::arrays;
-use crate::numbering::Numbering;
+use crate::arrays::numbering::Numbering;
 
 /// Renumbers `graph` as a block, in which every edge runs from a source side to a destination side.
 ///

@@ -6,7 +6,7 @@ use graph_core::{
     ArrayOps, Backend, Buffer, Cores, Element, Id, MemoryOps, Number, Queue, Result, Tally, check,
 };
 
-use crate::numbering::{Numbering, universe};
+use crate::arrays::numbering::{Numbering, universe};
 
 /// The result of [`unique`].
 #[derive(Clone, Debug)]

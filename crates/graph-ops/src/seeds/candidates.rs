@@ -2,8 +2,8 @@
 
 use graph_core::{Buffer, Key, Result, check, ensure};
 
+use crate::arrays::time::Times;
 use crate::graph::NodeType;
-use crate::time::Times;
 
 /// The nodes of one type that exist and have a positive weight. They are ranked by time, so that those up to
 /// a cut-off are a prefix.

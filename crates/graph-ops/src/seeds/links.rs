@@ -6,11 +6,13 @@ use graph_core::{Backend, Buffer, Cores, Features, Id, Key, Result, check, ensur
 
 use super::exclusion::{Choice, Exclude, Exclusion, Target};
 use super::negatives::{Ends, NegativeSampler, Negatives};
-use super::{Annotations, Inputs, Kind, Request, checked_ids, period};
-use crate::time::{Period, Times};
-use crate::{NeighborSampler, Subgraph, Time};
+use super::temporal::Period;
+use super::{Annotations, Inputs, Kind, Request, SeedRules, checked_ids};
+use crate::arrays::time::Times;
+use crate::{Graph, Time};
 
-/// The links to predict, for [`NeighborSampler::link_loader`].
+/// The links to predict, for
+/// [`NeighborSampler::link_loader`](crate::NeighborSampler::link_loader).
 #[derive(Clone, Debug)]
 pub struct LinkSeeds<I: Id> {
     targets: Targets<I>,
@@ -111,12 +113,15 @@ impl<I: Id> LinkSeeds<I> {
         self
     }
 
-    pub(crate) fn checked<B: Backend>(self, sampler: &NeighborSampler<B, I>) -> Result<Inputs<I>> {
-        let graph = &sampler.graph;
+    pub(crate) fn checked<B: Backend>(
+        self,
+        graph: &Graph<B, I>,
+        rules: &SeedRules,
+    ) -> Result<Inputs<I>> {
         let number = graph.relation_number(self.relation.as_deref())?;
         let relation = &graph.relations[number];
         ensure!(
-            sampler.temporal.is_none() || self.annotations.cutoffs.is_some(),
+            rules.temporal.is_none() || self.annotations.cutoffs.is_some(),
             BadOption,
             "the sampler is temporal, but the links have no cut-offs"
         );
@@ -149,12 +154,12 @@ impl<I: Id> LinkSeeds<I> {
             exclude: self.exclude,
             reverse_relation: self.reverse_relation.as_deref(),
             has_negatives: self.negatives.is_some(),
-            is_bidirectional: sampler.subgraph == Subgraph::Bidirectional,
+            is_bidirectional: rules.bidirectional,
         };
         let exclusions = choice.exclusions(queue, graph, number)?;
-        let negatives = self
-            .negatives
-            .map(|negatives| NegativeSampler::new(queue, sampler, number, &negatives));
+        let negatives = self.negatives.map(|negatives| {
+            NegativeSampler::new(queue, graph, rules.temporal.is_some(), number, &negatives)
+        });
         let negatives = negatives.transpose()?;
         let len = ends[0].len();
         let links = Links {
@@ -162,11 +167,17 @@ impl<I: Id> LinkSeeds<I> {
             types,
             ends,
             edge_ids,
-            edge_times: edge_times.filter(|_| sampler.temporal.is_some()),
+            edge_times: edge_times.filter(|_| rules.temporal.is_some()),
             negatives,
             exclusions,
         };
-        Inputs::new(sampler, len, Kind::Links(Box::new(links)), self.annotations)
+        Inputs::new(
+            graph,
+            rules,
+            len,
+            Kind::Links(Box::new(links)),
+            self.annotations,
+        )
     }
 }
 
@@ -187,7 +198,7 @@ pub(super) struct Links<I: Id> {
 impl<I: Id> Links<I> {
     pub fn fill<B: Backend>(
         &self,
-        sampler: &NeighborSampler<B, I>,
+        graph: &Graph<B, I>,
         cutoffs: Option<&Times>,
         key: Key,
         request: &mut Request<I>,
@@ -197,7 +208,7 @@ impl<I: Id> Links<I> {
             let ids = ids.host();
             inputs.iter().map(|&link| ids[link]).zip(0..).collect()
         });
-        let period_of = |&link: &usize| period(sampler, cutoffs?.instant(link));
+        let period_of = |&link: &usize| request.rules.period(graph, cutoffs?.instant(link));
         let periods: Vec<Period> = inputs.iter().filter_map(period_of).collect();
         if let Some(negatives) = &self.negatives {
             // With the links in the key, requests that share a batch number get other negatives.
@@ -212,8 +223,8 @@ impl<I: Id> Links<I> {
             seeds.extend(ends.iter().map(|&(node, _)| node));
             request.periods[node_type].extend(ends.iter().filter_map(|&(_, at)| periods.get(at)));
         }
-        self.exclude(&ends, &periods, sampler.is_disjoint(), request)?;
-        if !sampler.is_disjoint() {
+        self.exclude(&ends, &periods, request.rules.is_disjoint(), request)?;
+        if !request.rules.is_disjoint() {
             self.share_seeds(&ends, &mut sides, &mut request.seeds);
         }
         let [mut sources, destinations] = sides;

@@ -1,11 +1,12 @@
-//! What a loader iterates over, and how a batch of that becomes seed nodes. All of it is on the
-//! host, for every backend.
+//! A loader's inputs, which are seed nodes or links, and the [`Request`] that a batch of them
+//! becomes. This work is done on the host for every backend.
 
 mod candidates;
 mod exclusion;
 mod links;
 mod negatives;
 mod nodes;
+mod temporal;
 
 use std::sync::Arc;
 
@@ -16,11 +17,34 @@ pub(crate) use exclusion::Excluded;
 pub use links::LinkSeeds;
 pub use negatives::Negatives;
 pub use nodes::NodeSeeds;
+use temporal::Period;
+pub use temporal::Temporal;
 
-use crate::NeighborSampler;
-use crate::time::{Clock, Instant, Period, Times};
+use crate::Graph;
+use crate::arrays::time::{Clock, Instant, Times};
 
-/// What nodes and links both may have one of each.
+/// The options of a sampler that decide how its seeds are checked and requested.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SeedRules {
+    pub temporal: Option<Temporal>,
+    /// Whether the user asked for disjoint mode, which a temporal sampler has regardless.
+    pub disjoint: bool,
+    /// Whether the batch's edges will also be turned round.
+    pub bidirectional: bool,
+}
+
+impl SeedRules {
+    pub fn is_disjoint(&self) -> bool {
+        self.disjoint || self.temporal.is_some()
+    }
+
+    /// The times that a seed with this cut-off may see, if the sampler is temporal.
+    fn period<B: Backend, I: Id>(&self, graph: &Graph<B, I>, cutoff: Instant) -> Option<Period> {
+        Some(self.temporal.as_ref()?.period(cutoff, graph.clock?.scale))
+    }
+}
+
+/// The optional cut-off and label of each seed node or link.
 #[derive(Clone, Debug, Default)]
 struct Annotations {
     cutoffs: Option<Result<Times>>,
@@ -31,6 +55,7 @@ struct Annotations {
 #[derive(Debug)]
 pub(crate) struct Inputs<I: Id> {
     pub len: usize,
+    rules: SeedRules,
     kind: Kind<I>,
     cutoffs: Option<Times>,
     labels: Option<Features>,
@@ -42,8 +67,9 @@ enum Kind<I: Id> {
     Links(Box<links::Links<I>>),
 }
 
-/// All that a backend needs to sample one batch.
+/// The seeds of one batch, and the limits on what they may see.
 pub(crate) struct Request<I> {
+    pub rules: SeedRules,
     /// For each node type. Seeds are numbered through these lists in order.
     pub seeds: Vec<Vec<I>>,
     /// For each node type, the times that each seed may see if the sampler is temporal.
@@ -60,21 +86,21 @@ pub(crate) struct Request<I> {
 
 impl<I: Id> Inputs<I> {
     fn new<B: Backend>(
-        sampler: &NeighborSampler<B, I>,
+        graph: &Graph<B, I>,
+        rules: &SeedRules,
         len: usize,
         kind: Kind<I>,
         annotations: Annotations,
     ) -> Result<Self> {
-        sampler.check_fanouts()?;
         let (cutoffs, labels) = (annotations.cutoffs.transpose()?, annotations.labels);
         if let Some(cutoffs) = &cutoffs {
             ensure!(
-                sampler.temporal.is_some(),
+                rules.temporal.is_some(),
                 BadOption,
                 "the seeds have cut-offs, but the sampler would ignore them: make it temporal"
             );
             check::same_len(("cutoffs", cutoffs.len()), ("seeds", len))?;
-            if let Some(clock) = sampler.graph.clock {
+            if let Some(clock) = graph.clock {
                 Clock::join(("cutoffs", cutoffs.clock), ("the graph's times", clock))?;
             }
         }
@@ -85,11 +111,12 @@ impl<I: Id> Inputs<I> {
                 Shape,
                 "labels has {rows} rows, but there are {len} seeds"
             );
-            let queue = &sampler.graph.backend.queue(Cores::One)?;
+            let queue = &graph.backend.queue(Cores::One)?;
             check::reachable(queue, "labels", labels.location())?;
         }
         Ok(Self {
             len,
+            rules: rules.clone(),
             kind,
             cutoffs,
             labels,
@@ -99,12 +126,13 @@ impl<I: Id> Inputs<I> {
     /// The request for the inputs at these positions. `key` draws the negatives.
     pub fn request<B: Backend>(
         &self,
-        sampler: &NeighborSampler<B, I>,
+        graph: &Graph<B, I>,
         inputs: Vec<usize>,
         key: Key,
     ) -> Result<Request<I>> {
-        let types = sampler.graph.node_types.len();
+        let types = graph.node_types.len();
         let mut request = Request {
+            rules: self.rules.clone(),
             seeds: vec![Vec::new(); types],
             periods: vec![Vec::new(); types],
             excluded: Vec::new(),
@@ -113,8 +141,8 @@ impl<I: Id> Inputs<I> {
             labels: self.labels.clone(),
         };
         match &self.kind {
-            Kind::Nodes(nodes) => nodes.fill(sampler, self.cutoffs.as_ref(), &mut request),
-            Kind::Links(links) => links.fill(sampler, self.cutoffs.as_ref(), key, &mut request)?,
+            Kind::Nodes(nodes) => nodes.fill(graph, self.cutoffs.as_ref(), &mut request),
+            Kind::Links(links) => links.fill(graph, self.cutoffs.as_ref(), key, &mut request)?,
         }
         Ok(request)
     }
@@ -124,12 +152,6 @@ impl<I> Request<I> {
     pub fn num_seeds(&self) -> usize {
         self.seeds.iter().map(Vec::len).sum()
     }
-}
-
-/// What a seed with this cut-off may see, if the sampler is temporal.
-fn period<B: Backend, I: Id>(sampler: &NeighborSampler<B, I>, cutoff: Instant) -> Option<Period> {
-    let scale = sampler.graph.clock?.scale;
-    Some(sampler.temporal.as_ref()?.period(cutoff, scale))
 }
 
 /// The `name`d ids on the host, each of which must be one of `bound` `things`.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use graph_core::{Backend, Float, Id, Key, Queue, Result, ensure, error};
 
 use super::candidates::{Candidates, Eligible};
-use crate::NeighborSampler;
+use super::temporal::Period;
+use crate::Graph;
 use crate::graph::{Listed, PairIndex};
-use crate::time::Period;
 
 /// The sources and the destinations of a batch's pairs, each with the place in the batch of the
 /// link that it belongs to. Negatives that share their link's source add only a destination.
@@ -95,12 +95,13 @@ pub(super) struct NegativeSampler<I: Id> {
 impl<I: Id> NegativeSampler<I> {
     pub fn new<B: Backend>(
         queue: &mut impl Queue,
-        sampler: &NeighborSampler<B, I>,
+        graph: &Graph<B, I>,
+        is_temporal: bool,
         relation: usize,
         negatives: &Negatives,
     ) -> Result<Self> {
         let (relation, [src_weights, dst_weights]) =
-            (&sampler.graph.relations[relation], &negatives.weights);
+            (&graph.relations[relation], &negatives.weights);
         match negatives.amount {
             Amount::Binary(ratio) => ensure!(
                 ratio.is_finite() && ratio >= 0.0,
@@ -116,10 +117,10 @@ impl<I: Id> NegativeSampler<I> {
         let candidates = |name, node_type: usize, weights: &Option<Arc<[f64]>>| {
             Candidates::new(
                 name,
-                &sampler.graph.node_types[node_type],
-                sampler.graph.existing_nodes(node_type)?,
+                &graph.node_types[node_type],
+                graph.existing_nodes(node_type)?,
                 weights.as_deref(),
-                sampler.temporal.is_some(),
+                is_temporal,
             )
         };
         Ok(Self {

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use graph_core::{Backend, Buffer, Cores, Features, Id, Result, ensure};
 
-use super::{Annotations, Excluded, Inputs, Kind, Request, checked_ids, period};
-use crate::time::Times;
-use crate::{Graph, NeighborSampler, Time};
+use super::{Annotations, Excluded, Inputs, Kind, Request, SeedRules, checked_ids};
+use crate::arrays::time::Times;
+use crate::{Graph, Time};
 
-/// Seed nodes with types, cut-offs or labels, for [`NeighborSampler::node_loader`].
+/// Seed nodes with types, cut-offs or labels, for
+/// [`NeighborSampler::node_loader`](crate::NeighborSampler::node_loader).
 #[derive(Clone, Debug)]
 pub struct NodeSeeds<I: Id> {
     lists: Vec<(Option<String>, Buffer<I>)>,
@@ -75,12 +76,16 @@ impl<I: Id> NodeSeeds<I> {
         self
     }
 
-    pub(crate) fn checked<B: Backend>(self, sampler: &NeighborSampler<B, I>) -> Result<Inputs<I>> {
+    pub(crate) fn checked<B: Backend>(
+        self,
+        graph: &Graph<B, I>,
+        rules: &SeedRules,
+    ) -> Result<Inputs<I>> {
         let (mut lists, mut len) = (Vec::new(), 0);
-        let needs_own_times = sampler.temporal.is_some() && self.annotations.cutoffs.is_none();
+        let needs_own_times = rules.temporal.is_some() && self.annotations.cutoffs.is_none();
         for (name, seeds) in &self.lists {
-            let node_type = sampler.graph.node_type_number(name.as_deref())?;
-            let nodes = &sampler.graph.node_types[node_type];
+            let node_type = graph.node_type_number(name.as_deref())?;
+            let nodes = &graph.node_types[node_type];
             ensure!(
                 !needs_own_times || nodes.times.is_some(),
                 BadOption,
@@ -100,9 +105,9 @@ impl<I: Id> NodeSeeds<I> {
             });
             len += seeds.len();
         }
-        let excluded = self.excluded_positions(&sampler.graph)?;
+        let excluded = self.excluded_positions(graph)?;
         let kind = Kind::Nodes(Nodes { lists, excluded });
-        Inputs::new(sampler, len, kind, self.annotations)
+        Inputs::new(graph, rules, len, kind, self.annotations)
     }
 
     fn excluded_positions<B: Backend>(&self, graph: &Graph<B, I>) -> Result<Vec<Excluded>> {
@@ -149,7 +154,7 @@ struct List<I: Id> {
 impl<I: Id> Nodes<I> {
     pub fn fill<B: Backend>(
         &self,
-        sampler: &NeighborSampler<B, I>,
+        graph: &Graph<B, I>,
         cutoffs: Option<&Times>,
         request: &mut Request<I>,
     ) {
@@ -169,11 +174,12 @@ impl<I: Id> Nodes<I> {
             } = list_of(input);
             let seed = ids.host()[input - first];
             request.seeds[*node_type].push(seed);
-            if sampler.temporal.is_some() {
-                let own = sampler.graph.node_types[*node_type].times.as_ref();
+            if request.rules.temporal.is_some() {
+                let own = graph.node_types[*node_type].times.as_ref();
                 let own = || own.map(|times| times.instant(seed.bits() as usize));
                 let cutoff = cutoffs.map(|cutoffs| cutoffs.instant(input)).or_else(own);
-                request.periods[*node_type].extend(cutoff.and_then(|it| period(sampler, it)));
+                let period = cutoff.and_then(|cutoff| request.rules.period(graph, cutoff));
+                request.periods[*node_type].extend(period);
             }
         }
     }

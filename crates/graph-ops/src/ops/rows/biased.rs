@@ -7,7 +7,8 @@ use graph_core::{
 
 use super::RowOptions;
 use super::request::{Request, uniform};
-use crate::{Fanout, attributes};
+use crate::Fanout;
+use crate::graph::attributes;
 
 /// As [`sample_rows`](super::sample_rows), where each entry with the tag `t` weighs `bias[t]`.
 ///

@@ -3,7 +3,7 @@
 use graph_core::{Buffer, CsrParts, Id, Integer, Queue, Result, Side, Test, check, error};
 
 use crate::arrays::{cast, explicit_ids};
-use crate::attributes::{self, Labels};
+use crate::graph::attributes::{self, Labels};
 
 /// The type of each edge, for [`sample_rows_by_type`](super::sample_rows_by_type).
 #[derive(Clone, Debug)]

@@ -15,7 +15,7 @@ use self::request::{Request, uniform};
 use super::Matrix;
 use crate::Fanout;
 use crate::arrays::offsets_len;
-use crate::prepare::Prepared;
+use crate::graph::prepare::Prepared;
 
 /// Draws up to `fanout` entries from each of `rows`.
 ///

@@ -3,7 +3,7 @@
 use graph_core::weights::Reals;
 use graph_core::{Buffer, CsrParts, Float, Id, Queue, Result};
 
-use crate::attributes::{self, Attributes};
+use crate::graph::attributes::{self, Attributes};
 
 /// How [`sample_rows`](super::sample_rows) and its variants draw. By default they draw uniformly
 /// and without replacement, with the random seed 0.

@@ -5,8 +5,8 @@ use graph_core::{
 };
 
 use super::RowOptions;
+use crate::arrays::numbering::Numbering;
 use crate::arrays::{join, shifted};
-use crate::numbering::Numbering;
 use crate::ops::Matrix;
 use crate::ops::convert::compress;
 use crate::ops::matrix::Fields;

@@ -9,7 +9,7 @@ use graph_core::{
     Rule, Side, Test, ensure,
 };
 
-use crate::attributes::{Attributes, Labels};
+use crate::graph::attributes::{Attributes, Labels};
 
 /// The eligible entries of a matrix, each row cut into one group per label, and each group
 /// sorted by time.
@@ -137,7 +137,7 @@ impl<I: Id> Entries<I> {
         let kept = queue.nonzero(values)?;
         self.csr.offsets = queue.search(&kept, &self.csr.offsets, Side::Left)?;
         self.csr.columns = queue.gather(&self.csr.columns, &kept)?;
-        self.follow(queue, kept)
+        self.reorder_attributes(queue, kept)
     }
 
     /// Leaves one offset per group in the matrix, and returns the number of groups per row.
@@ -153,7 +153,7 @@ impl<I: Id> Entries<I> {
         }
         let sorted = sort_by_label(queue, &self.csr, &labels, None)?;
         (self.csr.offsets, self.csr.columns) = (sorted.offsets, sorted.columns);
-        self.follow(queue, sorted.edge_ids)?;
+        self.reorder_attributes(queue, sorted.edge_ids)?;
         Ok(labels.count)
     }
 
@@ -169,11 +169,11 @@ impl<I: Id> Entries<I> {
         drop(groups);
         let order = queue.sort_groups(&self.csr.offsets, times)?;
         self.csr.columns = queue.gather(&self.csr.columns, &order)?;
-        self.follow(queue, order)
+        self.reorder_attributes(queue, order)
     }
 
     /// Reorders edge ids and attributes after the entries, which came from `positions`.
-    fn follow(&mut self, queue: &mut impl Queue, positions: Buffer<u64>) -> Result<()> {
+    fn reorder_attributes(&mut self, queue: &mut impl Queue, positions: Buffer<u64>) -> Result<()> {
         match &mut self.attributes.weights {
             Some(Reals::F32(weights)) => *weights = queue.gather(weights, &positions)?,
             Some(Reals::F64(weights)) => *weights = queue.gather(weights, &positions)?,

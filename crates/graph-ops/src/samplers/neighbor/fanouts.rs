@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use graph_core::{Backend, Id, Result, error};
 
-use super::NeighborSampler;
 use crate::{Fanout, Graph};
 
-/// One relation's: for each hop, one fanout for all edge types or one for each.
+/// The fanouts of one relation. Each hop has one fanout for all edge types, or one for each.
 pub(super) type Fanouts = Arc<[Vec<Fanout>]>;
 
 pub(super) fn per_hop(fanouts: impl IntoIterator<Item: Into<Fanout>>) -> Fanouts {
@@ -40,24 +39,20 @@ pub(super) fn one_per_type<B: Backend, I: Id>(
     Err(graph.in_relation(relation, error))
 }
 
-impl<B: Backend, I: Id> NeighborSampler<B, I> {
-    /// The fanout of each edge type of a relation in a hop, as backends take it.
-    pub(super) fn checked_fanouts(&self, relation: usize, hop: usize) -> Result<Vec<u64>> {
-        let types = self.graph.relations[relation].eligible.groups;
-        let fanouts = self.fanouts[relation][hop].iter().cycle().take(types);
-        let checked =
-            fanouts.map(|fanout| fanout.checked(format_args!("fanouts[{hop}]"), self.replace));
+/// Checks the `fanouts` of each relation, and lists them by hop, relation and edge type.
+pub(super) fn checked<B: Backend, I: Id>(
+    graph: &Graph<B, I>,
+    fanouts: &[Fanouts],
+    replace: bool,
+) -> Result<Vec<Vec<Vec<u64>>>> {
+    let of_relation = |hop: usize, relation: usize| {
+        let types = graph.relations[relation].eligible.groups;
+        let per_type = fanouts[relation][hop].iter().cycle().take(types);
+        let checked = per_type.map(|it| it.checked(format_args!("fanouts[{hop}]"), replace));
         checked
             .collect::<Result<_>>()
-            .map_err(|error| self.graph.in_relation(relation, error))
-    }
-
-    /// Finds an impossible fanout before any batch does.
-    pub(crate) fn check_fanouts(&self) -> Result<()> {
-        for relation in (0..self.fanouts.len()).filter(|_| self.replace) {
-            (0..self.num_hops())
-                .try_for_each(|hop| self.checked_fanouts(relation, hop).map(drop))?;
-        }
-        Ok(())
-    }
+            .map_err(|error| graph.in_relation(relation, error))
+    };
+    let of_hop = |hop| (0..fanouts.len()).map(|it| of_relation(hop, it)).collect();
+    (0..fanouts[0].len()).map(of_hop).collect()
 }

@@ -85,15 +85,15 @@ impl Scale {
     }
 }
 
-pub(super) fn key_of_ticks(count: i64) -> u64 {
+pub(crate) fn key_of_ticks(count: i64) -> u64 {
     count as u64 ^ SIGN
 }
 
-pub(super) fn ticks_of_key(key: u64) -> i64 {
+pub(crate) fn ticks_of_key(key: u64) -> i64 {
     (key ^ SIGN) as i64
 }
 
-pub(super) fn key_of_real(time: f64) -> u64 {
+pub(crate) fn key_of_real(time: f64) -> u64 {
     if time < 0.0 {
         !time.to_bits()
     } else {
@@ -123,7 +123,7 @@ impl Instant {
 
     /// The time in ticks of another length: the whole ticks up to it, and the fraction of one that
     /// is left. A float that is some tick's [`real`](Self::real) value counts as that tick.
-    pub(super) fn in_ticks(self, wanted: u64) -> (i128, f64) {
+    pub(crate) fn in_ticks(self, wanted: u64) -> (i128, f64) {
         match self {
             Self::Ticks { count, per_second } if per_second == wanted => (count, 0.0),
             Self::Ticks { count, per_second } if per_second < wanted => {
@@ -152,7 +152,7 @@ impl Instant {
 
     /// How many binary digits the significand of a float needs to tell this time from all others of
     /// its scale.
-    pub(super) fn digits_needed(self) -> u32 {
+    pub(crate) fn digits_needed(self) -> u32 {
         let span = |bits: u64| (64 - bits.leading_zeros()).saturating_sub(bits.trailing_zeros());
         match self {
             Self::Ticks {

@@ -6,7 +6,7 @@ use crate::arrays;
 
 /// Gives the sources of picked edges their local ids.
 pub(super) enum FoundNodes<I, Q: Queue> {
-    /// All seeds share a node.
+    /// A node that several seeds reach is listed once.
     Shared(IdMap<I, Q::Table>),
     /// Each seed has its own copy of a node. The map's keys hold the seed's number above the node's
     /// id, and the two lists are those keys taken apart.
@@ -18,7 +18,7 @@ pub(super) enum FoundNodes<I, Q: Queue> {
     },
 }
 
-/// What the picks' sources are looked up by, where that is more than their ids.
+/// In disjoint mode, the key of each picked source. Otherwise a source's id is its key.
 pub(super) struct Keys(Option<List<u64>>);
 
 impl<I: Id, Q: Queue> FoundNodes<I, Q> {
@@ -110,7 +110,7 @@ impl<I: Id, Q: Queue> FoundNodes<I, Q> {
         }
     }
 
-    /// The local id of each of `sources`, which have these `keys`, or all ones if it has none.
+    /// The local id of each of `sources`, which have these `keys`, or all bits set if it has none.
     pub fn look_up(&mut self, queue: &mut Q, keys: Keys, sources: &Buffer<I>) -> Result<Buffer<I>> {
         match (self, keys.0) {
             (Self::Shared(map), _) => queue.lookup(map, sources),
@@ -125,7 +125,7 @@ impl<I: Id, Q: Queue> FoundNodes<I, Q> {
         }
     }
 
-    /// Brings the lists up to date, and returns the number of nodes.
+    /// Splits the hop's new keys into nodes and seed numbers, and returns the number of nodes.
     pub fn end_hop(&mut self, queue: &mut Q) -> Result<Count> {
         if let Self::Disjoint {
             keys,

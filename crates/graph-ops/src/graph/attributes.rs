@@ -5,7 +5,7 @@ use graph_core::{
     Buffer, CsrParts, Float, Id, Integer, Number, Queue, Result, check, ensure, error,
 };
 
-use crate::time::Clock;
+use crate::arrays::time::Clock;
 
 /// Values of a matrix's entries, checked and in storage order.
 #[derive(Clone, Debug, Default)]

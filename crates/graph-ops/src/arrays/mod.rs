@@ -1,5 +1,8 @@
 //! Small steps on whole arrays, each a primitive or two.
 
+pub(crate) mod numbering;
+pub(crate) mod time;
+
 use graph_core::{Buffer, Id, Integer, Piece, Queue, Result, error};
 
 /// The same bits as another integer type, cut or extended with zeros; shared if the widths agree.

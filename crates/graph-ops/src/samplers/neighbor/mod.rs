@@ -1,31 +1,15 @@
 //! Multi-hop neighbour sampling.
 
-mod assemble;
-mod bounds;
 mod fanouts;
-mod found;
-mod hops;
-mod subgraph;
+mod source;
 
-use graph_core::{Backend, Buffer, Cores, Id, Key, Result, ensure};
+use graph_core::{Backend, Buffer, Cores, Id, Result, ensure};
 
-pub use subgraph::Subgraph;
-
-use crate::seeds::Inputs;
-use crate::{Batch, Fanout, Graph, LinkSeeds, Loader, NodeSeeds, Temporal};
+use crate::seeds::SeedRules;
+use crate::{
+    Batch, BatchId, Fanout, Graph, Layout, LinkSeeds, Loader, NodeSeeds, Subgraph, Temporal,
+};
 use fanouts::{Fanouts, one_per_type, per_hop, per_hop_and_type};
-
-/// Which nodes each hop samples.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Layout {
-    /// Every node found so far, as in DGL. Each hop is the bipartite graph of one layer.
-    #[default]
-    Blocks,
-    /// Only the nodes that the last hop found, as in PyTorch Geometric. The hops together are one
-    /// graph, which all layers use.
-    Subgraph,
-}
 
 /// Samples the neighbourhoods of seed nodes, hop by hop, and renumbers them into a [`Batch`].
 ///
@@ -35,23 +19,15 @@ pub enum Layout {
 /// equally distributed sample.
 #[derive(Clone, Debug)]
 pub struct NeighborSampler<B: Backend, I: Id> {
-    pub(crate) graph: Graph<B, I>,
-    pub(crate) temporal: Option<Temporal>,
-    /// For each relation, with one number of hops.
+    graph: Graph<B, I>,
+    temporal: Option<Temporal>,
+    /// The fanouts of each relation, which all have the same number of hops.
     fanouts: Vec<Fanouts>,
     layout: Layout,
-    pub(crate) subgraph: Subgraph,
+    subgraph: Subgraph,
     disjoint: bool,
     replace: bool,
     seed: u64,
-}
-
-/// The independent uses of a random seed.
-#[derive(Clone, Copy)]
-pub(crate) enum Stream {
-    Neighbors,
-    Shuffle,
-    Negatives,
 }
 
 impl<B: Backend, I: Id> NeighborSampler<B, I> {
@@ -209,21 +185,57 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     }
 
     /// Samples the batch that a loader would give for these seed nodes as number `batch` of
-    /// `epoch`. A large batch uses all of the backend's threads. For seeds with types or cut-offs,
-    /// and for links, [`Loader::batch`] does the same.
+    /// `epoch`. A large batch uses all of the backend's threads. It is the short form of
+    /// [`sample_nodes`](Self::sample_nodes).
     ///
     /// # Errors
     ///
     /// `OutOfRange` if a seed is no node, and `Overflow` if the batch would not fit in memory or a
     /// hop would take it past 2^31 - 1 nodes and new edges. The sampler stays usable.
     pub fn sample_at(&self, seeds: &[I], epoch: u64, batch: u64) -> Result<Batch<I>> {
-        let inputs = NodeSeeds::new(seeds).checked(self)?;
-        self.sample_inputs(
-            &inputs,
-            (0..seeds.len()).collect(),
-            (epoch, batch),
-            Cores::All,
-        )
+        self.sample_nodes(NodeSeeds::new(seeds), epoch, batch)
+    }
+
+    /// As [`sample_at`](Self::sample_at), for seed nodes that may have types, cut-offs and labels.
+    /// No seeds give an empty batch.
+    ///
+    /// # Errors
+    ///
+    /// As for [`sample_at`](Self::sample_at) and [`node_loader`](Self::node_loader).
+    pub fn sample_nodes(&self, seeds: NodeSeeds<I>, epoch: u64, batch: u64) -> Result<Batch<I>> {
+        self.sample_nodes_on(seeds, BatchId { epoch, batch }, Cores::All)
+    }
+
+    /// Samples the batch that a [`link_loader`](Self::link_loader) would give for these links as
+    /// number `batch` of `epoch`. No links give an empty batch.
+    ///
+    /// # Errors
+    ///
+    /// As for [`sample_at`](Self::sample_at) and [`link_loader`](Self::link_loader).
+    pub fn sample_links(&self, links: LinkSeeds<I>, epoch: u64, batch: u64) -> Result<Batch<I>> {
+        self.sample_links_on(links, BatchId { epoch, batch }, Cores::All)
+    }
+
+    /// As [`sample_nodes`](Self::sample_nodes), for a caller that may have to stay on one thread.
+    #[doc(hidden)]
+    pub fn sample_nodes_on(
+        &self,
+        seeds: NodeSeeds<I>,
+        at: BatchId,
+        cores: Cores,
+    ) -> Result<Batch<I>> {
+        self.sample_all(&seeds.checked(&self.graph, &self.seed_rules())?, at, cores)
+    }
+
+    /// As [`sample_links`](Self::sample_links), for a caller that may have to stay on one thread.
+    #[doc(hidden)]
+    pub fn sample_links_on(
+        &self,
+        links: LinkSeeds<I>,
+        at: BatchId,
+        cores: Cores,
+    ) -> Result<Batch<I>> {
+        self.sample_all(&links.checked(&self.graph, &self.seed_rules())?, at, cores)
     }
 
     /// A loader that cuts seed nodes into batches and samples them ahead on worker threads. It is
@@ -231,11 +243,9 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     /// first item.
     pub fn loader(&self, seeds: impl Into<Buffer<I>>) -> Loader<B, I> {
         let seeds = seeds.into();
-        Loader::new(
-            self.clone(),
-            seeds.len(),
-            NodeSeeds::new(seeds).checked(self),
-        )
+        let len = seeds.len();
+        self.node_loader(NodeSeeds::new(seeds))
+            .unwrap_or_else(|error| Loader::new(&self.graph.backend, Err(error), len, self.seed))
     }
 
     /// A loader for seed nodes that may have types, cut-offs and labels.
@@ -247,8 +257,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     /// or cut-offs are given to a sampler that is not temporal or [cannot be compared](crate::Time)
     /// with the graph's times.
     pub fn node_loader(&self, seeds: NodeSeeds<I>) -> Result<Loader<B, I>> {
-        let inputs = seeds.checked(self)?;
-        Ok(Loader::new(self.clone(), inputs.len, Ok(inputs)))
+        self.loader_over(seeds.checked(&self.graph, &self.seed_rules())?)
     }
 
     /// A loader for link prediction. A batch's seeds are the distinct ends of its pairs, ascending;
@@ -264,39 +273,15 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     /// and `BadOption` if reverses are to be excluded and no relation can hold them, or if a
     /// bidirectional subgraph would bring excluded targets back from their reverse relation.
     pub fn link_loader(&self, links: LinkSeeds<I>) -> Result<Loader<B, I>> {
-        let inputs = links.checked(self)?;
-        Ok(Loader::new(self.clone(), inputs.len, Ok(inputs)))
+        self.loader_over(links.checked(&self.graph, &self.seed_rules())?)
     }
 
-    /// Samples the `inputs` at these positions as that batch of that epoch.
-    pub(crate) fn sample_inputs(
-        &self,
-        inputs: &Inputs<I>,
-        positions: Vec<usize>,
-        (epoch, batch): (u64, u64),
-        cores: Cores,
-    ) -> Result<Batch<I>> {
-        let request = inputs.request(
-            self,
-            positions,
-            self.key(Stream::Negatives, epoch).at(batch),
-        )?;
-        let queue = &mut self.graph.backend.queue(cores)?;
-        // With the seeds in the key, requests that share a batch number still draw differently.
-        let key = self.key(Stream::Neighbors, epoch).at(batch);
-        let key = request.seeds.iter().fold(key, |key, seeds| {
-            key.at_list(seeds.iter().map(|seed| seed.bits()))
-        });
-        let sampled = self.sample_hops(queue, &request, key)?;
-        self.assemble(queue, request, sampled)
-    }
-
-    pub(crate) fn key(&self, stream: Stream, epoch: u64) -> Key {
-        Key::new(self.seed).at(stream as u64).at(epoch)
-    }
-
-    pub(crate) fn is_disjoint(&self) -> bool {
-        self.disjoint || self.temporal.is_some()
+    fn seed_rules(&self) -> SeedRules {
+        SeedRules {
+            temporal: self.temporal.clone(),
+            disjoint: self.disjoint,
+            bidirectional: self.subgraph == Subgraph::Bidirectional,
+        }
     }
 
     fn num_hops(&self) -> usize {

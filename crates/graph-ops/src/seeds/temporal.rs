@@ -2,7 +2,7 @@
 
 use graph_core::{Result, ensure};
 
-use super::instant::{Instant, Scale, Time, key_of_real, key_of_ticks};
+use crate::arrays::time::{Instant, Scale, Time, key_of_real, key_of_ticks};
 
 /// How a seed's cut-off limits its neighbourhood, for
 /// [`NeighborSampler::temporal`](crate::NeighborSampler::temporal).

@@ -1,0 +1,110 @@
+//! The worst-case size of a batch, which lets a GPU sample it without reporting sizes to the host.
+
+use graph_core::{Backend, Id};
+
+use crate::Graph;
+use crate::seeds::Request;
+
+/// A GPU reserves a batch's worst case up to this many nodes and edges together, and then waits
+/// once per batch. For a larger batch it waits in each hop to learn the real size.
+const BUDGET: usize = 1 << 24;
+
+/// Which nodes each hop samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Layout {
+    /// Every node found so far, as in DGL. Each hop is the bipartite graph of one layer.
+    #[default]
+    Blocks,
+    /// Only the nodes that the last hop found, as in PyTorch Geometric. The hops together are one
+    /// graph, which all layers use.
+    Subgraph,
+}
+
+/// The most that a batch can hold.
+pub(crate) struct Bounds {
+    /// The most nodes of each type.
+    pub nodes: Vec<usize>,
+    /// The most edges of each relation.
+    pub edges: Vec<usize>,
+}
+
+/// How one hop draws in one relation.
+pub(crate) struct Draw {
+    /// A checked fanout for each edge type.
+    pub fanouts: Vec<u64>,
+    pub replace: bool,
+    /// The most nodes that draw.
+    pub most_rows: usize,
+    /// The most edges that they yield.
+    pub most_edges: usize,
+}
+
+impl Bounds {
+    /// The bounds of a batch with these `fanouts`, which are listed by hop, relation and edge type,
+    /// and its draws, listed by hop and relation.
+    pub fn of_hops<B: Backend, I: Id>(
+        graph: &Graph<B, I>,
+        request: &Request<I>,
+        layout: Layout,
+        fanouts: Vec<Vec<Vec<u64>>>,
+        replace: bool,
+    ) -> (Self, Vec<Vec<Draw>>) {
+        let seeds: Vec<usize> = request.seeds.iter().map(Vec::len).collect();
+        let is_disjoint = request.rules.is_disjoint();
+        let copies = if is_disjoint { request.num_seeds() } else { 1 };
+        let (mut nodes, mut rows) = (seeds.clone(), seeds.clone());
+        let mut edges = vec![0usize; graph.relations.len()];
+        let mut hops = Vec::with_capacity(fanouts.len());
+        for hop in fanouts {
+            let mut found = vec![0usize; nodes.len()];
+            let mut draws = Vec::with_capacity(edges.len());
+            for ((relation, fanouts), edges) in graph.relations.iter().zip(hop).zip(&mut edges) {
+                let eligible = &relation.eligible;
+                let per_row = eligible.most_picks(&fanouts, replace);
+                let most_rows = rows[relation.dst_type];
+                let mut most = most_rows.saturating_mul(per_row);
+                if !fanouts
+                    .iter()
+                    .any(|&fanout| graph_core::repeats(fanout, replace))
+                {
+                    // Without replacement, a hop picks an edge once for each copy of its
+                    // destination. Only repeated seeds and disjoint mode make several copies.
+                    let repeats = seeds[relation.dst_type].saturating_mul(per_row);
+                    most = most
+                        .min(repeats.saturating_add(eligible.columns.len().saturating_mul(copies)));
+                }
+                *edges = edges.saturating_add(most);
+                found[relation.src_type] = found[relation.src_type].saturating_add(most);
+                draws.push(Draw {
+                    fanouts,
+                    replace,
+                    most_rows,
+                    most_edges: most,
+                });
+            }
+            hops.push(draws);
+            for (number, node_type) in graph.node_types.iter().enumerate() {
+                // A disjoint batch's id map knows no bound on its keys, and needs room for all.
+                let distinct = if is_disjoint {
+                    usize::MAX
+                } else {
+                    node_type.count
+                };
+                let limit = distinct.saturating_add(seeds[number]);
+                nodes[number] = nodes[number].saturating_add(found[number]).min(limit);
+                rows[number] = match layout {
+                    Layout::Blocks => nodes[number],
+                    Layout::Subgraph => found[number].min(distinct),
+                };
+            }
+        }
+        (Self { nodes, edges }, hops)
+    }
+
+    /// Whether the worst case is small enough to reserve memory for.
+    pub fn within_budget(&self) -> bool {
+        let sizes = self.nodes.iter().chain(&self.edges);
+        sizes.fold(0usize, |total, &size| total.saturating_add(size)) <= BUDGET
+    }
+}

@@ -1,0 +1,82 @@
+//! The edges that one batch may not draw, because of its seeds' cut-offs or its exclusions.
+
+use graph_core::{Buffer, Filter, Id, Pick, Queue, Result, SeedParts, View, Window};
+
+use crate::graph::Relation;
+use crate::seeds::Request;
+
+/// A request's time limits and excluded edges, in the backend's memory.
+pub(super) struct BatchFilter {
+    /// The first and last time that each seed may see, if the sampler is temporal.
+    limits: Option<Buffer<u64>>,
+    /// Whether only the latest edges within those limits count.
+    latest: bool,
+    excluded: Vec<Excluded>,
+}
+
+/// A [`crate::seeds::Excluded`] in the backend's memory.
+struct Excluded {
+    relation: usize,
+    positions: Buffer<u64>,
+    seed_bounds: Option<Buffer<u64>>,
+}
+
+impl BatchFilter {
+    pub fn new<I>(queue: &mut impl Queue, request: &Request<I>) -> Result<Self> {
+        let temporal = request.rules.temporal.as_ref();
+        let limits = temporal.map(|_| {
+            let limits = request.periods.iter().flatten().flat_map(|it| it.limits());
+            queue.place("limits", &limits.collect::<Vec<_>>().into())
+        });
+        let limits = limits.transpose()?;
+        let mut place = |values: &Vec<u64>| queue.place("excluded", &values.into());
+        let lists = request.excluded.iter();
+        let excluded = lists.filter(|list| !list.positions.is_empty()).map(|list| {
+            Ok(Excluded {
+                relation: list.relation,
+                seed_bounds: list.seed_bounds.as_ref().map(&mut place).transpose()?,
+                positions: place(&list.positions)?,
+            })
+        });
+        Ok(Self {
+            limits,
+            latest: temporal.is_some_and(|temporal| temporal.latest),
+            excluded: excluded.collect::<Result<_>>()?,
+        })
+    }
+
+    /// Limits a `pick` in the relation with this `number` to the edges that the batch may see. In
+    /// disjoint mode, `seed_numbers` says which seed each of the picking nodes belongs to.
+    pub fn apply<'a, I: Id>(
+        &'a self,
+        (number, relation): (usize, &'a Relation<I>),
+        seed_numbers: Option<View<'a, I>>,
+        pick: Pick<'a, I>,
+    ) -> Pick<'a, I> {
+        let excluded = self.excluded.iter().find(|list| list.relation == number);
+        let window = || {
+            Some(Window {
+                times: relation.eligible.times.as_ref()?,
+                seed_numbers: seed_numbers?,
+                limits: self.limits.as_ref()?,
+                latest: self.latest,
+            })
+        };
+        let excluded_by_seed = || {
+            Some(SeedParts {
+                bounds: excluded?.seed_bounds.as_ref()?,
+                seed_numbers: seed_numbers?,
+            })
+        };
+        Pick {
+            sparse_rows: relation.sparse_rows.as_ref().map(|sparse| &sparse.index),
+            needs_offsets: relation.sparse_rows.is_none(),
+            filter: Filter {
+                window: window(),
+                excluded: excluded.map(|list| &list.positions),
+                excluded_by_seed: excluded_by_seed(),
+            },
+            ..pick
+        }
+    }
+}

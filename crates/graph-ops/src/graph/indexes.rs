@@ -1,0 +1,108 @@
+//! Builds a relation's indexes on first use. The graph's clones share them.
+
+use std::sync::Arc;
+
+use graph_core::{Buffer, CsrParts, Id, Queue, Result, error};
+
+use super::pairs::{Listed, PairIndex};
+use super::prepare::Prepared;
+use super::relation::Relation;
+use super::twins::Twins;
+use crate::arrays::explicit_ids;
+
+impl<I: Id> Relation<I> {
+    /// The index of the `listed` edges, which is made once and shared by the graph's clones.
+    pub fn pair_index(&self, queue: &mut impl Queue, listed: Listed) -> Result<Arc<PairIndex<I>>> {
+        let cache = &self.pairs[listed as usize];
+        if let Some(index) = cache.get() {
+            return Ok(Arc::clone(index));
+        }
+        let (all, eligible) = (&self.csr, &self.eligible);
+        let (offsets, columns, edge_ids) = match listed {
+            Listed::All => (all.offsets().clone(), all.columns(), all.edge_ids()),
+            Listed::Eligible => (
+                eligible.row_offsets(queue)?,
+                &eligible.columns,
+                eligible.edge_ids.as_ref(),
+            ),
+        };
+        let times = match listed {
+            Listed::All => None,
+            Listed::Eligible => self.own_times_of_eligible(queue)?,
+        };
+        let positions = match &times {
+            Some(times) => {
+                let by_time = queue.sort_groups(&offsets, times)?;
+                let columns = queue.gather(columns, &by_time)?;
+                let by_source = queue.sort_groups(&offsets, &columns)?;
+                queue.gather(&by_time, &by_source)?
+            }
+            None => queue.sort_groups(&offsets, columns)?,
+        };
+        let times = times
+            .map(|times| queue.gather(&times, &positions))
+            .transpose()?;
+        let sources = queue.gather(columns, &positions)?;
+        queue.wait()?;
+        let index = PairIndex {
+            offsets: offsets.download()?,
+            sparse_rows: self
+                .sparse_rows
+                .as_ref()
+                .map(|sparse| sparse.index.download())
+                .transpose()?,
+            sources: sources.download()?,
+            positions: positions.download()?,
+            times: times.as_ref().map(Buffer::download).transpose()?,
+            edge_ids: edge_ids.map(Buffer::download).transpose()?,
+        };
+        Ok(Arc::clone(cache.get_or_init(|| Arc::new(index))))
+    }
+
+    /// The eligible edges' own times, in the order in which those edges are stored.
+    fn own_times_of_eligible(&self, queue: &mut impl Queue) -> Result<Option<Buffer<u64>>> {
+        let (Some(own), Some(_)) = (&self.attributes.times, &self.attributes.source_times) else {
+            return Ok(self
+                .attributes
+                .times
+                .as_ref()
+                .and(self.eligible.times.clone()));
+        };
+        // The prepared times include those of the sources. Preparing the matrix again without its
+        // edge ids shows where each eligible edge came from.
+        let csr = CsrParts {
+            edge_ids: None,
+            ..CsrParts::placed(queue, "the graph", &self.csr)?
+        };
+        let prepared = Prepared::new(queue, &csr, &self.attributes)?;
+        let origins = explicit_ids(queue, prepared.edge_ids, prepared.columns.len())?;
+        queue.gather(own, &origins).map(Some)
+    }
+
+    /// The twins of its edges, if it was read as undirected.
+    pub fn twins(&self) -> Result<Option<Arc<Twins>>> {
+        if !self.undirected || self.twins.get().is_some() {
+            return Ok(self.twins.get().cloned());
+        }
+        let edge_ids = self.csr.edge_ids().map(Buffer::to_host).transpose()?;
+        let mut self_loops = Vec::new();
+        self.for_each_edge(|src, dst, position| {
+            if src == dst {
+                self_loops.push(
+                    edge_ids
+                        .as_ref()
+                        .map_or(position as u64, |ids| ids[position]),
+                );
+            }
+        })?;
+        let twins = Twins::new(self.csr.num_entries(), self_loops);
+        let twins = twins.filter(|_| self.consecutive_ids).ok_or_else(|| {
+            error!(
+                Format,
+                "the store says that {:?} is undirected, but its edges do not come in pairs",
+                self.name
+            )
+        })?;
+        Ok(Some(Arc::clone(self.twins.get_or_init(|| Arc::new(twins)))))
+    }
+}

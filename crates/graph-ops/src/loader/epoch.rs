@@ -1,0 +1,80 @@
+//! The iterator over one epoch's batches.
+
+use std::fmt;
+use std::iter::FusedIterator;
+use std::task::Poll;
+use std::time::Duration;
+
+use graph_core::{Id, Result};
+
+use super::workers::Workers;
+use crate::Batch;
+
+/// The batches of one epoch, in order. It ends after the first error. Dropping it stops its
+/// workers, and returns once each has finished the batch that it is on.
+pub struct Epoch<I: Id> {
+    /// None after an error.
+    workers: Option<Result<Workers<Batch<I>>>>,
+    next: usize,
+    len: usize,
+}
+
+impl<I: Id> Epoch<I> {
+    pub(super) fn new(workers: Result<Workers<Batch<I>>>, next: usize, len: usize) -> Self {
+        let workers = Some(workers);
+        Self { workers, next, len }
+    }
+
+    /// How many of the epoch's batches have been given out, whatever the workers have prefetched.
+    /// Save it with the epoch's number to [resume](crate::Loader::resume) from here.
+    pub fn position(&self) -> usize {
+        self.next
+    }
+
+    /// As `next`, but `Pending` once `timeout` has passed, so that a caller can look for signals.
+    #[doc(hidden)]
+    pub fn next_within(&mut self, timeout: Duration) -> Poll<Option<Result<Batch<I>>>> {
+        let batch = match &self.workers {
+            Some(Err(error)) => Err(error.clone()),
+            Some(Ok(workers)) if self.next < self.len => match workers.take(timeout).transpose() {
+                Some(batch) => batch,
+                None => return Poll::Pending,
+            },
+            _ => return Poll::Ready(None),
+        };
+        match batch {
+            Ok(_) => self.next += 1,
+            Err(_) => self.workers = None,
+        }
+        Poll::Ready(Some(batch))
+    }
+}
+
+impl<I: Id> Iterator for Epoch<I> {
+    type Item = Result<Batch<I>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            if let Poll::Ready(batch) = self.next_within(Duration::MAX) {
+                return batch;
+            }
+        }
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let left = match &self.workers {
+            Some(Ok(_)) => self.len - self.next,
+            Some(Err(_)) => 1,
+            None => 0,
+        };
+        (left.min(1), Some(left))
+    }
+}
+
+impl<I: Id> FusedIterator for Epoch<I> {}
+
+impl<I: Id> fmt::Debug for Epoch<I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Epoch at batch {} of {}", self.next, self.len)
+    }
+}

@@ -1,0 +1,42 @@
+//! What a sampler must provide to get a [`Loader`](super::Loader).
+
+use std::fmt::Debug;
+
+use graph_core::{Cores, Id, Key, Result};
+
+use crate::Batch;
+
+/// A sampler together with its checked inputs, such as seed nodes.
+pub(crate) trait BatchSource<I: Id>: Debug + Send + Sync {
+    /// Samples the inputs at these positions. The batch must depend on nothing but the positions
+    /// and `at`.
+    fn sample(&self, at: BatchId, inputs: Vec<usize>, cores: Cores) -> Result<Batch<I>>;
+}
+
+/// A batch's place in a training run.
+#[derive(Clone, Copy, Debug)]
+pub struct BatchId {
+    /// The number of the epoch.
+    pub epoch: u64,
+    /// The batch's number within the epoch, counted over all ranks.
+    pub batch: u64,
+}
+
+/// The independent uses of a random seed. A variant's position is part of every key, so new ones
+/// go at the end.
+#[derive(Clone, Copy)]
+pub(crate) enum KeyPurpose {
+    Neighbors,
+    Shuffle,
+    Negatives,
+}
+
+impl KeyPurpose {
+    pub fn in_epoch(self, seed: u64, epoch: u64) -> Key {
+        Key::new(seed).at(self as u64).at(epoch)
+    }
+
+    pub fn in_batch(self, seed: u64, at: BatchId) -> Key {
+        self.in_epoch(seed, at.epoch).at(at.batch)
+    }
+}

@@ -1,0 +1,5 @@
+//! One module for each sampler.
+
+mod neighbor;
+
+pub use neighbor::NeighborSampler;
