@@ -102,11 +102,11 @@ impl BatchFolder {
             return Ok(());
         }
         self.remove_stale()?;
-        self.write_aside_and_rename(&path)
+        self.write_atomically(&path)
             .with_context(|| format!("cannot write {shown}"))
     }
 
-    fn write_aside_and_rename(&self, path: &Path) -> Result<()> {
+    fn write_atomically(&self, path: &Path) -> Result<()> {
         // `create_new` gives the user's usual permissions, where `tempfile`'s own are private.
         let mut partial = tempfile::Builder::new()
             .prefix(PARTIAL_PREFIX)

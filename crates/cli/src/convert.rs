@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use graph_sampling::io::{GraphFile, StoreWriter};
+use graph_sampling::io::{GraphFile, Spelling, StoreWriter};
 use graph_sampling::{Cpu, Id};
 use indicatif::HumanBytes;
 use serde::Serialize;
@@ -16,7 +16,9 @@ use crate::reading::read;
 
 pub fn run(args: &ConvertArgs) -> Result<()> {
     let started = Instant::now();
-    let writer = StoreWriter::new(&args.out).force(args.force);
+    let writer = StoreWriter::new(&args.out)
+        .spelling(Spelling::Flag)
+        .force(args.force);
     // What can be refused at once is, since reading may take minutes.
     writer.check()?;
     let tables = features::open(&args.node_features)?;

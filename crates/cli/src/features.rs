@@ -9,7 +9,7 @@ use graph_sampling::{Buffer, Cpu, ErrorKind, Features, Graph, Id};
 use crate::args::{ConvertArgs, NamedFile};
 use crate::node_type;
 
-const FROM_ONE: &str = "Small whole ids are used as they are, so there is a node 0 even if they count \
+const HINT_FOR_IDS_FROM_ONE: &str = "Small whole ids are used as they are, so there is a node 0 even if they count \
                         from 1. Give every node a row, or add --named-ids and --feature-ids to have \
                         only the nodes that edges name";
 
@@ -58,7 +58,7 @@ pub fn attach<I: Id>(
             true if rows > num_nodes => {
                 format!(". If the last nodes have no edges, add --num-nodes {rows}")
             }
-            true if rows + 1 == num_nodes => format!(". {FROM_ONE}"),
+            true if rows + 1 == num_nodes => format!(". {HINT_FOR_IDS_FROM_ONE}"),
             true => String::new(),
             false => ", one for each id in --feature-ids".to_owned(),
         };
@@ -107,7 +107,7 @@ fn row_of_each_node(path: &Path, num_nodes: usize, ids: Option<&IdTable>) -> Res
             "{path} lists {} ids, but must list each of the {num_nodes} nodes, and lacks {:?}. {}",
             nodes.len(),
             id(node),
-            ids.map_or(FROM_ONE, |_| "Give every node a row")
+            ids.map_or(HINT_FOR_IDS_FROM_ONE, |_| "Give every node a row")
         );
     }
     Ok(rows.into())

@@ -7,7 +7,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use graph_sampling::io::{Column, GraphFile, GraphReader};
+use graph_sampling::io::{Column, GraphFile, GraphReader, Spelling};
 
 use crate::output::byte_progress;
 
@@ -67,6 +67,7 @@ pub struct ReadingArgs {
 impl ReadingArgs {
     pub fn reader(&self, weighted: Option<bool>) -> GraphReader {
         let mut reader = GraphReader::new()
+            .spelling(Spelling::Flag)
             .skip_rows(self.skip_rows.unwrap_or(0))
             .mmap(self.mmap)
             .named_ids(self.named_ids)

@@ -213,6 +213,13 @@ impl<T: Element> From<Vec<T>> for Buffer<T> {
     }
 }
 
+#[doc(hidden)]
+impl<T: Number> From<HostMemory<T>> for Buffer<T> {
+    fn from(memory: HostMemory<T>) -> Self {
+        Self::from_owner(memory)
+    }
+}
+
 impl<T: Element> From<&[T]> for Buffer<T> {
     fn from(elements: &[T]) -> Self {
         // Like `to_vec`, but on huge pages, in case this becomes a graph.

@@ -1,4 +1,9 @@
 //! The limit on memory that Linux's control groups set for a container, a service or a cluster job.
+//!
+//! `Process::cgroup_limits` of `sysinfo` 0.39 cannot replace this module. It finds no limit unless
+//! the process's own group has a folder with memory files in it. That folder is missing in a
+//! container that is told the host's name for its group, as Docker does with cgroup v1, and the
+//! files are missing where only a parent group has the memory controller.
 
 use std::path::Path;
 

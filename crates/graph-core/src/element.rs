@@ -6,6 +6,8 @@ use std::hash::Hash;
 use bytemuck::{NoUninit, Pod};
 use half::{bf16, f16};
 
+use crate::DType;
+
 mod sealed {
     pub trait Sealed {}
 }
@@ -15,6 +17,10 @@ mod sealed {
 pub trait Element:
     sealed::Sealed + NoUninit + PartialEq + Debug + Display + Send + Sync + 'static
 {
+    /// This type as a value, for code that chooses by it at run time.
+    #[doc(hidden)]
+    const DTYPE: DType;
+
     /// The type as backends see it: `u8` for `bool`, otherwise the type itself.
     #[doc(hidden)]
     type Number: Number;
@@ -72,14 +78,16 @@ pub trait Float: Number + Into<f64> {}
 
 impl sealed::Sealed for bool {}
 impl Element for bool {
+    const DTYPE: DType = DType::Bool;
     type Number = u8;
     type Id = u32;
 }
 
 macro_rules! number {
-    ($type:ty, $unsigned:ty, $id:ty, $infinity:expr) => {
+    ($type:ty, $dtype:ident, $unsigned:ty, $id:ty, $infinity:expr) => {
         impl sealed::Sealed for $type {}
         impl Element for $type {
+            const DTYPE: DType = DType::$dtype;
             type Number = Self;
             type Id = $id;
         }
@@ -100,26 +108,26 @@ macro_rules! number {
 }
 
 macro_rules! integer {
-    ($type:ty, $unsigned:ty, $id:ty) => {
-        number!($type, $unsigned, $id, 0);
+    ($type:ty, $dtype:ident, $unsigned:ty, $id:ty) => {
+        number!($type, $dtype, $unsigned, $id, 0);
         impl Integer for $type {
             const LARGEST: u64 = <$type>::MAX as u64;
         }
     };
 }
 
-integer!(u8, u8, u32);
-integer!(i8, u8, i32);
-integer!(u16, u16, u32);
-integer!(i16, u16, i32);
-integer!(u32, u32, u32);
-integer!(i32, u32, i32);
-integer!(u64, u64, u64);
-integer!(i64, u64, i64);
-number!(f16, u16, u32, f16::INFINITY.to_bits() as u64);
-number!(bf16, u16, u32, bf16::INFINITY.to_bits() as u64);
-number!(f32, u32, u32, f32::INFINITY.to_bits() as u64);
-number!(f64, u64, u64, f64::INFINITY.to_bits());
+integer!(u8, U8, u8, u32);
+integer!(i8, I8, u8, i32);
+integer!(u16, U16, u16, u32);
+integer!(i16, I16, u16, i32);
+integer!(u32, U32, u32, u32);
+integer!(i32, I32, u32, i32);
+integer!(u64, U64, u64, u64);
+integer!(i64, I64, u64, i64);
+number!(f16, F16, u16, u32, f16::INFINITY.to_bits() as u64);
+number!(bf16, Bf16, u16, u32, bf16::INFINITY.to_bits() as u64);
+number!(f32, F32, u32, u32, f32::INFINITY.to_bits() as u64);
+number!(f64, F64, u64, u64, f64::INFINITY.to_bits());
 
 impl Id for u32 {}
 impl Id for i32 {}

@@ -1,5 +1,7 @@
 //! The one error type.
 
+use std::num::NonZeroI32;
+
 /// The result of anything in this library that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -10,6 +12,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    // Not a plain `i32`, so that the option fits in the padding and `Result`s stay as small.
+    os_error: Option<NonZeroI32>,
 }
 
 /// What went wrong, for programs to match on.
@@ -45,8 +49,11 @@ pub enum ErrorKind {
 impl Error {
     /// An error of the given kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let message = message.into();
-        Self { kind, message }
+        Self {
+            kind,
+            message: message.into(),
+            os_error: None,
+        }
     }
 
     /// What went wrong.
@@ -58,7 +65,22 @@ impl Error {
     #[doc(hidden)]
     #[cold]
     pub fn at(self, place: impl std::fmt::Display) -> Self {
-        Self::new(self.kind, format!("{place}: {self}"))
+        let message = format!("{place}: {self}");
+        Self { message, ..self }
+    }
+
+    /// The operating system's error number (`errno`), if this error has one.
+    #[doc(hidden)]
+    pub fn os_error(&self) -> Option<i32> {
+        self.os_error.map(NonZeroI32::get)
+    }
+
+    /// This error with the operating system's error `number`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_os_error(self, number: Option<i32>) -> Self {
+        let os_error = number.and_then(NonZeroI32::new);
+        Self { os_error, ..self }
     }
 }
 

@@ -1,12 +1,11 @@
 //! Tables with a row per node, edge or seed, of any element type.
 
-use std::any::{TypeId, type_name};
 use std::sync::Arc;
 
 use crate::host::HostMemory;
 use crate::{
-    Backend, Buffer, Cores, Element, Id, List, Loan, Location, Queue, Reading, Result, check,
-    ensure, error,
+    Backend, Buffer, Cores, DType, Element, Id, List, Loan, Location, Queue, Reading, Result,
+    check, ensure, error,
 };
 
 /// A table of features or labels: rows of equal width, one after another, of any element type.
@@ -15,9 +14,9 @@ use crate::{
 /// ([`Buffer::from_owner`]) or a device.
 #[derive(Clone, Debug)]
 pub struct Features {
-    // Invariant: these are the bytes of aligned, valid elements of the type `element`.
+    // Invariant: these are the bytes of aligned, valid elements of the type `dtype`.
     bytes: Buffer<u8>,
-    element: (TypeId, &'static str),
+    dtype: DType,
     width: usize,
     row_bytes: usize,
     row_shape: Arc<[usize]>,
@@ -40,15 +39,11 @@ impl Features {
             len: len * size_of::<T>(),
             owner: values.owner,
         };
-        let (element, row_bytes) = (
-            (TypeId::of::<T>(), type_name::<T>()),
-            width.saturating_mul(size_of::<T>()),
-        );
         Ok(Self {
             bytes,
-            element,
+            dtype: T::DTYPE,
             width,
-            row_bytes,
+            row_bytes: width.saturating_mul(size_of::<T>()),
             row_shape: [width].into(),
             loan: None,
         })
@@ -92,6 +87,12 @@ impl Features {
         self.width
     }
 
+    /// The type of the values.
+    #[doc(hidden)]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
     /// Where the values are.
     pub fn location(&self) -> Location {
         self.bytes.location()
@@ -99,12 +100,12 @@ impl Features {
 
     /// The values, row after row, without a copy. `BadOption` unless `T` is their type.
     pub fn values<T: Element>(&self) -> Result<Buffer<T>> {
-        let (id, name) = self.element;
         ensure!(
-            id == TypeId::of::<T>(),
+            self.dtype == T::DTYPE,
             BadOption,
-            "the values are {name}, but were asked for as {}",
-            type_name::<T>()
+            "the values are {}, but were asked for as {}",
+            self.dtype.rust_name(),
+            T::DTYPE.rust_name()
         );
         let Buffer { start, len, owner } = self.bytes.clone();
         Ok(Buffer {
@@ -123,7 +124,7 @@ impl Features {
         }
         let bytes = queue.place("the table", &self.bytes)?;
         queue.wait()?;
-        Ok(self.holding(bytes))
+        Ok(self.with_bytes(bytes))
     }
 
     /// This table on the host: itself if it is there already, downloaded otherwise.
@@ -135,7 +136,7 @@ impl Features {
         let (bytes, len) = (self.bytes.to_host()?, self.bytes.len());
         let mut list = List::on_host(HostMemory::zeroed(len.div_ceil(size_of::<u64>()))?);
         list.room_mut()[..len].copy_from_slice(&bytes);
-        Ok(self.holding(list.into_buffer(len)))
+        Ok(self.with_bytes(list.into_buffer(len)))
     }
 
     /// A table of these `rows`, in the memory of `backend`. `OutOfRange` if one is no row.
@@ -148,7 +149,7 @@ impl Features {
         check::reachable(queue, "the table", self.location())?;
         let rows = queue.place("rows", &rows.into())?;
         check::in_range(queue, "rows", &rows, self.num_rows(), "rows")?;
-        let selected = self.gather(queue, &rows)?.ok_or_else(moved)?;
+        let selected = self.gather(queue, &rows)?.ok_or_else(memory_was_moved)?;
         queue.wait().map(|()| selected)
     }
 
@@ -162,7 +163,7 @@ impl Features {
         };
         // Whole rows are copied into a new list, and lists are aligned for every element type.
         let bytes = queue.gather_rows(&self.bytes, self.row_bytes, rows)?;
-        Ok(Some(self.holding(bytes)))
+        Ok(Some(self.with_bytes(bytes)))
     }
 
     /// This table, to be read only for as long as `loan` lasts.
@@ -181,7 +182,7 @@ impl Features {
     /// What to hold while reading its [`bytes`](Self::bytes).
     #[doc(hidden)]
     pub fn read(&self) -> Result<Reading<'_>> {
-        Loan::read(self.loan.as_deref()).ok_or_else(moved)
+        Loan::read(self.loan.as_deref()).ok_or_else(memory_was_moved)
     }
 
     /// The values' bytes.
@@ -190,7 +191,7 @@ impl Features {
         &self.bytes
     }
 
-    fn holding(&self, bytes: Buffer<u8>) -> Self {
+    fn with_bytes(&self, bytes: Buffer<u8>) -> Self {
         let row_shape = Arc::clone(&self.row_shape);
         Self {
             bytes,
@@ -201,7 +202,7 @@ impl Features {
     }
 }
 
-fn moved() -> crate::Error {
+fn memory_was_moved() -> crate::Error {
     error!(
         Backend,
         "another thread moved an array's memory while this call was about to read it: call again"

@@ -6,17 +6,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::MmapMut;
 
-use crate::{Buffer, Number, Result, cgroup, ensure, error};
+use crate::{Number, Result, cgroup, ensure, error};
 
 const HUGE_PAGE: usize = 2 << 20;
-const SMALLEST_RETURNED: usize = 128 << 10;
+const MIN_MAPPED_POOL_BYTES: usize = 128 << 10;
 /// Smaller arrays are often room for a worst case, which is never touched.
-const SMALLEST_CLAIMED: usize = 256 << 20;
+const MIN_RESERVED_BYTES: usize = 256 << 20;
 
 /// A zeroed array of fixed length. Random reads from it miss the TLB far less than from a `Vec`.
 pub struct HostMemory<T> {
     storage: Storage<T>,
-    _claim: Option<Claim>,
+    _reservation: Option<Reservation>,
 }
 
 enum Storage<T> {
@@ -30,7 +30,7 @@ impl<T: Number> HostMemory<T> {
         let storage = Storage::zeroed(len, HUGE_PAGE)?;
         Ok(Self {
             storage,
-            _claim: None,
+            _reservation: None,
         })
     }
 
@@ -38,12 +38,15 @@ impl<T: Number> HostMemory<T> {
     /// all but small arrays are mapped and go back to the system. Large ones must fit the memory
     /// together, since several workers may each want one.
     pub fn for_a_pool(len: usize) -> Result<Self> {
-        let storage = Storage::zeroed(len, SMALLEST_RETURNED)?;
+        let storage = Storage::zeroed(len, MIN_MAPPED_POOL_BYTES)?;
         let bytes = len * size_of::<T>();
-        let _claim = (bytes >= SMALLEST_CLAIMED)
-            .then(|| Claim::new(bytes))
+        let _reservation = (bytes >= MIN_RESERVED_BYTES)
+            .then(|| Reservation::new(bytes))
             .transpose()?;
-        Ok(Self { storage, _claim })
+        Ok(Self {
+            storage,
+            _reservation,
+        })
     }
 }
 
@@ -90,23 +93,16 @@ impl<T: Number> AsRef<[T]> for HostMemory<T> {
     }
 }
 
-#[doc(hidden)]
-impl<T: Number> From<HostMemory<T>> for Buffer<T> {
-    fn from(memory: HostMemory<T>) -> Self {
-        Self::from_owner(memory)
-    }
-}
-
 /// A share of the [`memory`], until it is dropped.
-struct Claim(usize);
+struct Reservation(usize);
 
-static CLAIMED: AtomicUsize = AtomicUsize::new(0);
+static RESERVED_BYTES: AtomicUsize = AtomicUsize::new(0);
 
-impl Claim {
+impl Reservation {
     fn new(bytes: usize) -> Result<Self> {
-        let (claim, others, limit) = (
+        let (reservation, others, limit) = (
             Self(bytes),
-            CLAIMED.fetch_add(bytes, Ordering::Relaxed),
+            RESERVED_BYTES.fetch_add(bytes, Ordering::Relaxed),
             memory(),
         );
         ensure!(
@@ -115,13 +111,13 @@ impl Claim {
             "an array needs {bytes} bytes, but other batches and results hold {others} of the {limit} that \
              this process may use: make them smaller, or use fewer workers"
         );
-        Ok(claim)
+        Ok(reservation)
     }
 }
 
-impl Drop for Claim {
+impl Drop for Reservation {
     fn drop(&mut self) {
-        CLAIMED.fetch_sub(self.0, Ordering::Relaxed);
+        RESERVED_BYTES.fetch_sub(self.0, Ordering::Relaxed);
     }
 }
 

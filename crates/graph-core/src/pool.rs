@@ -15,12 +15,12 @@ const STALE_AFTER: u64 = 32;
 /// Whenever it has to allocate, it first releases the stale ones. So it holds what recent work
 /// needed, and not the most of each size that was ever needed.
 pub struct Pool<M> {
-    stock: Mutex<Stock<M>>,
+    state: Mutex<PoolState<M>>,
     limit: usize,
     process: u32,
 }
 
-struct Stock<M> {
+struct PoolState<M> {
     /// Oldest first, each with the number of requests before it came back.
     idle: BTreeMap<usize, VecDeque<(u64, M)>>,
     idle_bytes: usize,
@@ -33,7 +33,7 @@ struct Stock<M> {
 impl<M> Pool<M> {
     /// A pool that keeps at most `limit` idle bytes.
     pub fn new(limit: usize) -> Arc<Self> {
-        let stock = Mutex::new(Stock {
+        let state = Mutex::new(PoolState {
             idle: BTreeMap::new(),
             idle_bytes: 0,
             lent: 0,
@@ -42,7 +42,7 @@ impl<M> Pool<M> {
         });
         let process = std::process::id();
         Arc::new(Self {
-            stock,
+            state,
             limit,
             process,
         })
@@ -64,7 +64,7 @@ impl<M> Pool<M> {
         };
         let lent = self
             .lock()
-            .map_or(Err(Vec::new()), |mut stock| stock.lend(bytes));
+            .map_or(Err(Vec::new()), |mut state| state.lend(bytes));
         // Releasing can be slow, so it happens outside the lock.
         pooled.memory = Some(lent.map_err(drop).or_else(|()| allocate(bytes))?);
         Ok(pooled)
@@ -72,9 +72,9 @@ impl<M> Pool<M> {
 
     /// Releases every idle allocation.
     pub fn clear(&self) {
-        if let Some(mut stock) = self.lock() {
-            stock.idle.clear();
-            stock.idle_bytes = 0;
+        if let Some(mut state) = self.lock() {
+            state.idle.clear();
+            state.idle_bytes = 0;
         }
     }
 
@@ -89,22 +89,22 @@ impl<M> Pool<M> {
         bytes.next_multiple_of(step.max(256))
     }
 
-    fn give(&self, memory: Option<M>, bytes: usize) {
-        let Some(mut stock) = self.lock() else {
+    fn give_back(&self, memory: Option<M>, bytes: usize) {
+        let Some(mut state) = self.lock() else {
             return;
         };
-        stock.lent -= 1;
+        state.lent -= 1;
         let Some(memory) = memory.filter(|_| bytes <= self.limit) else {
             return;
         };
         // Sizes that no longer occur must not keep the current ones out.
-        while stock.idle_bytes + bytes > self.limit {
-            let (&largest, _) = stock.idle.last_key_value().expect("idle bytes have a size");
-            stock.remove(largest);
+        while state.idle_bytes + bytes > self.limit {
+            let (&largest, _) = state.idle.last_key_value().expect("idle bytes have a size");
+            state.remove(largest);
         }
-        stock.idle_bytes += bytes;
-        let since = stock.requests;
-        stock
+        state.idle_bytes += bytes;
+        let since = state.requests;
+        state
             .idle
             .entry(bytes)
             .or_default()
@@ -112,13 +112,13 @@ impl<M> Pool<M> {
     }
 
     /// None in a forked child, where a thread that no longer exists may hold the lock.
-    fn lock(&self) -> Option<MutexGuard<'_, Stock<M>>> {
+    fn lock(&self) -> Option<MutexGuard<'_, PoolState<M>>> {
         let ours = self.process == std::process::id();
-        ours.then(|| self.stock.lock().unwrap_or_else(PoisonError::into_inner))
+        ours.then(|| self.state.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
-impl<M> Stock<M> {
+impl<M> PoolState<M> {
     /// An idle allocation of this size, or else those that are stale.
     fn lend(&mut self, bytes: usize) -> Result<M, Vec<M>> {
         (self.requests, self.lent) = (self.requests + 1, self.lent + 1);
@@ -186,7 +186,7 @@ impl<M: DerefMut> DerefMut for Pooled<M> {
 impl<M> Drop for Pooled<M> {
     fn drop(&mut self) {
         if let Some(pool) = self.pool.upgrade() {
-            pool.give(self.memory.take(), self.bytes);
+            pool.give_back(self.memory.take(), self.bytes);
         }
     }
 }

@@ -1,16 +1,16 @@
 //! Opening a file by its contents, and saying where an error is.
 
 use std::cell::Cell;
-use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
-use graph_core::{Error, Result, ensure, error};
+use graph_core::{Result, ensure};
 
 use crate::Progress;
+use crate::errors::io_error;
 use crate::npy::{self, Array};
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
@@ -18,13 +18,13 @@ const REPORT_BYTES: u64 = 1 << 20;
 
 /// Counts the bytes that are read from a graph's files, and reports them.
 #[derive(Default)]
-pub struct Meter {
+pub struct ByteCounter {
     progress: Progress,
     done: Cell<u64>,
     pub total: Option<u64>,
 }
 
-impl Meter {
+impl ByteCounter {
     pub fn new(progress: &Progress, files: &[impl AsRef<Path>]) -> Self {
         let size = |path: &Path| Some(path.metadata().ok().filter(|file| file.is_file())?.len());
         Self {
@@ -52,9 +52,9 @@ impl Meter {
 }
 
 /// A file whose reads are counted.
-pub struct Metered<'a>(pub File, &'a Meter);
+pub struct CountedFile<'a>(pub File, &'a ByteCounter);
 
-impl Read for Metered<'_> {
+impl Read for CountedFile<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
         self.1.add(count as u64).map_err(io::Error::other)?;
@@ -62,13 +62,13 @@ impl Read for Metered<'_> {
     }
 }
 
-impl Seek for Metered<'_> {
+impl Seek for CountedFile<'_> {
     fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
         self.0.seek(position)
     }
 }
 
-impl Metered<'_> {
+impl CountedFile<'_> {
     pub fn size(&self) -> Result<u64> {
         let metadata = self.0.metadata().map_err(io_error)?;
         ensure!(
@@ -103,7 +103,7 @@ impl Binary {
 
 pub enum Input<'a> {
     Npy(Array<'a>),
-    Npz(Metered<'a>),
+    Npz(CountedFile<'a>),
     Parquet(File),
     /// Unpacked, and without its byte-order mark.
     Text(Box<dyn Read + 'a>),
@@ -111,8 +111,8 @@ pub enum Input<'a> {
 
 impl<'a> Input<'a> {
     /// Never seeks in text, so that it may come from a pipe.
-    pub fn open(path: &Path, meter: &'a Meter) -> Result<Self> {
-        let mut file = Metered(File::open(path).map_err(io_error)?, meter);
+    pub fn open(path: &Path, counter: &'a ByteCounter) -> Result<Self> {
+        let mut file = CountedFile(File::open(path).map_err(io_error)?, counter);
         let mut start = read_start(&mut file)?;
         if let Some(format) = Binary::of(&start) {
             let size = file.size()?;
@@ -142,8 +142,8 @@ impl<'a> Input<'a> {
 }
 
 /// Opens a file that must be an array.
-pub fn open_array<'a>(path: &Path, meter: &'a Meter) -> Result<Array<'a>> {
-    let file = Metered(File::open(path).map_err(io_error)?, meter);
+pub fn open_array<'a>(path: &Path, counter: &'a ByteCounter) -> Result<Array<'a>> {
+    let file = CountedFile(File::open(path).map_err(io_error)?, counter);
     let size = file.size()?;
     Array::new(file, size)
 }
@@ -153,28 +153,4 @@ fn read_start(reader: impl Read) -> Result<Vec<u8>> {
     let mut reader = reader.take(npy::MAGIC.len() as u64);
     reader.read_to_end(&mut start).map_err(io_error)?;
     Ok(start)
-}
-
-pub fn io_error(cause: io::Error) -> Error {
-    use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
-    let cause = match cause.downcast::<Error>() {
-        Ok(from_the_meter) => return from_the_meter,
-        Err(cause) => cause,
-    };
-    match cause.kind() {
-        UnexpectedEof => error!(Format, "the file is truncated: {cause}"),
-        InvalidData | InvalidInput => error!(Format, "the file is damaged: {cause}"),
-        _ => error!(Io, "{cause}"),
-    }
-}
-
-/// Puts `place` before the error's message.
-#[cold]
-pub fn at(place: impl Display, error: Error) -> Error {
-    error.at(place)
-}
-
-/// Runs `read`, and puts the file's name before its error.
-pub fn in_file<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
-    read().map_err(|error| at(path.display(), error))
 }

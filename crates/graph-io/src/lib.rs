@@ -4,16 +4,23 @@
 //! This crate promises no stability. Programs use the `io` module of `graph-sampling`.
 
 mod arrays;
+mod column;
 mod edges;
+mod errors;
+mod header;
 mod id_table;
 mod input;
 mod limits;
+mod lines;
+mod node_lookup;
 mod npy;
 mod npz;
 mod numpy;
 mod options;
 mod parquet;
+mod row;
 mod seeds;
+mod spelling;
 pub mod store;
 mod table;
 mod text;
@@ -23,11 +30,15 @@ use std::path::Path;
 use graph_core::Result;
 
 pub use arrays::{Destinations, EdgeTypes, GraphArrays, Ids};
+pub use column::Column;
+use edges::add_reverses_if_asked;
+use errors::in_file;
 pub use id_table::IdTable;
-use input::{Input, Meter, in_file};
+use input::{ByteCounter, Input};
 pub use npz::NpzWriter;
-pub use options::{Column, Progress, ReadOptions};
+pub use options::{Progress, ReadOptions};
 pub use seeds::read_seeds;
+pub use spelling::{OptionName, Spelling};
 pub use table::read_features;
 
 /// Reads a graph in any format but a store. The contents decide the format, never the name.
@@ -38,27 +49,22 @@ pub fn read_graph(path: &Path, options: &ReadOptions) -> Result<GraphArrays> {
             true => numpy::read_folder(path, options)?,
             false => parquet::read_folder(path, options)?,
         };
-        return in_file(path, || directed_as_asked(graph, options));
+        return in_file(path, || add_reverses_if_asked(graph, options));
     }
-    let meter = Meter::new(&options.progress, &[path]);
+    let counter = ByteCounter::new(&options.progress, &[path]);
     in_file(path, || {
-        let graph = match Input::open(path, &meter)? {
+        let graph = match Input::open(path, &counter)? {
             Input::Text(reader) => text::read_graph(reader, options)?,
             Input::Npy(array) => {
-                directed_as_asked(numpy::read_edge_index(array, options)?, options)?
+                add_reverses_if_asked(numpy::read_edge_index(array, options)?, options)?
             }
-            Input::Npz(file) => directed_as_asked(numpy::read_archive(file, options)?, options)?,
+            Input::Npz(file) => {
+                add_reverses_if_asked(numpy::read_archive(file, options)?, options)?
+            }
             Input::Parquet(file) => {
-                directed_as_asked(parquet::read_file(file, options, &meter)?, options)?
+                add_reverses_if_asked(parquet::read_file(file, options, &counter)?, options)?
             }
         };
-        meter.finish().map(|()| graph)
+        counter.finish().map(|()| graph)
     })
-}
-
-fn directed_as_asked(graph: GraphArrays, options: &ReadOptions) -> Result<GraphArrays> {
-    match options.undirected {
-        true => edges::add_reverses(graph),
-        false => Ok(graph),
-    }
 }

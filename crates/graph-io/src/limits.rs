@@ -5,6 +5,8 @@ use std::fmt::Display;
 use graph_core::host::ensure_fits;
 use graph_core::{Result, ensure, error};
 
+use crate::{Column, OptionName, Spelling};
+
 /// What building and sampling a graph may take for each node, even one without edges: its offset,
 /// a count while the edges are sorted, and its places among the seeds and in id tables.
 const BYTES_PER_NODE: usize = 32;
@@ -43,6 +45,7 @@ pub fn matrix_nodes(
     [rows, columns]: [u64; 2],
     entries: u64,
     num_nodes: Option<usize>,
+    spelling: Spelling,
 ) -> Result<usize> {
     let size = rows.max(columns);
     let count = usize::try_from(size).unwrap_or(usize::MAX);
@@ -50,33 +53,37 @@ pub fn matrix_nodes(
         ensure!(
             count <= num_nodes,
             OutOfRange,
-            "the matrix is {rows} by {columns}, but --num-nodes is only {num_nodes}"
+            "the matrix is {rows} by {columns}, but {option} is only {num_nodes}",
+            option = spelling.name(OptionName::NumNodes)
         );
         return Ok(num_nodes);
     }
     ensure!(
         rows == columns,
         Shape,
-        "the matrix is {rows} by {columns}, but a graph's is square. If row i and column i are the \
-         same node, add --num-nodes {size}"
+        "the matrix is {rows} by {columns}, but a graph's is square. If row i and column i are \
+         the same node, add {num_nodes}",
+        num_nodes = spelling.with(OptionName::NumNodes, size)
     );
     let limit = NODES_PER_EDGE.saturating_mul(entries).max(1 << 24);
     ensure!(
         size <= limit,
         Overflow,
         "the matrix claims {size} nodes, but with {entries} entries the limit is {limit}. To have \
-         them all, add --num-nodes {size}"
+         them all, add {num_nodes}",
+        num_nodes = spelling.with(OptionName::NumNodes, size)
     );
     nodes(count).map(|()| count)
 }
 
 /// Fails unless `id` is one of the nodes that the caller has declared.
 #[inline]
-pub fn below_num_nodes(id: i128, num_nodes: usize) -> Result<()> {
+pub fn below_num_nodes(id: i128, num_nodes: usize, spelling: Spelling) -> Result<()> {
     ensure!(
         (0..num_nodes as i128).contains(&id),
         OutOfRange,
-        "the id {id} is outside 0..{num_nodes}, which --num-nodes allows"
+        "the id {id} is outside 0..{num_nodes}, which {option} allows",
+        option = spelling.name(OptionName::NumNodes)
     );
     Ok(())
 }
@@ -104,16 +111,21 @@ pub fn known_node(id: i128, num_nodes: usize) -> Result<()> {
 
 /// Fails unless `weight`, which the file spells as `shown`, is finite and not negative.
 #[inline]
-pub fn usable_weight(weight: f64, shown: impl Display) -> Result<()> {
+pub fn usable_weight(weight: f64, shown: impl Display, spelling: Spelling) -> Result<()> {
     ensure!(
         (0.0..f64::INFINITY).contains(&weight),
         BadWeight,
         "the weight is {shown}, but weights must be finite and not negative{}",
         if weight < 0.0 {
-            ", since edges are picked in proportion to them. Signed ratings are not weights: leave \
-             out --weighted, or put _ for them in --columns"
+            format!(
+                ", since edges are picked in proportion to them. Signed ratings are not weights: \
+                 leave out {weighted}, or put {} for them in {columns}",
+                spelling.column(Column::Ignored),
+                columns = spelling.name(OptionName::Columns),
+                weighted = spelling.on(OptionName::Weighted)
+            )
         } else {
-            ""
+            String::new()
         }
     );
     Ok(())
@@ -151,6 +163,6 @@ pub fn offsets(offsets: &[u64], total: usize, things: &str) -> Result<()> {
 
 /// Whether ids that go as low as this may use a negative number for a missing value, as -1 or -999.
 /// Signed hashes go far lower.
-pub fn may_mark_a_gap(least: i64) -> bool {
+pub fn may_mark_a_missing_value(least: i64) -> bool {
     least.unsigned_abs() < ALWAYS_PLAIN
 }

@@ -8,7 +8,8 @@ use graph_core::weights::Reals;
 use graph_core::{Buffer, Error, Float, Number, Result, ensure, error};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
-use crate::input::{at, io_error};
+use crate::Spelling;
+use crate::errors::{io_error, quoted};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -121,19 +122,21 @@ impl<'a> Array<'a> {
     }
 
     /// A list of numbers, each finite and not negative.
-    pub fn read_weights(self) -> Result<Reals> {
+    pub fn read_weights(self, spelling: Spelling) -> Result<Reals> {
         self.expect_list()?;
         match (self.element.type_char(), self.element.size_field()) {
             (TypeChar::Float, 4) => self
-                .read_floats(|bits| f32::from_bits(bits as u32))
+                .read_floats(spelling, |bits| f32::from_bits(bits as u32))
                 .map(Reals::F32),
             (TypeChar::Float, 8) => self
-                .read_floats(|bits| f64::from_bits(bits as u64))
+                .read_floats(spelling, |bits| f64::from_bits(bits as u64))
                 .map(Reals::F64),
-            (TypeChar::Int | TypeChar::Bool, _) => {
-                self.read_floats(|bits| bits as f64).map(Reals::F64)
-            }
-            (TypeChar::Uint, _) => self.read_floats(|bits| bits as u64 as f64).map(Reals::F64),
+            (TypeChar::Int | TypeChar::Bool, _) => self
+                .read_floats(spelling, |bits| bits as f64)
+                .map(Reals::F64),
+            (TypeChar::Uint, _) => self
+                .read_floats(spelling, |bits| bits as u64 as f64)
+                .map(Reals::F64),
             _ => Err(error!(
                 Format,
                 "the elements are {}, but weights must be integers, float32 or float64: convert them \
@@ -143,12 +146,16 @@ impl<'a> Array<'a> {
         }
     }
 
-    fn read_floats<W: Float>(self, convert: impl Fn(i64) -> W) -> Result<Buffer<W>> {
+    fn read_floats<W: Float>(
+        self,
+        spelling: Spelling,
+        convert: impl Fn(i64) -> W,
+    ) -> Result<Buffer<W>> {
         let mut weights = HostMemory::<W>::zeroed(self.len)?;
         self.for_each_chunk_of_bits(&mut |start, chunk| {
             for ((index, weight), &bits) in (start..).zip(&mut weights[start..]).zip(chunk) {
                 *weight = convert(bits);
-                crate::limits::usable_weight((*weight).into(), *weight)
+                crate::limits::usable_weight((*weight).into(), *weight, spelling)
                     .map_err(|error| at_index(index, error))?;
             }
             Ok(())
@@ -211,7 +218,7 @@ pub fn widened(bits: i64, is_unsigned: bool) -> i128 {
 
 #[cold]
 fn at_index(index: usize, error: Error) -> Error {
-    at(format_args!("index {index}"), error)
+    error.at(format_args!("index {index}"))
 }
 
 fn decode<const SIZE: usize>(little_endian: &[u8], spare_bits: usize, bits: &mut [i64]) {
@@ -274,7 +281,7 @@ fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
         size.is_some(),
         Format,
         "the header claims more bytes than any file holds: {}",
-        crate::text::quoted(text.trim_ascii())
+        quoted(text.trim_ascii())
     );
     NpyHeader::from_reader(&bytes[..]).map_err(io_error)
 }

@@ -2,11 +2,12 @@
 
 use std::io::{self, Seek, Write};
 
-use graph_core::{Features, Id, Result, check, error};
+use graph_core::{Features, Id, Result, check};
 use npyz::{DType, WriteOptions, WriterBuilder};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipWriter};
 
+use crate::errors::os_error;
 use crate::{IdTable, table};
 
 const CHUNK_ELEMENTS: usize = 1 << 13;
@@ -94,10 +95,10 @@ impl<W: Write + Seek> NpzWriter<W> {
     /// Writes the archive's index, without which it cannot be read.
     pub fn finish(self) -> Result<()> {
         let flush = || self.0.finish()?.flush();
-        flush().map_err(|cause| error!(Io, "cannot finish the archive: {cause}"))
+        flush().map_err(|cause| os_error(cause).at("cannot finish the archive"))
     }
 }
 
 fn cannot_write(name: &str) -> impl Fn(io::Error) -> graph_core::Error {
-    move |cause| error!(Io, "cannot write the array {name}: {cause}")
+    move |cause| os_error(cause).at(format_args!("cannot write the array {name}"))
 }

@@ -11,7 +11,7 @@ use pyo3::exceptions::{PyIndexError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 /// Work on fewer elements than this takes milliseconds, too little to pay for a thread.
-const QUICK: usize = 1 << 17;
+const MIN_SIZE_FOR_A_THREAD: usize = 1 << 17;
 
 /// The size of work that may take any time.
 pub const LONG: usize = usize::MAX;
@@ -27,14 +27,14 @@ pub fn run<T: Send + 'static>(
     size: usize,
     job: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    match size < QUICK {
+    match size < MIN_SIZE_FOR_A_THREAD {
         true => py.detach(job).map_err(exception),
-        false => run_aside(py, Box::new(job), &mut || Ok(())),
+        false => run_on_new_thread(py, Box::new(job), &mut || Ok(())),
     }
 }
 
 /// Calls `meanwhile` now and then.
-fn run_aside<T: Send + 'static>(
+fn run_on_new_thread<T: Send + 'static>(
     py: Python<'_>,
     job: Box<dyn FnOnce() -> Result<T> + Send>,
     meanwhile: &mut dyn FnMut() -> PyResult<()>,
@@ -52,12 +52,12 @@ fn run_aside<T: Send + 'static>(
 
 /// The latest report of a job on files, which does stop, at its next report, once this is dropped.
 #[derive(Default)]
-pub struct Watch(Arc<Mutex<Option<Report>>>);
+pub struct ProgressRelay(Arc<Mutex<Option<Report>>>);
 
 /// Bytes so far, and their total.
 type Report = (u64, Option<u64>);
 
-impl Watch {
+impl ProgressRelay {
     pub fn reporter(&self) -> impl Fn(u64, Option<u64>) -> Result<()> + Send + Sync + use<> {
         let latest = Arc::downgrade(&self.0);
         move |done, total| {
@@ -81,7 +81,7 @@ impl Watch {
                 None => Ok(()),
             }
         };
-        let result = run_aside(py, Box::new(job), &mut pass_on)?;
+        let result = run_on_new_thread(py, Box::new(job), &mut pass_on)?;
         pass_on().map(|()| result)
     }
 }
@@ -113,16 +113,10 @@ pub fn exception(error: Error) -> PyErr {
         ErrorKind::OutOfRange => PyIndexError::new_err(message),
         ErrorKind::Backend => PyRuntimeError::new_err(message),
         // Python chooses the subclass, such as `FileNotFoundError`, by the number.
-        ErrorKind::Io => match os_error_number(&message) {
+        ErrorKind::Io => match error.os_error() {
             Some(number) => PyOSError::new_err((number, message)),
             None => PyOSError::new_err(message),
         },
         _ => PyValueError::new_err(message),
     }
-}
-
-/// An [`Error`] keeps only the text of its cause.
-fn os_error_number(message: &str) -> Option<i32> {
-    let (_, rest) = message.rsplit_once("(os error ")?;
-    rest.split_once(')')?.0.parse().ok()
 }

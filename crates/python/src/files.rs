@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use graph_core::check;
-use graph_sampling::io::{self, GraphFile, GraphReader, StoreWriter};
+use graph_sampling::io::{self, GraphFile, GraphReader, Spelling, StoreWriter};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::array::Array;
 use crate::backend::{Backend, on_backend};
-use crate::call::{LONG, Watch, exception, run};
+use crate::call::{LONG, ProgressRelay, exception, run};
 use crate::graph::Graph;
 use crate::matrix::on_width;
 
@@ -29,6 +29,7 @@ struct ReadOptions {
 impl ReadOptions {
     fn reader(self) -> graph_sampling::Result<GraphReader> {
         let mut reader = GraphReader::new()
+            .spelling(Spelling::Keyword)
             .skip_rows(self.skip_rows)
             .named_ids(self.named_ids)
             .undirected(self.undirected)
@@ -63,10 +64,10 @@ pub fn read_graph(
     wide: Option<bool>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Graph, Tables)> {
-    let watch = Watch::default();
+    let relay = ProgressRelay::default();
     let reader = options.extract::<ReadOptions>()?.reader();
-    let reader = reader.map_err(exception)?.progress(watch.reporter());
-    watch.run(py, progress, move || {
+    let reader = reader.map_err(exception)?.progress(relay.reporter());
+    relay.run(py, progress, move || {
         let file = reader.read(path)?;
         let is_large = check::fits_id::<i32>("nodes", file.num_nodes()).is_err();
         let wide = wide.unwrap_or(file.id_bits() == 64 || is_large);
@@ -96,16 +97,18 @@ pub fn write_store(
     force: bool,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<u64> {
-    let watch = Watch::default();
-    let mut writer = StoreWriter::new(path).force(force);
+    let relay = ProgressRelay::default();
+    let mut writer = StoreWriter::new(path)
+        .spelling(Spelling::Keyword)
+        .force(force);
     for (node_type, IdTable(table)) in &tables.0 {
         writer = writer.id_table(node_type, table);
     }
     for (relation, IdTable(names)) in &tables.1 {
         writer = writer.edge_type_names(relation, names);
     }
-    let writer = writer.progress(watch.reporter());
-    watch.run(py, progress, move || graph.write(&writer))
+    let writer = writer.progress(relay.reporter());
+    relay.run(py, progress, move || graph.write(&writer))
 }
 
 #[pyfunction]

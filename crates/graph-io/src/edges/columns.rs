@@ -2,8 +2,7 @@
 
 use graph_core::{Result, ensure, error};
 
-use crate::text::quoted;
-use crate::{Column, ReadOptions};
+use crate::{Column, OptionName, ReadOptions};
 
 /// The position of each column that is read.
 #[derive(Clone, Copy, Default)]
@@ -28,13 +27,19 @@ impl Columns {
             ensure!(
                 found.next().is_none(),
                 BadOption,
-                "--columns has {column} twice"
+                "{columns} has {column} twice",
+                columns = options.spelling.name(OptionName::Columns)
             );
             Ok(first)
         };
         let need = |column| {
-            find(column)?
-                .ok_or_else(|| error!(BadOption, "--columns has no {column}, but one is needed"))
+            find(column)?.ok_or_else(|| {
+                error!(
+                    BadOption,
+                    "{columns} has no {column}, but one is needed",
+                    columns = options.spelling.name(OptionName::Columns)
+                )
+            })
         };
         Ok(Self {
             ends: [need(Column::Src)?, need(Column::Dst)?],
@@ -47,152 +52,5 @@ impl Columns {
             edge_type: find(Column::Type)?,
             count: columns.len(),
         })
-    }
-
-    /// Whether a header has names for both a source and a destination.
-    pub fn names_ends(names: &[&[u8]]) -> bool {
-        let has = |end| names.iter().any(|name| role_named(name) == Some(end));
-        has(Column::Src) && has(Column::Dst)
-    }
-
-    /// Whether the ids come from columns with such names, in either direction.
-    pub fn reads_named_ends(&self, names: &[&[u8]]) -> bool {
-        Self::names_ends(
-            &self
-                .ends
-                .map(|end| names.get(end).copied().unwrap_or_default()),
-        )
-    }
-
-    /// The options overrule a header, unless they seem meant for another order of columns.
-    fn check_listed(&self, listed: &[Column], names: &[&[u8]]) -> Result<()> {
-        if !Self::names_ends(names) || self.reads_named_ends(names) {
-            return Ok(());
-        }
-        for (at, name) in names.iter().enumerate() {
-            match (role_named(name), listed.get(at)) {
-                (Some(Column::Weight | Column::Time), Some(Column::Src | Column::Dst)) => {
-                    return Err(error!(
-                        Format,
-                        "--columns has node ids in column {}, but that is called {}",
-                        at + 1,
-                        quoted(name)
-                    ));
-                }
-                (Some(Column::Src | Column::Dst), listed) => ensure!(
-                    matches!(listed, Some(Column::Src | Column::Dst | Column::Ignored)),
-                    Format,
-                    "column {} is called {}, but --columns has the node ids elsewhere. Give it src \
-                     or dst there, or _ if it holds none",
-                    at + 1,
-                    quoted(name)
-                ),
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// Fails if a header gives the columns another meaning.
-    pub fn check_names(&self, names: &[&[u8]], options: &ReadOptions) -> Result<()> {
-        if let Some(listed) = &options.columns {
-            return self.check_listed(listed, names);
-        }
-        let role = |at: usize| {
-            role_named(names[at]).or(may_count_rows(names, at).then_some(Column::Ignored))
-        };
-        let mut roles: Vec<_> = (0..names.len()).map(role).collect();
-        let expected = [
-            (Column::Src, Some(0)),
-            (Column::Dst, Some(1)),
-            (Column::Weight, self.weight),
-        ];
-        for (column, at) in expected {
-            let Some(at) = at.filter(|&at| at < names.len() && roles[at] != Some(column)) else {
-                continue;
-            };
-            let (name, read) = (quoted(names[at]), at + 1);
-            if let Some(found) = roles.iter().position(|&role| role == Some(column)) {
-                roles.iter_mut().for_each(|role| {
-                    _ = role.take_if(|role| {
-                        !expected
-                            .iter()
-                            .any(|(wanted, at)| wanted == role && at.is_some())
-                    })
-                });
-                let list: Vec<_> = roles
-                    .iter()
-                    .map(|role| role.unwrap_or(Column::Ignored).to_string())
-                    .collect();
-                let list = list[..list.len().min(20)].join(",");
-                let is_whole = list.contains("src") && list.contains("dst");
-                return Err(error!(
-                    Format,
-                    "the header has {} in column {}, but by default {column} is column {read}, {name}. \
-                     Say what each column is with --columns {}",
-                    quoted(names[found]),
-                    found + 1,
-                    if is_whole {
-                        &list
-                    } else {
-                        "and a list such as _,src,dst"
-                    }
-                ));
-            }
-            ensure!(
-                !matches!(
-                    roles[at],
-                    Some(Column::Ignored | Column::Time | Column::Weight)
-                ),
-                Format,
-                "by default {column} is column {read}, but that is called {name}{}. Say what each \
-                 column is with --columns and a list such as _,src,dst",
-                if roles[at] == Some(Column::Ignored) {
-                    ", so it may hold row numbers"
-                } else {
-                    ""
-                }
-            );
-        }
-        Ok(())
-    }
-}
-
-/// The name in lower case, without spaces or punctuation.
-fn bare(cell: &[u8]) -> Vec<u8> {
-    let mut name = cell.to_ascii_lowercase();
-    name.retain(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
-    name
-}
-
-/// Whether a column has a name for the rows' own numbers. Such a name is for nodes if no other
-/// column could have them, and in a matrix's `row,col`.
-fn may_count_rows(names: &[&[u8]], at: usize) -> bool {
-    let words = "id idx key pk no edge edgeid edgeindex eid linkid row rowid rownum rownumber";
-    let is_among =
-        |words: &str, name: &[u8]| words.split(' ').any(|word| word.as_bytes() == bare(name));
-    let is_matrix = (names.get(at + 1)).is_some_and(|next| is_among("col colid column", next));
-    names.len() > 2 && is_among(words, names[at]) && !is_matrix
-}
-
-/// What headers usually mean by this name. Row numbers are `Ignored`.
-pub fn role_named(cell: &[u8]) -> Option<Column> {
-    let name = bare(cell);
-    let name = ["id", "name", "node"]
-        .iter()
-        .fold(&name[..], |name, suffix| {
-            name.strip_suffix(suffix.as_bytes())
-                .filter(|stem| !stem.is_empty())
-                .unwrap_or(name)
-        });
-    match name {
-        b"source" | b"src" | b"from" | b"head" | b"subject" => Some(Column::Src),
-        b"destination" | b"dest" | b"dst" | b"target" | b"to" | b"tail" | b"object" => {
-            Some(Column::Dst)
-        }
-        b"weight" | b"weights" => Some(Column::Weight),
-        b"time" | b"timestamp" | b"date" => Some(Column::Time),
-        b"unnamed0" | b"indexlevel0" | b"index" => Some(Column::Ignored),
-        _ => cell.is_empty().then_some(Column::Ignored),
     }
 }

@@ -10,7 +10,7 @@ pub enum IdCell {
     /// Digits that only a name can hold: with a leading zero, or too many.
     Digits,
     /// A name among names, but a damaged or missing number among numbers, for this reason.
-    Doubtful(&'static str),
+    Ambiguous(&'static str),
     /// What a spreadsheet writes for a formula that failed.
     FailedFormula,
     /// Any other text.
@@ -23,7 +23,7 @@ const MISSING: [&str; 9] = [
 
 /// Whether programs write exactly this for a missing value. Other spellings, as in `Nan` or `Na`, may
 /// well be names.
-pub fn marks_a_gap(cell: &[u8]) -> bool {
+pub fn marks_a_missing_value(cell: &[u8]) -> bool {
     let marks = [
         "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N",
     ];
@@ -37,7 +37,7 @@ impl IdCell {
         }
         let starts_like_a_number = matches!(cell, [b'0'..=b'9' | b'+' | b'-' | b'.', ..]);
         if (MISSING.iter()).any(|word| cell.eq_ignore_ascii_case(word.as_bytes())) {
-            Self::Doubtful("may mark a missing value")
+            Self::Ambiguous("may mark a missing value")
         } else if is_failed_formula(cell) {
             Self::FailedFormula
         } else if starts_like_a_number {
@@ -62,15 +62,15 @@ impl IdCell {
             };
         }
         if has_thousands(unsigned) {
-            return Self::Doubtful("may have a thousands separator");
+            return Self::Ambiguous("may have a thousands separator");
         }
         if text.replacen(',', ".", 1).parse::<f64>().is_err() {
             return Self::Name;
         }
         match whole_number(unsigned).map(|digits| signed(&digits)) {
             Ok(Some(id)) => Self::Respelled(id),
-            Ok(None) => Self::Doubtful(ROUNDED),
-            Err(cause) => Self::Doubtful(cause),
+            Ok(None) => Self::Ambiguous(ROUNDED),
+            Err(cause) => Self::Ambiguous(cause),
         }
     }
 
@@ -87,7 +87,7 @@ impl IdCell {
     pub fn why_no_number(self) -> &'static str {
         match self {
             Self::Digits => "has a leading zero or too many digits",
-            Self::Doubtful(cause) => cause,
+            Self::Ambiguous(cause) => cause,
             _ => "is not a number",
         }
     }

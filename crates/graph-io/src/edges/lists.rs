@@ -5,36 +5,36 @@ use graph_core::{Buffer, Number, Result};
 
 use crate::{Destinations, Ids};
 
-/// A list in pieces. A `Vec` may need its old and its doubled memory at once, and aborts if it
+/// A list in chunks. A `Vec` may need its old and its doubled memory at once, and aborts if it
 /// cannot have them.
-pub struct Growing<T> {
-    pieces: Vec<HostMemory<T>>,
+pub struct ChunkedList<T> {
+    chunks: Vec<HostMemory<T>>,
     len: usize,
-    /// Unused elements at the end of the last piece.
+    /// Unused elements at the end of the last chunk.
     room: usize,
 }
 
-impl<T> Default for Growing<T> {
+impl<T> Default for ChunkedList<T> {
     fn default() -> Self {
         Self {
-            pieces: Vec::new(),
+            chunks: Vec::new(),
             len: 0,
             room: 0,
         }
     }
 }
 
-impl<T: Number> Growing<T> {
+impl<T: Number> ChunkedList<T> {
     pub fn extend<A: Copy>(&mut self, mut values: &[A], convert: impl Fn(A) -> T) -> Result<()> {
         while !values.is_empty() {
             if self.room == 0 {
                 self.room = self.len.next_power_of_two().clamp(1 << 10, 1 << 20);
-                self.pieces.push(HostMemory::zeroed(self.room)?);
+                self.chunks.push(HostMemory::zeroed(self.room)?);
             }
             let (now, later) = values.split_at(values.len().min(self.room));
-            let piece = self.pieces.last_mut().map_or(&mut [][..], |piece| piece);
-            let used = piece.len() - self.room;
-            for (to, &from) in piece[used..].iter_mut().zip(now) {
+            let chunk = self.chunks.last_mut().map_or(&mut [][..], |chunk| chunk);
+            let used = chunk.len() - self.room;
+            for (to, &from) in chunk[used..].iter_mut().zip(now) {
                 *to = convert(from);
             }
             (self.len, self.room, values) = (self.len + now.len(), self.room - now.len(), later);
@@ -43,26 +43,26 @@ impl<T: Number> Growing<T> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = T> {
-        let elements = self.pieces.iter().flat_map(|piece| piece.iter().copied());
+        let elements = self.chunks.iter().flat_map(|chunk| chunk.iter().copied());
         elements.take(self.len)
     }
 
     /// Visits the elements in slices, and frees each after its visit.
     pub fn drain(self, mut visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
         let mut left = self.len;
-        self.pieces.into_iter().try_for_each(|piece| {
-            let used = &piece[..piece.len().min(left)];
+        self.chunks.into_iter().try_for_each(|chunk| {
+            let used = &chunk[..chunk.len().min(left)];
             left -= used.len();
             visit(used)
         })
     }
 
-    /// One array, whose pages are touched only as fast as the pieces are freed.
+    /// One array, whose pages are touched only as fast as the chunks are freed.
     pub fn finish(self) -> Result<Buffer<T>> {
         let (mut whole, mut done) = (HostMemory::zeroed(self.len)?, 0);
-        self.drain(|piece| {
-            whole[done..][..piece.len()].copy_from_slice(piece);
-            done += piece.len();
+        self.drain(|chunk| {
+            whole[done..][..chunk.len()].copy_from_slice(chunk);
+            done += chunk.len();
             Ok(())
         })?;
         Ok(whole.into())
@@ -110,8 +110,8 @@ impl Range {
 /// Integers, in 32 bits up to the first block that needs more.
 #[derive(Default)]
 pub struct Integers {
-    narrow: Growing<u32>,
-    wide: Growing<i64>,
+    narrow: ChunkedList<u32>,
+    wide: ChunkedList<i64>,
     range: Range,
 }
 
@@ -139,13 +139,13 @@ impl Integers {
 
     pub fn map(self, convert: impl Fn(i64) -> i64) -> Result<Self> {
         let mut mapped = Self::default();
-        self.narrow.drain(|piece| {
-            let piece = piece.iter().map(|&value| convert(value.into()));
-            mapped.extend(&piece.collect::<Vec<_>>())
+        self.narrow.drain(|chunk| {
+            let chunk = chunk.iter().map(|&value| convert(value.into()));
+            mapped.extend(&chunk.collect::<Vec<_>>())
         })?;
-        self.wide.drain(|piece| {
-            let piece = piece.iter().map(|&value| convert(value));
-            mapped.extend(&piece.collect::<Vec<_>>())
+        self.wide.drain(|chunk| {
+            let chunk = chunk.iter().map(|&value| convert(value));
+            mapped.extend(&chunk.collect::<Vec<_>>())
         })?;
         Ok(mapped)
     }
@@ -155,25 +155,25 @@ impl Integers {
         if u32::try_from(count).is_ok() {
             return self.narrow.finish().map(Ids::U32);
         }
-        let mut all = Growing::default();
-        self.narrow.drain(|piece| all.extend(piece, u64::from))?;
-        self.wide.drain(|piece| all.extend(piece, |id| id as u64))?;
+        let mut all = ChunkedList::default();
+        self.narrow.drain(|chunk| all.extend(chunk, u64::from))?;
+        self.wide.drain(|chunk| all.extend(chunk, |id| id as u64))?;
         all.finish().map(Ids::U64)
     }
 }
 
 /// Destinations. While they are in order, each is kept once, with the position of its first edge.
 #[derive(Default)]
-pub struct Runs {
+pub struct DestinationList {
     values: Integers,
-    starts: Growing<u64>,
+    starts: ChunkedList<u64>,
     last: Option<i64>,
     len: u64,
     /// Whether `values` has become the plain list.
     is_listed: bool,
 }
 
-impl Runs {
+impl DestinationList {
     pub fn range(&self) -> Range {
         self.values.range
     }

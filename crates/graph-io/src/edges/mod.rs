@@ -2,7 +2,7 @@
 //! [`EdgeList`] joins them and numbers the nodes, so that all formats follow the same rules.
 
 mod columns;
-mod doubts;
+mod deferred_checks;
 mod id_cell;
 mod lists;
 mod numbering;
@@ -13,40 +13,42 @@ mod values;
 use graph_core::Result;
 use graph_core::weights::Reals;
 
-pub use columns::{Columns, role_named};
-pub use doubts::Doubts;
+pub use columns::Columns;
+pub use deferred_checks::DeferredChecks;
 pub use id_cell::{IdCell, is_failed_formula, looks_numeric, plain_id};
-use lists::{Growing, Integers, Runs};
+use lists::{ChunkedList, DestinationList, Integers};
 use numbering::{Names, SortedIds};
-pub use reverse::{add_reverses, repeat_rows};
-pub use rows::{Keys, Rows};
+pub use reverse::{add_reverses, add_reverses_if_asked, repeat_rows};
+pub use rows::{IdColumn, Rows};
 use values::TimeList;
 pub use values::{EXACT_IN_F64, Time};
 
-use crate::{EdgeTypes, GraphArrays, IdTable, ReadOptions, limits};
+use crate::{EdgeTypes, GraphArrays, IdTable, ReadOptions, Spelling, limits};
 
 /// The edges so far.
 #[derive(Default)]
 pub struct EdgeList {
     sources: Integers,
-    destinations: Runs,
+    destinations: DestinationList,
     /// From the first id that is no integer, both lists hold numbers of these names.
     names: Option<Names>,
-    weights: Option<Growing<f64>>,
+    weights: Option<ChunkedList<f64>>,
     times: Option<TimeList>,
     types: Option<(Integers, Names)>,
     num_nodes: Option<usize>,
-    pub doubts: Doubts,
+    spelling: Spelling,
+    pub checks: DeferredChecks,
 }
 
 impl EdgeList {
     pub fn new(columns: &Columns, options: &ReadOptions) -> Self {
         Self {
             names: options.named_ids.then(Names::default),
-            weights: columns.weight.map(|_| Growing::default()),
+            weights: columns.weight.map(|_| ChunkedList::default()),
             times: columns.time.map(|_| TimeList::default()),
             types: columns.edge_type.map(|_| Default::default()),
             num_nodes: options.num_nodes,
+            spelling: options.spelling,
             ..Self::default()
         }
     }
@@ -74,7 +76,7 @@ impl EdgeList {
         if let Some((types, names)) = &mut self.types {
             types.extend(&names.numbers(rows.types.names())?)?;
         }
-        self.doubts.merge(std::mem::take(&mut rows.doubts));
+        self.checks.merge(std::mem::take(&mut rows.checks));
         rows.clear();
         Ok(())
     }
@@ -88,7 +90,7 @@ impl EdgeList {
         self.destinations.extend(ids)
     }
 
-    fn append_named(&mut self, sources: &mut Keys, destinations: &mut Keys) -> Result<()> {
+    fn append_named(&mut self, sources: &mut IdColumn, destinations: &mut IdColumn) -> Result<()> {
         let Some(names) = &mut self.names else {
             self.name_earlier_edges()?;
             return self.append_named(sources, destinations);
@@ -120,12 +122,13 @@ impl EdgeList {
     pub fn finish(self) -> Result<GraphArrays> {
         let (mut sources, mut destinations) = (self.sources, self.destinations);
         let range = sources.range().join(destinations.range());
-        self.doubts.check_values()?;
-        self.doubts.check_negative_ids(range.least)?;
-        self.doubts
+        self.checks.check_values()?;
+        self.checks.check_negative_ids(range.least, self.spelling)?;
+        self.checks
             .check_counts(&sources, &destinations, self.names.is_some())?;
         let (num_nodes, id_table) = if let Some(names) = self.names {
-            self.doubts.check_names(&names, &sources, &destinations)?;
+            self.checks
+                .check_names(&names, &sources, &destinations, self.spelling)?;
             (names.len(), Some(names.into_table()?))
         } else if let Some(num_nodes) = self.num_nodes {
             (num_nodes, None)
@@ -140,7 +143,7 @@ impl EdgeList {
         };
         limits::nodes(num_nodes)?;
         let destinations = destinations.finish(num_nodes)?;
-        let weights = self.weights.map(Growing::finish).transpose()?;
+        let weights = self.weights.map(ChunkedList::finish).transpose()?;
         Ok(GraphArrays {
             num_nodes,
             inferred_count: self.num_nodes.is_none() && id_table.is_none(),

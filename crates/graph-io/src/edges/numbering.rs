@@ -67,7 +67,7 @@ impl Names {
         let hashed: Vec<_> = names.map(|name| (name, self.hash(name))).collect();
         let mut numbers = Vec::with_capacity(hashed.len());
         for batch in hashed.chunks(BATCH) {
-            self.warm(batch);
+            self.prefetch(batch);
             for &(name, hash) in batch {
                 numbers.push(self.number(name, hash)?);
             }
@@ -77,7 +77,7 @@ impl Names {
 
     /// Brings these names into the cache. A lookup is three misses in a chain, but in a loop of its
     /// own each link overlaps with the other names'.
-    fn warm(&self, batch: &[(&[u8], u32)]) {
+    fn prefetch(&self, batch: &[(&[u8], u32)]) {
         let mut places = [0; BATCH];
         for (place, &(_, hash)) in places.iter_mut().zip(batch) {
             let found = self.index.find(spread(hash), |&(other, _)| other == hash);

@@ -5,7 +5,15 @@ use graph_core::parts::TimeValues;
 use graph_core::weights::Reals;
 use graph_core::{Buffer, Id, Number, Result};
 
-use crate::{Destinations, GraphArrays, Ids, limits};
+use crate::{Destinations, GraphArrays, Ids, ReadOptions, limits};
+
+/// Applies [`add_reverses`] if the options ask for an undirected graph.
+pub fn add_reverses_if_asked(graph: GraphArrays, options: &ReadOptions) -> Result<GraphArrays> {
+    match options.undirected {
+        true => add_reverses(graph),
+        false => Ok(graph),
+    }
+}
 
 /// Appends the reverse of every edge but self-loops, in order and with the same values.
 pub fn add_reverses(graph: GraphArrays) -> Result<GraphArrays> {

@@ -5,21 +5,21 @@ use std::io::Write;
 
 use graph_core::{Result, ensure, error};
 
-use super::id_cell::marks_a_gap;
+use super::id_cell::marks_a_missing_value;
 use super::values::{Time, parse_number, parse_time};
-use super::{Doubts, IdCell};
-use crate::text::quoted;
-use crate::{ReadOptions, limits};
+use super::{DeferredChecks, IdCell};
+use crate::errors::quoted;
+use crate::{OptionName, ReadOptions, Spelling, limits};
 
 /// A column of ids: integers up to the first that is not one, and from then on all names.
 #[derive(Default)]
-pub struct Keys {
+pub struct IdColumn {
     integers: Vec<i64>,
     bytes: Vec<u8>,
     ends: Vec<usize>,
 }
 
-impl Keys {
+impl IdColumn {
     pub fn integers(&self) -> Option<&[i64]> {
         self.ends.is_empty().then_some(&self.integers)
     }
@@ -61,12 +61,12 @@ impl Keys {
 /// that before an error, but a doubt has to keep it for later.
 #[derive(Default)]
 pub struct Rows {
-    pub sources: Keys,
-    pub destinations: Keys,
+    pub sources: IdColumn,
+    pub destinations: IdColumn,
     pub weights: Vec<f64>,
     pub times: Vec<Time>,
-    pub types: Keys,
-    pub doubts: Doubts,
+    pub types: IdColumn,
+    pub checks: DeferredChecks,
 }
 
 const ENDS: [&str; 2] = ["source", "destination"];
@@ -84,7 +84,7 @@ impl Rows {
         self.types.clear();
     }
 
-    fn keys(&mut self, end: usize) -> &mut Keys {
+    fn keys(&mut self, end: usize) -> &mut IdColumn {
         match end {
             0 => &mut self.sources,
             _ => &mut self.destinations,
@@ -110,35 +110,39 @@ impl Rows {
         match kind {
             IdCell::Integer(id) => return self.push_integer_id(end, id, options, place),
             IdCell::Respelled(id) => {
-                self.doubts.respelled.get_or_insert_with(shown);
+                self.checks.respelled.get_or_insert_with(shown);
                 return self.push_integer_id(end, id, options, place);
             }
             IdCell::FailedFormula => {
                 return Err(error!(
                     Format,
-                    "the {role} {} is a spreadsheet's error. If it is a name, add --named-ids",
-                    quoted(cell)
+                    "the {role} {} is a spreadsheet's error. If it is a name, add {named_ids}",
+                    quoted(cell),
+                    named_ids = options.spelling.on(OptionName::NamedIds)
                 ));
             }
             IdCell::Digits => {}
-            IdCell::Doubtful(_) | IdCell::Name => {
-                self.doubts.text_ids += 1;
+            IdCell::Ambiguous(_) | IdCell::Name => {
+                self.checks.text_ids += 1;
                 let cause = || format!("{} {}", shown(), kind.why_no_number());
-                self.doubts.first_text.get_or_insert_with(cause);
+                self.checks.first_text.get_or_insert_with(cause);
             }
         }
         ensure!(
             options.num_nodes.is_none(),
             Format,
-            "the {role} {} {}, but with --num-nodes ids are whole numbers from 0",
+            "the {role} {} {}, but with {option} ids are whole numbers from 0",
             quoted(cell),
-            kind.why_no_number()
+            kind.why_no_number(),
+            option = options.spelling.name(OptionName::NumNodes)
         );
         ensure!(
-            kind == IdCell::Name || !marks_a_gap(cell),
+            kind == IdCell::Name || !marks_a_missing_value(cell),
             Format,
-            "the {role} {} may mark a missing value. Remove such rows or, if it is a name, add --named-ids",
-            quoted(cell)
+            "the {role} {} may mark a missing value. Remove such rows or, if it is a name, add \
+             {named_ids}",
+            quoted(cell),
+            named_ids = options.spelling.on(OptionName::NamedIds)
         );
         self.keys(end).push_name(cell);
         Ok(())
@@ -153,25 +157,43 @@ impl Rows {
         place: &dyn Display,
     ) -> Result<()> {
         if let Some(num_nodes) = options.num_nodes {
-            limits::below_num_nodes(id.into(), num_nodes)?;
+            limits::below_num_nodes(id.into(), num_nodes, options.spelling)?;
         }
         if id < 0 && !options.named_ids {
             let shown = || format!("{place}: the {} {id}", ENDS[end]);
-            self.doubts.negative.get_or_insert_with(shown);
+            self.checks.negative.get_or_insert_with(shown);
         }
         self.keys(end).push_integer(id);
         Ok(())
     }
 
-    pub fn push_weight(&mut self, cell: &[u8], place: &dyn Display) -> Result<()> {
-        let weight = parse_number("weight", cell, &mut self.doubts.weights, place)?;
-        limits::usable_weight(weight, cell[..cell.len().min(80)].escape_ascii())?;
+    pub fn push_weight(
+        &mut self,
+        cell: &[u8],
+        place: &dyn Display,
+        spelling: Spelling,
+    ) -> Result<()> {
+        let weight = parse_number("weight", cell, &mut self.checks.weights, place, spelling)?;
+        limits::usable_weight(weight, cell[..cell.len().min(80)].escape_ascii(), spelling)?;
         self.weights.push(weight);
         Ok(())
     }
 
-    pub fn push_time(&mut self, cell: &[u8], place: &dyn Display) -> Result<()> {
-        parse_time(cell, &mut self.doubts, place).map(|time| self.times.push(time))
+    pub fn push_time(
+        &mut self,
+        cell: &[u8],
+        place: &dyn Display,
+        spelling: Spelling,
+    ) -> Result<()> {
+        let checks = &mut self.checks;
+        let time = parse_time(
+            cell,
+            &mut checks.numbers_and_dates,
+            &mut checks.times,
+            place,
+            spelling,
+        );
+        time.map(|time| self.times.push(time))
     }
 
     pub fn push_type(&mut self, cell: &[u8]) -> Result<()> {

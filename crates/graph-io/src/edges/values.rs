@@ -6,10 +6,11 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use graph_core::parts::{self, TimeValues};
 use graph_core::{Result, ensure, error};
 
+use super::IdCell;
 use super::id_cell::{has_thousands, plain_id};
-use super::lists::Growing;
-use super::{Doubts, IdCell};
-use crate::text::quoted;
+use super::lists::ChunkedList;
+use crate::errors::quoted;
+use crate::{OptionName, Spelling};
 
 /// Every integer up to this is exact as an `f64`.
 pub const EXACT_IN_F64: u64 = 1 << 53;
@@ -35,14 +36,14 @@ impl Decimals {
         let Some(number) = &self.first_comma else {
             return Ok(());
         };
-        let doubt = match &self.first_point {
+        let problem = match &self.first_point {
             Some(point) => format!("has a comma, but the one on {point} has a point"),
             None if self.commas_are_decimal => return Ok(()),
             None => "has either a decimal comma or a thousands separator".to_owned(),
         };
         Err(error!(
             Format,
-            "{number} {doubt}: write numbers with a decimal point and no thousands separator"
+            "{number} {problem}: write numbers with a decimal point and no thousands separator"
         ))
     }
 }
@@ -52,11 +53,13 @@ pub fn parse_number(
     cell: &[u8],
     decimals: &mut Decimals,
     place: &dyn Display,
+    spelling: Spelling,
 ) -> Result<f64> {
     ensure!(
         !cell.is_empty(),
         Format,
-        "the {role} is missing. --columns says which column has it"
+        "the {role} is missing. {columns} says which column has it",
+        columns = spelling.name(OptionName::Columns)
     );
     let text = str::from_utf8(cell).unwrap_or_default();
     if decimals.first_point.is_none() && cell.contains(&b'.') {
@@ -76,8 +79,9 @@ pub fn parse_number(
         };
         error!(
             Format,
-            "the {role} {} is not a number{dates}. --columns says which column has it",
-            quoted(cell)
+            "the {role} {} is not a number{dates}. {columns} says which column has it",
+            quoted(cell),
+            columns = spelling.name(OptionName::Columns)
         )
     })
 }
@@ -113,10 +117,16 @@ impl Time {
     }
 }
 
-pub fn parse_time(cell: &[u8], doubts: &mut Doubts, place: &dyn Display) -> Result<Time> {
+pub fn parse_time(
+    cell: &[u8],
+    first_number_and_date: &mut [Option<String>; 2],
+    decimals: &mut Decimals,
+    place: &dyn Display,
+    spelling: Spelling,
+) -> Result<Time> {
     let is_date = matches!(cell, [b'0'..=b'9', _, _, _, b'-', b'0'..=b'9', _, b'-', ..]);
     let shown = || format!("{place}: the time {}", quoted(cell));
-    doubts.numbers_and_dates[usize::from(is_date)].get_or_insert_with(shown);
+    first_number_and_date[usize::from(is_date)].get_or_insert_with(shown);
     if let Some((time, [])) = plain_id(cell) {
         return Ok(Time::Whole(time as i64));
     }
@@ -130,7 +140,7 @@ pub fn parse_time(cell: &[u8], doubts: &mut Doubts, place: &dyn Display) -> Resu
     if let Ok(time) = text.parse() {
         return Ok(Time::Whole(time));
     }
-    let time = parse_number("time", cell, &mut doubts.times, place)?;
+    let time = parse_number("time", cell, decimals, place, spelling)?;
     ensure!(
         !text.contains("E+") || IdCell::of(cell).is_integer() || text.len() > 16,
         Format,
@@ -161,8 +171,8 @@ fn parse_date(text: &str) -> Option<NaiveDateTime> {
 /// Times that are integers up to the first block with a fraction.
 #[derive(Default)]
 pub struct TimeList {
-    whole: Growing<i64>,
-    real: Option<Growing<f64>>,
+    whole: ChunkedList<i64>,
+    real: Option<ChunkedList<f64>>,
 }
 
 fn exactly(time: i64) -> Result<f64> {
@@ -184,9 +194,9 @@ impl TimeList {
             return self.whole.extend(&whole, |time| time);
         }
         let real = self.real.get_or_insert_default();
-        std::mem::take(&mut self.whole).drain(|piece| {
-            let piece: Result<Vec<_>> = piece.iter().copied().map(exactly).collect();
-            real.extend(&piece?, |time| time)
+        std::mem::take(&mut self.whole).drain(|chunk| {
+            let chunk: Result<Vec<_>> = chunk.iter().copied().map(exactly).collect();
+            real.extend(&chunk?, |time| time)
         })?;
         let floats = times.iter().map(|time| match *time {
             Time::Whole(time) => exactly(time),

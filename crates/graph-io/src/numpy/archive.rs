@@ -9,20 +9,21 @@ use zip::result::ZipError;
 use super::edge_index::{has_edge_shape, read_edge_index};
 use super::lists::{read_ids, read_offsets, read_weights};
 use crate::edges::repeat_rows;
-use crate::input::{Metered, at, io_error};
+use crate::errors::io_error;
+use crate::errors::quoted;
+use crate::input::CountedFile;
 use crate::npy::Array;
-use crate::text::quoted;
 use crate::{Destinations, GraphArrays, Ids, ReadOptions, limits};
 
 /// Deflate cannot do better.
 const MAX_COMPRESSION: u64 = 1032;
 
 struct Archive<'a> {
-    zip: ZipArchive<BufReader<Metered<'a>>>,
+    zip: ZipArchive<BufReader<CountedFile<'a>>>,
     size: u64,
 }
 
-pub fn read_archive(file: Metered, options: &ReadOptions) -> Result<GraphArrays> {
+pub fn read_archive(file: CountedFile, options: &ReadOptions) -> Result<GraphArrays> {
     let size = file.size()?;
     let zip = ZipArchive::new(BufReader::new(file)).map_err(zip_error)?;
     let mut archive = Archive { zip, size };
@@ -66,7 +67,7 @@ impl Archive<'_> {
             });
         opened
             .and_then(read)
-            .map_err(|error| at(name.escape_debug(), error))
+            .map_err(|error| error.at(name.escape_debug()))
     }
 
     /// `edge_index`, or else the only array that could be one.
@@ -129,7 +130,8 @@ impl Archive<'_> {
         })?;
         let num_edges = self.read("data.npy", |array| Ok(array.len))?;
         limits::listed_edges(num_edges)?;
-        let num_nodes = limits::matrix_nodes(shape, num_edges as u64, options.num_nodes)?;
+        let num_nodes =
+            limits::matrix_nodes(shape, num_edges as u64, options.num_nodes, options.spelling)?;
         let [rows, columns] = [0, 1]
             .map(|axis| self.read_axis(names[axis], shape[axis] as usize, num_edges, num_nodes));
         let sources = match rows? {
@@ -141,7 +143,9 @@ impl Archive<'_> {
         };
         let mut graph = GraphArrays::new(num_nodes, sources, columns?);
         if options.weighted() {
-            graph.weights = Some(self.read("data.npy", |array| read_weights(array, num_edges))?);
+            graph.weights = Some(self.read("data.npy", |array| {
+                read_weights(array, num_edges, options.spelling)
+            })?);
         }
         Ok(graph)
     }

@@ -4,16 +4,15 @@ use graph_core::{Result, ensure, error};
 use npyz::Order;
 
 use crate::edges::{Columns, EdgeList, column_of_pairs};
-use crate::input::at;
 use crate::npy::{Array, widened};
-use crate::{GraphArrays, IdTable, ReadOptions, limits};
+use crate::{Column, GraphArrays, IdTable, OptionName, ReadOptions, limits};
 
 pub fn has_edge_shape(array: &Array) -> bool {
     matches!(array.shape[..], [2, _] | [_, 2])
 }
 
 pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArrays> {
-    options.allow_only(&["--columns"], "a NumPy array")?;
+    options.allow_only(&[OptionName::Columns], "a NumPy array")?;
     let (shape, order) = (array.shape.clone(), array.order);
     ensure!(
         has_edge_shape(&array),
@@ -30,7 +29,8 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
     ensure!(
         !options.weighted(),
         Format,
-        "an array of edges has no weights: leave out --weighted"
+        "an array of edges has no weights: leave out {weighted}",
+        weighted = options.spelling.on(OptionName::Weighted)
     );
     let columns = Columns::of(options)?;
     ensure!(
@@ -39,7 +39,10 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
             .as_ref()
             .is_none_or(|columns| columns.len() == 2),
         BadOption,
-        "for a NumPy array, --columns is src,dst or dst,src"
+        "for a NumPy array, {columns} is {} or {}",
+        options.spelling.list(&[Column::Src, Column::Dst]),
+        options.spelling.list(&[Column::Dst, Column::Src]),
+        columns = options.spelling.name(OptionName::Columns)
     );
     // Naming the columns is what makes a [2, 2] array an [E, 2].
     let has_row_per_edge = shape[1] == 2 && (shape[0] != 2 || options.columns.is_some());
@@ -58,8 +61,9 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
     array.for_each_chunk(|start, chunk| {
         if let Some(num_nodes) = options.num_nodes {
             for (position, &id) in (start..).zip(chunk) {
-                let checked = limits::below_num_nodes(widened(id, is_unsigned), num_nodes);
-                checked.map_err(|error| at(place(position), error))?;
+                let checked =
+                    limits::below_num_nodes(widened(id, is_unsigned), num_nodes, options.spelling);
+                checked.map_err(|error| error.at(place(position)))?;
             }
         }
         least = chunk.iter().copied().fold(least, i64::min);
@@ -73,13 +77,13 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
         extend(0, first).and_then(|()| extend(1, second))
     })?;
     if let Some((position, id)) =
-        first_negative.filter(|_| !is_unsigned && limits::may_mark_a_gap(least))
+        first_negative.filter(|_| !is_unsigned && limits::may_mark_a_missing_value(least))
     {
         let error = error!(
             OutOfRange,
             "the id {id} is negative, which may mark padding or a missing value: remove such edges"
         );
-        return Err(at(place(position), error));
+        return Err(error.at(place(position)));
     }
     let mut graph = list.finish()?;
     if let Some(ids) = graph

@@ -4,7 +4,7 @@ use graph_core::weights::Reals;
 use graph_core::{Buffer, Result, ensure};
 
 use crate::npy::Array;
-use crate::{Ids, limits};
+use crate::{Ids, Spelling, limits};
 
 /// Offsets into the `num_edges` elements of `indices.npy`. Those of the `num_nodes` that have no row
 /// get empty ones.
@@ -31,12 +31,12 @@ pub fn read_ids(array: Array, bound: usize, num_nodes: usize) -> Result<Ids> {
     })
 }
 
-pub fn read_weights(array: Array, num_edges: usize) -> Result<Reals> {
+pub fn read_weights(array: Array, num_edges: usize, spelling: Spelling) -> Result<Reals> {
     ensure!(
         array.len == num_edges,
         Shape,
         "there are {} weights for {num_edges} edges",
         array.len
     );
-    array.read_weights()
+    array.read_weights(spelling)
 }

@@ -1,7 +1,6 @@
 //! Parquet tables, read a column at a time and without Arrow.
 
 mod column;
-mod moved;
 mod parts;
 
 use std::fmt;
@@ -15,30 +14,31 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
 
 use crate::edges::{Columns, EXACT_IN_F64, EdgeList, Rows, Time};
-use crate::input::{Meter, at, in_file, io_error};
-use crate::{Column, GraphArrays, ReadOptions, limits};
+use crate::errors::{in_file, io_error};
+use crate::header::DisplacedColumns;
+use crate::input::ByteCounter;
+use crate::{Column, GraphArrays, OptionName, ReadOptions, limits};
 use column::{Value, Values};
-use moved::Moved;
 
 const BATCH_ROWS: usize = 1 << 14;
 
-pub fn read_file(file: File, options: &ReadOptions, meter: &Meter) -> Result<GraphArrays> {
-    let mut table = Table::new(options, meter)?;
+pub fn read_file(file: File, options: &ReadOptions, counter: &ByteCounter) -> Result<GraphArrays> {
+    let mut table = Table::new(options, counter)?;
     table.add(file, "", &[])?;
     table.list.finish()
 }
 
 pub fn read_folder(folder: &Path, options: &ReadOptions) -> Result<GraphArrays> {
     let parts = parts::list(folder)?;
-    let meter = Meter::new(&options.progress, &parts);
+    let counter = ByteCounter::new(&options.progress, &parts);
     in_file(folder, || {
-        let mut table = Table::new(options, &meter)?;
+        let mut table = Table::new(options, &counter)?;
         for path in &parts {
             let name = path.strip_prefix(folder).unwrap_or(path);
             let file = in_file(name, || File::open(path).map_err(io_error))?;
             table.add(file, &format!("{}: ", name.display()), &parts::keys(name))?;
         }
-        meter.finish()?;
+        counter.finish()?;
         table.list.finish()
     })
 }
@@ -57,7 +57,7 @@ impl fmt::Display for Place<'_> {
 
 struct Table<'a> {
     options: &'a ReadOptions,
-    meter: &'a Meter,
+    counter: &'a ByteCounter,
     columns: Columns,
     /// The columns that are read, with their positions.
     wanted: Vec<(Column, usize)>,
@@ -87,8 +87,8 @@ fn check_codec(codec: Compression) -> Result<()> {
 }
 
 impl<'a> Table<'a> {
-    fn new(options: &'a ReadOptions, meter: &'a Meter) -> Result<Self> {
-        options.allow_only(&["--columns", "--named-ids"], "Parquet")?;
+    fn new(options: &'a ReadOptions, counter: &'a ByteCounter) -> Result<Self> {
+        options.allow_only(&[OptionName::Columns, OptionName::NamedIds], "Parquet")?;
         let columns = Columns::of(options)?;
         let wanted = [
             (Column::Src, Some(columns.ends[0])),
@@ -99,7 +99,7 @@ impl<'a> Table<'a> {
         ];
         Ok(Self {
             options,
-            meter,
+            counter,
             columns,
             wanted: wanted
                 .into_iter()
@@ -117,7 +117,10 @@ impl<'a> Table<'a> {
             self.add_unguarded(file, part, partition_keys)
         }));
         let added = added.unwrap_or_else(|_| Err(error!(Format, "the Parquet file is damaged")));
-        added.map_err(|error| Error::new(error.kind(), format!("{part}{error}")))
+        added.map_err(|error| match part.strip_suffix(": ") {
+            Some(name) => error.at(name),
+            None => error,
+        })
     }
 
     fn add_unguarded(&mut self, file: File, part: &str, partition_keys: &[String]) -> Result<()> {
@@ -149,15 +152,17 @@ impl<'a> Table<'a> {
         let fields = schema.root_schema().get_fields();
         let all: Vec<_> = fields.iter().map(|field| field.name()).collect();
         let header: Vec<_> = all.iter().map(|name| name.as_bytes()).collect();
-        Moved::of(file, partition_keys).check(&all, &self.columns, self.options)?;
+        DisplacedColumns::of(file, partition_keys).check(&all, &self.columns, self.options)?;
         self.columns.check_names(&header, self.options)?;
         let (mut leaves, mut names) = (Vec::new(), Vec::new());
         for &(role, at) in &self.wanted {
             ensure!(
                 at < fields.len(),
                 Format,
-                "{role} would be column {}, but the table has only {all:?}. --columns says what each is",
-                at + 1
+                "{role} would be column {}, but the table has only {all:?}. {columns} says what \
+                 each is",
+                at + 1,
+                columns = self.options.spelling.name(OptionName::Columns)
             );
             let is_leaf = |&leaf: &usize| {
                 schema.get_column_root_idx(leaf) == at && schema.column(leaf).max_rep_level() == 0
@@ -166,7 +171,13 @@ impl<'a> Table<'a> {
                 .find(is_leaf)
                 .filter(|_| fields[at].is_primitive());
             leaves.push(leaf.ok_or_else(|| {
-                error!(Format, "{role} would be {:?}, which holds lists or records. --columns says what each column is", all[at])
+                error!(
+                    Format,
+                    "{role} would be {:?}, which holds lists or records. {columns} says what each \
+                     column is",
+                    all[at],
+                    columns = self.options.spelling.name(OptionName::Columns)
+                )
             })?);
             names.push(all[at].to_owned());
         }
@@ -202,11 +213,11 @@ impl<'a> Table<'a> {
                         ..*place
                     };
                     let pushed = push(&mut rows, role, value, self.options, &place);
-                    pushed.map_err(|error| at(format_args!("row {}", place.row), error))
+                    pushed.map_err(|error| error.at(format_args!("row {}", place.row)))
                 })?;
             }
             self.list.append(&mut rows)?;
-            self.meter.add((bytes_per_row * len as f64) as u64)?;
+            self.counter.add((bytes_per_row * len as f64) as u64)?;
             place.row += len;
         }
         Ok(())
@@ -224,7 +235,8 @@ fn push(
     let wrong_kind = |kind| {
         Err(error!(
             Format,
-            "the {role} is {kind}. --columns says what each column is"
+            "the {role} is {kind}. {columns} says what each column is",
+            columns = options.spelling.name(OptionName::Columns)
         ))
     };
     match (role, value) {
@@ -244,7 +256,7 @@ fn push(
         (Column::Time, Value::Float(time, _)) => {
             Time::of_float(time).map(|time| rows.times.push(time))
         }
-        (Column::Time, Value::Text(text)) => rows.push_time(text, place),
+        (Column::Time, Value::Text(text)) => rows.push_time(text, place, options.spelling),
         (Column::Weight, Value::Integer(weight)) => push(
             rows,
             role,
@@ -253,9 +265,10 @@ fn push(
             place,
         ),
         (Column::Weight, Value::Float(weight, _)) => {
-            limits::usable_weight(weight, weight).map(|()| rows.weights.push(weight))
+            limits::usable_weight(weight, weight, options.spelling)
+                .map(|()| rows.weights.push(weight))
         }
-        (Column::Weight, Value::Text(text)) => rows.push_weight(text, place),
+        (Column::Weight, Value::Text(text)) => rows.push_weight(text, place, options.spelling),
         (_, Value::Float(id, exact)) if id.fract() == 0.0 && id.abs() < exact as f64 => {
             push(rows, role, Value::Integer(id as i64), options, place)
         }

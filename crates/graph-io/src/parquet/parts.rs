@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use graph_core::{Result, ensure};
 
 use crate::Column;
-use crate::edges::role_named;
-use crate::input::{Input, Meter, in_file, io_error};
+use crate::errors::{in_file, io_error};
+use crate::header::role_named;
+use crate::input::{ByteCounter, Input};
 
 /// Partitions are a few levels deep. A link that leads in a circle is not.
 const MAX_DEPTH: usize = 16;
@@ -72,7 +73,10 @@ fn collect(folder: &Path, depth: usize, parts: &mut Vec<PathBuf>) -> Result<()> 
         }
         in_file(&path, || {
             let is_part = path.is_file()
-                && matches!(Input::open(&path, &Meter::default()), Ok(Input::Parquet(_)));
+                && matches!(
+                    Input::open(&path, &ByteCounter::default()),
+                    Ok(Input::Parquet(_))
+                );
             ensure!(
                 is_part,
                 Format,

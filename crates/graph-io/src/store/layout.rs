@@ -10,7 +10,6 @@ use graph_core::{Buffer, Element, Features, Id, Result, ensure};
 use super::manifest::{EdgeTypes, Extra, Ids, Manifest, NodeType, Relation, Table};
 use super::{IdTables, ensure_an_id_each};
 use crate::IdTable;
-use crate::table::ElementType;
 
 /// The manifest of a graph's store, and its arrays by file name.
 pub fn lay_out<I: Id>(
@@ -157,7 +156,7 @@ impl Layout {
         let table = |(number, (name, table)): (usize, &(Arc<str>, Features))| Table {
             name: Arc::clone(name),
             file: self.add(&format!("features-{number}"), table.clone()),
-            dtype: ElementType::of(table).name.to_owned(),
+            dtype: table.dtype().name().to_owned(),
         };
         tables.iter().enumerate().map(table).collect()
     }

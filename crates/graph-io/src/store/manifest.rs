@@ -9,12 +9,12 @@ use std::sync::Arc;
 use graph_core::{Result, ensure, error};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::input::{in_file, io_error};
+use crate::errors::{in_file, io_error};
 use crate::table::open_regular;
 
 pub const FILE: &str = "manifest.json";
 /// Every graph has a relation.
-pub const ALWAYS_THERE: &str = "relation-0-offsets.npy";
+pub const FILE_IN_EVERY_STORE: &str = "relation-0-offsets.npy";
 const FORMAT: &str = "graph-sampling-store";
 const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 64 << 20;
@@ -123,7 +123,7 @@ pub struct Table {
 
 /// What the manifest of every version has.
 #[derive(Deserialize)]
-struct Heading {
+struct FormatTag {
     format: String,
     version: u64,
 }
@@ -160,7 +160,7 @@ impl Manifest {
 
     fn parse(json: &[u8]) -> Result<Self> {
         let damaged = |cause| error!(Format, "the manifest is damaged: {cause}");
-        let Heading { format, version } = serde_json::from_slice(json).map_err(damaged)?;
+        let FormatTag { format, version } = serde_json::from_slice(json).map_err(damaged)?;
         ensure!(
             format == FORMAT,
             Format,
@@ -247,8 +247,8 @@ fn ensure_small(bytes: u64) -> Result<()> {
 /// Whether `folder` has a manifest that names this format, in any version.
 pub fn is_marked(folder: &Path) -> bool {
     open_regular(&folder.join(FILE)).is_ok_and(|(file, _)| {
-        let heading = serde_json::from_reader(BufReader::new(file.take(MAX_BYTES)));
-        heading.is_ok_and(|heading: Heading| heading.format == FORMAT)
+        let tag = serde_json::from_reader(BufReader::new(file.take(MAX_BYTES)));
+        tag.is_ok_and(|tag: FormatTag| tag.format == FORMAT)
     })
 }
 

@@ -1,9 +1,9 @@
 //! The store: a graph as a folder of `.npy` arrays and a manifest. `docs/store.md` defines it.
 
-mod aside;
 mod layout;
 mod manifest;
 mod open;
+mod staging_folder;
 mod write;
 
 use std::collections::BTreeMap;
@@ -12,11 +12,20 @@ use std::sync::Arc;
 
 use graph_core::{Result, ensure};
 
-pub use aside::check_destination;
 pub use open::Store;
+pub use staging_folder::check_destination;
 pub use write::write;
 
-use crate::IdTable;
+use crate::{IdTable, Progress, Spelling};
+
+/// The options of the facade's `StoreWriter`, which documents them.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct WriteOptions {
+    pub force: bool,
+    pub progress: Progress,
+    pub spelling: Spelling,
+}
 
 /// The tables that say what a graph's numbers stand for.
 #[derive(Clone, Debug, Default)]
@@ -29,7 +38,7 @@ pub struct IdTables {
 
 /// Whether `path` is a store, even one that is damaged or too new to open.
 pub fn is_store(path: &Path) -> bool {
-    path.join(manifest::ALWAYS_THERE).exists() || manifest::is_marked(path)
+    path.join(manifest::FILE_IN_EVERY_STORE).exists() || manifest::is_marked(path)
 }
 
 /// Whether `path` is the manifest of a store.

@@ -13,9 +13,9 @@ use graph_core::{Buffer, Element, Error, ErrorKind, Features, Id, Result, check,
 
 use super::manifest::{self, Manifest};
 use super::{IdTables, ensure_an_id_each};
-use crate::input::Meter;
-use crate::table::{self, Access, ElementType};
-use crate::{IdTable, Ids, ReadOptions};
+use crate::input::ByteCounter;
+use crate::table::{self, Access};
+use crate::{IdTable, Ids, OptionName, ReadOptions};
 
 /// How often to start again because a writer replaced the store meanwhile.
 const ATTEMPTS: usize = 8;
@@ -33,11 +33,11 @@ pub struct Store {
 impl Store {
     /// Opens the store at `path`.
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
-        if let Some(flag) = options.first_file_flag() {
-            let path = path.display();
+        if let Some(option) = options.file_options().next() {
+            let (path, option) = (path.display(), options.spelling.name(option));
             return Err(error!(
                 BadOption,
-                "{path}: {flag} describes a file of edges, but this is a store: use it when the \
+                "{path}: {option} describes a file of edges, but this is a store: use it when the \
                  file is converted"
             ));
         }
@@ -68,8 +68,9 @@ impl Store {
         ensure!(
             options.weighted != Some(true) || relations.iter().any(|it| it.weights.is_some()),
             BadOption,
-            "{}: weights were asked for, but the store has none: convert the graph with --weighted",
-            path.display()
+            "{}: weights were asked for, but the store has none: convert the graph with {weighted}",
+            path.display(),
+            weighted = options.spelling.on(OptionName::Weighted)
         );
         if options.weighted == Some(false) {
             relations.iter_mut().for_each(|it| it.weights = None);
@@ -105,7 +106,7 @@ impl Store {
     /// The graph's arrays. Node ids are copied only if `I` has another width.
     pub fn parts<I: Id>(&self) -> Result<GraphParts<I>> {
         let node_type = |(number, nodes): (usize, &manifest::NodeType)| {
-            check::fits_id::<I>("nodes", nodes.num_nodes).map_err(|it| self.blame(it))?;
+            check::fits_id::<I>("nodes", nodes.num_nodes).map_err(|it| self.locate_error(it))?;
             Ok(NodeTypeParts {
                 name: Arc::clone(&nodes.name),
                 count: nodes.num_nodes,
@@ -136,7 +137,7 @@ impl Store {
     }
 
     /// The error of making a graph of the [parts](Self::parts), as one about this store.
-    pub fn blame(&self, error: Error) -> Error {
+    pub fn locate_error(&self, error: Error) -> Error {
         let path = self.path.display();
         match error.kind() {
             ErrorKind::Overflow | ErrorKind::Backend => error.at(path),
@@ -151,7 +152,7 @@ impl Store {
     ) -> Result<RelationParts<I>> {
         let (sources, count) = (self.nodes(&edges.sources)?, edges.num_edges);
         let same = check::same_len((&edges.sources, sources.len()), ("the manifest", count));
-        same.map_err(|error| self.blame(error))?;
+        same.map_err(|error| self.locate_error(error))?;
         let weights = edges.weights.as_deref().map(|file| {
             let single = self.list(file).map(Reals::F32);
             single.or_else(|_| self.list(file).map(Reals::F64))
@@ -190,7 +191,9 @@ impl Store {
                 None => Ok(IdTable::of_distinct_integers(self.list(&ids.file)?)),
             };
             let table = table.and_then(|it| ensure_an_id_each(&it, count, things).map(|()| it));
-            table.map_err(|error| self.blame(error.at(ids.offsets.as_ref().unwrap_or(&ids.file))))
+            table.map_err(|error| {
+                self.locate_error(error.at(ids.offsets.as_ref().unwrap_or(&ids.file)))
+            })
         };
         let mut tables = IdTables::default();
         for nodes in &self.manifest.node_types {
@@ -232,7 +235,9 @@ impl Store {
             let wide = wide.to_host()?;
             if let Some(at) = wide.iter().position(|&id| id > I::LARGEST) {
                 let id = wide[at];
-                return Err(self.blame(error!(Format, "{file}[{at}] is {id}, which is no node")));
+                return Err(
+                    self.locate_error(error!(Format, "{file}[{at}] is {id}, which is no node"))
+                );
             }
         }
         Ids::U64(wide).into_buffer()
@@ -242,12 +247,12 @@ impl Store {
         let array = &self.arrays[file];
         let values = array.values().ok().filter(|_| array.row_shape().is_empty());
         values.ok_or_else(|| {
-            self.blame(error!(
+            self.locate_error(error!(
                 Format,
                 "{file} holds {} in {} dimensions, but must be a list of {}",
-                ElementType::of(array).name,
+                array.dtype().name(),
                 array.row_shape().len() + 1,
-                std::any::type_name::<T>()
+                T::DTYPE.rust_name()
             ))
         })
     }
@@ -262,15 +267,16 @@ fn load_arrays(
     files.sort_unstable();
     files.dedup();
     let paths = Vec::from_iter(files.iter().map(|(file, _)| path.join(file)));
-    let meter = Meter::new(&options.progress, &paths);
+    let counter = ByteCounter::new(&options.progress, &paths);
     // It is unknown if a file is missing, which loading that file then says.
-    let total = meter.total.unwrap_or(0);
+    let total = counter.total.unwrap_or(0);
     let memory = host::memory() as u64;
     ensure!(
         options.mmap || total <= memory,
         Overflow,
-        "{}: the store has {total} bytes, but this process may use {memory}: map it with --mmap",
-        path.display()
+        "{}: the store has {total} bytes, but this process may use {memory}: map it with {mmap}",
+        path.display(),
+        mmap = options.spelling.on(OptionName::Mmap)
     );
     let load = |(file, features): (&str, Option<&str>)| {
         let access = match features {
@@ -278,11 +284,11 @@ fn load_arrays(
             Some(_) if total > memory => Access::MapWithoutReadAhead,
             _ => Access::Map,
         };
-        let array = table::read(&path.join(file), features, access, &meter)?;
+        let array = table::read(&path.join(file), features, access, &counter)?;
         Ok((file.to_owned(), array))
     };
     let arrays = files.into_iter().map(load).collect::<Result<_>>()?;
-    meter.finish().map(|()| arrays)
+    counter.finish().map(|()| arrays)
 }
 
 /// Whether `path` still names the open `file`. Windows renames no folder with an open file in it.

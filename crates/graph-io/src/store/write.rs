@@ -1,18 +1,18 @@
 //! Writing a store's files, and getting them onto the disk.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread;
 
 use graph_core::parts::GraphParts;
-use graph_core::{Error, Features, Id, Result, ensure, error};
+use graph_core::{Features, Id, Result, ensure, error};
 
-use super::aside::Aside;
 use super::layout::lay_out;
-use super::{IdTables, is_store, manifest};
-use crate::input::in_file;
+use super::staging_folder::{StagingFolder, cannot_write};
+use super::{IdTables, WriteOptions, is_store, manifest};
+use crate::errors::in_file;
 use crate::{Progress, table};
 
 const CHUNK_BYTES: usize = 1 << 25;
@@ -23,8 +23,7 @@ pub fn write<I: Id>(
     path: &Path,
     parts: &GraphParts<I>,
     tables: &IdTables,
-    force: bool,
-    progress: &Progress,
+    options: &WriteOptions,
 ) -> Result<u64> {
     let (manifest, arrays) = lay_out(parts, tables)?;
     let (has_edges, manifest) = (manifest.has_edges(), manifest.to_json()?);
@@ -32,14 +31,14 @@ pub fn write<I: Id>(
         // An export that failed often leaves an empty file, or only a header.
         let old_has_edges = || manifest::Manifest::read(path).map_or(true, |old| old.0.has_edges());
         ensure!(
-            has_edges || !force || !is_store(path) || !old_has_edges(),
+            has_edges || !options.force || !is_store(path) || !old_has_edges(),
             Shape,
             "the new graph is empty, with no edges, so the store that is here is not replaced: \
              check the input, or remove the store first"
         );
-        let aside = Aside::new(path, force)?;
-        let bytes = write_synced(&aside.store(), &arrays, &manifest, progress)?;
-        aside.put_in_place().map(|()| bytes)
+        let staging = StagingFolder::new(path, options)?;
+        let bytes = write_synced(&staging.store(), &arrays, &manifest, &options.progress)?;
+        staging.put_in_place().map(|()| bytes)
     })
 }
 
@@ -98,8 +97,4 @@ fn write_files(
     }
     finish(create(manifest::FILE, manifest.as_bytes())?)?;
     Ok(total + other_bytes)
-}
-
-pub(super) fn cannot_write(cause: io::Error) -> Error {
-    error!(Io, "cannot write the store: {cause}")
 }

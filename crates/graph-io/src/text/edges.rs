@@ -4,14 +4,14 @@ use std::io::Read;
 
 use graph_core::{Result, ensure, error};
 
-use super::head::has_integer_ids;
+use super::first_lines::has_integer_ids;
 use super::layout::{Layout, numeric_dialect};
-use super::lines::{Cursor, Line, LineNumber, Lines};
 use super::parallel::parse_blocks;
-use super::quoted;
-use super::row::{Cells, Dialect, Row, Separator, is_comment, is_empty};
 use crate::edges::{Columns, EdgeList, Rows, plain_id};
-use crate::{GraphArrays, ReadOptions};
+use crate::errors::quoted;
+use crate::lines::{Cursor, Line, LineNumber, Lines};
+use crate::row::{Cells, Dialect, Row, Separator, is_comment, is_empty};
+use crate::{Column, GraphArrays, OptionName, ReadOptions};
 
 /// The widest row that the fast path takes.
 const MAX_PLAIN_WIDTH: usize = 8;
@@ -19,7 +19,7 @@ const MAX_PLAIN_WIDTH: usize = 8;
 pub fn read(head: &[Line], lines: Lines<impl Read>, options: &ReadOptions) -> Result<GraphArrays> {
     let columns = Columns::of(options)?;
     let mut list = EdgeList::new(&columns, options);
-    let Some(layout) = Layout::of(head, columns, options, &mut list.doubts)? else {
+    let Some(layout) = Layout::of(head, columns, options, &mut list.checks)? else {
         return list.finish();
     };
     let (mut rows, mut cells) = (Rows::default(), Cells::new());
@@ -90,7 +90,7 @@ impl Layout<'_> {
             rows.destinations.push_integer(destination as i64);
             if HAS_VALUES {
                 let pushed = self.push_values(number, |column| cells[column], rows);
-                pushed.map_err(|error| number.has(error))?;
+                pushed.map_err(|error| number.locate(error))?;
             }
         }
         Ok(())
@@ -107,7 +107,7 @@ impl Layout<'_> {
             Some(row) => self.push_row(number, &row, rows),
             None => Ok(()),
         });
-        pushed.map_err(|error| number.has(error))
+        pushed.map_err(|error| number.locate(error))
     }
 
     /// The table's cells on this line, unless it is empty or a comment.
@@ -121,8 +121,9 @@ impl Layout<'_> {
                 row.is_none() || self.options.named_ids,
                 Format,
                 "{} may be a comment or an edge. For a comment, put a space after its first \
-                 character; for an edge, add --named-ids",
-                quoted(line)
+                 character; for an edge, add {named_ids}",
+                quoted(line),
+                named_ids = self.options.spelling.on(OptionName::NamedIds)
             );
             return Ok(row);
         }
@@ -144,9 +145,13 @@ impl Layout<'_> {
         ensure!(
             row.indent() >= self.indent,
             Format,
-            "{} has a value to the left of the table. Count the empty columns in --columns, as in \
-             _,src,dst",
-            quoted(line)
+            "{} has a value to the left of the table. Count the empty columns in {columns}, as in \
+             {}",
+            quoted(line),
+            self.options
+                .spelling
+                .list(&[Column::Ignored, Column::Src, Column::Dst]),
+            columns = self.options.spelling.name(OptionName::Columns)
         );
         Ok(Some(row.after(self.indent)).filter(|row| row.filled_width() > 0))
     }
@@ -162,8 +167,9 @@ impl Layout<'_> {
                 quoted(row.line),
                 if is_first {
                     format!(
-                        ". Commas, semicolons, tabs or spaces separate the cells. If this is a title, add --skip-rows {}",
-                        number.0
+                        ". Commas, semicolons, tabs or spaces separate the cells. If this is a \
+                         title, add {skip_rows}",
+                        skip_rows = self.options.spelling.with(OptionName::SkipRows, number.0)
                     )
                 } else {
                     String::new()
@@ -198,10 +204,10 @@ impl Layout<'_> {
         rows: &mut Rows,
     ) -> Result<()> {
         if let Some(column) = self.columns.weight {
-            rows.push_weight(cell(column), &number)?;
+            rows.push_weight(cell(column), &number, self.options.spelling)?;
         }
         if let Some(column) = self.columns.time {
-            rows.push_time(cell(column), &number)?;
+            rows.push_time(cell(column), &number, self.options.spelling)?;
         }
         (self.columns.edge_type).map_or(Ok(()), |column| rows.push_type(cell(column)))
     }

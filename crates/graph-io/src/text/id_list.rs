@@ -4,19 +4,15 @@ use std::io::Read;
 
 use graph_core::{Result, ensure, error};
 
-use super::head::{MAX_HEADING_LINES, refuse_binary};
-use super::lines::{Line, LineNumber, Lines};
-use super::quoted;
-use super::row::{Cells, Dialect, Separator, is_comment, is_empty};
+use super::first_lines::refuse_binary;
 use crate::edges::looks_numeric;
-use crate::seeds::Nodes;
+use crate::errors::quoted;
+use crate::header::{MAX_HEADING_LINES, is_seed_header};
+use crate::lines::{Line, LineNumber, Lines};
+use crate::node_lookup::NodeLookup;
+use crate::row::{Cells, Dialect, Separator, is_comment, is_empty};
 
-/// What a column of seeds is called. Among names, any other word may be a mistyped seed.
-const HEADERS: [&str; 10] = [
-    "seed", "seeds", "node", "nodes", "id", "ids", "name", "names", "nodeid", "nodename",
-];
-
-pub fn read_ids(reader: impl Read, nodes: Nodes) -> Result<Vec<u64>> {
+pub fn read_ids(reader: impl Read, nodes: NodeLookup) -> Result<Vec<u64>> {
     let (mut lines, has_names) = (Lines::new(reader), nodes.has_names());
     let (mut ids, mut heading, mut long_line) =
         (Vec::new(), Vec::<Line>::new(), None::<LineNumber>);
@@ -26,13 +22,13 @@ pub fn read_ids(reader: impl Read, nodes: Nodes) -> Result<Vec<u64>> {
         refuse_binary(&line)?;
         let found = match has_names {
             true => names_on(text, nodes, &mut cells),
-            false => numbers_on(text, &mut cells).map_err(|error| number.has(error))?,
+            false => numbers_on(text, &mut cells).map_err(|error| number.locate(error))?,
         };
         let Some(first) = found.first() else {
             continue;
         };
         let is_heading = match has_names {
-            true => heading.is_empty() && nodes.find(first).is_err() && is_header(first),
+            true => heading.is_empty() && nodes.find(first).is_err() && is_seed_header(first),
             false => {
                 heading.len() < MAX_HEADING_LINES
                     && !looks_numeric(first)
@@ -47,14 +43,14 @@ pub fn read_ids(reader: impl Read, nodes: Nodes) -> Result<Vec<u64>> {
             long_line.get_or_insert(number);
         }
         if let Some(long_line) = long_line.filter(|_| !ids.is_empty() || !heading.is_empty()) {
-            return Err(long_line.has(error!(
+            return Err(long_line.locate(error!(
                 Format,
                 "there are several ids, which may be a list or other columns: put one id on each \
                  line, or all of them on the only line"
             )));
         }
         for id in &found {
-            ids.push(nodes.find(id).map_err(|error| number.has(error))?);
+            ids.push(nodes.find(id).map_err(|error| number.locate(error))?);
         }
     }
     let Some(header) = heading.last() else {
@@ -66,19 +62,13 @@ pub fn read_ids(reader: impl Read, nodes: Nodes) -> Result<Vec<u64>> {
         .split(|byte| b" \t,;".contains(byte))
         .any(looks_numeric);
     ensure!(
-        !has_number && (!ids.is_empty() || is_header(&header.text)),
+        !has_number && (!ids.is_empty() || is_seed_header(&header.text)),
         Format,
         "{}: expected an id, but found {}. If this is a title, put a # before it",
         header.number,
         quoted(&header.text)
     );
     Ok(ids)
-}
-
-fn is_header(text: &[u8]) -> bool {
-    let name = text.iter().filter(|byte| byte.is_ascii_alphanumeric());
-    let name: Vec<u8> = name.map(u8::to_ascii_lowercase).collect();
-    HEADERS.iter().any(|header| header.as_bytes() == name)
 }
 
 /// The line's first cell, or all its cells if another is a number.
@@ -98,7 +88,7 @@ fn numbers_on(line: &[u8], cells: &mut Cells) -> Result<Vec<Vec<u8>>> {
 }
 
 /// As [`numbers_on`]. Names may hold any separator, so the graph's own show where the line is split.
-fn names_on(line: &[u8], nodes: Nodes, cells: &mut Cells) -> Vec<Vec<u8>> {
+fn names_on(line: &[u8], nodes: NodeLookup, cells: &mut Cells) -> Vec<Vec<u8>> {
     let is_node = |name: &[u8]| nodes.find(name).is_ok();
     if is_node(line) {
         return vec![line.to_vec()];
@@ -115,7 +105,7 @@ fn names_on(line: &[u8], nodes: Nodes, cells: &mut Cells) -> Vec<Vec<u8>> {
         let mut names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
         if names
             .first()
-            .is_some_and(|name| is_node(name) || is_header(name))
+            .is_some_and(|name| is_node(name) || is_seed_header(name))
         {
             // After a blank, a word may be the rest of a name that the graph lacks.
             if separator != Separator::Blanks && !names[1..].iter().any(|name| is_node(name)) {

@@ -1,14 +1,14 @@
 //! What the first lines of an edge list show about all its rows.
 
-use graph_core::{Error, Result, ensure, error};
+use graph_core::{Result, ensure, error};
 
-use super::head;
-use super::heading::Heading;
-use super::lines::{Line, LineNumber};
-use super::quoted;
-use super::row::{Cells, Dialect, Row, Separator, is_comment};
-use crate::edges::{Columns, Doubts, IdCell};
-use crate::{Column, ReadOptions};
+use super::first_lines;
+use crate::edges::{Columns, DeferredChecks, IdCell};
+use crate::errors::quoted;
+use crate::header::{Heading, as_counts};
+use crate::lines::{Line, LineNumber};
+use crate::row::{Cells, Dialect, Row, Separator, is_comment};
+use crate::{Column, OptionName, ReadOptions, Spelling};
 
 pub struct Layout<'a> {
     pub options: &'a ReadOptions,
@@ -36,11 +36,11 @@ impl<'a> Layout<'a> {
         head: &[Line],
         columns: Columns,
         options: &'a ReadOptions,
-        doubts: &mut Doubts,
+        checks: &mut DeferredChecks,
     ) -> Result<Option<Self>> {
         let lines: Vec<_> = head.iter().filter(|line| !is_comment(&line.text)).collect();
         let mut dialect = Dialect {
-            separator: head::separator(&lines, &columns),
+            separator: first_lines::separator(&lines, &columns),
             has_names: true,
         };
         let mut cells = vec![Cells::new(); lines.len()];
@@ -50,7 +50,7 @@ impl<'a> Layout<'a> {
             rows.push(
                 dialect
                     .split(&line.text, cells)
-                    .map_err(|error| line.number.has(error))?,
+                    .map_err(|error| line.number.locate(error))?,
             );
             numbers.push(line.number);
         }
@@ -62,15 +62,15 @@ impl<'a> Layout<'a> {
             columns: &columns,
             options,
         };
-        let len = heading.len(doubts)?;
+        let len = heading.len(checks)?;
         let Some(first) = rows.get(len) else {
             return Ok(None);
         };
         if !options.named_ids {
-            refuse_brackets(first).map_err(|error| numbers[len].has(error))?;
+            refuse_brackets(first, options.spelling).map_err(|error| numbers[len].locate(error))?;
         }
         if len == 0 && options.header.is_none() && options.skip_rows == 0 {
-            doubts.counts = as_counts(first, numbers[0]);
+            checks.counts = as_counts(first, numbers[0], options.spelling);
         }
         dialect.has_names = options.named_ids || !heading.is_numeric(first);
         let header = len
@@ -92,7 +92,7 @@ impl<'a> Layout<'a> {
             },
         };
         if options.columns.is_none() && layout.header.is_none() && !options.weighted() {
-            layout.doubt_third_column(&rows[len..], doubts)?;
+            layout.check_third_column(&rows[len..], checks)?;
         }
         // The first edges may have names that start like comments.
         let mut cells = Cells::new();
@@ -111,7 +111,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Triples of head, relation and tail would pass for edges into relations.
-    fn doubt_third_column(&self, rows: &[Row], doubts: &mut Doubts) -> Result<()> {
+    fn check_third_column(&self, rows: &[Row], checks: &mut DeferredChecks) -> Result<()> {
         let is_name = |cell: &&[u8]| {
             matches!(IdCell::of(cell), IdCell::Name | IdCell::Digits)
                 && !matches!(cell, [] | [b'{', ..])
@@ -120,19 +120,27 @@ impl<'a> Layout<'a> {
         if !is_name(&third) || IdCell::of(rows[0].cell(1)).is_number() {
             return Ok(());
         }
-        let error = self.first.line.has(error!(
+        let error = self.first.line.locate(error!(
             Format,
-            "in {}, the destination may be the second column or the third. Settle it with --columns \
-             src,dst or --columns src,type,dst, or for a title with --skip-rows {}",
+            "in {}, the destination may be the second column or the third. Settle it with {pairs} \
+             or {triples}, or for a title with {skip_rows}",
             quoted(rows[0].line),
-            self.first.line.0
+            skip_rows = self
+                .options
+                .spelling
+                .with(OptionName::SkipRows, self.first.line.0),
+            pairs = self.options.spelling.columns(&[Column::Src, Column::Dst]),
+            triples = self
+                .options
+                .spelling
+                .columns(&[Column::Src, Column::Type, Column::Dst])
         ));
         // Between blanks, the cells may also be the words of longer names.
         if self.dialect.separator == Separator::Blanks && !third[0].is_ascii_digit() {
             return Err(error);
         }
         let cells = rows.iter().map(|row| row.cell(2)).filter(is_name);
-        doubts.third_column = Some((cells.map(<[u8]>::to_vec).collect(), error));
+        checks.third_column = Some((cells.map(<[u8]>::to_vec).collect(), error));
         Ok(())
     }
 
@@ -166,45 +174,33 @@ impl<'a> Layout<'a> {
         ensure!(
             count <= first.width && expected <= row.width() && !is_shifted,
             Format,
-            "{} has {count} {kind}, but {} has {expected}: every row must be one edge, with the same \
-             columns. If {1} is not an edge, add --skip-rows {}",
+            "{} has {count} {kind}, but {} has {expected}: every row must be one edge, with the \
+             same columns. If {1} is not an edge, add {skip_rows}",
             quoted(row.line),
             first.line,
-            first.line.0
+            skip_rows = self
+                .options
+                .spelling
+                .with(OptionName::SkipRows, first.line.0)
         );
         Ok(())
     }
 }
 
 /// Fails if the row is JSON or a tuple, whose brackets would become parts of names.
-fn refuse_brackets(row: &Row) -> Result<()> {
+fn refuse_brackets(row: &Row, spelling: Spelling) -> Result<()> {
     let cell = row.cell(0);
     let count = |brackets: &[u8]| cell.iter().filter(|byte| brackets.contains(byte)).count();
     let is_open = matches!(cell, [b'(' | b'[' | b'{', ..]) && count(b"([{") > count(b")]}");
     ensure!(
         !is_open || row.is_quoted(0),
         Format,
-        "{} is in brackets, like JSON or a tuple, which is not read: save the edges as CSV. If the \
-         brackets belong to names, add --named-ids",
-        quoted(row.line)
+        "{} is in brackets, like JSON or a tuple, which is not read: save the edges as CSV. If \
+         the brackets belong to names, add {named_ids}",
+        quoted(row.line),
+        named_ids = spelling.on(OptionName::NamedIds)
     );
     Ok(())
-}
-
-/// The row as counts of nodes and edges, with the error if the rest of the file bears them out.
-fn as_counts(row: &Row, number: LineNumber) -> Option<([usize; 2], Error)> {
-    let count = |column| match IdCell::of(row.cell(column)) {
-        IdCell::Integer(count) => usize::try_from(count).ok(),
-        _ => None,
-    };
-    let error = number.has(error!(
-        Format,
-        "{} may be an edge, or the counts of the nodes and edges below it. Settle it with \
-         --header=false or --skip-rows {}",
-        quoted(row.line),
-        number.0
-    ));
-    (row.filled_width() == 2).then_some(([count(0)?, count(1)?], error))
 }
 
 /// How to split a line whose ids are integers, if they are. Between numbers, even a separator other
@@ -217,7 +213,7 @@ pub fn numeric_dialect(line: &[u8], usual: Dialect, columns: &Columns) -> Option
     });
     dialects.into_iter().find(|dialect| {
         let row = dialect.split(line, &mut cells);
-        row.is_ok_and(|row| head::has_integer_ids(row, columns))
+        row.is_ok_and(|row| first_lines::has_integer_ids(row, columns))
     })
 }
 

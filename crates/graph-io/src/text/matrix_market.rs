@@ -5,11 +5,11 @@ use std::io::Read;
 
 use graph_core::{Result, ensure, error};
 
-use super::lines::{Cursor, Line, LineNumber, Lines};
 use super::parallel::parse_blocks;
-use super::quoted;
-use crate::edges::{Columns, EdgeList, Rows, add_reverses};
-use crate::{GraphArrays, ReadOptions, limits};
+use crate::edges::{Columns, EdgeList, Rows, add_reverses, add_reverses_if_asked};
+use crate::errors::quoted;
+use crate::lines::{Cursor, Line, LineNumber, Lines};
+use crate::{GraphArrays, OptionName, ReadOptions, Spelling, limits};
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(u8::is_ascii_whitespace)
@@ -38,6 +38,7 @@ struct Matrix {
     is_mirrored: bool,
     is_skew: bool,
     weighted: bool,
+    spelling: Spelling,
     shape: [u64; 2],
     entries: u64,
 }
@@ -49,7 +50,7 @@ pub fn read(
 ) -> Result<GraphArrays> {
     options.allow_only(&[], "a Matrix Market file")?;
     let mut matrix =
-        Matrix::of(&banner.text, options.weighted()).map_err(|error| banner.number.has(error))?;
+        Matrix::of(&banner.text, options).map_err(|error| banner.number.locate(error))?;
     let sizes = loop {
         match lines.next_line()? {
             Some(line) if is_entry(&line.text) => break line,
@@ -64,7 +65,7 @@ pub fn read(
     };
     let num_nodes = matrix
         .read_sizes(&sizes.text, options)
-        .map_err(|error| sizes.number.has(error))?;
+        .map_err(|error| sizes.number.locate(error))?;
     let sized = ReadOptions {
         num_nodes: Some(num_nodes),
         ..options.clone()
@@ -76,7 +77,7 @@ pub fn read(
         entries.try_for_each(|(number, line)| {
             matrix
                 .push(number, line, rows)
-                .map_err(|error| number.has(error))
+                .map_err(|error| number.locate(error))
         })
     };
     parse_blocks(lines, parse, |lines, rows| {
@@ -84,7 +85,7 @@ pub fn read(
         if rows.len() as u64 > room
             && let Some((number, _)) = lines.filter(|(_, line)| is_entry(line)).nth(room as usize)
         {
-            return Err(number.has(error!(
+            return Err(number.locate(error!(
                 Format,
                 "there are more than the {entries} entries that {} claims", sizes.number
             )));
@@ -101,12 +102,13 @@ pub fn read(
     // A symmetric matrix is undirected already.
     match list.finish()? {
         graph if matrix.is_mirrored => add_reverses(graph),
-        graph => crate::directed_as_asked(graph, options),
+        graph => add_reverses_if_asked(graph, options),
     }
 }
 
 impl Matrix {
-    fn of(banner: &[u8], weighted: bool) -> Result<Self> {
+    fn of(banner: &[u8], options: &ReadOptions) -> Result<Self> {
+        let (weighted, spelling) = (options.weighted(), options.spelling);
         let text = banner.to_ascii_lowercase();
         let start = text
             .iter()
@@ -148,14 +150,16 @@ impl Matrix {
         ensure!(
             !weighted || values == 1,
             Format,
-            "a {} matrix has no weights: leave out --weighted",
-            field.escape_ascii()
+            "a {} matrix has no weights: leave out {weighted}",
+            field.escape_ascii(),
+            weighted = spelling.on(OptionName::Weighted)
         );
         Ok(Self {
             values,
             is_mirrored,
             is_skew: symmetry == b"skew-symmetric",
             weighted,
+            spelling,
             shape: [0; 2],
             entries: 0,
         })
@@ -178,7 +182,7 @@ impl Matrix {
             "the matrix is {rows} by {columns}, but a symmetric one is square"
         );
         limits::listed_edges(usize::try_from(entries).unwrap_or(usize::MAX))?;
-        limits::matrix_nodes(self.shape, entries, options.num_nodes)
+        limits::matrix_nodes(self.shape, entries, options.num_nodes, self.spelling)
     }
 
     fn push(&self, place: LineNumber, line: &[u8], rows: &mut Rows) -> Result<()> {
@@ -210,7 +214,7 @@ impl Matrix {
         rows.sources.push_integer(row);
         rows.destinations.push_integer(column);
         if self.weighted {
-            rows.push_weight(cells[2], &place)?;
+            rows.push_weight(cells[2], &place, self.spelling)?;
             if let Some(weight) = rows
                 .weights
                 .last()
@@ -219,6 +223,7 @@ impl Matrix {
                 limits::usable_weight(
                     -weight,
                     format_args!("{} in the skew-symmetric mirror image", -weight),
+                    self.spelling,
                 )?;
             }
         }

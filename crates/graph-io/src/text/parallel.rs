@@ -5,10 +5,11 @@ use std::io::Read;
 use std::sync::mpsc::channel;
 use std::thread;
 
-use graph_core::{Result, error};
+use graph_core::Result;
 
-use super::lines::{Block, Cursor, Lines};
 use crate::edges::Rows;
+use crate::errors::os_error;
+use crate::lines::{Block, Cursor, Lines};
 
 /// One thread reads and joins, and cannot keep more than this busy.
 const MAX_PARSERS: usize = 8;
@@ -40,7 +41,7 @@ pub fn parse_blocks(
                 }
             };
             (thread::Builder::new().spawn_scoped(scope, work))
-                .map_err(|cause| error!(Io, "cannot start a thread: {cause}"))?;
+                .map_err(|cause| os_error(cause).at("cannot start a thread"))?;
             parsers.push((give, given_back));
         }
         let (mut sent, mut joined, mut spare) = (0, 0, None);

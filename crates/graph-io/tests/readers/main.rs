@@ -3,6 +3,7 @@
 mod arrays;
 mod edge_lists;
 mod edge_values;
+mod errors;
 mod matrices;
 mod node_ids;
 mod parquet;
@@ -15,7 +16,7 @@ use std::path::{Path, PathBuf};
 use graph_core::Result;
 use graph_core::parts::TimeValues;
 use graph_core::weights::Reals;
-use graph_io::{Destinations, GraphArrays, IdTable, Ids, ReadOptions};
+use graph_io::{Destinations, GraphArrays, IdTable, Ids, ReadOptions, Spelling};
 use test_support::host;
 
 /// The name of the file that [`with_file`] writes.
@@ -39,7 +40,10 @@ fn fixture(name: &str) -> PathBuf {
 
 /// The options that these flags of the command stand for.
 fn options(flags: &str) -> ReadOptions {
-    let mut options = ReadOptions::default();
+    let mut options = ReadOptions {
+        spelling: Spelling::Flag,
+        ..ReadOptions::default()
+    };
     let mut words = flags.split_whitespace();
     while let Some(flag) = words.next() {
         let mut value = || words.next().unwrap();

@@ -19,6 +19,8 @@ mod reader;
 mod store;
 
 pub use batch::BatchWriter;
+#[doc(hidden)]
+pub use graph_io::Spelling;
 pub use graph_io::{Column, IdTable, read_seeds};
 pub use reader::{GraphFile, GraphReader};
 pub use store::StoreWriter;

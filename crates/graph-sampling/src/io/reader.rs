@@ -6,13 +6,12 @@ use graph_core::check;
 use graph_core::parts::{PLAIN, TimeValues};
 use graph_core::weights::Reals;
 use graph_io::store::{IdTables, Store, is_manifest, is_store};
-use graph_io::{Destinations, GraphArrays, Progress, ReadOptions};
+use graph_io::{Destinations, GraphArrays, OptionName, Progress, ReadOptions, Spelling};
 
 use super::{Column, IdTable};
 use crate::{Backend, Csr, Features, Graph, Id, Result};
 
-/// Reads graphs from files. Messages name an option as the command's flag: `--skip-rows` is
-/// [`skip_rows`](Self::skip_rows).
+/// Reads graphs from files.
 #[derive(Clone, Debug, Default)]
 pub struct GraphReader {
     options: ReadOptions,
@@ -103,6 +102,14 @@ impl GraphReader {
         self
     }
 
+    /// Sets how error messages write an option. The default is the name of its method.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn spelling(mut self, spelling: Spelling) -> Self {
+        self.options.spelling = spelling;
+        self
+    }
+
     /// Reads one of these, which are told apart by their contents:
     ///
     /// - a text edge list or a Matrix Market coordinate file, plain or gzip;
@@ -137,8 +144,9 @@ impl GraphReader {
         graph_core::ensure!(
             !self.options.mmap || !path.exists(),
             BadOption,
-            "{}: --mmap maps a store, but this is none: convert it to one first",
-            path.display()
+            "{}: {} maps a store, but this is none: convert it to one first",
+            path.display(),
+            self.options.spelling.on(OptionName::Mmap)
         );
         let arrays = graph_io::read_graph(path, &self.options)?;
         let type_names = arrays.edge_types.as_ref().and_then(|it| it.names.clone());
@@ -265,9 +273,8 @@ impl GraphFile {
     pub fn into_graph<B: Backend, I: Id>(self, backend: &B) -> Result<Graph<B, I>> {
         match self.contents {
             Contents::Arrays(arrays) => graph_of(*arrays, backend),
-            Contents::Store(store) => {
-                graph_ops::from_parts(backend, &store.parts()?).map_err(|error| store.blame(error))
-            }
+            Contents::Store(store) => graph_ops::from_parts(backend, &store.parts()?)
+                .map_err(|error| store.locate_error(error)),
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use graph_io::Progress;
-use graph_io::store::{self, IdTables};
+use graph_io::store::{self, IdTables, WriteOptions};
+use graph_io::{Progress, Spelling};
 
 use super::{GraphFile, IdTable};
 use crate::{Backend, Graph, Id, Result};
@@ -32,9 +32,8 @@ use crate::{Backend, Graph, Id, Result};
 #[derive(Clone, Debug)]
 pub struct StoreWriter {
     path: PathBuf,
-    force: bool,
+    options: WriteOptions,
     tables: IdTables,
-    progress: Progress,
 }
 
 impl StoreWriter {
@@ -42,9 +41,8 @@ impl StoreWriter {
     pub fn new(path: impl AsRef<Path>) -> Self {
         Self {
             path: path.as_ref().to_owned(),
-            force: false,
+            options: WriteOptions::default(),
             tables: IdTables::default(),
-            progress: Progress::default(),
         }
     }
 
@@ -53,7 +51,7 @@ impl StoreWriter {
     /// And a graph without edges, as from a failed export, never replaces a store that has some.
     #[must_use]
     pub fn force(mut self, force: bool) -> Self {
-        self.force = force;
+        self.options.force = force;
         self
     }
 
@@ -90,14 +88,22 @@ impl StoreWriter {
         mut self,
         report: impl Fn(u64, Option<u64>) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        self.progress = Progress::new(report);
+        self.options.progress = Progress::new(report);
+        self
+    }
+
+    /// Sets how error messages write an option. The default is the name of its method.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn spelling(mut self, spelling: Spelling) -> Self {
+        self.options.spelling = spelling;
         self
     }
 
     /// Fails with `Io` if something is at the path that [`write`](Self::write) would not replace.
     /// Call it before building a large graph.
     pub fn check(&self) -> Result<()> {
-        store::check_destination(&self.path, self.force)
+        store::check_destination(&self.path, &self.options)
     }
 
     /// Writes `graph`, from any backend, with all that is attached to it. Node ids keep the width
@@ -112,6 +118,6 @@ impl StoreWriter {
     /// and would replace a store that has some.
     pub fn write<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> Result<u64> {
         let parts = graph_ops::to_parts(graph)?;
-        store::write(&self.path, &parts, &self.tables, self.force, &self.progress)
+        store::write(&self.path, &parts, &self.tables, &self.options)
     }
 }

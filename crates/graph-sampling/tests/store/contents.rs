@@ -138,13 +138,13 @@ fn reading_options_apply_or_are_refused() -> Result<()> {
     assert_error(
         has_weights(reader().undirected(true)),
         BadOption,
-        &["--undirected", "a store"],
+        &["undirected()", "a store"],
     );
     let array = fixture("shop").join("relation-0-sources.npy");
     assert_error(
         reader().mmap(true).read(array),
         BadOption,
-        &["--mmap", "convert"],
+        &["mmap(true)", "convert"],
     );
     Ok(())
 }

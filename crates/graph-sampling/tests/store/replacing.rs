@@ -40,8 +40,16 @@ fn only_force_replaces_a_store_and_its_readers_carry_on() -> Result<()> {
     let (folder, path) = scratch();
     StoreWriter::new(&path).write(&marked(1))?;
     let mapped = open(&path, true)?;
-    assert_error(StoreWriter::new(&path).check(), Io, &["exists", "--force"]);
-    assert_error(StoreWriter::new(&path).write(&marked(2)), Io, &["--force"]);
+    assert_error(
+        StoreWriter::new(&path).check(),
+        Io,
+        &["exists", "force(true)"],
+    );
+    assert_error(
+        StoreWriter::new(&path).write(&marked(2)),
+        Io,
+        &["force(true)"],
+    );
     forced(&path).write(&mapped)?;
     assert_eq!(mark(&open(&path, false)?), 1);
     forced(&path).write(&marked(2))?;

@@ -1,6 +1,5 @@
 """Reading and writing graphs."""
 
-import errno
 import os
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, Self, TypeAlias
@@ -42,8 +41,7 @@ class GraphFiles(GraphBase):
         """The graph in a store or a file, whose format is known by its contents.
 
         It may be an edge list, Matrix Market, `.npy`, `.npz`, Parquet or a folder of CSR arrays.
-        Sparse or named ids are numbered through an `id_table`. Messages name an option as the
-        command's flag: `--skip-rows` is `skip_rows`.
+        Sparse or named ids are numbered through an `id_table`.
 
         Args:
             path: The file or folder.
@@ -114,13 +112,7 @@ class GraphFiles(GraphBase):
             for kind in ID_TABLES
         )
         name, report = _scalars.path(path), _scalars.callback(progress, "progress")
-        try:
-            _native.write_store(name, native, tables, _scalars.flag(force, "force"), report)
-        except OSError as error:
-            # Without a number, it is the writer that refuses, and not the system.
-            if type(error) is OSError and error.errno is None and os.path.lexists(name):
-                raise FileExistsError(errno.EEXIST, str(error)) from None
-            raise
+        _native.write_store(name, native, tables, _scalars.flag(force, "force"), report)
 
     def read_seeds(self, path: Path, *, node_type: str | None = None) -> NDArray[np.int64]:
         """The nodes in a text file or an `.npy` array, which has their ids from the `id_table`."""

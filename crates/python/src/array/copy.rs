@@ -78,13 +78,18 @@ fn map<T: Number, U: Number>(
     let values = array.numbers::<T>()?;
     let (values, mut copy) = (values.to_host()?, HostMemory::zeroed(values.len())?);
     for (at, (to, &value)) in copy.iter_mut().zip(&*values).enumerate() {
-        *to = convert(value).ok_or_else(|| too_far(name, at, &value, Dtype::of::<U>()))?;
+        *to = convert(value).ok_or_else(|| does_not_fit(name, at, &value, U::DTYPE))?;
     }
     Ok(copy.into())
 }
 
 #[cold]
-fn too_far(name: &str, at: usize, value: &dyn ToString, dtype: Dtype) -> graph_sampling::Error {
+fn does_not_fit(
+    name: &str,
+    at: usize,
+    value: &dyn ToString,
+    dtype: Dtype,
+) -> graph_sampling::Error {
     let value = value.to_string();
     match value.starts_with('-') {
         true => error!(

@@ -1,20 +1,15 @@
 //! Keeping order with the streams of the libraries that give and take GPU memory.
 #![allow(unsafe_code)]
 
-use std::collections::BTreeMap;
-use std::sync::OnceLock;
-use std::sync::mpsc::{Receiver, Sender, channel};
-
-use backend_cuda::{Cuda, Streams};
+use backend_cuda::Streams;
 use dlpk::sys::{DLDeviceType, DLTensor};
-use graph_sampling::Buffer;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use super::{Array, Dtype, dlpack, on_dtype};
 use crate::backend::{Backend, Chosen};
-use crate::call::{LONG, run, spawn};
+use crate::call::{LONG, run};
 
 /// Borrows the tensor in a capsule that was made for the legacy default stream.
 ///
@@ -78,65 +73,4 @@ pub fn borrow(capsule: &Bound<'_, PyCapsule>, name: &str, backend: &Backend) -> 
     run(capsule.py(), LONG, move || {
         cuda.wait_for(Streams::Default).map(|()| array)
     })
-}
-
-struct Returned {
-    cuda: Cuda,
-    number: usize,
-    streams: Streams,
-    bytes: Buffer<u8>,
-}
-
-/// Drops `bytes` once the work that their consumer has queued so far is done.
-///
-/// A consumer lets go of a tensor as soon as it has queued the last kernel that reads it, and a
-/// later batch would overwrite it on another stream. Waiting here would stall the training loop.
-pub fn drop_when_idle(backend: &Backend, bytes: Buffer<u8>, default_stream: bool) {
-    static COLLECTOR: OnceLock<(u32, Sender<Returned>)> = OnceLock::new();
-    let Chosen::Cuda(cuda, number) = &backend.0 else {
-        return;
-    };
-    let (process, collector) = COLLECTOR.get_or_init(|| {
-        let (sender, receiver) = channel();
-        let _or_sending_fails = spawn(Box::new(move || collect(&receiver)));
-        (std::process::id(), sender)
-    });
-    let returned = Returned {
-        cuda: cuda.clone(),
-        number: *number,
-        streams: match default_stream {
-            true => Streams::Default,
-            false => Streams::All,
-        },
-        bytes,
-    };
-    // A forked child has no collector, and no use of CUDA.
-    if *process == std::process::id()
-        && let Err(unsent) = collector.send(returned)
-    {
-        release(vec![unsent.0]);
-    }
-}
-
-fn collect(receiver: &Receiver<Returned>) {
-    while let Ok(first) = receiver.recv() {
-        release([first].into_iter().chain(receiver.try_iter()).collect());
-    }
-}
-
-/// One wait covers all that was returned before it.
-fn release(returned: Vec<Returned>) {
-    let mut waits = BTreeMap::new();
-    for each in returned {
-        let (_, held) = waits
-            .entry((each.number, each.streams))
-            .or_insert((each.cuda, Vec::new()));
-        held.push(each.bytes);
-    }
-    for ((_, streams), (cuda, held)) in waits {
-        if cuda.wait_for(streams).is_err() {
-            // It may still be in use.
-            std::mem::forget(held);
-        }
-    }
 }

@@ -34,7 +34,7 @@ pub fn strides(shape: &[i64]) -> Vec<i64> {
 
 /// What a consumer holds until it calls the deleter.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-pub struct Loan {
+pub struct Export {
     bytes: Buffer<u8>,
     dtype: Dtype,
     cuda: Option<usize>,
@@ -44,7 +44,7 @@ pub struct Loan {
     default_stream: bool,
 }
 
-impl Loan {
+impl Export {
     pub fn new(array: &Array, backend: Backend, default_stream: bool) -> Self {
         let shape: Vec<i64> = array.shape.iter().map(|&len| len as i64).collect();
         Self {
@@ -120,22 +120,22 @@ fn leak<T>(value: T) -> NonNull<c_void> {
 
 /// # Safety
 ///
-/// `context` must come from [`Loan::into_capsule`], and not be used again.
-unsafe fn end_loan(context: *mut c_void) {
+/// `context` must come from [`Export::into_capsule`], and not be used again.
+unsafe fn drop_export(context: *mut c_void) {
     // SAFETY: the caller's promise.
-    let _loan = unsafe { Box::from_raw(context.cast::<Loan>()) };
+    let _export = unsafe { Box::from_raw(context.cast::<Export>()) };
     #[cfg(target_os = "linux")]
-    super::cuda::drop_when_idle(&_loan.backend, _loan.bytes, _loan.default_stream);
+    super::deferred_drop::drop_when_idle(&_export.backend, _export.bytes, _export.default_stream);
 }
 
 unsafe extern "C" fn delete_legacy(managed: *mut DLManagedTensor) {
     // SAFETY: DLPack calls a deleter once, with the tensor that `into_capsule` leaked.
-    unsafe { end_loan(Box::from_raw(managed).manager_ctx) }
+    unsafe { drop_export(Box::from_raw(managed).manager_ctx) }
 }
 
 unsafe extern "C" fn delete_versioned(managed: *mut DLManagedTensorVersioned) {
     // SAFETY: as above.
-    unsafe { end_loan(Box::from_raw(managed).manager_ctx) }
+    unsafe { drop_export(Box::from_raw(managed).manager_ctx) }
 }
 
 /// A consumer renames the capsule that it takes, so one with its first name is still ours.

@@ -4,8 +4,9 @@ mod buffer;
 mod copy;
 #[cfg(target_os = "linux")]
 mod cuda;
+#[cfg(target_os = "linux")]
+mod deferred_drop;
 mod dlpack;
-mod dtype;
 mod loans;
 
 use std::ffi::c_int;
@@ -16,8 +17,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyMemoryView};
 
-pub use dtype::Dtype;
-pub(crate) use dtype::on_dtype;
+pub use graph_core::{DType as Dtype, on_dtype};
 pub use loans::end_loans;
 
 use crate::backend::{Backend, on_backend};
@@ -39,7 +39,7 @@ impl Array {
     pub fn new<T: Element>(values: &Buffer<T>) -> Self {
         Self {
             values: Features::new(values, 1).expect("any length makes rows of one"),
-            dtype: Dtype::of::<T>(),
+            dtype: T::DTYPE,
             shape: vec![values.len()],
             private: false,
         }
@@ -59,7 +59,7 @@ impl Array {
     pub fn of_table(table: &Features) -> Self {
         Self {
             values: table.clone(),
-            dtype: Dtype::of_table(table),
+            dtype: table.dtype(),
             shape: [&[table.num_rows()], table.row_shape()].concat(),
             private: false,
         }
@@ -161,8 +161,8 @@ impl Array {
         copied: bool,
         default_stream: bool,
     ) -> PyResult<Bound<'py, PyCapsule>> {
-        let loan = dlpack::Loan::new(self, backend, default_stream);
-        loan.into_capsule(py, versioned, copied)
+        let export = dlpack::Export::new(self, backend, default_stream);
+        export.into_capsule(py, versioned, copied)
     }
 
     unsafe fn __getbuffer__(

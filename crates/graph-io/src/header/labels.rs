@@ -13,7 +13,10 @@ pub fn look_like_a_header(cells: [&[u8]; 2], below: &[[&[u8]; 2]]) -> bool {
         let cell = cells[end];
         // `user1` above `user2` is one of a series.
         let is_in_series = others().any(|other| without_digits(other).eq(without_digits(cell)));
-        let is_unlike = !below.is_empty() && below.iter().all(|ids| looks(ids[end]) != looks(cell));
+        let is_unlike = !below.is_empty()
+            && below
+                .iter()
+                .all(|ids| character_kinds(ids[end]) != character_kinds(cell));
         !is_in_series && (is_unlike || has_header_word(cell))
     };
     // As in `lender,lendee`.
@@ -27,7 +30,7 @@ fn without_digits(cell: &[u8]) -> impl Iterator<Item = &u8> {
 }
 
 /// Which kinds of character the cell has, and whether it is only one.
-fn looks(cell: &[u8]) -> ([bool; 5], bool) {
+fn character_kinds(cell: &[u8]) -> ([bool; 5], bool) {
     let kinds: [fn(&u8) -> bool; 5] = [
         u8::is_ascii_lowercase,
         u8::is_ascii_uppercase,
@@ -50,4 +53,16 @@ fn has_header_word(cell: &[u8]) -> bool {
             .any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
     };
     cell.chunk_by(is_joined).any(is_known)
+}
+
+/// What a column of seeds is called. Among names, any other word may be a mistyped seed.
+const SEED_HEADERS: [&str; 10] = [
+    "seed", "seeds", "node", "nodes", "id", "ids", "name", "names", "nodeid", "nodename",
+];
+
+/// Whether `text` is a usual name for a column of seeds, ignoring case and punctuation.
+pub fn is_seed_header(text: &[u8]) -> bool {
+    let name = text.iter().filter(|byte| byte.is_ascii_alphanumeric());
+    let name: Vec<u8> = name.map(u8::to_ascii_lowercase).collect();
+    SEED_HEADERS.iter().any(|header| header.as_bytes() == name)
 }

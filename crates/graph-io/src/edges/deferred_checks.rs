@@ -6,16 +6,17 @@ use std::collections::HashSet;
 use graph_core::{Error, Result, ensure, error};
 
 use super::IdCell;
-use super::lists::{Integers, Runs};
+use super::lists::{DestinationList, Integers};
 use super::numbering::Names;
 use super::values::Decimals;
 use crate::limits;
+use crate::{OptionName, Spelling};
 
 /// More different names than this are not typos, totals or repeated headers.
 const MAX_STRAY_NAMES: usize = 20;
 
 #[derive(Default)]
-pub struct Doubts {
+pub struct DeferredChecks {
     /// The first id that is neither an integer nor digits.
     pub first_text: Option<String>,
     /// How many ids are like that.
@@ -39,7 +40,7 @@ pub struct Doubts {
     pub third_column: Option<(Vec<Vec<u8>>, Error)>,
 }
 
-impl Doubts {
+impl DeferredChecks {
     /// Adds the doubts of the rows that follow.
     pub fn merge(&mut self, later: Self) {
         let [number, date] = later.numbers_and_dates;
@@ -70,12 +71,15 @@ impl Doubts {
     }
 
     /// Signed hashes are ids, but -1 or -999 is more often a gap in the data.
-    pub fn check_negative_ids(&self, least: i64) -> Result<()> {
+    pub fn check_negative_ids(&self, least: i64, spelling: Spelling) -> Result<()> {
         match &self.negative {
-            Some(id) if self.first_text.is_none() && limits::may_mark_a_gap(least) => Err(error!(
-                OutOfRange,
-                "{id} is negative, which may mark a missing value. If it is an id, add --named-ids"
-            )),
+            Some(id) if self.first_text.is_none() && limits::may_mark_a_missing_value(least) => {
+                Err(error!(
+                    OutOfRange,
+                    "{id} is negative, which may mark a missing value. If it is an id, add {named_ids}",
+                    named_ids = spelling.on(OptionName::NamedIds)
+                ))
+            }
             _ => Ok(()),
         }
     }
@@ -83,7 +87,7 @@ impl Doubts {
     pub(super) fn check_counts(
         &self,
         sources: &Integers,
-        destinations: &Runs,
+        destinations: &DestinationList,
         has_names: bool,
     ) -> Result<()> {
         // Above a single row, a match is too likely to be chance.
@@ -108,7 +112,8 @@ impl Doubts {
         &self,
         names: &Names,
         sources: &Integers,
-        destinations: &Runs,
+        destinations: &DestinationList,
+        spelling: Spelling,
     ) -> Result<()> {
         if let Some(id) = &self.first_text {
             let is_name = |name: &&[u8]| IdCell::of(name) == IdCell::Name;
@@ -123,13 +128,17 @@ impl Doubts {
             ensure!(
                 count > MAX_STRAY_NAMES || (count > 0 && is_usual),
                 Format,
-                "{id}, in a file of numeric ids. Correct it, or add --named-ids to take every id as it is written"
+                "{id}, in a file of numeric ids. Correct it, or add {named_ids} to take every id \
+                 as it is written",
+                named_ids = spelling.on(OptionName::NamedIds)
             );
         }
         if let Some(id) = &self.respelled {
             return Err(error!(
                 Format,
-                "{id} may be a number or, like other ids, a name. Add --named-ids to take every id as it is written"
+                "{id} may be a number or, like other ids, a name. Add {named_ids} to take every \
+                 id as it is written",
+                named_ids = spelling.on(OptionName::NamedIds)
             ));
         }
         let has_names = || names.iter().any(|name| !IdCell::of(name).is_number());
@@ -146,7 +155,12 @@ impl Doubts {
     }
 
     /// The doubts that the shape of the graph confirms.
-    fn check_shape(&self, names: &Names, sources: &Integers, destinations: &Runs) -> Result<()> {
+    fn check_shape(
+        &self,
+        names: &Names,
+        sources: &Integers,
+        destinations: &DestinationList,
+    ) -> Result<()> {
         // How often each node is a source and a destination, up to 255.
         let mut uses = vec![[0u8; 2]; names.len()];
         let mut count = |node: i64, end: usize| {

@@ -8,12 +8,12 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 
-use graph_core::{Result, ensure, error};
+use graph_core::{Error, Result, error};
 
-use super::is_store;
 use super::manifest::{self, Manifest, is_array_name};
-use super::write::cannot_write;
-use crate::input::{in_file, io_error};
+use super::{WriteOptions, is_store};
+use crate::OptionName::Force;
+use crate::errors::{in_file, io_error, os_error};
 
 const PREFIX: &str = ".partial-store-";
 const LOCK: &str = "lock";
@@ -21,17 +21,17 @@ const NEW: &str = "new";
 const OLD: &str = "old";
 
 /// A folder beside the destination. Dropping it removes it.
-pub struct Aside {
+pub struct StagingFolder {
     folder: PathBuf,
     destination: PathBuf,
-    force: bool,
+    options: WriteOptions,
     /// The system releases it when the process dies, which is how leftovers are known.
     lock: Option<File>,
 }
 
-impl Aside {
-    pub fn new(destination: &Path, force: bool) -> Result<Self> {
-        is_replaced(destination, force)?;
+impl StagingFolder {
+    pub fn new(destination: &Path, options: &WriteOptions) -> Result<Self> {
+        check_replaceable(destination, options)?;
         // Through any link, so that the store is replaced and not the link.
         let destination = fs::canonicalize(destination).or_else(|_| path::absolute(destination));
         let destination = destination.map_err(cannot_write)?;
@@ -48,7 +48,7 @@ impl Aside {
         Ok(Self {
             folder: folder.to_path_buf(),
             destination,
-            force,
+            options: options.clone(),
             lock: Some(lock),
         })
     }
@@ -63,7 +63,7 @@ impl Aside {
         let (new, destination) = (self.store(), &self.destination);
         sync_folder(&new).map_err(cannot_write)?;
         // Asked again, because writing may have taken hours.
-        let replaces = is_replaced(destination, self.force)?;
+        let replaces = check_replaceable(destination, &self.options)?;
         let moved = || {
             if let Ok(old) = fs::metadata(destination) {
                 fs::set_permissions(&new, old.permissions())?;
@@ -75,57 +75,63 @@ impl Aside {
             }
             destination.parent().map_or(Ok(()), sync_folder)
         };
-        moved().map_err(|cause| error!(Io, "cannot put the store in place: {cause}"))
+        moved().map_err(|cause| os_error(cause).at("cannot put the store in place"))
     }
 }
 
-impl Drop for Aside {
+impl Drop for StagingFolder {
     fn drop(&mut self) {
         remove(&self.folder, self.lock.take());
     }
 }
 
+pub fn cannot_write(cause: io::Error) -> Error {
+    os_error(cause).at("cannot write the store")
+}
+
+/// Refuses to replace what is at the destination. Python raises `FileExistsError` for this number.
+fn refuse<T>(reason: &str) -> Result<T> {
+    /// The same on Linux, macOS and in Python on Windows.
+    const EEXIST: i32 = 17;
+    Err(error!(Io, "{reason}").with_os_error(Some(EEXIST)))
+}
+
 /// Fails unless a store may be written to `path`.
-pub fn check_destination(path: &Path, force: bool) -> Result<()> {
-    in_file(path, || is_replaced(path, force).map(drop))
+pub fn check_destination(path: &Path, options: &WriteOptions) -> Result<()> {
+    in_file(path, || check_replaceable(path, options).map(drop))
 }
 
 /// Whether writing to `path` replaces a store. It fails if it would replace anything else.
-fn is_replaced(path: &Path, force: bool) -> Result<bool> {
+fn check_replaceable(path: &Path, options: &WriteOptions) -> Result<bool> {
     match fs::symlink_metadata(path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(false),
         found => found.map_err(cannot_write)?,
     };
-    let no_store = || {
-        error!(
-            Io,
-            "this exists and is no store, so it is never replaced: choose another name"
-        )
-    };
+    let no_store = "this exists and is no store, so it is never replaced: choose another name";
     if !path.is_dir() {
-        return Err(no_store());
+        return refuse(no_store);
     }
-    ensure!(
-        !fs::metadata(path)
-            .map_err(io_error)?
-            .permissions()
-            .readonly(),
-        Io,
-        "this folder is read-only, so it is not replaced"
-    );
+    if fs::metadata(path)
+        .map_err(io_error)?
+        .permissions()
+        .readonly()
+    {
+        return refuse("this folder is read-only, so it is not replaced");
+    }
     let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let entries = entries.map_err(io_error)?;
     if entries.is_empty() {
         return Ok(false);
     }
     if !is_store(path) {
-        return Err(no_store());
+        return refuse(no_store);
     }
-    ensure!(
-        force,
-        Io,
-        "a store exists here already: choose another name, or replace it with --force"
-    );
+    if !options.force {
+        let force = options.spelling.on(Force);
+        return refuse(&format!(
+            "a store exists here already: choose another name, or replace it with {force}"
+        ));
+    }
     // A damaged store has no list of its files, but may be replaced too.
     let manifest = Manifest::read(path).ok();
     let listed: Option<HashSet<&str>> = manifest
@@ -135,12 +141,12 @@ fn is_replaced(path: &Path, force: bool) -> Result<bool> {
         let name = entry.file_name();
         let is_listed = |name| listed.as_ref().is_none_or(|listed| listed.contains(name));
         let is_own = |name| name == manifest::FILE || is_array_name(name) && is_listed(name);
-        ensure!(
-            name.to_str().is_some_and(is_own) && !entry.path().is_dir(),
-            Io,
-            "the store's folder also holds {name:?}, which replacing it would lose: move that \
-             out, or choose another name"
-        );
+        if !name.to_str().is_some_and(is_own) || entry.path().is_dir() {
+            return refuse(&format!(
+                "the store's folder also holds {name:?}, which replacing it would lose: move that \
+                 out, or choose another name"
+            ));
+        }
     }
     Ok(true)
 }

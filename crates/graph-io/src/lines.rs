@@ -5,7 +5,7 @@ use std::io::Read;
 
 use graph_core::{Error, Result, error};
 
-use crate::input::{at, io_error};
+use crate::errors::io_error;
 
 const MAX_LINE_BYTES: usize = 16 << 20;
 /// With the rows that are parsed from it, a block stays in a core's cache.
@@ -17,8 +17,8 @@ pub struct LineNumber(pub u64);
 
 impl LineNumber {
     /// Puts the number before the error's message.
-    pub fn has(self, error: Error) -> Error {
-        at(self, error)
+    pub fn locate(self, error: Error) -> Error {
+        error.at(self)
     }
 }
 
@@ -138,7 +138,7 @@ impl<R: Read> Lines<R> {
                 Ok(read) => self.is_exhausted = (read as u64) < BLOCK_BYTES,
                 Err(cause) => {
                     return Err(
-                        LineNumber(self.next_line + count_lines(bytes)).has(io_error(cause))
+                        LineNumber(self.next_line + count_lines(bytes)).locate(io_error(cause))
                     );
                 }
             }
@@ -147,7 +147,7 @@ impl<R: Read> Lines<R> {
             {
                 let limit = MAX_LINE_BYTES >> 20;
                 let error = error!(Format, "the line is longer than the limit of {limit} MiB");
-                return Err(LineNumber(self.next_line).has(error));
+                return Err(LineNumber(self.next_line).locate(error));
             }
             if self.is_exhausted {
                 bytes.push(b'\n');

@@ -3,13 +3,14 @@
 
 use graph_core::{Error, Result, ensure, error};
 
-use super::head::MAX_HEADING_LINES;
+use super::MAX_HEADING_LINES;
+use super::column_names::role_named;
 use super::labels::look_like_a_header;
-use super::lines::LineNumber;
-use super::quoted;
-use super::row::Row;
-use crate::ReadOptions;
-use crate::edges::{Columns, Doubts, IdCell, looks_numeric, role_named};
+use crate::edges::{Columns, DeferredChecks, IdCell, looks_numeric};
+use crate::errors::quoted;
+use crate::lines::LineNumber;
+use crate::row::Row;
+use crate::{OptionName, ReadOptions, Spelling};
 
 /// The first rows of a file.
 pub struct Heading<'a> {
@@ -22,21 +23,21 @@ pub struct Heading<'a> {
 impl<'a> Heading<'a> {
     /// How many of the rows are title and header. What only the whole file can show is left in
     /// `doubts`.
-    pub fn len(&self, doubts: &mut Doubts) -> Result<usize> {
+    pub fn len(&self, checks: &mut DeferredChecks) -> Result<usize> {
         let above_numbers = self.text_above_numbers();
         let len = match (self.options.header, above_numbers) {
             (Some(false), _) => 0,
             (Some(true), _) => self.declared_header().max(above_numbers.unwrap_or(0)),
             (None, _) if self.has_pandas_header() => 1,
-            (None, Some(len)) => self.check_above_numbers(len, doubts).map(|()| len)?,
-            (None, None) => self.above_names(doubts)?,
+            (None, Some(len)) => self.check_above_numbers(len, checks).map(|()| len)?,
+            (None, None) => self.above_names(checks)?,
         };
         if let Some([header, first]) = len
             .checked_sub(1)
             .and_then(|last| self.rows.get(last..=len))
         {
             let checked = self.check_header(header, first);
-            checked.map_err(|error| self.numbers[len - 1].has(error))?;
+            checked.map_err(|error| self.numbers[len - 1].locate(error))?;
         }
         Ok(len)
     }
@@ -83,22 +84,26 @@ impl<'a> Heading<'a> {
         self.ids(row).into_iter().any(looks_numeric) && !is_sentence
     }
 
-    fn check_above_numbers(&self, len: usize, doubts: &mut Doubts) -> Result<()> {
+    fn check_above_numbers(&self, len: usize, checks: &mut DeferredChecks) -> Result<()> {
         let (above, first) = (&self.rows[..len], &self.rows[len]);
         if let Some(at) = above
             .iter()
             .position(|row| self.may_be_mistyped(row, first))
         {
-            return Err(self.numbers[at].has(error!(
+            return Err(self.numbers[at].locate(error!(
                 Format,
-                "expected a source and a destination, but found {}. If this is a title or header, add \
-                 --skip-rows {}; if ids may be names, add --named-ids",
+                "expected a source and a destination, but found {}. If this is a title or header, \
+                 add {skip_rows}; if ids may be names, add {named_ids}",
                 quoted(above[at].line),
-                self.numbers[at].0
+                skip_rows = self
+                    .options
+                    .spelling
+                    .with(OptionName::SkipRows, self.numbers[at].0),
+                named_ids = self.options.spelling.on(OptionName::NamedIds)
             )));
         }
         if above.last().is_some_and(|row| !names_both_ends(row)) {
-            doubts.skipped_text = Some(self.undecided(len - 1));
+            checks.skipped_text = Some(self.undecided(len - 1));
         }
         Ok(())
     }
@@ -148,7 +153,7 @@ impl<'a> Heading<'a> {
         })
     }
 
-    fn above_names(&self, doubts: &mut Doubts) -> Result<usize> {
+    fn above_names(&self, checks: &mut DeferredChecks) -> Result<usize> {
         let Some(first) = self.rows.first() else {
             return Ok(0);
         };
@@ -171,20 +176,25 @@ impl<'a> Heading<'a> {
         let below: Vec<_> = self.rows[1..].iter().map(|row| self.ids(row)).collect();
         let ids = self.ids(first);
         if !ids.into_iter().any(looks_numeric) && look_like_a_header(ids, &below) {
-            doubts.header_like_first_edge = Some(self.undecided(0));
+            checks.header_like_first_edge = Some(self.undecided(0));
         } else if first.cells().take(first.filled_width()).all(is_label) {
-            doubts.lone_first_edge = Some(self.undecided(0));
+            checks.lone_first_edge = Some(self.undecided(0));
         }
         Ok(0)
     }
 
     fn undecided(&self, at: usize) -> Error {
-        self.numbers[at].has(error!(
+        self.numbers[at].locate(error!(
             Format,
-            "{} may be an edge between names, a header or a title. Settle it with --header=false, \
-             --header or --skip-rows {}",
+            "{} may be an edge between names, a header or a title. Settle it with {no_header}, \
+             {header} or {skip_rows}",
             quoted(self.rows[at].line),
-            self.numbers[at].0
+            skip_rows = self
+                .options
+                .spelling
+                .with(OptionName::SkipRows, self.numbers[at].0),
+            no_header = self.options.spelling.off(OptionName::Header),
+            header = self.options.spelling.on(OptionName::Header)
         ))
     }
 
@@ -197,9 +207,10 @@ impl<'a> Heading<'a> {
         ensure!(
             !is_short || self.options.columns.is_some() && self.columns.count >= cells,
             Format,
-            "the header names {names} columns, but the next row has {cells}. Row numbers, or decimal \
-             commas in a comma-separated file, would be misread: say what every column is with \
-             --columns and a list such as _,src,dst"
+            "the header names {names} columns, but the next row has {cells}. Row numbers, or \
+             decimal commas in a comma-separated file, would be misread: say what every column is \
+             with {columns}",
+            columns = self.options.spelling.columns_with_example()
         );
         // In a title, words such as "from" name nothing.
         if header.filled_width() < 2 || header.filled_width() > first.width() {
@@ -219,4 +230,21 @@ fn counts_columns(row: &Row) -> bool {
     let is_position =
         |(position, cell): (i64, &[u8])| IdCell::of(cell) == IdCell::Integer(position);
     row.width() >= 2 && (0..).zip(row.cells()).all(is_position)
+}
+
+/// The row as counts of nodes and edges, with the error if the rest of the file bears them out.
+pub fn as_counts(row: &Row, number: LineNumber, spelling: Spelling) -> Option<([usize; 2], Error)> {
+    let count = |column| match IdCell::of(row.cell(column)) {
+        IdCell::Integer(count) => usize::try_from(count).ok(),
+        _ => None,
+    };
+    let error = number.locate(error!(
+        Format,
+        "{} may be an edge, or the counts of the nodes and edges below it. Settle it with \
+         {no_header} or {skip_rows}",
+        quoted(row.line),
+        skip_rows = spelling.with(OptionName::SkipRows, number.0),
+        no_header = spelling.off(OptionName::Header)
+    ));
+    (row.filled_width() == 2).then_some(([count(0)?, count(1)?], error))
 }

@@ -5,24 +5,23 @@ use std::io::Read;
 
 use graph_core::{Result, error};
 
-use super::lines::{Line, Lines};
 use super::matrix_market::is_banner;
-use super::quoted;
-use super::row::{Cells, Dialect, Row, Separator, is_comment, is_empty};
 use crate::edges::{Columns, IdCell};
+use crate::errors::quoted;
+use crate::header::MAX_HEADING_LINES;
+use crate::lines::{Line, Lines};
+use crate::row::{Cells, Dialect, Row, Separator, is_comment, is_empty};
 
-/// The lines of a title and a header.
-pub const MAX_HEADING_LINES: usize = 20;
-const HEAD_LINES: usize = 100;
+const MAX_FIRST_LINES: usize = 100;
 
-pub enum Head {
+pub enum FirstLines {
     /// Of a Matrix Market file, whose other lines are still unread.
     Banner(Line),
     /// The lines that are not empty, comments among them.
     Lines(Vec<Line>),
 }
 
-impl Head {
+impl FirstLines {
     pub fn read(lines: &mut Lines<impl Read>, skip_rows: usize) -> Result<Self> {
         let (mut head, mut has_rows) = (Vec::new(), false);
         while let Some(line) = lines.next_line()? {
@@ -42,7 +41,7 @@ impl Head {
             head.push(line);
             if !has_rows && head.len() > MAX_HEADING_LINES {
                 head.remove(0);
-            } else if head.len() == HEAD_LINES {
+            } else if head.len() == MAX_FIRST_LINES {
                 break;
             }
         }
@@ -54,7 +53,7 @@ pub fn refuse_binary(line: &Line) -> Result<()> {
     if line.text.iter().all(|&byte| byte >= b'\t') {
         return Ok(());
     }
-    Err(line.number.has(error!(
+    Err(line.number.locate(error!(
         Format,
         "{} is not text, and not the start of another known format. Unpack any archive but gzip and \
          .npz first. Pickles are never loaded",
@@ -80,14 +79,14 @@ pub fn separator(lines: &[&Line], columns: &Columns) -> Separator {
             separator,
             has_names: false,
         };
-        Some((separator, support(lines, dialect, is_numeric)?))
+        Some((separator, count_passing(lines, dialect, is_numeric)?))
     });
     if let Some((separator, _)) = scores.min_by_key(|&(_, count)| Reverse(count)) {
         return separator;
     }
     let is_wide = |row: Row| row.width() > row.indent() + 1;
     let splits = |&separator: &Separator| {
-        support(
+        count_passing(
             lines,
             Dialect {
                 separator,
@@ -104,7 +103,7 @@ pub fn separator(lines: &[&Line], columns: &Columns) -> Separator {
 }
 
 /// How many of the lines pass `test`, if that is half of them or the last.
-fn support(lines: &[&Line], dialect: Dialect, test: impl Fn(Row) -> bool) -> Option<usize> {
+fn count_passing(lines: &[&Line], dialect: Dialect, test: impl Fn(Row) -> bool) -> Option<usize> {
     let mut cells = Cells::new();
     let mut passes = |line: &&&Line| {
         // The commas in NetworkX's attributes separate nothing.

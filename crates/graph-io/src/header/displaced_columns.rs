@@ -5,17 +5,17 @@ use graph_core::{Result, ensure};
 use parquet::file::metadata::FileMetaData;
 use serde_json::Value;
 
-use crate::ReadOptions;
 use crate::edges::Columns;
+use crate::{OptionName, ReadOptions};
 
-pub struct Moved {
+pub struct DisplacedColumns {
     /// The levels of a pandas index, which come first in the frame and last in the file.
     last: Vec<String>,
     /// The keys of partitions, and a named index that pandas saved as a range.
     absent: Vec<String>,
 }
 
-impl Moved {
+impl DisplacedColumns {
     pub fn of(file: &FileMetaData, partition_keys: &[String]) -> Self {
         let mut notes = file.key_value_metadata().into_iter().flatten();
         let pandas = notes.find(|note| note.key == "pandas");
@@ -46,8 +46,9 @@ impl Moved {
             absent.is_empty() || is_by_name || is_told,
             Format,
             "the table is partitioned or indexed by {absent:?}, which the file lacks: it has only \
-             {names:?}. If those include both ends of an edge, say what each is with --columns. If \
-             not, write the table without partitions, and after reset_index()"
+             {names:?}. If those include both ends of an edge, say what each is with {columns}. \
+             If not, write the table without partitions, and after reset_index()",
+            columns = options.spelling.name(OptionName::Columns)
         );
         let is_settled = match is_told {
             true => is_by_name || columns.count >= names.len() && !Columns::names_ends(&header),
@@ -61,9 +62,9 @@ impl Moved {
         ensure!(
             last.is_empty() || is_settled,
             Format,
-            "pandas saved the index {last:?} last, so the columns are {names:?}. Say what every one \
-             is, in that order, with --columns and a list such as _,src,dst, or save the table after \
-             reset_index()"
+            "pandas saved the index {last:?} last, so the columns are {names:?}. Say what every \
+             one is, in that order, with {columns}, or save the table after reset_index()",
+            columns = options.spelling.columns_with_example()
         );
         Ok(())
     }

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use graph_core::{Result, error};
 
-use super::quoted;
 use crate::edges::{is_failed_formula, looks_numeric};
+use crate::errors::quoted;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Separator {

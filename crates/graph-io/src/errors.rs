@@ -1,0 +1,37 @@
+//! Helpers for errors that name the file, the place in it and the text that was found there.
+
+use std::io;
+use std::path::Path;
+
+use graph_core::{Error, Result, error};
+
+/// An `Io` error with the message and the operating system's error number of `cause`.
+pub fn os_error(cause: io::Error) -> Error {
+    error!(Io, "{cause}").with_os_error(cause.raw_os_error())
+}
+
+/// The error for a read that failed.
+pub fn io_error(cause: io::Error) -> Error {
+    use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
+    let cause = match cause.downcast::<Error>() {
+        Ok(from_the_callback) => return from_the_callback,
+        Err(cause) => cause,
+    };
+    match cause.kind() {
+        UnexpectedEof => error!(Format, "the file is truncated: {cause}"),
+        InvalidData | InvalidInput => error!(Format, "the file is damaged: {cause}"),
+        _ => os_error(cause),
+    }
+}
+
+/// DestinationList `read`, and puts the file's name before its error.
+pub fn in_file<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    read().map_err(|error| error.at(path.display()))
+}
+
+/// A file's text as a message shows it: short, and with control characters made visible.
+pub fn quoted(text: &[u8]) -> String {
+    const SHOWN: usize = 80;
+    let shown = String::from_utf8_lossy(&text[..text.len().min(SHOWN)]);
+    format!("{shown:?}{}", if text.len() > SHOWN { "..." } else { "" })
+}

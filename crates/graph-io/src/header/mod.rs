@@ -1,0 +1,17 @@
+//! The heuristics that recognise titles and headers, in text and in Parquet.
+//!
+//! They implement the rules in `docs/formats.md`. Where those rules cannot decide, reading fails
+//! with a message that names the option to set. Prefer such an error to a further heuristic.
+
+mod column_names;
+mod displaced_columns;
+mod heading;
+mod labels;
+
+pub use column_names::role_named;
+pub use displaced_columns::DisplacedColumns;
+pub use heading::{Heading, as_counts};
+pub use labels::is_seed_header;
+
+/// The most lines of title and header that are skipped without an option.
+pub const MAX_HEADING_LINES: usize = 20;
