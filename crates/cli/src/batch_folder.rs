@@ -14,9 +14,11 @@ const HOW_TO_REPLACE: &str = "Choose another --out folder, or add --force to rep
 pub struct BatchFolder {
     path: PathBuf,
     writer: BatchWriter,
-    /// The batches below this number are there already, and this run must give the same.
+    /// The number of batches that an earlier run left in the folder. This run must produce the same
+    /// bytes for them.
     kept: usize,
-    /// Removed only once there is a batch to write, so that a run that fails at once loses nothing.
+    /// Files of an earlier run that must go. They are removed only once there is a batch to write,
+    /// so that a run that fails at the start loses nothing.
     stale: Vec<PathBuf>,
     bytes: Vec<u8>,
 }
@@ -34,8 +36,9 @@ fn batch_number(name: &str) -> Option<usize> {
 }
 
 impl BatchFolder {
-    /// Creates the folder for a run of `batches` batches. Without `force`, any batches in it must
-    /// be the start of this run. A run that `is_empty`, as after a failed export, replaces none.
+    /// Creates the folder for a run of `batches` batches. Without `force`, any batches that are
+    /// already in it must be the first batches of this run. A run that `is_empty`, as after a
+    /// failed export, never replaces batches.
     pub fn open(
         path: &Path,
         writer: BatchWriter,
@@ -124,7 +127,7 @@ impl BatchFolder {
         })
     }
 
-    /// Ends a run that worked, even one that wrote nothing.
+    /// Ends a successful run. It removes the stale files even if the run wrote nothing.
     pub fn finish(mut self) -> Result<()> {
         self.remove_stale()
     }

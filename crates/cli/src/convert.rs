@@ -19,7 +19,8 @@ pub fn run(args: &ConvertArgs) -> Result<()> {
     let writer = StoreWriter::new(&args.out)
         .spelling(Spelling::Flag)
         .force(args.force);
-    // What can be refused at once is, since reading may take minutes.
+    // Check the destination and the feature files first, because reading the graph may take
+    // minutes.
     writer.check()?;
     let tables = features::open(&args.node_features)?;
     let file = read(args.reading.reader(args.weighted), &args.graph)?;

@@ -1,4 +1,4 @@
-//! The tables that `convert` attaches to nodes.
+//! The feature tables that `convert` attaches to nodes.
 
 use std::path::Path;
 
@@ -9,9 +9,9 @@ use graph_sampling::{Buffer, Cpu, ErrorKind, Features, Graph, Id};
 use crate::args::{ConvertArgs, NamedFile};
 use crate::node_type;
 
-const HINT_FOR_IDS_FROM_ONE: &str = "Small whole ids are used as they are, so there is a node 0 even if they count \
-                        from 1. Give every node a row, or add --named-ids and --feature-ids to have \
-                        only the nodes that edges name";
+const HINT_FOR_IDS_FROM_ONE: &str = "Small whole ids are used as they are, so there is a node 0 \
+    even if they count from 1. Give every node a row, or add --named-ids and --feature-ids to have \
+    only the nodes that edges name";
 
 pub type Table<'a> = (&'a NamedFile, Features);
 
@@ -32,7 +32,7 @@ pub fn open(files: &[NamedFile]) -> Result<Vec<Table<'_>>> {
     Ok(tables)
 }
 
-/// `ids` is the id table of the chosen node type.
+/// Attaches `tables` to the chosen node type, whose id table is `ids`.
 pub fn attach<I: Id>(
     mut graph: Graph<Cpu, I>,
     tables: Vec<Table>,
@@ -75,6 +75,7 @@ pub fn attach<I: Id>(
     Ok(graph)
 }
 
+/// Each node's row in the feature files, from the `--feature-ids` file at `path`.
 fn row_of_each_node(path: &Path, num_nodes: usize, ids: Option<&IdTable>) -> Result<Buffer<u64>> {
     let nodes = read_seeds::<u64>(path, num_nodes, ids).map_err(|error| {
         let hint = match error.kind() {

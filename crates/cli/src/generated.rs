@@ -8,7 +8,7 @@ pub const NAME: &str = "a generated power-law graph, as no GRAPH was given";
 pub const NODES: usize = 200_000;
 const EDGES: usize = 4_000_000;
 
-/// The same graph on every run. The share of nodes with degree `d` falls as `d^-2.5`.
+/// Generates the same graph on every run. The share of nodes with degree `d` falls as `d^-2.5`.
 pub fn power_law<B: Backend>(backend: &B, weighted: bool) -> Result<Graph<B, u32>> {
     let mut random = Pcg64Mcg::seed_from_u64(0);
     let mut endpoint = || {

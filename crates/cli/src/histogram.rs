@@ -12,7 +12,8 @@ pub struct Histogram {
     max_degree: usize,
 }
 
-/// The number of digits in base 4, which keeps any graph's histogram to a few lines.
+/// A degree's bucket is its number of digits in base 4, which keeps any graph's histogram to a few
+/// lines.
 fn bucket(degree: u64) -> usize {
     degree.checked_ilog(4).map_or(0, |log| log as usize + 1)
 }

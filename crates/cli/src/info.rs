@@ -22,7 +22,7 @@ pub fn run(args: &InfoArgs) -> Result<()> {
     print_report(&summary, args.json)
 }
 
-/// What is not skipped is the JSON.
+/// The report of `info`. The fields that serde does not skip make up the output of `--json`.
 #[derive(Serialize)]
 struct Summary {
     #[serde(skip)]
@@ -32,7 +32,7 @@ struct Summary {
     max_in_degree: usize,
     node_types: Vec<NodeType>,
     relations: Vec<Relation>,
-    /// Only for a homogeneous graph.
+    /// The histogram of in-degrees, which is shown only for a homogeneous graph.
     #[serde(skip)]
     degrees: Option<Histogram>,
 }
@@ -75,7 +75,7 @@ impl Table {
     }
 }
 
-/// A few words for each thing that is attached, to end a line.
+/// The end of a report's line, which lists what is attached: ", with weights, times".
 fn attached(flags: &[(bool, &str)], tables: &[Table]) -> String {
     let flags = flags.iter().filter(|(set, _)| *set);
     let tables = tables

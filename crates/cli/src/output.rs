@@ -1,4 +1,5 @@
-//! Printing, without the panic of `println!` when the reader has gone.
+//! Reports and progress bars. Unlike `println!`, nothing here panics when the output pipe is
+//! closed.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -10,8 +11,7 @@ use serde::Serialize;
 
 const TICK: Duration = Duration::from_millis(100);
 
-/// Prints a command's result, for programs or for people. A closed pipe, as after `head`, is no
-/// error.
+/// Prints a command's result as JSON or as text. A closed pipe, as after `head`, is not an error.
 pub fn print_report(report: &(impl Serialize + Display), json: bool) -> Result<()> {
     let text = if json {
         serde_json::to_string(report)? + "\n"
@@ -28,7 +28,7 @@ pub fn print_to_stderr(line: impl Display) {
     let _nowhere_to_report_it = writeln!(io::stderr(), "{line}");
 }
 
-/// A number with thousands separators, which takes a width.
+/// A number with thousands separators. It is a `String`, so that a format can pad it to a width.
 pub fn count(number: usize) -> String {
     HumanCount(number as u64).to_string()
 }
@@ -50,7 +50,7 @@ pub fn batch_progress(batches: usize) -> Result<ProgressBar> {
         .with_finish(ProgressFinish::AndClear))
 }
 
-/// A reader's or writer's `progress`, which draws a bar until it is dropped.
+/// A `progress` callback for a reader or a writer, which draws a bar until it is dropped.
 pub fn byte_progress(
     doing: &'static str,
 ) -> Result<impl Fn(u64, Option<u64>) -> graph_sampling::Result<()> + Send + Sync + 'static> {

@@ -86,7 +86,7 @@ fn seeds<I: Id + TryFrom<usize>>(
     Ok(all.into())
 }
 
-/// `ids` is the id table of the seeds' type.
+/// Samples every batch of the run. `ids` is the id table of the seeds' node type.
 fn sample<B: Backend, I: Id + TryFrom<usize>>(
     graph: &Graph<B, I>,
     ids: Option<&IdTable>,

@@ -10,13 +10,14 @@ use crate::args::SampleArgs;
 use crate::generated;
 use crate::output::count;
 
-/// Sums over all batches. What is not skipped is the JSON.
+/// Sums over all batches. The fields that serde does not skip make up the output of `--json`.
 #[derive(Default, Serialize)]
 pub struct Totals {
     batches: usize,
     edges: usize,
-    /// From the start of the first batch to the end of the last. Workers sample on while files are
-    /// written, so taking that time away would flatter the rate.
+    /// The time from the start of the first batch to the end of the last. It includes the time
+    /// spent writing files, because workers keep sampling meanwhile and leaving it out would
+    /// overstate the rate.
     pub seconds: f64,
     /// The part of `seconds` in which files were being written.
     pub write_seconds: f64,

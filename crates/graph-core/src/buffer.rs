@@ -106,7 +106,8 @@ impl<T: Element> Buffer<T> {
         matches!(self.owner, Owner::Device(_)).then_some(self.start.addr() as u64)
     }
 
-    /// The first element wherever it is, with the rights of the pointer that the owner gave.
+    /// A host or device pointer to the first element. It may be written through only if the owner's
+    /// original pointer may.
     #[doc(hidden)]
     pub fn as_ptr(&self) -> *const T {
         self.start
@@ -159,7 +160,7 @@ impl<T: Element> Buffer<T> {
         })
     }
 
-    /// The same bits as another type of the same size.
+    /// This buffer's bits viewed as another type of the same size, without a copy.
     #[doc(hidden)]
     pub fn reinterpret<N: Number>(&self) -> Buffer<N> {
         // SAFETY: every bit pattern is a valid `N`.
@@ -256,7 +257,7 @@ impl<T: Element> From<&Buffer<T>> for Buffer<T> {
     }
 }
 
-/// Borrowed elements of a buffer, a list or a slice: how a backend reads them.
+/// The borrowed elements of a buffer, a list or a slice. Backends take their inputs in this form.
 #[derive(Clone, Copy)]
 pub enum View<'a, T> {
     /// On the host.
@@ -290,7 +291,8 @@ impl<'a, T> View<'a, T> {
     ///
     /// # Panics
     ///
-    /// On device memory, which [`Queue::place`](crate::Queue::place) keeps from such a backend.
+    /// If the elements are on a device. [`Queue::place`](crate::Queue::place) ensures that a host
+    /// backend never gets such a view.
     pub fn host(self) -> &'a [T] {
         match self {
             Self::Host(elements) => elements,

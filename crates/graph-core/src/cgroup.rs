@@ -7,7 +7,7 @@
 
 use std::path::Path;
 
-/// The lowest limit of this process's groups and of those above them, in bytes.
+/// The lowest memory limit, in bytes, of this process's control groups and their ancestors.
 pub fn memory_limit() -> Option<usize> {
     limit_in(|file| std::fs::read_to_string(file).ok())
 }

@@ -1,4 +1,4 @@
-//! The sealed families of types that buffers hold.
+//! The types that buffers can hold, grouped by sealed traits.
 
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
@@ -25,25 +25,28 @@ pub trait Element:
     #[doc(hidden)]
     type Number: Number;
 
-    /// The narrowest id type that tells all values of this type apart.
+    /// The narrowest id type that can represent every value of this type distinctly.
     type Id: Id;
 }
 
-/// An element for which every bit pattern is a value. Backends work on these alone.
+/// An element for which every bit pattern is a valid value, which is every element but `bool`.
+/// Backends work only on these types.
 pub trait Number: Element + Pod {
     /// The bits of positive infinity, or 0 for an integer.
     #[doc(hidden)]
     const INFINITY_BITS: u64;
 
-    /// The value's bits, extended with zeros. A negative id thus fails any upper bound.
+    /// The value's bits, extended with zeros. A negative id becomes a huge number, so one
+    /// comparison with an upper bound rejects it too.
     #[doc(hidden)]
     fn bits(self) -> u64;
 
-    /// The value with the low bits of `bits`.
+    /// The value whose bits are the low bits of `bits`.
     #[doc(hidden)]
     fn with_bits(bits: u64) -> Self;
 
-    /// Bits that are equal exactly for equal values, where 0.0 is -0.0 and all NaNs are one.
+    /// A key for comparing and hashing values. Two values have the same key exactly if they are
+    /// equal, where 0.0 equals -0.0 and all NaNs equal each other.
     #[doc(hidden)]
     #[inline]
     fn canonical_bits(self) -> u64 {

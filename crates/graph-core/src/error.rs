@@ -1,4 +1,4 @@
-//! The one error type.
+//! The error type of the whole library.
 
 use std::num::NonZeroI32;
 
@@ -32,11 +32,11 @@ pub enum ErrorKind {
     BadWeight,
     /// A fanout is below -1.
     BadFanout,
-    /// A claim of sortedness is false.
+    /// An array that was declared to be sorted is not.
     Unsorted,
     /// A size, index or id does not fit its type, or a result does not fit in memory.
     Overflow,
-    /// An option has a value that means nothing, such as a batch size of 0.
+    /// An option has an invalid value, such as a batch size of 0.
     BadOption,
     /// The backend cannot do the work: no driver, no such device, data on another device.
     Backend,

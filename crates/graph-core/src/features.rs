@@ -20,12 +20,14 @@ pub struct Features {
     width: usize,
     row_bytes: usize,
     row_shape: Arc<[usize]>,
-    /// For memory that a foreign owner may free. Only the Python package makes such tables.
+    /// Set if another library owns the memory and may free it. Only the Python package makes such
+    /// tables.
     loan: Option<Arc<Loan>>,
 }
 
 impl Features {
-    /// A table whose rows have `width` of the `values` each. `Shape` unless that leaves none over.
+    /// A table that holds `values` in rows of `width` elements. It is a `Shape` error unless the
+    /// number of values is a multiple of `width`.
     pub fn new<T: Element>(values: impl Into<Buffer<T>>, width: usize) -> Result<Self> {
         let values = values.into();
         let len = values.len();
@@ -49,12 +51,12 @@ impl Features {
         })
     }
 
-    /// This table with rows that arrays see as having this shape: `[]` for a plain list of labels,
-    /// or `[3, 32, 32]` for images. Batches and stores keep it. `Shape` unless it has as many
-    /// values as a row, and at most 31 dimensions.
+    /// This table with another shape for each row, such as `[]` for a plain list of labels or `[3,
+    /// 32, 32]` for images. Batches and stores keep the shape. It is a `Shape` error unless the
+    /// shape has as many values as a row, and at most 31 dimensions.
     pub fn with_row_shape(&self, row_shape: &[usize]) -> Result<Self> {
         let (width, dimensions) = (self.width, row_shape.len());
-        // With the rows' own, the limit of NumPy 1.
+        // NumPy 1 allows 32 dimensions, and the row index takes one.
         ensure!(
             dimensions <= 31,
             Shape,
@@ -98,7 +100,8 @@ impl Features {
         self.bytes.location()
     }
 
-    /// The values, row after row, without a copy. `BadOption` unless `T` is their type.
+    /// The values, row after row, without a copy. It is a `BadOption` error unless `T` is their
+    /// type.
     pub fn values<T: Element>(&self) -> Result<Buffer<T>> {
         ensure!(
             self.dtype == T::DTYPE,
@@ -132,14 +135,15 @@ impl Features {
         if self.location() == Location::Host {
             return Ok(self.clone());
         }
-        // Into words, which are aligned for every element type.
+        // The copy goes into `u64`s, whose alignment suits every element type.
         let (bytes, len) = (self.bytes.to_host()?, self.bytes.len());
         let mut list = List::on_host(HostMemory::zeroed(len.div_ceil(size_of::<u64>()))?);
         list.room_mut()[..len].copy_from_slice(&bytes);
         Ok(self.with_bytes(list.into_buffer(len)))
     }
 
-    /// A table of these `rows`, in the memory of `backend`. `OutOfRange` if one is no row.
+    /// A table of these `rows`, in the memory of `backend`. It is an `OutOfRange` error if one of
+    /// them is not a row of this table.
     pub fn select_rows<P: Id>(
         &self,
         backend: &impl Backend,
@@ -153,8 +157,8 @@ impl Features {
         queue.wait().map(|()| selected)
     }
 
-    /// The table of these rows, which are in range, in the location of `queue`. There is none if
-    /// this table's loan has ended.
+    /// Gathers `rows`, which must be in range, into a new table in the memory of `queue`. Returns
+    /// `None` if this table's [`Loan`] has ended, because its memory may be gone.
     #[doc(hidden)]
     pub fn gather<P: Id>(&self, queue: &mut impl Queue, rows: &Buffer<P>) -> Result<Option<Self>> {
         // Every backend has finished with a table on the host when `gather_rows` returns.
@@ -166,20 +170,21 @@ impl Features {
         Ok(Some(self.with_bytes(bytes)))
     }
 
-    /// This table, to be read only for as long as `loan` lasts.
+    /// This table, marked so that it is read only for as long as `loan` lasts.
     #[doc(hidden)]
     #[must_use]
     pub fn on_loan(self, loan: Option<Arc<Loan>>) -> Self {
         Self { loan, ..self }
     }
 
-    /// The loan that its memory is on, if any.
+    /// The loan under which the table's memory is borrowed, if it is borrowed.
     #[doc(hidden)]
     pub fn loan(&self) -> Option<&Arc<Loan>> {
         self.loan.as_ref()
     }
 
-    /// What to hold while reading its [`bytes`](Self::bytes).
+    /// A guard that keeps borrowed memory from being freed. Hold it while reading the table's
+    /// [`bytes`](Self::bytes).
     #[doc(hidden)]
     pub fn read(&self) -> Result<Reading<'_>> {
         Loan::read(self.loan.as_deref()).ok_or_else(memory_was_moved)

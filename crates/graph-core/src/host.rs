@@ -1,4 +1,5 @@
-//! Host allocations that fail with an error, and sit on huge pages when they are large.
+//! Host allocations that return an error instead of aborting, and use huge pages when they are
+//! large.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
@@ -9,8 +10,10 @@ use memmap2::MmapMut;
 use crate::{Number, Result, cgroup, ensure, error};
 
 const HUGE_PAGE: usize = 2 << 20;
+/// A pool's arrays of at least this size are mapped directly, bypassing the allocator.
 const MIN_MAPPED_POOL_BYTES: usize = 128 << 10;
-/// Smaller arrays are often room for a worst case, which is never touched.
+/// A pool's arrays of at least this size count against the memory limit together. Smaller ones are
+/// often sized for a worst case, and most of their pages are never touched.
 const MIN_RESERVED_BYTES: usize = 256 << 20;
 
 /// A zeroed array of fixed length. Random reads from it miss the TLB far less than from a `Vec`.
@@ -34,9 +37,10 @@ impl<T: Number> HostMemory<T> {
         })
     }
 
-    /// The same for a pool. The allocator would keep what a pool releases, once for each thread, so
-    /// all but small arrays are mapped and go back to the system. Large ones must fit the memory
-    /// together, since several workers may each want one.
+    /// As [`zeroed`](Self::zeroed), for an array that a pool will own. The system allocator would
+    /// keep what a pool releases, once for each thread, so all but small arrays are mapped and go
+    /// straight back to the system. Large arrays must fit in memory together, because several
+    /// workers may each want one.
     pub fn for_a_pool(len: usize) -> Result<Self> {
         let storage = Storage::zeroed(len, MIN_MAPPED_POOL_BYTES)?;
         let bytes = len * size_of::<T>();
@@ -93,7 +97,7 @@ impl<T: Number> AsRef<[T]> for HostMemory<T> {
     }
 }
 
-/// A share of the [`memory`], until it is dropped.
+/// A number of bytes that count against the [`memory`] until this is dropped.
 struct Reservation(usize);
 
 static RESERVED_BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -133,8 +137,9 @@ pub fn ensure_fits(bytes: usize) -> Result<()> {
     Ok(())
 }
 
-/// The bytes of memory that this machine has, or its container's limit at the first call if that is
-/// less. It is a huge number where neither is known.
+/// The bytes of memory that this process may use: the machine's memory, or its container's limit if
+/// that is lower. The limit is read once, at the first call. If neither is known, the result is
+/// `isize::MAX`.
 pub fn memory() -> usize {
     static BYTES: LazyLock<usize> =
         LazyLock::new(|| physical_memory().min(cgroup::memory_limit().unwrap_or(usize::MAX)));
@@ -153,7 +158,7 @@ fn physical_memory() -> usize {
         .min(isize::MAX as usize)
 }
 
-/// Elsewhere memory is not overcommitted, so the allocation itself fails.
+/// Other systems do not overcommit memory, so an allocation that is too large fails by itself.
 #[cfg(not(unix))]
 fn physical_memory() -> usize {
     isize::MAX as usize

@@ -1,4 +1,5 @@
-//! A whole graph as plain arrays: what `graph-ops` makes of one, and what `graph-io` saves.
+//! A whole graph as plain arrays. `graph-ops` converts graphs to and from this form, and `graph-io`
+//! saves and loads it.
 //!
 //! Nothing here is checked. Arrays of edges are in the order of `sources`, except for features,
 //! which have a row per edge id.
@@ -12,16 +13,18 @@ use crate::{Buffer, Features, Id};
 /// The node type and the relation of a graph that was built without names.
 pub const PLAIN: (&str, &str, &str) = ("node", "edge", "node");
 
-/// Tables by name, in the order they were attached.
+/// Feature tables by name, in the order in which they were attached.
 pub type NamedFeatures = Vec<(Arc<str>, Features)>;
 
 #[derive(Clone, Debug)]
 pub struct GraphParts<I: Id> {
     pub node_types: Vec<NodeTypeParts>,
     pub relations: Vec<RelationParts<I>>,
-    /// How many of its integer times make 1. It is more than 1 for dates with fractions of a second.
+    /// How many units of the integer times make one second. It is more than 1 only for dates with
+    /// fractions of a second.
     pub ticks_per_second: u64,
-    /// If its float times were widened from a narrower type, the digits of that type's significand.
+    /// If the float times were widened from a narrower type, the number of digits in that type's
+    /// significand.
     pub time_digits: Option<u32>,
 }
 
@@ -29,8 +32,8 @@ pub struct GraphParts<I: Id> {
 pub struct NodeTypeParts {
     pub name: Arc<str>,
     pub count: usize,
-    /// Whether the count is only a file's largest id plus 1, so that a node without an edge is a gap
-    /// in the ids.
+    /// Whether the count was inferred as a file's largest id plus 1. A node without an edge is then
+    /// only a gap in the ids.
     pub inferred_count: bool,
     pub times: Option<TimeValues>,
     pub features: NamedFeatures,
@@ -39,16 +42,16 @@ pub struct NodeTypeParts {
 #[derive(Clone, Debug)]
 pub struct RelationParts<I: Id> {
     pub name: Arc<str>,
-    /// Positions among the node types.
+    /// The positions of the source's and the destination's type in `node_types`.
     pub src_type: usize,
     pub dst_type: usize,
-    /// The position of the relation that has these edges turned round.
+    /// The position of the relation that holds the same edges in the opposite direction.
     pub reverse: Option<usize>,
     /// The destination of each row, ascending. None if every node has a row.
     pub rows: Option<Buffer<I>>,
     pub offsets: Buffer<u64>,
     pub sources: Buffer<I>,
-    /// None if they are the positions.
+    /// Each edge's id, or `None` if the ids are the positions in `sources`.
     pub edge_ids: Option<Buffer<u64>>,
     /// Whether the edge ids are 0, 1, 2 and so on, in some order.
     pub consecutive_ids: bool,
@@ -62,14 +65,15 @@ pub struct RelationParts<I: Id> {
     pub features: NamedFeatures,
 }
 
-/// Times of either kind.
+/// Timestamps, which are all integers or all floats.
 #[derive(Clone, Debug)]
 pub enum TimeValues {
     Whole(Buffer<i64>),
     Real(Buffer<f64>),
 }
 
-/// A count of ticks as seconds. One moment gives one float, whatever the length of the ticks.
+/// Converts a count of ticks to seconds. The same moment gives the same float, whatever the length
+/// of a tick.
 pub fn seconds(ticks: i128, per_second: u64) -> f64 {
     let per_second = i128::from(per_second);
     (ticks / per_second) as f64 + (ticks % per_second) as f64 / per_second as f64

@@ -1,4 +1,5 @@
-//! Reuse of allocations, so that a warm sampler asks the system or the driver for none.
+//! Reuses allocations, so that after its first batches a sampler no longer asks the system or the
+//! GPU driver for memory.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Deref, DerefMut};
@@ -6,14 +7,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use crate::Result;
 
-/// An idle allocation is stale after this many requests for each of the most that were ever in use
-/// at once. A batch asks for each about once, so that is some dozens of batches.
+/// An idle allocation is stale once the pool has served this many times as many requests as it ever
+/// had allocations in use at once. A batch requests each allocation about once, so this is some
+/// dozens of batches.
 const STALE_AFTER: u64 = 32;
 
 /// Idle allocations of type `M`, by size in bytes, up to a limit on their total.
 ///
-/// Whenever it has to allocate, it first releases the stale ones. So it holds what recent work
-/// needed, and not the most of each size that was ever needed.
+/// Whenever the pool has to allocate, it first releases its stale allocations. So it holds what
+/// recent batches needed, and not the peak demand for every size that ever occurred.
 pub struct Pool<M> {
     state: Mutex<PoolState<M>>,
     limit: usize,
@@ -21,7 +23,8 @@ pub struct Pool<M> {
 }
 
 struct PoolState<M> {
-    /// Oldest first, each with the number of requests before it came back.
+    /// The idle allocations of each size, oldest first. Each is paired with the value of `requests`
+    /// when it was returned.
     idle: BTreeMap<usize, VecDeque<(u64, M)>>,
     idle_bytes: usize,
     /// How many allocations are in use, and the most that ever were.
@@ -56,7 +59,8 @@ impl<M> Pool<M> {
         allocate: impl FnOnce(usize) -> Result<M>,
     ) -> Result<Pooled<M>> {
         let bytes = self.rounded(bytes);
-        // Counted as lent from here on, even if allocating fails.
+        // The allocation counts as lent from here on. If allocating fails, dropping `pooled`
+        // corrects the count.
         let mut pooled = Pooled {
             memory: None,
             bytes,
@@ -78,7 +82,8 @@ impl<M> Pool<M> {
         }
     }
 
-    /// Four sizes per doubling: batches of one shape share a size, and under a fifth is wasted.
+    /// Rounds `bytes` up to one of four size classes per doubling. Batches of one shape then share
+    /// a class, and less than a fifth of an allocation is wasted.
     fn rounded(&self, bytes: usize) -> usize {
         let step = if bytes > self.limit {
             0
@@ -97,7 +102,8 @@ impl<M> Pool<M> {
         let Some(memory) = memory.filter(|_| bytes <= self.limit) else {
             return;
         };
-        // Sizes that no longer occur must not keep the current ones out.
+        // Make room by releasing the largest idle allocations, so that sizes that no longer occur
+        // cannot keep the current ones out.
         while state.idle_bytes + bytes > self.limit {
             let (&largest, _) = state.idle.last_key_value().expect("idle bytes have a size");
             state.remove(largest);
@@ -111,7 +117,8 @@ impl<M> Pool<M> {
             .push_back((since, memory));
     }
 
-    /// None in a forked child, where a thread that no longer exists may hold the lock.
+    /// Locks the state. Returns `None` in a forked child, where a thread that no longer exists may
+    /// hold the lock.
     fn lock(&self) -> Option<MutexGuard<'_, PoolState<M>>> {
         let ours = self.process == std::process::id();
         ours.then(|| self.state.lock().unwrap_or_else(PoisonError::into_inner))
@@ -119,14 +126,16 @@ impl<M> Pool<M> {
 }
 
 impl<M> PoolState<M> {
-    /// An idle allocation of this size, or else those that are stale.
+    /// Lends an idle allocation of this size. If there is none, the error holds the stale
+    /// allocations, for the caller to release.
     fn lend(&mut self, bytes: usize) -> Result<M, Vec<M>> {
         (self.requests, self.lent) = (self.requests + 1, self.lent + 1);
         self.most_lent = self.most_lent.max(self.lent);
         self.remove(bytes).ok_or_else(|| self.remove_stale())
     }
 
-    /// The newest of this size, which leaves any that are too many to go stale.
+    /// Removes the newest idle allocation of this size. Taking the newest lets surplus ones grow
+    /// stale.
     fn remove(&mut self, bytes: usize) -> Option<M> {
         let same_size = self.idle.get_mut(&bytes)?;
         let (_, memory) = same_size.pop_back()?;
@@ -163,7 +172,7 @@ impl<M> Pooled<M> {
         self.memory.as_ref().expect("present until dropped")
     }
 
-    /// Its size.
+    /// The allocation's size in bytes.
     pub fn bytes(&self) -> usize {
         self.bytes
     }

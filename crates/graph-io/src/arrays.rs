@@ -1,4 +1,4 @@
-//! What the readers return.
+//! The arrays that every reader of a graph file returns.
 
 use graph_core::host::HostMemory;
 use graph_core::parts::TimeValues;
@@ -10,9 +10,10 @@ use crate::IdTable;
 /// A graph as its file stores it. An edge's id is its position in these arrays.
 #[derive(Clone, Debug)]
 pub struct GraphArrays {
-    /// Every id is below this.
+    /// The number of nodes. Every id is below it.
     pub num_nodes: usize,
-    /// Whether `num_nodes` is only the largest id plus 1, so that some numbers may be no nodes.
+    /// Whether `num_nodes` was inferred as the largest id plus 1, so that some numbers may be gaps
+    /// and not nodes.
     pub inferred_count: bool,
     /// Whether the file's edges are followed by the reverse of each that is not a self-loop.
     pub undirected: bool,
@@ -22,16 +23,17 @@ pub struct GraphArrays {
     pub destinations: Destinations,
     /// Each edge's weight, finite and not negative, if weights were asked for.
     pub weights: Option<Reals>,
-    /// Each edge's time, if a column has them: whole unless one has a fraction, and never NaN.
+    /// Each edge's time, if a column has times. They are integers unless one has a fraction, and
+    /// are never NaN.
     pub times: Option<TimeValues>,
     /// Each edge's type, if a column has them.
     pub edge_types: Option<EdgeTypes>,
-    /// The file's own ids, unless they are the node numbers.
+    /// The file's original id for each node, unless those ids are used as the node numbers.
     pub id_table: Option<IdTable>,
 }
 
 impl GraphArrays {
-    /// A graph of edges alone.
+    /// A graph with only edges: no weights, times, types or id table.
     pub fn new(num_nodes: usize, sources: Ids, destinations: Destinations) -> Self {
         Self {
             num_nodes,
@@ -54,7 +56,7 @@ pub struct EdgeTypes {
     pub types: Buffer<u32>,
     /// The number of types, which is at least 1.
     pub count: usize,
-    /// What the file calls each type, unless it has the numbers themselves.
+    /// The file's name for each type, unless the file's numbers are used as they are.
     pub names: Option<IdTable>,
 }
 

@@ -19,7 +19,7 @@ pub enum Column {
     Time,
     /// `type`: the edge's type, as a name or a number.
     Type,
-    /// `_`: anything.
+    /// `_`: a column that is not read.
     Ignored,
 }
 

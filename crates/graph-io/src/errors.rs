@@ -29,7 +29,7 @@ pub fn in_file<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
     read().map_err(|error| error.at(path.display()))
 }
 
-/// A file's text as a message shows it: short, and with control characters made visible.
+/// Quotes a file's text for a message. Long text is cut short, and control characters are escaped.
 pub fn quoted(text: &[u8]) -> String {
     const SHOWN: usize = 80;
     let shown = String::from_utf8_lossy(&text[..text.len().min(SHOWN)]);

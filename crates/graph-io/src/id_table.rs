@@ -1,4 +1,4 @@
-//! A file's own ids.
+//! The mapping between a file's original ids and the numbers that a graph uses.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -11,7 +11,8 @@ use hashbrown::HashTable;
 /// The ids that a file gives its nodes or edge types, listed by the number that stands for each in
 /// the graph. They are all integers or all names. Clones share the data.
 ///
-/// Lookups by id use an index in proportion to the table. A file's table builds it on first use.
+/// Lookups by id use a hash index whose size is proportional to the table's. A table that was read
+/// from a file builds that index at its first lookup.
 ///
 /// ```
 /// # use graph_io::IdTable;
@@ -63,7 +64,7 @@ impl IdTable {
         Self::of_distinct_names(names).checked()
     }
 
-    /// The table of `ids`, which are on the host, without a pass over them.
+    /// The table of `ids`, which must be distinct and on the host. They are not checked.
     pub(crate) fn of_distinct_integers(ids: Buffer<i64>) -> Self {
         Self::new(Listed::Integers(ids))
     }
@@ -180,7 +181,7 @@ impl IdTable {
         found.copied()
     }
 
-    /// The first number of each id.
+    /// The hash index from an id to the first number that has it, which is built on first use.
     fn index(&self) -> &(RandomState, HashTable<usize>) {
         self.index.get_or_init(|| {
             let (hasher, mut index) = (RandomState::new(), HashTable::with_capacity(self.len()));

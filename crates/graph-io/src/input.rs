@@ -1,4 +1,5 @@
-//! Opening a file by its contents, and saying where an error is.
+//! Opens a file, detects its format from its first bytes, and counts the bytes read for progress
+//! reports.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -45,7 +46,7 @@ impl ByteCounter {
         )
     }
 
-    /// Reports the end, even if some bytes were not needed.
+    /// Reports that reading is complete, even if some bytes were never needed.
     pub fn finish(&self) -> Result<()> {
         (self.progress).report(self.total.unwrap_or(self.done.get()), self.total)
     }
@@ -92,7 +93,7 @@ impl Binary {
         match start {
             npy::MAGIC => Some(Self::Npy),
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Self::Npz),
-            // PAR1 is also a gene, so the byte after it must not be text.
+            // An edge list may start with the gene name PAR1, so the next byte must not be text.
             [b'P', b'A', b'R', b'1', next, ..] if next.is_ascii_control() && *next != b'\t' => {
                 Some(Self::Parquet)
             }
@@ -105,12 +106,12 @@ pub enum Input<'a> {
     Npy(Array<'a>),
     Npz(CountedFile<'a>),
     Parquet(File),
-    /// Unpacked, and without its byte-order mark.
+    /// Text, already decompressed and without its byte-order mark.
     Text(Box<dyn Read + 'a>),
 }
 
 impl<'a> Input<'a> {
-    /// Never seeks in text, so that it may come from a pipe.
+    /// Opens the file at `path`. It never seeks in text, so text may come from a pipe.
     pub fn open(path: &Path, counter: &'a ByteCounter) -> Result<Self> {
         let mut file = CountedFile(File::open(path).map_err(io_error)?, counter);
         let mut start = read_start(&mut file)?;
@@ -141,7 +142,7 @@ impl<'a> Input<'a> {
     }
 }
 
-/// Opens a file that must be an array.
+/// Opens a file that must be a `.npy` array.
 pub fn open_array<'a>(path: &Path, counter: &'a ByteCounter) -> Result<Array<'a>> {
     let file = CountedFile(File::open(path).map_err(io_error)?, counter);
     let size = file.size()?;

@@ -1,4 +1,5 @@
-//! The values and sizes that every format refuses, before anything is allocated for them.
+//! Limits on values and sizes that all formats share. They are checked before anything is
+//! allocated.
 
 use std::fmt::Display;
 
@@ -7,12 +8,13 @@ use graph_core::{Result, ensure, error};
 
 use crate::{Column, OptionName, Spelling};
 
-/// What building and sampling a graph may take for each node, even one without edges: its offset,
-/// a count while the edges are sorted, and its places among the seeds and in id tables.
+/// The memory that building and sampling a graph may take for each node, even one without edges:
+/// its offset, a counter while the edges are sorted, and its entries among the seeds and in id
+/// tables.
 const BYTES_PER_NODE: usize = 32;
 
-/// What building a graph from a list may take for each edge: the list, the sorted sources, the
-/// edge id and a weight.
+/// The memory that building a graph from an edge list may take for each edge: the list itself, the
+/// sorted sources, the edge id and a weight.
 const BYTES_PER_LISTED_EDGE: usize = 28;
 
 /// Ids below this are used as they are, however few the edges.
@@ -20,12 +22,13 @@ const ALWAYS_PLAIN: u64 = 1 << 20;
 
 const NODES_PER_EDGE: u64 = 10;
 
-/// The bound below which ids are used as they are. It keeps memory in proportion to the file.
+/// The bound below which a file's ids are used as node numbers without renumbering. It keeps memory
+/// in proportion to the number of edges.
 pub fn plain_ids(edges: usize) -> u64 {
     ALWAYS_PLAIN.max(NODES_PER_EDGE.saturating_mul(edges as u64))
 }
 
-/// The same for edge types, of which this many differ.
+/// As [`plain_ids`], for the numbers of a file with this many `different` edge types.
 pub fn plain_types(different: usize) -> u64 {
     (2 * different as u64).max(64)
 }
@@ -40,7 +43,8 @@ pub fn nodes(nodes: usize) -> Result<()> {
     Ok(())
 }
 
-/// The node count of a matrix that claims this shape, and that holds this many entries.
+/// Checks the shape that a matrix file declares against its number of entries, and returns the node
+/// count.
 pub fn matrix_nodes(
     [rows, columns]: [u64; 2],
     entries: u64,
@@ -99,7 +103,7 @@ pub fn listed_edges(edges: usize) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless `id` is a node of the graph. The error is to follow the id's place.
+/// Fails unless `id` is a node of the graph. The caller puts the id's place before the message.
 pub fn known_node(id: i128, num_nodes: usize) -> Result<()> {
     ensure!(
         (0..num_nodes as i128).contains(&id),
@@ -161,8 +165,8 @@ pub fn offsets(offsets: &[u64], total: usize, things: &str) -> Result<()> {
     Ok(())
 }
 
-/// Whether ids that go as low as this may use a negative number for a missing value, as -1 or -999.
-/// Signed hashes go far lower.
+/// Whether a file whose smallest id is the negative number `least` may use it to mark missing
+/// values, as -1 or -999 often do. Ids that are signed hashes go far lower.
 pub fn may_mark_a_missing_value(least: i64) -> bool {
     least.unsigned_abs() < ALWAYS_PLAIN
 }

@@ -8,7 +8,8 @@ use graph_core::{Error, Result, error};
 use crate::errors::io_error;
 
 const MAX_LINE_BYTES: usize = 16 << 20;
-/// With the rows that are parsed from it, a block stays in a core's cache.
+/// The size of a block, chosen so that it fits in a core's cache with the rows that are parsed from
+/// it.
 const BLOCK_BYTES: u64 = 256 << 10;
 
 /// A line's number, from 1.
@@ -28,7 +29,7 @@ impl fmt::Display for LineNumber {
     }
 }
 
-/// A line that is kept, without its ending.
+/// An owned copy of a line, without its line ending.
 pub struct Line {
     pub number: LineNumber,
     pub text: Vec<u8>,
@@ -59,7 +60,8 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    /// Moves to the next line, if `tail`, a suffix of the rest, starts with a line's ending.
+    /// Moves to the next line if `tail`, a suffix of `rest`, starts with a line ending. Returns the
+    /// number of the line that ended.
     #[inline(always)]
     pub fn end_line_at(&mut self, tail: &'a [u8]) -> Option<LineNumber> {
         let ([b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] | [b'\r', rest @ ..]) = tail else {
@@ -84,10 +86,10 @@ impl<'a> Iterator for Cursor<'a> {
     }
 }
 
-/// A stream, which is taken a line at a time and then perhaps a block at a time.
+/// A stream of text. The first lines are read one at a time, and the rest a block at a time.
 pub struct Lines<R> {
     reader: R,
-    /// What [`Self::next_line`] has begun.
+    /// The block that [`Self::next_line`] has partly consumed.
     begun: Block,
     /// The start of the next block's first line.
     carried: Vec<u8>,
@@ -153,7 +155,7 @@ impl<R: Read> Lines<R> {
                 bytes.push(b'\n');
                 break;
             }
-            // A CR in the last byte may yet get its LF.
+            // A CR in the last byte may be the first half of a CRLF, so it does not end a line yet.
             let settled = bytes.strip_suffix(b"\r").unwrap_or(bytes);
             if let Some(last) = memchr::memrchr2(b'\n', b'\r', &settled[searched..]) {
                 self.carried.extend(bytes.drain(searched + last + 1..));

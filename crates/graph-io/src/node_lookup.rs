@@ -6,7 +6,7 @@ use crate::edges::IdCell;
 use crate::errors::quoted;
 use crate::{IdTable, limits};
 
-/// A graph's nodes, by the ids of its file.
+/// Looks up a graph's nodes by the ids that its file gave them.
 #[derive(Clone, Copy)]
 pub struct NodeLookup<'a> {
     pub num_nodes: usize,

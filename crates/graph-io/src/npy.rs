@@ -13,11 +13,12 @@ use crate::errors::{io_error, quoted};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
-/// NumPy's own limit.
+/// The limit that NumPy itself puts on a header.
 const MAX_HEADER_BYTES: u64 = 10_000;
 const CHUNK_ELEMENTS: usize = 1 << 14;
 
-/// A stream at the first element, which holds exactly the elements that its header claims.
+/// An open array: its header, and a stream at its first element. For arrays of numbers, the
+/// stream's size has been checked against the header.
 pub struct Array<'a> {
     reader: Box<dyn Read + 'a>,
     pub element: TypeStr,
@@ -27,7 +28,7 @@ pub struct Array<'a> {
 }
 
 impl<'a> Array<'a> {
-    /// `reader` must give `size` bytes.
+    /// Reads the header from `reader`, which must hold `size` bytes in all.
     pub fn new(reader: impl Read + 'a, size: u64) -> Result<Self> {
         let mut counted = reader.take(size);
         let header = read_header(&mut counted)?;
@@ -44,7 +45,7 @@ impl<'a> Array<'a> {
             order: header.order(),
             len: usize::try_from(header.len()).unwrap_or(usize::MAX),
         };
-        // Other types are refused by name when they are read.
+        // Arrays of other types fail later, when they are read, with a message that names the type.
         let is_number = array.is_integer()
             || matches!(array.element.type_char(), TypeChar::Float | TypeChar::Bool);
         ensure!(
@@ -70,7 +71,7 @@ impl<'a> Array<'a> {
         matches!(self.element.type_char(), TypeChar::Int | TypeChar::Uint)
     }
 
-    /// Fails unless this is one list. A single row or column counts as one.
+    /// Fails unless the array has one dimension. A single row or column is accepted too.
     pub fn expect_list(&self) -> Result<()> {
         let shape = &self.shape;
         ensure!(
@@ -96,14 +97,15 @@ impl<'a> Array<'a> {
         ))
     }
 
-    /// Passes the integers to `visit` in chunks of even length, in the file's order, with each chunk's
-    /// position. Unsigned ones from 2^63 keep their bits.
+    /// Passes the integers to `visit` in the file's order, a chunk at a time, with the position of
+    /// each chunk's first element. Every chunk but the last has an even length. Unsigned values of
+    /// 2^63 and above keep their bits, and so look negative: see [`widened`].
     pub fn for_each_chunk(self, mut visit: impl FnMut(usize, &[i64]) -> Result<()>) -> Result<()> {
         self.expect_integers()?;
         self.for_each_chunk_of_bits(&mut visit)
     }
 
-    /// A list of integers, each of which `convert` checks and turns into a value that fits `T`.
+    /// Reads a list of integers. `convert` checks each one and turns it into a value that fits `T`.
     pub fn read_list<T: Number>(
         self,
         convert: impl Fn(i128) -> Result<u64>,
@@ -121,7 +123,7 @@ impl<'a> Array<'a> {
         Ok(values)
     }
 
-    /// A list of numbers, each finite and not negative.
+    /// Reads a list of weights, each of which must be finite and not negative.
     pub fn read_weights(self, spelling: Spelling) -> Result<Reals> {
         self.expect_list()?;
         match (self.element.type_char(), self.element.size_field()) {
@@ -163,7 +165,8 @@ impl<'a> Array<'a> {
         Ok(weights.into())
     }
 
-    /// The start of a lone string, of bytes or of ASCII in a wider encoding.
+    /// Reads the start of an array that holds one string, either as bytes or as ASCII in a wider
+    /// encoding.
     pub fn read_word(self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.reader
@@ -202,7 +205,7 @@ impl<'a> Array<'a> {
             decode(bytes, spare_bits, &mut bits);
             visit(start, &bits[..count])?;
         }
-        // An archive checks its sum only when a read meets the end.
+        // A zip archive verifies its checksum only when a read reaches the end.
         self.reader.read(&mut [0]).map(drop).map_err(io_error)
     }
 }
@@ -236,8 +239,8 @@ fn not_plain() -> Error {
     )
 }
 
-/// Leaves the file at its first element. `npyz` trusts a header's length, nesting and sizes, so
-/// those are checked first.
+/// Reads the header, and leaves the file at its first element. `npyz` trusts a header's length,
+/// nesting and sizes, so those are checked first.
 fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
     let mut bytes = Vec::new();
     let mut read =

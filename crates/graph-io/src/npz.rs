@@ -12,7 +12,7 @@ use crate::{IdTable, table};
 
 const CHUNK_ELEMENTS: usize = 1 << 13;
 
-/// An uncompressed archive whose bytes depend on nothing but its arrays.
+/// Writes an uncompressed archive. Equal arrays give equal bytes, whatever the time and the system.
 pub struct NpzWriter<W: Write + Seek>(ZipWriter<W>);
 
 impl<W: Write + Seek> NpzWriter<W> {

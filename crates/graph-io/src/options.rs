@@ -1,4 +1,4 @@
-//! What a caller says about a file.
+//! The options for reading a file, and the callback for progress reports.
 
 use std::fmt;
 use std::sync::Arc;
@@ -29,7 +29,7 @@ impl ReadOptions {
         self.weighted == Some(true)
     }
 
-    /// Fails if the options suit no file.
+    /// Fails if the options are invalid whatever the file is.
     pub(crate) fn check(&self) -> Result<()> {
         ensure!(
             !self.named_ids || self.num_nodes.is_none(),
@@ -72,17 +72,17 @@ impl ReadOptions {
 
 type Report = dyn Fn(u64, Option<u64>) -> Result<()> + Send + Sync;
 
-/// Who to tell how many of a file's bytes have been read.
+/// An optional callback that is told how many bytes have been read or written.
 #[derive(Clone, Default)]
 pub struct Progress(Option<Arc<Report>>);
 
 impl Progress {
-    /// `report` gets the bytes so far and their total. Its error ends the reading.
+    /// `report` gets the bytes done so far and their total. If it returns an error, the work stops.
     pub fn new(report: impl Fn(u64, Option<u64>) -> Result<()> + Send + Sync + 'static) -> Self {
         Self(Some(Arc::new(report)))
     }
 
-    /// Tells whoever listens.
+    /// Calls the callback, if there is one.
     pub fn report(&self, done: u64, total: Option<u64>) -> Result<()> {
         self.0.as_ref().map_or(Ok(()), |report| report(done, total))
     }

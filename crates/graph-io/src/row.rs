@@ -18,7 +18,7 @@ pub enum Separator {
 }
 
 impl Separator {
-    /// Those that are least often part of a name come first.
+    /// Every separator, starting with those that are least often part of a name.
     pub const ALL: [Self; 4] = [
         Self::Byte(b'\t'),
         Self::Byte(b';'),
@@ -63,11 +63,12 @@ pub fn is_empty(line: &[u8]) -> bool {
 #[derive(Clone, Copy)]
 pub struct Dialect {
     pub separator: Separator,
-    /// Names keep the blanks inside their quotes, and any `#` that does not stand alone.
+    /// Whether the ids are names. A name keeps the blanks inside its quotes, and a `#` starts a
+    /// comment only if it stands alone.
     pub has_names: bool,
 }
 
-/// A cell's place in its line, and whether quotes surround that.
+/// Each cell's byte range in its line, and whether the cell was quoted.
 pub type Cells = Vec<(Range<usize>, bool)>;
 
 impl Dialect {
@@ -122,14 +123,15 @@ impl Dialect {
         }
     }
 
-    /// The position before which no separator ends the cell at the start of `text`.
+    /// The length of the start of `text` in which a separator does not end the cell, as inside
+    /// quotes.
     fn held_together(self, text: &[u8]) -> Result<usize> {
         match text {
             [b'"', ..] => closing_quote(text),
             _ if self.separator != Separator::Blanks => Ok(0),
-            // NetworkX's attributes.
+            // A dict of attributes, as NetworkX writes it.
             [b'{', .., b'}'] if text.starts_with(b"{'") => Ok(text.len() - 1),
-            // A date and its time of day.
+            // A date followed by a space and a time of day.
             [
                 b'0'..=b'9',
                 _,
@@ -201,7 +203,7 @@ impl<'a> Row<'a> {
         Self { cells, ..self }
     }
 
-    /// Empty where the row has no such column.
+    /// The cell in `column`, which is empty if the row has no such column.
     pub fn cell(&self, column: usize) -> &'a [u8] {
         (self.cells.get(column)).map_or(&[], |(range, _)| &self.line[range.clone()])
     }

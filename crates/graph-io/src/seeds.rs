@@ -9,9 +9,9 @@ use crate::input::{ByteCounter, Input};
 use crate::node_lookup::NodeLookup;
 use crate::{IdTable, text};
 
-/// Reads nodes, in order and with any repeats, from a text list or a `.npy` array of any integer
-/// type. If the graph has an `id_table`, the file holds the ids in that, and the result their
-/// numbers.
+/// Reads nodes from a text list or a `.npy` array of any integer type, keeping their order and any
+/// repeats. If the graph has an `id_table`, the file holds the original ids, and the result holds
+/// their node numbers.
 ///
 /// # Errors
 ///

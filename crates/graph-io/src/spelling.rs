@@ -75,6 +75,11 @@ impl Spelling {
         }
     }
 
+    /// The option that skips `lines` lines.
+    pub(crate) fn skip_rows(self, lines: u64) -> String {
+        self.with(OptionName::SkipRows, lines)
+    }
+
     /// One entry of the columns option: `Ignored` in Rust, and `_` elsewhere.
     pub(crate) fn column(self, column: Column) -> String {
         match self {

@@ -1,4 +1,5 @@
-//! Running the library from Python: without the GIL, open to Ctrl-C, and with Python's exceptions.
+//! Runs library calls for Python: it releases the GIL, lets Ctrl-C interrupt the wait, and turns
+//! errors into Python's exceptions.
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -13,15 +14,16 @@ use pyo3::prelude::*;
 /// Work on fewer elements than this takes milliseconds, too little to pay for a thread.
 const MIN_SIZE_FOR_A_THREAD: usize = 1 << 17;
 
-/// The size of work that may take any time.
+/// The `size` to pass to [`run`] for a job that may take any length of time.
 pub const LONG: usize = usize::MAX;
 
 const BETWEEN_SIGNAL_CHECKS: Duration = Duration::from_millis(50);
 
-/// Does a `job` on about `size` elements.
+/// Runs `job`, which works on about `size` elements, without the GIL.
 ///
-/// The library cannot be stopped midway, so a long job gets a thread of its own, which Ctrl-C
-/// leaves to finish unseen. That is safe, since the job owns all that it uses.
+/// The library cannot be stopped midway, so a long job gets a thread of its own. After Ctrl-C that
+/// thread finishes in the background and its result is dropped. This is safe, because the job owns
+/// everything that it uses.
 pub fn run<T: Send + 'static>(
     py: Python<'_>,
     size: usize,
@@ -33,7 +35,7 @@ pub fn run<T: Send + 'static>(
     }
 }
 
-/// Calls `meanwhile` now and then.
+/// Runs `job` on a new thread, and calls `meanwhile` periodically while waiting for it.
 fn run_on_new_thread<T: Send + 'static>(
     py: Python<'_>,
     job: Box<dyn FnOnce() -> Result<T> + Send>,
@@ -50,11 +52,12 @@ fn run_on_new_thread<T: Send + 'static>(
     result.map_err(exception)
 }
 
-/// The latest report of a job on files, which does stop, at its next report, once this is dropped.
+/// Passes the latest progress report of a job on files to the Python thread. Once the relay is
+/// dropped, the job's next report fails, which stops the job.
 #[derive(Default)]
 pub struct ProgressRelay(Arc<Mutex<Option<Report>>>);
 
-/// Bytes so far, and their total.
+/// The bytes done so far, and the total if it is known.
 type Report = (u64, Option<u64>);
 
 impl ProgressRelay {

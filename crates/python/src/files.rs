@@ -51,10 +51,11 @@ impl ReadOptions {
     }
 }
 
-/// The tables of node types, and those of relations, with their owners' names.
+/// The id tables by node type, and the names of edge types by relation.
 type Tables = (Vec<(String, IdTable)>, Vec<(String, IdTable)>);
 
-/// Without a choice of `wide` ids, they have the width that needs no copy.
+/// Reads a graph and its id tables. If `wide` is `None`, node ids keep the width that needs no
+/// copy.
 #[pyfunction]
 pub fn read_graph(
     py: Python<'_>,
@@ -129,7 +130,7 @@ pub fn read_seeds(
 #[derive(Clone)]
 pub struct IdTable(io::IdTable);
 
-/// Integers, or names in bytes.
+/// A list of ids from Python: integers, or names as bytes.
 #[derive(FromPyObject)]
 enum Ids {
     Integers(Array),
@@ -159,12 +160,12 @@ impl IdTable {
         self.0.len()
     }
 
-    /// The table's own memory, which may be mapped, if it has integers.
+    /// The ids, if they are integers. The array shares the table's memory, which may be mapped.
     fn integers(&self) -> Option<Array> {
         self.0.integers().map(Array::new)
     }
 
-    /// The name of a number that is in range.
+    /// The name of node `number`, or `None` if the ids are integers or `number` is out of range.
     fn name<'py>(&self, py: Python<'py>, number: usize) -> Option<Bound<'py, PyBytes>> {
         let (bytes, offsets) = self.0.name_arrays()?;
         let &[start, end] = offsets.as_slice()?.get(number..)?.first_chunk()?;

@@ -1,4 +1,5 @@
-//! A kill or a full disk leaves the old store or none, and whole batch files.
+//! After a kill or a full disk, the path holds the old store or nothing, and every batch file is
+//! complete.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -85,7 +86,7 @@ fn a_kill_or_a_full_disk_in_any_file_leaves_the_old_store() {
         let killed = limited(&scratch, CONVERT, blocks, true);
         assert_eq!((killed.status.code(), entries(&scratch, "in")), (None, 2));
         assert!(scratch.files("in/store") == old);
-        // It removes the killed run's leftovers, and its own.
+        // This run removes the killed run's leftovers, and its own.
         let full = limited(&scratch, CONVERT, blocks, false);
         assert_failure(&full, &["in/store", "cannot write the store"]);
         assert!(scratch.files("in/store") == old && entries(&scratch, "in") == 1);

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::scratch::Scratch;
 
-/// Three batches.
+/// A run that writes three batches.
 const SAMPLE: &str = "sample edges.txt --batch-size 100 --out new/out";
 
 #[test]
@@ -15,7 +15,7 @@ fn the_same_command_can_be_repeated_resumed_and_extended() {
     scratch.run(SAMPLE);
     assert!(scratch.files("new/out") == whole);
 
-    // What a killed run leaves.
+    // A killed run leaves such a partial file.
     fs::remove_file(scratch.path("new/out/batch-000002.npz")).unwrap();
     scratch.write("new/out/.partial-batch-x1y2z3", "half");
     scratch.run(SAMPLE);

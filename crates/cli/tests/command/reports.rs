@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::scratch::Scratch;
 
-/// In-degrees 0, 0, 1 and 4.
+/// A graph whose nodes have the in-degrees 0, 0, 1 and 4.
 const SMALL: &str = "0 3\n1 3\n2 3\n3 3\n1 2\n";
 
 #[track_caller]

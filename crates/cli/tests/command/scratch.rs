@@ -81,7 +81,7 @@ impl Scratch {
         self.run_with_note(arguments, "")
     }
 
-    /// The same, for a run that must say `note` on stderr.
+    /// The output of a run that must work, and must print `note` on stderr.
     #[track_caller]
     pub fn run_with_note(&self, arguments: &str, note: &str) -> String {
         let output = self.command(arguments).output().unwrap();
@@ -112,7 +112,7 @@ impl Scratch {
     }
 }
 
-/// Demands an orderly failure, whose message has each of `words`.
+/// Asserts that the run fails without a crash, and that its message has each of `words`.
 #[track_caller]
 pub fn assert_failure(output: &Output, words: &[&str]) {
     let message = String::from_utf8_lossy(&output.stderr);

@@ -1,5 +1,5 @@
-//! Random files and flags, valid and not, for every command. A run must end in time, with a message
-//! or a result, and a sound file with sound flags must give the right one.
+//! Runs every command on random files and flags, valid and not. Each run must end in time with a
+//! message or a result, and a valid file with valid flags must give the right result.
 //!
 //! `GRAPH_SAMPLING_STRESS_CASES` sets how many files are tried.
 
@@ -15,7 +15,7 @@ use test_support::{Random, npy, random};
 use crate::checker::{Checker, Run};
 use crate::scratch::{Scratch, assert_failure};
 
-/// Far beyond any run here, even on a busy machine.
+/// A time limit far above what any run here needs, even on a busy machine.
 const HANG: Duration = Duration::from_secs(300);
 
 const COUNTS: &[&str] = &[

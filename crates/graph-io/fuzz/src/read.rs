@@ -1,4 +1,4 @@
-//! Any bytes, under any options, give a sound graph and sound seeds, or an error.
+//! Checks that any bytes, under any options, give either an error or a valid graph and valid seeds.
 #![no_main]
 
 use std::io::Write;

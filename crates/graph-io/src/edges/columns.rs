@@ -7,7 +7,7 @@ use crate::{Column, OptionName, ReadOptions};
 /// The position of each column that is read.
 #[derive(Clone, Copy, Default)]
 pub struct Columns {
-    /// The source's and the destination's.
+    /// The positions of the source and of the destination.
     pub ends: [usize; 2],
     pub weight: Option<usize>,
     pub time: Option<usize>,

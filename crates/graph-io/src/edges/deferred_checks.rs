@@ -1,5 +1,8 @@
-//! What no row can settle alone. Each doubt keeps the start of its message, with the place where it
-//! first arose, until the whole file has been read.
+//! Checks that can be decided only after the whole file is read.
+//!
+//! For example, one word among a million numeric ids is a typo, but among other words it is a name.
+//! Each check keeps its error, or the start of its message, with the place where the question first
+//! arose.
 
 use std::collections::HashSet;
 
@@ -12,36 +15,43 @@ use super::values::Decimals;
 use crate::limits;
 use crate::{OptionName, Spelling};
 
-/// More different names than this are not typos, totals or repeated headers.
+/// A file with more different names than this has named ids. Fewer may be typos, totals or repeated
+/// headers among numeric ids.
 const MAX_STRAY_NAMES: usize = 20;
 
 #[derive(Default)]
 pub struct DeferredChecks {
     /// The first id that is neither an integer nor digits.
     pub first_text: Option<String>,
-    /// How many ids are like that.
+    /// The number of ids that are neither integers nor digits.
     pub text_ids: u64,
     /// The first id such as `1.0`, which was taken for an integer.
     pub respelled: Option<String>,
+    /// The first negative id.
     pub negative: Option<String>,
     pub weights: Decimals,
     pub times: Decimals,
     /// The first time that is a number, and the first that is a date.
     pub numbers_and_dates: [Option<String>; 2],
-    /// The error if there are names after all, because text above numbers was skipped.
+    /// Text above numeric ids was skipped as a heading. This is the error to report if later ids
+    /// turn out to be names, since that text may then be an edge.
     pub skipped_text: Option<Error>,
-    /// The error if the first edge alone has nothing to do with the others, and so may be a header.
+    /// The error to report if the first edge is the only one that shares no node with another, and
+    /// so may be a header.
     pub lone_first_edge: Option<Error>,
-    /// The error if the first edge, which looks like a header, has nothing to do with the others.
+    /// The first edge looks like a header. This is the error to report if it shares no node with
+    /// another edge.
     pub header_like_first_edge: Option<Error>,
-    /// The first row's two numbers, and the error if they count the nodes and edges below it.
+    /// The first row's two numbers, and the error to report if they match the counts of the nodes
+    /// and edges below that row.
     pub counts: Option<([usize; 2], Error)>,
-    /// Cells from an ignored third column, and the error if the destinations seem to be there.
+    /// Cells from an ignored third column, and the error to report if that column seems to hold the
+    /// destinations.
     pub third_column: Option<(Vec<Vec<u8>>, Error)>,
 }
 
 impl DeferredChecks {
-    /// Adds the doubts of the rows that follow.
+    /// Adds the checks of a `later` block of rows.
     pub fn merge(&mut self, later: Self) {
         let [number, date] = later.numbers_and_dates;
         let [first_number, first_date] = &mut self.numbers_and_dates;
@@ -70,13 +80,15 @@ impl DeferredChecks {
         self.times.check()
     }
 
-    /// Signed hashes are ids, but -1 or -999 is more often a gap in the data.
+    /// Fails if negative ids probably mark missing values, as -1 or -999 do. Signed hashes, which
+    /// go far lower, are accepted.
     pub fn check_negative_ids(&self, least: i64, spelling: Spelling) -> Result<()> {
         match &self.negative {
             Some(id) if self.first_text.is_none() && limits::may_mark_a_missing_value(least) => {
                 Err(error!(
                     OutOfRange,
-                    "{id} is negative, which may mark a missing value. If it is an id, add {named_ids}",
+                    "{id} is negative, which may mark a missing value. If it is an id, add \
+                     {named_ids}",
                     named_ids = spelling.on(OptionName::NamedIds)
                 ))
             }
@@ -90,7 +102,7 @@ impl DeferredChecks {
         destinations: &DestinationList,
         has_names: bool,
     ) -> Result<()> {
-        // Above a single row, a match is too likely to be chance.
+        // With only one edge below the first row, a match is too likely to be chance.
         let counts_rows =
             |([_, edges], _): &&([usize; 2], Error)| *edges > 1 && *edges + 1 == sources.len();
         let Some(([nodes, _], error)) = self.counts.as_ref().filter(counts_rows) else {
@@ -122,7 +134,8 @@ impl DeferredChecks {
                 .filter(is_name)
                 .take(MAX_STRAY_NAMES + 1)
                 .count();
-            // Half will do for a file that starts so, as from users' names to items' numbers.
+            // Names must be more than half of the ids. Exactly half is enough if the first edge has
+            // a name, as in a file from users' names to items' numbers.
             let starts_with_a_name = names.iter().take(2).any(|name| is_name(&name));
             let is_usual = self.text_ids + u64::from(starts_with_a_name) > sources.len() as u64;
             ensure!(
@@ -154,7 +167,7 @@ impl DeferredChecks {
         self.check_shape(names, sources, destinations)
     }
 
-    /// The doubts that the shape of the graph confirms.
+    /// Decides the checks that depend on how the graph is connected.
     fn check_shape(
         &self,
         names: &Names,
@@ -188,7 +201,7 @@ impl DeferredChecks {
         if let Some(error) = self.header_like_first_edge.as_ref().filter(|_| leading > 0) {
             return Err(error.clone());
         }
-        // A title and a header make two such edges.
+        // A title and a header that were read as edges make two isolated edges.
         let stands_out = |_: &&Error| {
             (1..=2).contains(&leading)
                 && sources.len() > leading + 1

@@ -1,15 +1,16 @@
-//! The spellings of ids.
+//! Classifies the text of an id as an integer, a name, or something ambiguous.
 
 /// What a cell in a column of ids holds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum IdCell {
     /// A 64-bit integer, written in the usual way.
     Integer(i64),
-    /// One that has passed through a float or gained a sign: `12.0`, `1.200e+01`, `+12`.
+    /// An integer that was written as a float or with a plus sign: `12.0`, `1.200e+01`, `+12`.
     Respelled(i64),
-    /// Digits that only a name can hold: with a leading zero, or too many.
+    /// Digits that must be kept as a name, because they have a leading zero or do not fit 64 bits.
     Digits,
-    /// A name among names, but a damaged or missing number among numbers, for this reason.
+    /// Text that is a name if the other ids are names, but a damaged or missing number if they are
+    /// numbers. The string says why.
     Ambiguous(&'static str),
     /// What a spreadsheet writes for a formula that failed.
     FailedFormula,
@@ -74,7 +75,8 @@ impl IdCell {
         }
     }
 
-    /// Whether the cell is a number, sound or not, and so not a column's name.
+    /// Whether the cell is a number, even a damaged or missing one, and so cannot be a column's
+    /// name.
     pub fn is_number(self) -> bool {
         self != Self::Name
     }
@@ -83,7 +85,7 @@ impl IdCell {
         matches!(self, Self::Integer(_) | Self::Respelled(_))
     }
 
-    /// To follow the cell in a message.
+    /// Why the cell is not a usable integer, worded to follow the cell in a message.
     pub fn why_no_number(self) -> &'static str {
         match self {
             Self::Digits => "has a leading zero or too many digits",
@@ -134,8 +136,8 @@ pub fn has_thousands(text: &str) -> bool {
         && groups.all(|group| group.len() == 3 && is_digits(group))
 }
 
-/// The id at the start of `text` and what follows it, if it is digits in the usual way that surely
-/// fit an `i64`.
+/// Parses the id at the start of `text`, and returns it with the rest of the text. It accepts only
+/// digits without a leading zero, and few enough to be sure that they fit an `i64`.
 #[inline(always)]
 pub fn plain_id(text: &[u8]) -> Option<(u64, &[u8])> {
     let (mut id, mut digits) = text.first_chunk().map_or((0, 0), leading_digits);
@@ -149,8 +151,8 @@ pub fn plain_id(text: &[u8]) -> Option<(u64, &[u8])> {
     is_plain.then(|| (id, &text[digits..]))
 }
 
-/// The value and the count of the digits with which eight bytes start. A loop would mispredict its
-/// end in nearly every id.
+/// The value and the number of the digits at the start of `bytes`, computed without branches. A
+/// loop would mispredict its exit for nearly every id.
 #[inline(always)]
 fn leading_digits(bytes: &[u8; 8]) -> (u64, usize) {
     const ONES: u64 = u64::MAX / 255;

@@ -5,12 +5,12 @@ use graph_core::{Buffer, Number, Result};
 
 use crate::{Destinations, Ids};
 
-/// A list in chunks. A `Vec` may need its old and its doubled memory at once, and aborts if it
-/// cannot have them.
+/// A list that grows by adding chunks. A growing `Vec` may need its old and its doubled memory at
+/// once, and aborts the process if it cannot get them.
 pub struct ChunkedList<T> {
     chunks: Vec<HostMemory<T>>,
     len: usize,
-    /// Unused elements at the end of the last chunk.
+    /// The number of unused elements at the end of the last chunk.
     room: usize,
 }
 
@@ -57,7 +57,8 @@ impl<T: Number> ChunkedList<T> {
         })
     }
 
-    /// One array, whose pages are touched only as fast as the chunks are freed.
+    /// Joins the chunks into one array. Each chunk is freed once it is copied, so the peak memory
+    /// barely exceeds the array's.
     pub fn finish(self) -> Result<Buffer<T>> {
         let (mut whole, mut done) = (HostMemory::zeroed(self.len)?, 0);
         self.drain(|chunk| {
@@ -69,7 +70,8 @@ impl<T: Number> ChunkedList<T> {
     }
 }
 
-/// The least and the greatest of some integers, or 0 and -1 while none lies beyond those.
+/// The least and the greatest of some integers. It starts as the empty range from 0 to -1 and only
+/// widens, so `least` is never positive.
 #[derive(Clone, Copy)]
 pub struct Range {
     pub least: i64,
@@ -107,7 +109,7 @@ impl Range {
     }
 }
 
-/// Integers, in 32 bits up to the first block that needs more.
+/// A list of integers that are stored in 32 bits until the first block that needs more.
 #[derive(Default)]
 pub struct Integers {
     narrow: ChunkedList<u32>,
@@ -162,14 +164,15 @@ impl Integers {
     }
 }
 
-/// Destinations. While they are in order, each is kept once, with the position of its first edge.
+/// The edges' destinations. While they arrive in ascending order, each is stored once, with the
+/// position of its first edge. The first one out of order turns this into a plain list.
 #[derive(Default)]
 pub struct DestinationList {
     values: Integers,
     starts: ChunkedList<u64>,
     last: Option<i64>,
     len: u64,
-    /// Whether `values` has become the plain list.
+    /// Whether `values` has become a plain list, with one destination per edge.
     is_listed: bool,
 }
 
@@ -229,7 +232,7 @@ impl DestinationList {
         Ok(list)
     }
 
-    /// `convert` must keep the order of ids.
+    /// Replaces each id by the result of `convert`, which must preserve the order of ids.
     pub fn map(self, convert: impl Fn(i64) -> i64) -> Result<Self> {
         let values = self.values.map(convert)?;
         Ok(Self { values, ..self })

@@ -1,5 +1,5 @@
-//! From a file's rows to a graph. Every format fills [`Rows`], a block at a time, and an
-//! [`EdgeList`] joins them and numbers the nodes, so that all formats follow the same rules.
+//! Turns a file's rows into a graph. Every format fills [`Rows`], a block at a time, and an
+//! [`EdgeList`] joins the blocks and numbers the nodes, so that all formats follow the same rules.
 
 mod columns;
 mod deferred_checks;
@@ -25,12 +25,13 @@ pub use values::{EXACT_IN_F64, Time};
 
 use crate::{EdgeTypes, GraphArrays, IdTable, ReadOptions, Spelling, limits};
 
-/// The edges so far.
+/// The edges that have been read so far.
 #[derive(Default)]
 pub struct EdgeList {
     sources: Integers,
     destinations: DestinationList,
-    /// From the first id that is no integer, both lists hold numbers of these names.
+    /// Set once an id is not an integer. From then on, `sources` and `destinations` hold the
+    /// numbers of these names.
     names: Option<Names>,
     weights: Option<ChunkedList<f64>>,
     times: Option<TimeList>,
@@ -81,7 +82,7 @@ impl EdgeList {
         Ok(())
     }
 
-    /// For a file that has all its sources before its destinations.
+    /// Appends sources alone, for a file that has all its sources before its destinations.
     pub fn extend_sources(&mut self, ids: &[i64]) -> Result<()> {
         self.sources.extend(ids)
     }
@@ -118,7 +119,7 @@ impl EdgeList {
         self.append_named(&mut rows.sources, &mut rows.destinations)
     }
 
-    /// Numbers the nodes, unless the file as a whole leaves a doubt.
+    /// Runs the deferred checks, numbers the nodes and returns the graph.
     pub fn finish(self) -> Result<GraphArrays> {
         let (mut sources, mut destinations) = (self.sources, self.destinations);
         let range = sources.range().join(destinations.range());
@@ -167,7 +168,8 @@ pub fn column_of_pairs(ids: &[i64], column: usize) -> Vec<i64> {
         .collect()
 }
 
-/// Types keep the file's numbers if those leave few gaps, since each costs memory for every node.
+/// Numbers the edge types. The file's own numbers are kept only if they leave few gaps, because
+/// every type, even an unused one, costs memory for every node.
 fn edge_types((types, names): (Integers, Names)) -> Result<EdgeTypes> {
     let limit = limits::plain_types(names.len());
     let plain = names.iter().map(|name| match plain_id(name) {

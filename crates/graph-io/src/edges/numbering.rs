@@ -1,4 +1,4 @@
-//! Giving numbers to ids that cannot serve as numbers themselves.
+//! Assigns node numbers to ids that cannot be used directly: names and sparse integers.
 
 use std::collections::HashMap;
 
@@ -30,7 +30,8 @@ impl Default for Names {
     }
 }
 
-/// The table takes its slots from a hash's low bits, and its tags from the high ones.
+/// Spreads a 32-bit hash over 64 bits, because the table takes its slots from a hash's low bits and
+/// its tags from the high ones.
 fn spread(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
@@ -75,8 +76,9 @@ impl Names {
         Ok(numbers)
     }
 
-    /// Brings these names into the cache. A lookup is three misses in a chain, but in a loop of its
-    /// own each link overlaps with the other names'.
+    /// Brings the entries of these names into the CPU's cache. A lookup is a chain of three cache
+    /// misses. Doing each step for the whole batch in a loop of its own lets the misses of
+    /// different names overlap.
     fn prefetch(&self, batch: &[(&[u8], u32)]) {
         let mut places = [0; BATCH];
         for (place, &(_, hash)) in places.iter_mut().zip(batch) {

@@ -52,7 +52,7 @@ fn add<I: Id>(mut graph: GraphArrays, ids: fn(Buffer<I>) -> Ids) -> Result<Graph
     Ok(graph)
 }
 
-/// All of `first`, and then what `chosen` marks in `second`.
+/// All elements of `first`, followed by those elements of `second` for which `chosen` is true.
 fn followed_by<T: Number>(
     first: &Buffer<T>,
     second: &Buffer<T>,
@@ -70,7 +70,7 @@ fn followed_by<T: Number>(
     Ok(both.into())
 }
 
-/// Each entry's row, from checked offsets.
+/// Expands CSR `offsets`, which have been checked, to the row of each entry.
 pub fn repeat_rows<I: Id>(offsets: &[u64]) -> Result<Buffer<I>> {
     let mut rows = HostMemory::zeroed(offsets.last().map_or(0, |&count| count as usize))?;
     for (row, &[start, end]) in (0..).zip(offsets.array_windows()) {

@@ -11,7 +11,8 @@ use super::{DeferredChecks, IdCell};
 use crate::errors::quoted;
 use crate::{OptionName, ReadOptions, Spelling, limits};
 
-/// A column of ids: integers up to the first that is not one, and from then on all names.
+/// A column of ids. They are stored as integers until the first that is not one, and from then on
+/// all as names.
 #[derive(Default)]
 pub struct IdColumn {
     integers: Vec<i64>,
@@ -35,7 +36,7 @@ impl IdColumn {
         self.ends.push(self.bytes.len());
     }
 
-    /// Integers that have come since the last name join the names, to keep the order.
+    /// Writes the integers that came since the last name as names, so that the ids stay in order.
     fn spell_integers(&mut self) {
         for id in self.integers.drain(..) {
             let _a_vec_takes_all = write!(self.bytes, "{id}");
@@ -57,8 +58,10 @@ impl IdColumn {
     }
 }
 
-/// Parsed columns. In each method that takes a cell, `place` is where the cell is: the caller puts
-/// that before an error, but a doubt has to keep it for later.
+/// The parsed columns of one block of rows.
+///
+/// Methods that take a cell also take its `place` in the file, which deferred checks keep for their
+/// messages. An error that a method returns at once lacks the place, and the caller adds it.
 #[derive(Default)]
 pub struct Rows {
     pub sources: IdColumn,
@@ -84,14 +87,14 @@ impl Rows {
         self.types.clear();
     }
 
-    fn keys(&mut self, end: usize) -> &mut IdColumn {
+    fn ids(&mut self, end: usize) -> &mut IdColumn {
         match end {
             0 => &mut self.sources,
             _ => &mut self.destinations,
         }
     }
 
-    /// Adds a source, for `end` 0, or a destination.
+    /// Adds a source if `end` is 0, and a destination otherwise.
     pub fn push_id(
         &mut self,
         end: usize,
@@ -102,7 +105,7 @@ impl Rows {
         let role = ENDS[end];
         ensure!(!cell.is_empty(), Format, "the {role} is missing");
         if options.named_ids {
-            self.keys(end).push_name(cell);
+            self.ids(end).push_name(cell);
             return Ok(());
         }
         let kind = IdCell::of(cell);
@@ -144,7 +147,7 @@ impl Rows {
             quoted(cell),
             named_ids = options.spelling.on(OptionName::NamedIds)
         );
-        self.keys(end).push_name(cell);
+        self.ids(end).push_name(cell);
         Ok(())
     }
 
@@ -163,7 +166,7 @@ impl Rows {
             let shown = || format!("{place}: the {} {id}", ENDS[end]);
             self.checks.negative.get_or_insert_with(shown);
         }
-        self.keys(end).push_integer(id);
+        self.ids(end).push_integer(id);
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! The spellings of weights and times.
+//! Parses weights and times from text.
 
 use std::fmt::Display;
 
@@ -15,12 +15,12 @@ use crate::{OptionName, Spelling};
 /// Every integer up to this is exact as an `f64`.
 pub const EXACT_IN_F64: u64 = 1 << 53;
 
-/// What a column has shown of its decimal marks, which must be points or commas throughout.
+/// The decimal marks that a column has used so far. They must be all points or all commas.
 #[derive(Default)]
 pub struct Decimals {
     first_point: Option<String>,
     first_comma: Option<String>,
-    /// Some comma cannot have been a thousands separator.
+    /// Whether some comma cannot have been a thousands separator.
     commas_are_decimal: bool,
 }
 
@@ -31,7 +31,8 @@ impl Decimals {
         self.commas_are_decimal |= later.commas_are_decimal;
     }
 
-    /// Fails if the file as a whole leaves the meaning of its commas open.
+    /// Fails if the column mixes points and commas, or if all its commas may be thousands
+    /// separators.
     pub fn check(&self) -> Result<()> {
         let Some(number) = &self.first_comma else {
             return Ok(());
@@ -86,7 +87,7 @@ pub fn parse_number(
     })
 }
 
-/// One time, without loss.
+/// One timestamp, kept as an integer where possible so that it is not rounded.
 #[derive(Clone, Copy)]
 pub enum Time {
     Whole(i64),
@@ -150,7 +151,8 @@ pub fn parse_time(
     Time::of_float(time)
 }
 
-/// The moment in UTC, which is also the zone of a date that has none.
+/// Parses an ISO 8601 date or time, and converts it to UTC. A time without a zone is taken to be in
+/// UTC.
 fn parse_date(text: &str) -> Option<NaiveDateTime> {
     let (date, rest) = NaiveDate::parse_and_remainder(text, "%F").ok()?;
     if rest.is_empty() {
@@ -168,7 +170,7 @@ fn parse_date(text: &str) -> Option<NaiveDateTime> {
     local.checked_sub_offset(*epoch.offset())
 }
 
-/// Times that are integers up to the first block with a fraction.
+/// A list of times that are stored as integers until the first block with a fraction.
 #[derive(Default)]
 pub struct TimeList {
     whole: ChunkedList<i64>,

@@ -15,7 +15,8 @@ impl Columns {
         has(Column::Src) && has(Column::Dst)
     }
 
-    /// Whether the ids come from columns with such names, in either direction.
+    /// Whether the ids are read from columns that are named as a source and a destination, in
+    /// either order.
     pub fn reads_named_ends(&self, names: &[&[u8]]) -> bool {
         Self::names_ends(
             &self
@@ -24,7 +25,8 @@ impl Columns {
         )
     }
 
-    /// The options overrule a header, unless they seem meant for another order of columns.
+    /// Checks the caller's `listed` columns against a header. The list wins, unless it seems to be
+    /// meant for a file with another order of columns.
     fn check_listed(&self, listed: &[Column], names: &[&[u8]], spelling: Spelling) -> Result<()> {
         if !Self::names_ends(names) || self.reads_named_ends(names) {
             return Ok(());
@@ -91,8 +93,8 @@ impl Columns {
                 let is_whole = list.contains(&Column::Src) && list.contains(&Column::Dst);
                 return Err(error!(
                     Format,
-                    "the header has {} in column {}, but by default {column} is column {read}, {name}. \
-                     Say what each column is with {}",
+                    "the header has {} in column {}, but by default {column} is column {read}, \
+                     {name}. Say what each column is with {}",
                     quoted(names[found]),
                     found + 1,
                     if is_whole {
@@ -129,8 +131,8 @@ fn bare(cell: &[u8]) -> Vec<u8> {
     name
 }
 
-/// Whether a column has a name for the rows' own numbers. Such a name is for nodes if no other
-/// column could have them, and in a matrix's `row,col`.
+/// Whether the name of column `at`, such as `id` or `row`, suggests that it holds row numbers. It
+/// does not in a table of only two columns, which must both be nodes, nor in a matrix's `row,col`.
 fn may_count_rows(names: &[&[u8]], at: usize) -> bool {
     let words = "id idx key pk no edge edgeid edgeindex eid linkid row rowid rownum rownumber";
     let is_among =
@@ -139,7 +141,7 @@ fn may_count_rows(names: &[&[u8]], at: usize) -> bool {
     names.len() > 2 && is_among(words, names[at]) && !is_matrix
 }
 
-/// What headers usually mean by this name. Row numbers are `Ignored`.
+/// The role that a column with this name usually has. A column of row numbers is `Ignored`.
 pub fn role_named(cell: &[u8]) -> Option<Column> {
     let name = bare(cell);
     let name = ["id", "name", "node"]

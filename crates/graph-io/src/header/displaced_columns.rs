@@ -1,5 +1,6 @@
-//! Columns that a table's writer sees in one place, but that its file has in another or not at all.
-//! Positions then mean something else than the writer thinks.
+//! Detects columns that a Parquet file has moved or left out, compared with the table that was
+//! saved. Columns are read by position, so the reader would otherwise take other columns than the
+//! user expects.
 
 use graph_core::{Result, ensure};
 use parquet::file::metadata::FileMetaData;
@@ -27,7 +28,8 @@ impl DisplacedColumns {
             .filter_map(Value::as_str)
             .map(String::from)
             .collect();
-        // One level without a name is the row numbers that filtering left.
+        // A single unnamed level is only the row numbers that remained after filtering, so it is
+        // ignored.
         if last == ["__index_level_0__"] {
             last.clear();
         }
@@ -36,7 +38,8 @@ impl DisplacedColumns {
         Self { last, absent }
     }
 
-    /// Fails unless the `names` of the file's columns, or the options, show that `columns` is meant.
+    /// Fails if columns are displaced, unless the file's column `names` or the options confirm that
+    /// `columns` has the right positions.
     pub fn check(&self, names: &[&str], columns: &Columns, options: &ReadOptions) -> Result<()> {
         let Self { last, absent } = self;
         let header: Vec<_> = names.iter().map(|name| name.as_bytes()).collect();

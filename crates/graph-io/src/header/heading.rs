@@ -1,5 +1,5 @@
-//! The title and header above a table. They are skipped only once it is plain that they are not
-//! edges, and that they do not give the columns another meaning.
+//! Finds the title and the header above a text table. Rows are skipped only if it is clear that
+//! they are not edges, and that they do not give the columns another meaning.
 
 use graph_core::{Error, Result, ensure, error};
 
@@ -12,7 +12,8 @@ use crate::lines::LineNumber;
 use crate::row::Row;
 use crate::{OptionName, ReadOptions, Spelling};
 
-/// The first rows of a file.
+/// The first rows of a text file with their line numbers, among which a title and a header are
+/// sought.
 pub struct Heading<'a> {
     pub rows: &'a [Row<'a>],
     pub numbers: &'a [LineNumber],
@@ -21,8 +22,8 @@ pub struct Heading<'a> {
 }
 
 impl<'a> Heading<'a> {
-    /// How many of the rows are title and header. What only the whole file can show is left in
-    /// `doubts`.
+    /// The number of rows that are title or header. Questions that only the whole file can answer
+    /// are added to `checks`.
     pub fn len(&self, checks: &mut DeferredChecks) -> Result<usize> {
         let above_numbers = self.text_above_numbers();
         let len = match (self.options.header, above_numbers) {
@@ -64,7 +65,8 @@ impl<'a> Heading<'a> {
         rows.map(|(at, row)| (row, &self.rows[at + 1..]))
     }
 
-    /// The position of the first row with numeric ids, if that is what the table has.
+    /// The position of the first row with numeric ids, if the table's ids are mostly numeric and
+    /// the rows above that one can be a heading.
     fn text_above_numbers(&self) -> Option<usize> {
         let len = self.rows.iter().position(|row| self.is_numeric(row))?;
         let (above, table) = self.rows.split_at(len);
@@ -77,13 +79,15 @@ impl<'a> Heading<'a> {
         (is_heading && 2 * numeric >= table.len()).then_some(len)
     }
 
-    /// A number where an id belongs is allowed only in a sentence of another length than the rows.
+    /// Whether `row` may be an edge with a typo. That is so if it has a number in a column of ids,
+    /// unless it is a sentence with another width than the `first` edge.
     fn may_be_mistyped(&self, row: &Row<'a>, first: &Row) -> bool {
         let is_word = |cell: &&[u8]| !cell.is_empty() && !looks_numeric(cell);
         let is_sentence = row.cells().filter(is_word).count() >= 2 && row.width() != first.width();
         self.ids(row).into_iter().any(looks_numeric) && !is_sentence
     }
 
+    /// Fails if one of the `len` rows above a table of numeric ids may be a mistyped edge.
     fn check_above_numbers(&self, len: usize, checks: &mut DeferredChecks) -> Result<()> {
         let (above, first) = (&self.rows[..len], &self.rows[len]);
         if let Some(at) = above
@@ -95,10 +99,7 @@ impl<'a> Heading<'a> {
                 "expected a source and a destination, but found {}. If this is a title or header, \
                  add {skip_rows}; if ids may be names, add {named_ids}",
                 quoted(above[at].line),
-                skip_rows = self
-                    .options
-                    .spelling
-                    .with(OptionName::SkipRows, self.numbers[at].0),
+                skip_rows = self.options.spelling.skip_rows(self.numbers[at].0),
                 named_ids = self.options.spelling.on(OptionName::NamedIds)
             )));
         }
@@ -108,6 +109,8 @@ impl<'a> Heading<'a> {
         Ok(())
     }
 
+    /// The number of rows up to and including the header, when the caller has said that there is
+    /// one.
     fn declared_header(&self) -> usize {
         let width = self.columns.ends[0].max(self.columns.ends[1]) + 1;
         let is_wide = |row: &Row| row.filled_width() >= width;
@@ -117,13 +120,15 @@ impl<'a> Heading<'a> {
         (header.unwrap_or(0) + 1).min(self.rows.len())
     }
 
-    /// `,0,1`: an unnamed index, and columns that have only their numbers.
+    /// Whether the first row is like `,0,1`, which pandas writes for an unnamed index and unnamed
+    /// columns.
     fn has_pandas_header(&self) -> bool {
         matches!(self.rows, [header, first, ..]
             if header.indent() == 1 && first.indent() == 0 && counts_columns(&header.after(1)))
     }
 
-    /// The first row that shows itself to be a header, by its words or by having text above numbers.
+    /// The position of the first row that is clearly a header, because it has words such as
+    /// `source` and `target` or has text above a column of numbers.
     fn header_of_names(&self) -> Option<usize> {
         self.candidates().position(|(row, below)| {
             let is_above_numbers = |column: usize| {
@@ -153,6 +158,7 @@ impl<'a> Heading<'a> {
         })
     }
 
+    /// The number of heading rows above a table whose ids are names.
     fn above_names(&self, checks: &mut DeferredChecks) -> Result<usize> {
         let Some(first) = self.rows.first() else {
             return Ok(0);
@@ -183,21 +189,21 @@ impl<'a> Heading<'a> {
         Ok(0)
     }
 
+    /// The error for a row that could be an edge, a header or a title.
     fn undecided(&self, at: usize) -> Error {
         self.numbers[at].locate(error!(
             Format,
             "{} may be an edge between names, a header or a title. Settle it with {no_header}, \
              {header} or {skip_rows}",
             quoted(self.rows[at].line),
-            skip_rows = self
-                .options
-                .spelling
-                .with(OptionName::SkipRows, self.numbers[at].0),
+            skip_rows = self.options.spelling.skip_rows(self.numbers[at].0),
             no_header = self.options.spelling.off(OptionName::Header),
             header = self.options.spelling.on(OptionName::Header)
         ))
     }
 
+    /// Fails if the header has fewer columns than the `first` row, or names them against the
+    /// options.
     fn check_header(&self, header: &Row, first: &Row) -> Result<()> {
         let (names, cells) = (header.width(), first.filled_width());
         let is_known = header.cells().all(|cell| role_named(cell).is_some());
@@ -212,7 +218,7 @@ impl<'a> Heading<'a> {
              with {columns}",
             columns = self.options.spelling.columns_with_example()
         );
-        // In a title, words such as "from" name nothing.
+        // A row of another width is a title, in which words such as "from" do not name columns.
         if header.filled_width() < 2 || header.filled_width() > first.width() {
             return Ok(());
         }
@@ -232,7 +238,8 @@ fn counts_columns(row: &Row) -> bool {
     row.width() >= 2 && (0..).zip(row.cells()).all(is_position)
 }
 
-/// The row as counts of nodes and edges, with the error if the rest of the file bears them out.
+/// Reads a first row of two integers as the counts of nodes and edges. Returns the counts, and the
+/// error to report if the rest of the file matches them.
 pub fn as_counts(row: &Row, number: LineNumber, spelling: Spelling) -> Option<([usize; 2], Error)> {
     let count = |column| match IdCell::of(row.cell(column)) {
         IdCell::Integer(count) => usize::try_from(count).ok(),
@@ -243,7 +250,7 @@ pub fn as_counts(row: &Row, number: LineNumber, spelling: Spelling) -> Option<([
         "{} may be an edge, or the counts of the nodes and edges below it. Settle it with \
          {no_header} or {skip_rows}",
         quoted(row.line),
-        skip_rows = spelling.with(OptionName::SkipRows, number.0),
+        skip_rows = spelling.skip_rows(number.0),
         no_header = spelling.off(OptionName::Header)
     ));
     (row.filled_width() == 2).then_some(([count(0)?, count(1)?], error))

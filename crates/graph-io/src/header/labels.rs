@@ -1,6 +1,6 @@
-//! Telling the names of columns from the names of nodes by their looks.
+//! Tells the names of columns from the names of nodes by their words and their kinds of character.
 
-/// Words that head columns of nodes.
+/// Words that often occur in the header of a column of nodes.
 const WORDS: &str = "id ids name node nodes vertex src dst source target from to start end head tail \
     left right first second parent child user item follower followee following followed friend \
     sender receiver recipient caller callee citing cited author paper customer product buyer seller \
@@ -11,7 +11,7 @@ pub fn look_like_a_header(cells: [&[u8]; 2], below: &[[&[u8]; 2]]) -> bool {
     let others = || below.iter().flatten();
     let is_label = |end: usize| {
         let cell = cells[end];
-        // `user1` above `user2` is one of a series.
+        // A cell such as `user1` above `user2` is one of a series of ids, and not a label.
         let is_in_series = others().any(|other| without_digits(other).eq(without_digits(cell)));
         let is_unlike = !below.is_empty()
             && below
@@ -19,7 +19,7 @@ pub fn look_like_a_header(cells: [&[u8]; 2], below: &[[&[u8]; 2]]) -> bool {
                 .all(|ids| character_kinds(ids[end]) != character_kinds(cell));
         !is_in_series && (is_unlike || has_header_word(cell))
     };
-    // As in `lender,lendee`.
+    // Two cells with a stem that no id shares, as in `lender,lendee`, are probably labels.
     let stem = cells[0].get(..4).filter(|stem| cells[1].starts_with(stem));
     let is_pair = stem.is_some_and(|stem| !others().any(|other| other.starts_with(stem)));
     is_label(0) || is_label(1) || is_pair && !below.is_empty()
@@ -29,7 +29,7 @@ fn without_digits(cell: &[u8]) -> impl Iterator<Item = &u8> {
     cell.iter().filter(|byte| !byte.is_ascii_digit())
 }
 
-/// Which kinds of character the cell has, and whether it is only one.
+/// Which kinds of character the cell has, and whether it is a single character.
 fn character_kinds(cell: &[u8]) -> ([bool; 5], bool) {
     let kinds: [fn(&u8) -> bool; 5] = [
         u8::is_ascii_lowercase,
@@ -55,7 +55,8 @@ fn has_header_word(cell: &[u8]) -> bool {
     cell.chunk_by(is_joined).any(is_known)
 }
 
-/// What a column of seeds is called. Among names, any other word may be a mistyped seed.
+/// Usual headers for a column of seeds. If the ids are names, any other word may be a mistyped
+/// seed.
 const SEED_HEADERS: [&str; 10] = [
     "seed", "seeds", "node", "nodes", "id", "ids", "name", "names", "nodeid", "nodename",
 ];

@@ -15,7 +15,7 @@ use crate::input::CountedFile;
 use crate::npy::Array;
 use crate::{Destinations, GraphArrays, Ids, ReadOptions, limits};
 
-/// Deflate cannot do better.
+/// The highest compression ratio that deflate can reach. An array that claims more is damaged.
 const MAX_COMPRESSION: u64 = 1032;
 
 struct Archive<'a> {
@@ -70,7 +70,8 @@ impl Archive<'_> {
             .map_err(|error| error.at(name.escape_debug()))
     }
 
-    /// `edge_index`, or else the only array that could be one.
+    /// The name of the array of edges: `edge_index`, or else the only integer array with the shape
+    /// of one.
     fn name_of_edges(&mut self) -> Result<String> {
         if self.has("edge_index.npy") {
             return Ok("edge_index.npy".to_owned());
@@ -150,7 +151,7 @@ impl Archive<'_> {
         Ok(graph)
     }
 
-    /// Each entry's row, or column, of which there are `size`.
+    /// Reads the row or the column of each entry, along an axis of length `size`.
     fn read_axis(
         &mut self,
         name: &str,

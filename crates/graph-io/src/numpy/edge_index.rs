@@ -1,4 +1,5 @@
-//! An array of shape `[2, E]`, sources above destinations, or `[E, 2]`.
+//! Reads edges from one array of shape `[2, E]`, with the sources in the first row, or of shape
+//! `[E, 2]`.
 
 use graph_core::{Result, ensure, error};
 use npyz::Order;
@@ -44,7 +45,7 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
         options.spelling.list(&[Column::Dst, Column::Src]),
         columns = options.spelling.name(OptionName::Columns)
     );
-    // Naming the columns is what makes a [2, 2] array an [E, 2].
+    // A [2, 2] array is read as [2, E], unless the caller has said what its columns are.
     let has_row_per_edge = shape[1] == 2 && (shape[0] != 2 || options.columns.is_some());
     let (num_edges, is_unsigned) = (array.len / 2, array.is_unsigned());
     limits::listed_edges(num_edges)?;
@@ -92,7 +93,7 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
         .and_then(IdTable::integers)
         .filter(|_| is_unsigned && least < 0)
     {
-        // As in text, ids from 2^63 are names.
+        // As in text files, ids of 2^63 and above become names.
         let ids = ids
             .to_vec()?
             .into_iter()

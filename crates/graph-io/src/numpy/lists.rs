@@ -1,4 +1,4 @@
-//! The lists that make up a sparse matrix.
+//! Reads the one-dimensional arrays that make up a sparse matrix.
 
 use graph_core::weights::Reals;
 use graph_core::{Buffer, Result, ensure};
@@ -6,8 +6,8 @@ use graph_core::{Buffer, Result, ensure};
 use crate::npy::Array;
 use crate::{Ids, Spelling, limits};
 
-/// Offsets into the `num_edges` elements of `indices.npy`. Those of the `num_nodes` that have no row
-/// get empty ones.
+/// Reads offsets into the `num_edges` elements of `indices.npy`. If there are fewer rows than
+/// `num_nodes`, empty rows are added.
 pub fn read_offsets(array: Array, num_edges: usize, num_nodes: usize) -> Result<Buffer<u64>> {
     let offsets = array.read_list::<u64>(|offset| {
         ensure!(offset >= 0, OutOfRange, "{offset} is negative");
@@ -22,7 +22,7 @@ pub fn read_offsets(array: Array, num_edges: usize, num_nodes: usize) -> Result<
     Ok(longer.into())
 }
 
-/// Ids below `bound`, at the width that `num_nodes` needs.
+/// Reads ids, which must be below `bound`, at the width that `num_nodes` needs.
 pub fn read_ids(array: Array, bound: usize, num_nodes: usize) -> Result<Ids> {
     let check = |id| limits::known_node(id, bound).map(|()| id as u64);
     Ok(match u32::try_from(num_nodes) {

@@ -1,4 +1,4 @@
-//! Graphs in NumPy's arrays.
+//! Reads graphs from NumPy's `.npy` and `.npz` files.
 
 mod archive;
 mod edge_index;

@@ -19,7 +19,7 @@ const EPOCH_DAY: i64 = 2_440_588;
 pub enum Value<'a> {
     Null,
     Integer(i64),
-    /// With the bound below which its type holds every integer.
+    /// A float, and the bound below which its type represents every integer exactly.
     Float(f64, u64),
     Text(&'a [u8]),
     Moment(Time),
@@ -31,9 +31,9 @@ enum Meaning {
     Plain,
     Unsigned,
     Days,
-    /// So many to a second.
+    /// A timestamp with this many ticks per second.
     Ticks(i64),
-    /// With so many digits after the point.
+    /// A decimal with this many digits after the point.
     Decimal(i32),
     Uuid,
 }
@@ -206,7 +206,7 @@ fn read<T: DataType>(
         Format,
         "the Parquet file is damaged: a column has too few rows"
     );
-    // The values leave out the nulls, so their positions hold only up to the first.
+    // `values` omits the nulls, so its positions match the rows only up to the first null.
     let first_null = levels.iter().position(|&level| level == 0);
     for (index, value) in values.iter().enumerate().take(first_null.unwrap_or(len)) {
         convert(value, &mut |value| visit(index, value))?;

@@ -61,7 +61,7 @@ struct Table<'a> {
     columns: Columns,
     /// The columns that are read, with their positions.
     wanted: Vec<(Column, usize)>,
-    /// What the first part calls them.
+    /// The names of those columns in the first part, which every later part must match.
     names: Option<Vec<String>>,
     list: EdgeList,
 }
@@ -112,7 +112,7 @@ impl<'a> Table<'a> {
 
     /// Appends the rows of a file. `part` starts every message about it.
     fn add(&mut self, file: File, part: &str, partition_keys: &[String]) -> Result<()> {
-        // The `parquet` crate asserts where some damage should be an error.
+        // The `parquet` crate panics on some damaged files, where it should return an error.
         let added = catch_unwind(AssertUnwindSafe(|| {
             self.add_unguarded(file, part, partition_keys)
         }));
@@ -141,7 +141,8 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// Where the file keeps each wanted column. A nested column before it counts as several there.
+    /// The index of each wanted column among the file's leaf columns. It differs from the column's
+    /// position if a nested column, which has several leaves, comes before it.
     fn find_leaves(
         &mut self,
         reader: &dyn FileReader,

@@ -1,4 +1,4 @@
-//! The parts of a table that is a folder.
+//! Lists the files of a Parquet table that is saved as a folder.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,8 @@ use crate::errors::{in_file, io_error};
 use crate::header::role_named;
 use crate::input::{ByteCounter, Input};
 
-/// Partitions are a few levels deep. A link that leads in a circle is not.
+/// Real partitions are only a few levels deep, so this limit catches symbolic links that form a
+/// loop.
 const MAX_DEPTH: usize = 16;
 
 /// The files in `folder` and in its `key=value` folders, by name, with digits compared as numbers.

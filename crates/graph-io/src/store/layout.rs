@@ -1,4 +1,5 @@
-//! Which file each of a graph's arrays goes to. Names are made from positions alone.
+//! Assigns a file to each of a graph's arrays. File names use the positions of node types,
+//! relations and features, never their names.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use graph_core::weights::Reals;
 use graph_core::{Buffer, Element, Features, Id, Result, ensure};
 
 use super::manifest::{EdgeTypes, Extra, Ids, Manifest, NodeType, Relation, Table};
-use super::{IdTables, ensure_an_id_each};
+use super::{IdTables, ensure_one_id_each};
 use crate::IdTable;
 
 /// The manifest of a graph's store, and its arrays by file name.
@@ -55,7 +56,7 @@ pub fn lay_out<I: Id>(
 #[derive(Default)]
 struct Layout {
     arrays: Vec<(String, Features)>,
-    /// Of the node type or relation that is being laid out.
+    /// The start of the file names of the node type or relation that is being laid out.
     prefix: String,
 }
 
@@ -132,7 +133,7 @@ impl Layout {
         things: &str,
     ) -> Result<Option<Ids>> {
         let Some(table) = table else { return Ok(None) };
-        ensure_an_id_each(&table, count, things)?;
+        ensure_one_id_each(&table, count, things)?;
         let (file, offsets) = match (table.integers(), table.name_arrays()) {
             (Some(ids), _) => (self.list(part, ids)?, None),
             (_, names) => {
@@ -161,7 +162,8 @@ impl Layout {
         tables.iter().enumerate().map(table).collect()
     }
 
-    /// No node is negative, so signed and unsigned ids make the same store.
+    /// Adds node ids as unsigned integers. No id is negative, so signed and unsigned id types give
+    /// the same store.
     fn nodes<I: Id>(&mut self, part: &str, nodes: &Buffer<I>) -> Result<String> {
         match size_of::<I>() {
             4 => self.list(part, &nodes.reinterpret::<u32>()),

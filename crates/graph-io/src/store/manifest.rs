@@ -13,14 +13,14 @@ use crate::errors::{in_file, io_error};
 use crate::table::open_regular;
 
 pub const FILE: &str = "manifest.json";
-/// Every graph has a relation.
+/// A file that marks a store even if its manifest is damaged, since every graph has a relation.
 pub const FILE_IN_EVERY_STORE: &str = "relation-0-offsets.npy";
 const FORMAT: &str = "graph-sampling-store";
 const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 64 << 20;
 
-/// Unknown keys are errors: a graph without a part that this release does not know would give
-/// other batches.
+/// The contents of `manifest.json`. Unknown keys are errors, because ignoring a part of the graph
+/// that this release does not know would give different batches.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
@@ -39,7 +39,7 @@ pub struct Manifest {
     pub extra: Extra,
 }
 
-/// What a reader may do without, and still have the same graph.
+/// Optional information. A reader that ignores it still gets the same graph.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Extra {
@@ -59,7 +59,7 @@ impl Extra {
         *self == Self::default()
     }
 
-    /// The format lets this key hold anything, so what is not understood is left out.
+    /// The format allows any value under this key, so a value that is not understood is ignored.
     fn read<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let value = Some(serde_json::Value::deserialize(from)?).filter(|it| it.is_object());
         let known = value.and_then(|value| serde_json::from_value(value).ok());
@@ -105,7 +105,7 @@ pub struct EdgeTypes {
     pub names: Option<Ids>,
 }
 
-/// An id table: integers, or with offsets the bytes of names.
+/// The files of an id table. `file` holds integers, or the bytes of names if there are `offsets`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ids {
@@ -121,7 +121,7 @@ pub struct Table {
     pub dtype: String,
 }
 
-/// What the manifest of every version has.
+/// The keys that the manifest has in every version of the format.
 #[derive(Deserialize)]
 struct FormatTag {
     format: String,

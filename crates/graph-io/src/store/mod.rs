@@ -27,12 +27,12 @@ pub struct WriteOptions {
     pub spelling: Spelling,
 }
 
-/// The tables that say what a graph's numbers stand for.
+/// The id tables of a graph, which give the original id of each node and edge type.
 #[derive(Clone, Debug, Default)]
 pub struct IdTables {
-    /// Of the nodes, by node type.
+    /// The ids of the nodes, by node type.
     pub nodes: BTreeMap<Arc<str>, IdTable>,
-    /// Of the edge types, by relation.
+    /// The names of the edge types, by relation.
     pub edge_types: BTreeMap<Arc<str>, IdTable>,
 }
 
@@ -46,7 +46,7 @@ pub fn is_manifest(path: &Path) -> bool {
     path.ends_with(manifest::FILE) && path.parent().is_some_and(is_store)
 }
 
-fn ensure_an_id_each(table: &IdTable, count: usize, things: &str) -> Result<()> {
+fn ensure_one_id_each(table: &IdTable, count: usize, things: &str) -> Result<()> {
     let len = table.len();
     ensure!(
         len == count,

@@ -12,21 +12,22 @@ use graph_core::weights::Reals;
 use graph_core::{Buffer, Element, Error, ErrorKind, Features, Id, Result, check, ensure, error};
 
 use super::manifest::{self, Manifest};
-use super::{IdTables, ensure_an_id_each};
+use super::{IdTables, ensure_one_id_each};
 use crate::input::ByteCounter;
 use crate::table::{self, Access};
 use crate::{IdTable, Ids, OptionName, ReadOptions};
 
-/// How often to start again because a writer replaced the store meanwhile.
+/// How many times to try opening a store that writers keep replacing meanwhile.
 const ATTEMPTS: usize = 8;
 
-/// An open store. It no longer needs its files' names, so it outlives being replaced.
+/// An open store. Its arrays are already read or mapped, so it stays valid if its folder is
+/// replaced.
 #[derive(Clone, Debug)]
 pub struct Store {
     path: PathBuf,
     manifest: Manifest,
     arrays: HashMap<String, Features>,
-    /// Its id tables.
+    /// The store's id tables.
     pub tables: IdTables,
 }
 
@@ -44,7 +45,8 @@ impl Store {
         for _ in 0..ATTEMPTS {
             let (manifest, file) = Manifest::read(path)?;
             let store = Self::load(path, manifest, options);
-            // Otherwise some arrays may be the old store's and some the new one's.
+            // If the manifest was replaced meanwhile, some arrays may be the old store's and some
+            // the new one's, so start again.
             if is_still_at(&file, &path.join(manifest::FILE)) {
                 return store;
             }
@@ -136,7 +138,8 @@ impl Store {
         })
     }
 
-    /// The error of making a graph of the [parts](Self::parts), as one about this store.
+    /// Turns an error from building a graph of the [parts](Self::parts) into one that names this
+    /// store. Invalid values mean that the store is damaged.
     pub fn locate_error(&self, error: Error) -> Error {
         let path = self.path.display();
         match error.kind() {
@@ -190,7 +193,7 @@ impl Store {
                 }
                 None => Ok(IdTable::of_distinct_integers(self.list(&ids.file)?)),
             };
-            let table = table.and_then(|it| ensure_an_id_each(&it, count, things).map(|()| it));
+            let table = table.and_then(|it| ensure_one_id_each(&it, count, things).map(|()| it));
             table.map_err(|error| {
                 self.locate_error(error.at(ids.offsets.as_ref().unwrap_or(&ids.file)))
             })
@@ -231,7 +234,7 @@ impl Store {
             return Ids::U32(self.list(file)?).into_buffer();
         };
         if size_of::<I>() < size_of::<u64>() {
-            // Cut to 32 bits, it could pass for a node.
+            // A damaged id could look like a valid node once it is truncated to 32 bits.
             let wide = wide.to_host()?;
             if let Some(at) = wide.iter().position(|&id| id > I::LARGEST) {
                 let id = wide[at];
@@ -268,7 +271,7 @@ fn load_arrays(
     files.dedup();
     let paths = Vec::from_iter(files.iter().map(|(file, _)| path.join(file)));
     let counter = ByteCounter::new(&options.progress, &paths);
-    // It is unknown if a file is missing, which loading that file then says.
+    // The total is unknown if a file is missing. Loading that file then reports the error.
     let total = counter.total.unwrap_or(0);
     let memory = host::memory() as u64;
     ensure!(
@@ -291,7 +294,8 @@ fn load_arrays(
     counter.finish().map(|()| arrays)
 }
 
-/// Whether `path` still names the open `file`. Windows renames no folder with an open file in it.
+/// Whether `path` still names the open `file`. On Windows it always does, because a folder that
+/// holds an open file cannot be renamed.
 fn is_still_at(file: &File, path: &Path) -> bool {
     cfg_select! {
         unix => {

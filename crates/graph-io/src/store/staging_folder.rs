@@ -1,7 +1,8 @@
-//! The folder in which a store grows until it is whole, and the step that puts it in place.
+//! The temporary folder in which a store is written, and the rename that puts the finished store in
+//! place.
 //!
-//! Nothing here removes a folder with its contents. Only files with a store's own names are
-//! removed, so whatever else may have got among them stays.
+//! Nothing here removes a folder recursively. Only files with the names that a store uses are
+//! removed, so any other file that ended up among them is kept.
 
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
@@ -20,19 +21,20 @@ const LOCK: &str = "lock";
 const NEW: &str = "new";
 const OLD: &str = "old";
 
-/// A folder beside the destination. Dropping it removes it.
+/// A temporary folder beside the destination, which is removed on drop.
 pub struct StagingFolder {
     folder: PathBuf,
     destination: PathBuf,
     options: WriteOptions,
-    /// The system releases it when the process dies, which is how leftovers are known.
+    /// A lock on a file in the folder. The system releases it when the process dies, so an unlocked
+    /// folder is known to be a leftover.
     lock: Option<File>,
 }
 
 impl StagingFolder {
     pub fn new(destination: &Path, options: &WriteOptions) -> Result<Self> {
         check_replaceable(destination, options)?;
-        // Through any link, so that the store is replaced and not the link.
+        // Resolve symbolic links, so that the store is replaced and not the link.
         let destination = fs::canonicalize(destination).or_else(|_| path::absolute(destination));
         let destination = destination.map_err(cannot_write)?;
         let (Some(parent), Some(_)) = (destination.parent(), destination.file_name()) else {
@@ -58,11 +60,11 @@ impl StagingFolder {
         self.folder.join(NEW)
     }
 
-    /// Moves the store, whose files are on the disk, to its destination.
+    /// Moves the store to its destination. Its files must have been synced.
     pub fn put_in_place(self) -> Result<()> {
         let (new, destination) = (self.store(), &self.destination);
         sync_folder(&new).map_err(cannot_write)?;
-        // Asked again, because writing may have taken hours.
+        // Check the destination again, because writing may have taken hours.
         let replaces = check_replaceable(destination, &self.options)?;
         let moved = || {
             if let Ok(old) = fs::metadata(destination) {
@@ -101,7 +103,8 @@ pub fn check_destination(path: &Path, options: &WriteOptions) -> Result<()> {
     in_file(path, || check_replaceable(path, options).map(drop))
 }
 
-/// Whether writing to `path` replaces a store. It fails if it would replace anything else.
+/// Returns whether writing to `path` replaces a store. Fails if it would replace anything else, or
+/// a store without `force`.
 fn check_replaceable(path: &Path, options: &WriteOptions) -> Result<bool> {
     match fs::symlink_metadata(path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(false),
@@ -151,13 +154,15 @@ fn check_replaceable(path: &Path, options: &WriteOptions) -> Result<bool> {
     Ok(true)
 }
 
-/// Makes `folder` with a held lock and an empty folder for the store. Until the lock is held,
-/// another writer may take it for a leftover: `AlreadyExists` then has another name tried.
+/// Creates `folder`, with a locked file and an empty folder for the store in it. Until the lock is
+/// held, another writer may remove the folder as a leftover. This then returns `AlreadyExists`,
+/// which makes `tempfile` try another name.
 fn create_locked(folder: &Path) -> io::Result<File> {
     fs::create_dir(folder)?;
     let fill = || {
         let lock = File::create_new(folder.join(LOCK))?;
-        // Where the file system has no locks, nobody else gets this one either.
+        // On a file system without locks, other writers cannot lock the file either, so they leave
+        // the folder alone.
         let is_taken = matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
         if is_taken || !folder.join(LOCK).exists() {
             return Err(ErrorKind::NotFound.into());
@@ -187,13 +192,13 @@ fn remove_leftovers(parent: &Path) {
         {
             Ok(lock) if lock.try_lock().is_ok() => remove(&folder, Some(lock)),
             Ok(_) => {}
-            // The lock comes first and goes last, so a folder without one is empty.
+            // The lock file is created first and removed last, so a folder without one is empty.
             Err(_) => drop(fs::remove_dir(&folder)),
         }
     }
 }
 
-/// Removes an aside folder as far as it can. What stays is tried again by the next writer.
+/// Removes as much of a staging folder as it can. The next writer tries again to remove the rest.
 fn remove(folder: &Path, lock: Option<File>) {
     let stores = [NEW, OLD].map(|name| folder.join(name));
     let mut is_empty = true;
@@ -232,13 +237,14 @@ fn exchange(one: &Path, other: &Path) -> io::Result<()> {
     }
 }
 
-/// Between the steps there is no store at `destination`.
+/// Replaces `destination` by two renames, where [`exchange`] is not supported. Between them there
+/// is no store at `destination`.
 fn replace_in_two_steps(new: &Path, destination: &Path, old: &Path) -> io::Result<()> {
     fs::rename(destination, old)?;
     fs::rename(new, destination).inspect_err(|_| drop(fs::rename(old, destination)))
 }
 
-/// Puts a folder's list of files on the disk. Windows has no call for that.
+/// Syncs a folder's entries to disk. Windows has no call for that.
 fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) {
         File::open(folder)?.sync_all()

@@ -1,4 +1,4 @@
-//! Writing a store's files, and getting them onto the disk.
+//! Writes a store's files and syncs them to disk.
 
 use std::fs::File;
 use std::io::Write;
@@ -10,15 +10,16 @@ use graph_core::parts::GraphParts;
 use graph_core::{Features, Id, Result, ensure, error};
 
 use super::layout::lay_out;
+use super::manifest::{self, Manifest};
 use super::staging_folder::{StagingFolder, cannot_write};
-use super::{IdTables, WriteOptions, is_store, manifest};
+use super::{IdTables, WriteOptions, is_store};
 use crate::errors::in_file;
 use crate::{Progress, table};
 
 const CHUNK_BYTES: usize = 1 << 25;
 
-/// Writes a store beside `path` and then puts it there, in place of another only with `force`.
-/// Returns its size in bytes.
+/// Writes a store beside `path` and then moves it there. It replaces another store only with
+/// `force`. Returns the store's size in bytes.
 pub fn write<I: Id>(
     path: &Path,
     parts: &GraphParts<I>,
@@ -26,10 +27,20 @@ pub fn write<I: Id>(
     options: &WriteOptions,
 ) -> Result<u64> {
     let (manifest, arrays) = lay_out(parts, tables)?;
+    write_arrays(path, &manifest, &arrays, options)
+}
+
+/// The part of [`write()`] that is compiled only once, and not for each id type.
+fn write_arrays(
+    path: &Path,
+    manifest: &Manifest,
+    arrays: &[(String, Features)],
+    options: &WriteOptions,
+) -> Result<u64> {
     let (has_edges, manifest) = (manifest.has_edges(), manifest.to_json()?);
     in_file(path, || {
         // An export that failed often leaves an empty file, or only a header.
-        let old_has_edges = || manifest::Manifest::read(path).map_or(true, |old| old.0.has_edges());
+        let old_has_edges = || Manifest::read(path).map_or(true, |old| old.0.has_edges());
         ensure!(
             has_edges || !options.force || !is_store(path) || !old_has_edges(),
             Shape,
@@ -37,12 +48,12 @@ pub fn write<I: Id>(
              check the input, or remove the store first"
         );
         let staging = StagingFolder::new(path, options)?;
-        let bytes = write_synced(&staging.store(), &arrays, &manifest, &options.progress)?;
+        let bytes = write_synced(&staging.store(), arrays, &manifest, &options.progress)?;
         staging.put_in_place().map(|()| bytes)
     })
 }
 
-/// A second thread waits for the disk while this one writes on.
+/// Writes the files, while a second thread syncs what has been written so far.
 fn write_synced(
     folder: &Path,
     arrays: &[(String, Features)],
@@ -83,7 +94,7 @@ fn write_files(
         let mut header = Vec::new();
         table::write_header(&mut header, array).map_err(cannot_write)?;
         let (mut file, bytes) = (create(name, &header)?, array.bytes());
-        // In chunks, which also bounds the copy of an array that is on a device.
+        // Write in chunks, which also bounds the host copy of an array that is on a device.
         for start in (0..bytes.len()).step_by(CHUNK_BYTES) {
             if start > 0 {
                 let _busy_already = to_sync.try_send(file.try_clone().map_err(cannot_write)?);

@@ -10,16 +10,17 @@ use graph_core::host::HostMemory;
 use graph_core::{Buffer, Number, Result, error};
 use memmap2::{Mmap, MmapOptions};
 
-/// How to get at a file's bytes.
+/// Whether a file's bytes are read into memory or mapped.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     Read,
     Map,
-    /// For what cannot stay in memory, where reading ahead would only push out what is needed.
+    /// For features that exceed memory, where read-ahead would only evict pages that are still
+    /// needed.
     MapWithoutReadAhead,
 }
 
-/// They are aligned for their elements.
+/// An array's bytes, aligned for its element type.
 pub enum Bytes {
     Read(HostMemory<u64>, usize),
     Mapped(Mmap),
@@ -32,7 +33,7 @@ impl Bytes {
         Ok(Self::Read(words, len))
     }
 
-    /// The `len` bytes from `start`, which are inside the file.
+    /// Maps the `len` bytes from `start`, which must be inside the file.
     pub fn mapped(file: &File, start: u64, len: usize, access: Access) -> io::Result<Self> {
         // SAFETY: the file must not change while it is mapped. This library never writes to a
         // finished file, and whoever asks for a mapping is told that nothing else may.
@@ -48,7 +49,8 @@ impl Bytes {
         Buffer::from_owner(Numbers(self, PhantomData))
     }
 
-    /// It reads every byte, because any but 0 and 1 would be undefined behaviour as a `bool`.
+    /// The bytes as booleans. It checks every byte, because a `bool` other than 0 or 1 is undefined
+    /// behaviour.
     pub fn into_booleans(self) -> Result<Buffer<bool>> {
         match self.iter().position(|&byte| byte > 1) {
             Some(at) => Err(error!(

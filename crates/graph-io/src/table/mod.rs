@@ -1,4 +1,4 @@
-//! Arrays of any element type and shape, between `.npy` files and [`Features`].
+//! Converts arrays of any element type and shape between `.npy` files and [`Features`].
 
 mod bytes;
 
@@ -40,7 +40,7 @@ fn dtype_in_file(elements: &TypeStr, named: Option<&str>) -> Result<DType> {
         })
 }
 
-/// Writes what comes before the bytes of `table` in a `.npy` file.
+/// Writes the `.npy` header for `table`.
 pub fn write_header(writer: &mut dyn Write, table: &Features) -> io::Result<()> {
     let order = match npy_code(table.dtype()) {
         code if code.ends_with('1') => format!("'|{code}'"),
@@ -63,8 +63,9 @@ pub fn read_features(path: &Path, mmap: bool, progress: &Progress) -> Result<Fea
     counter.finish().map(|()| table)
 }
 
-/// The array in a `.npy` file, with a row for each index of its first dimension. It is read despite
-/// `access` if it has the other byte order, Fortran order or an odd header.
+/// Loads the array in a `.npy` file, with a row for each index of its first dimension. Whatever
+/// `access` says, the array is read and not mapped if it has the other byte order, Fortran order,
+/// or a header that leaves its elements unaligned.
 pub fn read(
     path: &Path,
     element_name: Option<&str>,
@@ -118,7 +119,8 @@ pub fn read(
     })
 }
 
-/// The file and its length. Opening a pipe would wait for a writer.
+/// Opens a regular file, and returns its length too. A pipe is refused, because opening it would
+/// wait for a writer.
 pub fn open_regular(path: &Path) -> Result<(File, u64)> {
     let is_regular = fs::metadata(path).map_err(io_error)?.is_file();
     ensure!(is_regular, Io, "this is a folder or a pipe, not a file");
@@ -129,7 +131,7 @@ pub fn open_regular(path: &Path) -> Result<(File, u64)> {
 
 /// Puts elements of `size` bytes from Fortran order into C order.
 fn into_rows(columns: &[u8], size: usize, rows: usize, row_shape: &[usize]) -> Result<Bytes> {
-    // Which column each of a row's values is in.
+    // For each value of a row in C order, the column that holds it in Fortran order.
     let mut order = vec![0];
     for &len in row_shape {
         let stride = order.len();

@@ -55,8 +55,8 @@ impl Layout<'_> {
         }
     }
 
-    /// Reads the usual lines in one pass, up to the first that is not numbers alone with one
-    /// separator between each two.
+    /// The fast path, which parses lines in one pass. It stops at the first line that is anything
+    /// but numbers with single separators between them.
     fn parse_plain_lines<const HAS_VALUES: bool>(
         &self,
         lines: &mut Cursor,
@@ -110,7 +110,7 @@ impl Layout<'_> {
         pushed.map_err(|error| number.locate(error))
     }
 
-    /// The table's cells on this line, unless it is empty or a comment.
+    /// Splits a line into the table's cells. Returns `None` for an empty line or a comment.
     fn row<'l>(&self, line: &'l [u8], cells: &'l mut Cells) -> Result<Option<Row<'l>>> {
         if is_empty(line) {
             return Ok(None);
@@ -130,7 +130,8 @@ impl Layout<'_> {
         let mut dialect = self.dialect;
         let row = dialect.split(line, cells)?;
         if !dialect.has_names && self.indent == 0 && !has_integer_ids(row, &self.columns) {
-            // Two tabs may also be a missing id, which leaves a number too few.
+            // Try another separator for this line, but accept it only if the row then has as many
+            // numbers as the first. Two tabs in a row may also enclose a missing id.
             let mut is_whole = |other: &Dialect| {
                 other
                     .split(line, cells)
@@ -169,7 +170,7 @@ impl Layout<'_> {
                     format!(
                         ". Commas, semicolons, tabs or spaces separate the cells. If this is a \
                          title, add {skip_rows}",
-                        skip_rows = self.options.spelling.with(OptionName::SkipRows, number.0)
+                        skip_rows = self.options.spelling.skip_rows(number.0)
                     )
                 } else {
                     String::new()

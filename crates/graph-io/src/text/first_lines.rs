@@ -15,9 +15,9 @@ use crate::row::{Cells, Dialect, Row, Separator, is_comment, is_empty};
 const MAX_FIRST_LINES: usize = 100;
 
 pub enum FirstLines {
-    /// Of a Matrix Market file, whose other lines are still unread.
+    /// The banner of a Matrix Market file, whose other lines are still unread.
     Banner(Line),
-    /// The lines that are not empty, comments among them.
+    /// The first lines of an edge list that are not empty, including comments.
     Lines(Vec<Line>),
 }
 
@@ -33,7 +33,7 @@ impl FirstLines {
                 continue;
             }
             refuse_binary(&line)?;
-            // Excel's note of its separator.
+            // Excel may name its separator in a first line such as `sep=;`.
             if !has_rows && text.len() == 5 && text.starts_with(b"sep=") {
                 continue;
             }
@@ -68,8 +68,8 @@ pub fn has_integer_ids(row: Row, columns: &Columns) -> bool {
     })
 }
 
-/// The separator that gives most of these lines numeric ids, or else the first that gives them
-/// enough cells. The last line counts for much, since a title may outnumber the rows.
+/// Chooses the separator that gives numeric ids on the most lines. If none does, it chooses the
+/// first that splits the lines into at least two cells.
 pub fn separator(lines: &[&Line], columns: &Columns) -> Separator {
     let is_numeric = |row: Row| {
         has_integer_ids(row, columns) || has_integer_ids(row.after(row.indent()), columns)
@@ -102,11 +102,12 @@ pub fn separator(lines: &[&Line], columns: &Columns) -> Separator {
         .unwrap_or(Separator::Blanks)
 }
 
-/// How many of the lines pass `test`, if that is half of them or the last.
+/// How many of the lines pass `test`, or `None` unless at least half of them or the last one do.
+/// The last line is enough, because a title may have more lines than the table.
 fn count_passing(lines: &[&Line], dialect: Dialect, test: impl Fn(Row) -> bool) -> Option<usize> {
     let mut cells = Cells::new();
     let mut passes = |line: &&&Line| {
-        // The commas in NetworkX's attributes separate nothing.
+        // NetworkX writes a dict of attributes after an edge, whose commas are not separators.
         let end = memchr::memmem::find(&line.text, b" {'").unwrap_or(line.text.len());
         dialect
             .split(&line.text[..end], &mut cells)

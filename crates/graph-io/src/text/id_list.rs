@@ -12,7 +12,7 @@ use crate::lines::{Line, LineNumber, Lines};
 use crate::node_lookup::NodeLookup;
 use crate::row::{Cells, Dialect, Separator, is_comment, is_empty};
 
-pub fn read_ids(reader: impl Read, nodes: NodeLookup) -> Result<Vec<u64>> {
+pub fn read_ids(reader: Box<dyn Read + '_>, nodes: NodeLookup) -> Result<Vec<u64>> {
     let (mut lines, has_names) = (Lines::new(reader), nodes.has_names());
     let (mut ids, mut heading, mut long_line) =
         (Vec::new(), Vec::<Line>::new(), None::<LineNumber>);
@@ -56,7 +56,8 @@ pub fn read_ids(reader: impl Read, nodes: NodeLookup) -> Result<Vec<u64>> {
     let Some(header) = heading.last() else {
         return Ok(ids);
     };
-    // A lone column has no neighbour to show that "about 12" is a row.
+    // With only one column, nothing shows whether a line such as "about 12" is a title or a
+    // mistyped id.
     let has_number = header
         .text
         .split(|byte| b" \t,;".contains(byte))
@@ -71,7 +72,8 @@ pub fn read_ids(reader: impl Read, nodes: NodeLookup) -> Result<Vec<u64>> {
     Ok(ids)
 }
 
-/// The line's first cell, or all its cells if another is a number.
+/// The seeds on a line, for a graph with numeric ids: the first cell, or all cells if another one
+/// is a number too.
 fn numbers_on(line: &[u8], cells: &mut Cells) -> Result<Vec<Vec<u8>>> {
     if is_comment(line) {
         return Ok(Vec::new());
@@ -87,7 +89,8 @@ fn numbers_on(line: &[u8], cells: &mut Cells) -> Result<Vec<Vec<u8>>> {
     Ok(filled.into_iter().take(count).map(<[u8]>::to_vec).collect())
 }
 
-/// As [`numbers_on`]. Names may hold any separator, so the graph's own show where the line is split.
+/// As [`numbers_on`], for a graph whose ids are names. A name may contain any separator, so each
+/// separator is tried until the first cell is one of the graph's names.
 fn names_on(line: &[u8], nodes: NodeLookup, cells: &mut Cells) -> Vec<Vec<u8>> {
     let is_node = |name: &[u8]| nodes.find(name).is_ok();
     if is_node(line) {
@@ -107,7 +110,8 @@ fn names_on(line: &[u8], nodes: NodeLookup, cells: &mut Cells) -> Vec<Vec<u8>> {
             .first()
             .is_some_and(|name| is_node(name) || is_seed_header(name))
         {
-            // After a blank, a word may be the rest of a name that the graph lacks.
+            // Drop further columns that hold no nodes. But after a blank, a word may be the rest of
+            // a name that the graph lacks, so it is kept and reported.
             if separator != Separator::Blanks && !names[1..].iter().any(|name| is_node(name)) {
                 names.truncate(1);
             }

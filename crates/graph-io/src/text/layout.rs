@@ -1,4 +1,5 @@
-//! What the first lines of an edge list show about all its rows.
+//! The layout of an edge list, which is inferred from its first lines: the separator, the indent,
+//! the header and the shape of a row.
 
 use graph_core::{Result, ensure, error};
 
@@ -14,9 +15,9 @@ pub struct Layout<'a> {
     pub options: &'a ReadOptions,
     pub columns: Columns,
     pub dialect: Dialect,
-    /// The empty columns to the left of the table.
+    /// The number of empty columns to the left of the table.
     pub indent: usize,
-    /// The header's source and destination, to know a repeat of it.
+    /// The header's cells above the source and the destination, for detecting a repeated header.
     pub header: Option<[Vec<u8>; 2]>,
     pub first: FirstRow,
 }
@@ -31,7 +32,7 @@ pub struct FirstRow {
 }
 
 impl<'a> Layout<'a> {
-    /// `None` if the file has no edges.
+    /// Infers the layout from the first lines, `head`. Returns `None` if the file has no edges.
     pub fn of(
         head: &[Line],
         columns: Columns,
@@ -110,7 +111,8 @@ impl<'a> Layout<'a> {
         Ok(Some(layout))
     }
 
-    /// Triples of head, relation and tail would pass for edges into relations.
+    /// Guards against triples of head, relation and tail, which the default columns would read as
+    /// edges from heads to relations.
     fn check_third_column(&self, rows: &[Row], checks: &mut DeferredChecks) -> Result<()> {
         let is_name = |cell: &&[u8]| {
             matches!(IdCell::of(cell), IdCell::Name | IdCell::Digits)
@@ -125,17 +127,14 @@ impl<'a> Layout<'a> {
             "in {}, the destination may be the second column or the third. Settle it with {pairs} \
              or {triples}, or for a title with {skip_rows}",
             quoted(rows[0].line),
-            skip_rows = self
-                .options
-                .spelling
-                .with(OptionName::SkipRows, self.first.line.0),
+            skip_rows = self.options.spelling.skip_rows(self.first.line.0),
             pairs = self.options.spelling.columns(&[Column::Src, Column::Dst]),
             triples = self
                 .options
                 .spelling
                 .columns(&[Column::Src, Column::Type, Column::Dst])
         ));
-        // Between blanks, the cells may also be the words of longer names.
+        // If blanks separate the cells, they may also be the words of longer names.
         if self.dialect.separator == Separator::Blanks && !third[0].is_ascii_digit() {
             return Err(error);
         }
@@ -162,8 +161,9 @@ impl<'a> Layout<'a> {
         (has_ids && self.check_width(&row).is_ok()).then_some(row)
     }
 
-    /// Fails if one of this row and the first has a value where the other has no cell at all: a
-    /// value is missing, a name holds the separator, or these are adjacency lists or joined lines.
+    /// Fails if this row has a value in a column that the first row lacks, or the reverse. That
+    /// happens when a value is missing, a name contains the separator, two lines were joined, or
+    /// the file holds adjacency lists.
     pub fn check_width(&self, row: &Row) -> Result<()> {
         let first = &self.first;
         let (kind, count, expected) = match !self.dialect.has_names && first.numbers >= 2 {
@@ -178,10 +178,7 @@ impl<'a> Layout<'a> {
              same columns. If {1} is not an edge, add {skip_rows}",
             quoted(row.line),
             first.line,
-            skip_rows = self
-                .options
-                .spelling
-                .with(OptionName::SkipRows, first.line.0)
+            skip_rows = self.options.spelling.skip_rows(first.line.0)
         );
         Ok(())
     }
@@ -203,8 +200,8 @@ fn refuse_brackets(row: &Row, spelling: Spelling) -> Result<()> {
     Ok(())
 }
 
-/// How to split a line whose ids are integers, if they are. Between numbers, even a separator other
-/// than the file's is plain.
+/// The dialect under which this line's ids are integers, if there is one. It may have another
+/// separator than the rest of the file, because between numbers any separator is unambiguous.
 pub fn numeric_dialect(line: &[u8], usual: Dialect, columns: &Columns) -> Option<Dialect> {
     let mut cells = Cells::new();
     let dialects = [usual.separator, Separator::of(line)].map(|separator| Dialect {
@@ -217,7 +214,8 @@ pub fn numeric_dialect(line: &[u8], usual: Dialect, columns: &Columns) -> Option
     })
 }
 
-/// The empty columns to the left of the table, unless the options count them.
+/// The number of empty columns to the left of the table. It is 0 if the caller's list of columns
+/// starts with an ignored one, and so counts them itself.
 fn indent(rows: &[Row], options: &ReadOptions) -> usize {
     if let Some([Column::Ignored, ..]) = options.columns.as_deref() {
         return 0;

@@ -16,8 +16,8 @@ fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
         .filter(|word| !word.is_empty())
 }
 
-/// Whether the line is a banner, even a damaged one. It would pass as a comment, and the sizes below
-/// it as an edge.
+/// Whether the line is a banner, even a damaged one. If it were missed, it would be read as a
+/// comment, and the line of sizes below it as an edge.
 pub fn is_banner(line: &[u8]) -> bool {
     let Some(text) = line.trim_ascii_start().strip_prefix(b"%") else {
         return false;
@@ -33,7 +33,7 @@ fn is_entry(line: &[u8]) -> bool {
 }
 
 struct Matrix {
-    /// The numbers that follow an entry's row and column.
+    /// How many numbers follow an entry's row and column.
     values: usize,
     is_mirrored: bool,
     is_skew: bool,
@@ -165,7 +165,8 @@ impl Matrix {
         })
     }
 
-    /// Gives the node count. Nothing is allocated for the entries that the line claims.
+    /// Parses the line of sizes, and returns the node count. Nothing is allocated for the entries
+    /// that the line claims.
     fn read_sizes(&mut self, line: &[u8], options: &ReadOptions) -> Result<usize> {
         let sizes: Vec<_> = words(line).take(4).map(number).collect();
         let [Some(rows), Some(columns), Some(entries)] = sizes[..] else {

@@ -1,5 +1,5 @@
-//! Text as people save it. Each row is read as its writer meant it, or is an error that names its
-//! line.
+//! Reads edge lists, Matrix Market files and lists of ids from text, as spreadsheets and common
+//! tools save it. A row that is ambiguous is an error that names its line.
 
 mod edges;
 mod first_lines;

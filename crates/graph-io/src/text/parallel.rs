@@ -1,5 +1,5 @@
-//! Parsing blocks on every core. The threads last for one file, so a process may fork at any other
-//! time.
+//! Parses blocks of lines on several cores. The threads end when the file has been read, so the
+//! process may fork at any other time.
 
 use std::io::Read;
 use std::sync::mpsc::channel;
@@ -11,7 +11,8 @@ use crate::edges::Rows;
 use crate::errors::os_error;
 use crate::lines::{Block, Cursor, Lines};
 
-/// One thread reads and joins, and cannot keep more than this busy.
+/// One thread reads the blocks and joins the results, and it cannot keep more parsers than this
+/// busy.
 const MAX_PARSERS: usize = 8;
 const BLOCKS_PER_PARSER: usize = 4;
 

@@ -12,7 +12,7 @@ pub const INTEGER_TYPES: [&str; 14] = [
 
 #[test]
 fn an_edge_index_may_have_any_integer_type_and_order() {
-    // Several chunks' worth, with the largest id in the first.
+    // The array spans several chunks, and its largest id is in the first.
     let edges: Vec<(u32, u32)> = (0..20_001).map(|e| (e % 100, 120 / (e + 1))).collect();
     let (sources, destinations): (Vec<_>, Vec<_>) = edges
         .iter()

@@ -110,7 +110,8 @@ fn a_doubtful_row_is_an_error_that_names_it() {
         ),
         ("ID,a,b\n0,5,6\n", ["\"ID\"", "--columns"]),
         ("row,a,b\n0,5,6\n", ["\"row\"", "--columns"]),
-        // Counts of nodes and edges, above ids from 0, from 1, far apart, and names.
+        // A first row that counts the nodes and edges, above ids that start at 0, start at 1, are
+        // far apart, or are names.
         ("9 2\n0 1\n1 2\n", ["line 1", "--skip-rows 1"]),
         ("# n m\n4 2\n1 2\n2 4\n", ["counts", "--skip-rows 2"]),
         ("3 2\n10 20\n20 30\n", ["line 1", "--header=false"]),
@@ -181,7 +182,7 @@ fn num_nodes_keeps_isolated_nodes_and_bounds_the_ids() {
     assert_eq!(graph("", "--num-nodes 20").num_nodes, 20);
     let sparse = graph("0 2000000\n", "--num-nodes 2000001");
     assert_eq!(pairs(&sparse), [(0, 2_000_000)]);
-    // The second is past the first lines, and so on the fast path.
+    // In the second file the bad id comes after the first lines, so the fast path meets it.
     for rows in [1, 500] {
         let text = format!("{}0 12\n", "0 1\n".repeat(rows));
         assert_error(

@@ -1,4 +1,4 @@
-//! What errors carry for each kind of caller: its spelling of options, and the system's number.
+//! Errors spell options as their caller does, and carry the operating system's error number.
 
 use graph_core::ErrorKind::Format;
 use graph_io::{ReadOptions, Spelling, read_graph};

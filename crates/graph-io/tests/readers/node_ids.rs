@@ -176,7 +176,7 @@ fn a_late_name_renumbers_all_before_it_or_is_taken_for_a_slip() {
         Format,
         &["line 70001", "Total", "--named-ids"],
     );
-    // The first line could be dropped only while all ids were numbers.
+    // Skipping the first line as a header was right only if all ids were numbers.
     assert_error(
         read(format!("ada bob\n{numbers}{names}"), ""),
         Format,

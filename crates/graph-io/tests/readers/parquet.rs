@@ -173,7 +173,7 @@ fn parts_are_read_in_natural_order_without_hidden_files() {
     }
     assert_eq!(pairs(&open(&folder, "").unwrap()), EDGES.repeat(2));
 
-    // Only the part that comes second can be the one that differs.
+    // Parts are compared with the first one, so the error shows which part was read second.
     put(
         "part-10.parquet",
         &fs::read(fixture("reversed.parquet")).unwrap(),

@@ -34,7 +34,7 @@ impl BatchWriter {
         Self::default()
     }
 
-    /// Also writes the ids that `file` has for the nodes, if they are not the node numbers.
+    /// Also writes each node's original id from `file`, if the file's ids are not the node numbers.
     #[must_use]
     pub fn ids_from(mut self, file: &GraphFile) -> Self {
         self.tables = file.tables.clone();

@@ -1,4 +1,5 @@
-//! Graphs and seed nodes from files, and stores and batches to them. This needs the `io` feature.
+//! Reads graphs and seed nodes from files, and writes stores and batches. This module needs the
+//! `io` feature.
 //!
 //! ```
 //! use graph_sampling::io::GraphReader;

@@ -18,7 +18,7 @@ pub struct GraphReader {
 }
 
 impl GraphReader {
-    /// A reader of edges alone.
+    /// A reader with the default options, which reads only the edges of an edge list.
     pub fn new() -> Self {
         Self::default()
     }
@@ -32,8 +32,8 @@ impl GraphReader {
         self
     }
 
-    /// Says whether the first row of a text file names the columns. By default the file decides,
-    /// and one that leaves it in doubt is an error.
+    /// Says whether the first row of a text file names the columns. By default this is detected
+    /// from the file, and reading fails if the file is ambiguous.
     #[must_use]
     pub fn header(mut self, header: bool) -> Self {
         self.options.header = Some(header);
@@ -79,9 +79,9 @@ impl GraphReader {
         self
     }
 
-    /// Sets whether to map a [store](super::StoreWriter) in place of reading it. Processes then
-    /// share one copy, and the graph and its features may exceed memory. Other graph files cannot be
-    /// mapped, and are then a `BadOption` error.
+    /// Sets whether to memory-map a [store](super::StoreWriter) instead of reading it. Processes
+    /// then share one copy, and the graph and its features may exceed memory. Other graph files
+    /// cannot be mapped, and are then a `BadOption` error.
     ///
     /// Replacing or removing a mapped store does no harm. **Nothing may write to its files** for as
     /// long as the graph is in use: that bypasses every check, and can end the process.
@@ -91,8 +91,9 @@ impl GraphReader {
         self
     }
 
-    /// Calls `report` now and then, on the thread that called [`read`](Self::read), with the bytes
-    /// read so far and their total, which a pipe lacks. An error from it ends the reading.
+    /// Calls `report` periodically, on the thread that called [`read`](Self::read), with the bytes
+    /// read so far and their total. The total is `None` for a pipe. If `report` returns an error,
+    /// reading stops with that error.
     #[must_use]
     pub fn progress(
         mut self,
@@ -110,7 +111,7 @@ impl GraphReader {
         self
     }
 
-    /// Reads one of these, which are told apart by their contents:
+    /// Reads a graph. The format is detected from the contents, and is one of these:
     ///
     /// - a text edge list or a Matrix Market coordinate file, plain or gzip;
     /// - a `.npy` or `.npz` array of shape `[2, E]` or `[E, 2]`, or SciPy's COO, CSR or CSC;
@@ -214,8 +215,9 @@ impl GraphFile {
         }
     }
 
-    /// 32 or 64: the width of the id types that [`into_graph`](Self::into_graph) needs no copy for.
-    /// A store has that of the graph that was written, and any other file the least that will do.
+    /// The width of the file's node ids in bits, 32 or 64. [`into_graph`](Self::into_graph) needs
+    /// no copy for an id type of this width. A store has the width of the graph that was written,
+    /// and any other file has the smallest width that holds its ids.
     pub fn id_bits(&self) -> u32 {
         let is_wide = match &self.contents {
             Contents::Arrays(arrays) => u32::try_from(arrays.num_nodes).is_err(),
@@ -224,7 +226,8 @@ impl GraphFile {
         if is_wide { 64 } else { 32 }
     }
 
-    /// The file's own id for each node, unless its ids are the node numbers.
+    /// The original id that the file gives each node, or `None` if the file's ids are used as the
+    /// node numbers.
     ///
     /// # Panics
     ///
@@ -240,7 +243,8 @@ impl GraphFile {
         self.tables.nodes.get(node_type)
     }
 
-    /// What the file calls each edge type, unless it has no types or has their numbers.
+    /// The name that the file gives each edge type, or `None` if the file has no types or its
+    /// numbers are used as they are.
     ///
     /// # Panics
     ///
@@ -279,7 +283,8 @@ impl GraphFile {
     }
 }
 
-/// The name of the only one of some `things`, for the accessor that is `called`.
+/// The only name in `names`. If there are several `things`, it panics with a message about the
+/// accessor that was `called`.
 #[track_caller]
 fn only<'a>(names: &[&'a str], things: &str, called: &str) -> Option<&'a str> {
     let count = names.len();

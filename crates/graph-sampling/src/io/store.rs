@@ -12,8 +12,9 @@ use crate::{Backend, Graph, Id, Result};
 /// [`GraphReader`](super::GraphReader) reads or maps without sorting anything. The graph from a
 /// store gives the same batches as the one that was written.
 ///
-/// The store is written beside its path, synced, and then renamed. A kill or a full disk leaves the
-/// old store or none, never a part, and the next writer in that folder removes what was left.
+/// The store is written to a temporary folder beside its path, synced to disk, and then renamed. If
+/// the process is killed or the disk fills up, the path holds the old store or nothing, never a
+/// partial store. The next writer in that folder removes the leftovers.
 ///
 /// ```
 /// use graph_sampling::io::{GraphReader, StoreWriter};
@@ -81,8 +82,9 @@ impl StoreWriter {
         self
     }
 
-    /// Calls `report` now and then, on the thread that called [`write`](Self::write), with the
-    /// bytes written so far and their total. An error from it ends the writing and leaves nothing.
+    /// Calls `report` periodically, on the thread that called [`write`](Self::write), with the
+    /// bytes written so far and their total. If `report` returns an error, writing stops and leaves
+    /// nothing behind.
     #[must_use]
     pub fn progress(
         mut self,

@@ -38,27 +38,30 @@ class GraphFiles(GraphBase):
         device: DeviceLike = "cpu",
         id_dtype: DTypeLike | None = None,
     ) -> Self:
-        """The graph in a store or a file, whose format is known by its contents.
+        """The graph in a store or a file, whose format is detected from its contents.
 
         It may be an edge list, Matrix Market, `.npy`, `.npz`, Parquet or a folder of CSR arrays.
         Sparse or named ids are numbered through an `id_table`.
 
         Args:
             path: The file or folder.
-            mmap: Maps a store in place of reading it. Processes then share one copy, and the graph
-                pickles as its path. Nothing may write to its files while it is in use.
-            weighted: Requires edge weights, or leaves them out. By default they are read if
-                `columns` has one for them, or a store has them.
-            header: Whether the first row names the columns. By default the file decides.
+            mmap: Memory-maps a store instead of reading it. Processes then share one copy, and the
+                graph pickles as its path. Nothing may write to its files while it is in use.
+            weighted: `True` requires edge weights, and `False` leaves them out. By default they
+                are read if `columns` has a weight column, or if a store has them.
+            header: Whether the first row names the columns. By default this is detected.
             skip_rows: Lines to skip at the top of a text file.
             columns: What each column holds, as a list or as `"src,dst"`. Later ones are ignored.
             named_ids: Takes every id as a name, even if it looks like a number.
             undirected: Adds the reverse of every edge but self-loops, after the file's own. A mask
                 or an exclusion that hides an edge then hides its twin too.
-            num_nodes: Says that the nodes are `range(num_nodes)`, and the file's ids among those.
-            progress: Called now and then with the bytes read and their total, which a pipe lacks.
+            num_nodes: Declares that the nodes are `range(num_nodes)`. The file's ids must be in
+                that range, and are never renumbered.
+            progress: Called periodically with the bytes read and their total, or `None` as the
+                total of a pipe.
             device: Where to sample.
-            id_dtype: By default the store's own, or for a file int32 if that will do.
+            id_dtype: The type of node ids. By default it is the store's own, or for a file int32
+                if the ids fit.
         """
         if columns is not None:
             listed: Any = columns.split(",") if isinstance(columns, str) else columns
@@ -78,7 +81,8 @@ class GraphFiles(GraphBase):
         name, chosen = _scalars.path(path), Device.of(device)
         wide = None if id_dtype is None else _inputs.id_dtype(id_dtype) == "int64"
         report = _scalars.callback(progress, "progress")
-        # Taken first, so that a store replaced meanwhile is refused and not mistaken for this one.
+        # The stamp is taken before reading. If the store is replaced meanwhile, unpickling then
+        # refuses the new store instead of mistaking it for this one.
         stamp = _pickling.stamp(name) if mmap else None
         native, tables = _native.read_graph(name, options, chosen.backend, wide, report)
         graph = cls(native, chosen)
@@ -91,13 +95,13 @@ class GraphFiles(GraphBase):
     def save(self, path: Path, *, force: bool = False, progress: Progress | None = None) -> None:
         """Writes this graph and all that is attached to it as a store, which `from_file` can map.
 
-        An interruption leaves the old store or none, never a part.
+        An interruption leaves the old store or nothing, never a partial store.
 
         Args:
             path: The store's folder, which must not exist or be empty.
             force: Replaces a store that is there already, but never anything else. A graph
                 without edges never replaces a store that has some.
-            progress: Called now and then with the bytes written and their total.
+            progress: Called periodically with the bytes written and their total.
 
         >>> import tempfile
         >>> from graph_sampling import Graph
@@ -115,17 +119,17 @@ class GraphFiles(GraphBase):
         _native.write_store(name, native, tables, _scalars.flag(force, "force"), report)
 
     def read_seeds(self, path: Path, *, node_type: str | None = None) -> NDArray[np.int64]:
-        """The nodes in a text file or an `.npy` array, which has their ids from the `id_table`."""
+        """Reads nodes from text or an `.npy` array, looking their ids up in any `id_table`."""
         nodes, table = self.node_type(node_type), self.id_table(node_type)
         native = None if table is None else table._native
         return output(_native.read_seeds(_scalars.path(path), nodes.num_nodes, native))
 
     def id_table(self, node_type: str | None = None) -> IdTable | None:
-        """The file's own id for each node, unless its ids are the node numbers."""
+        """Each node's original id, or `None` if the file's ids are the node numbers."""
         return self._id_tables.get(("id_table", self.node_type(node_type).name))
 
     def edge_type_names(self, relation: RelationName | None = None) -> IdTable | None:
-        """What the file calls each edge type, unless it has no types or has their numbers."""
+        """The file's name for each edge type, or `None` if it has no types or only numbers."""
         return self._id_tables.get(("edge_type_names", self.relation(relation).name))
 
     def with_id_table(self, table: IdTable, *, node_type: str | None = None) -> Self:

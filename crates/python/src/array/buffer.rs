@@ -1,4 +1,4 @@
-//! Host memory in and out, through Python's buffer protocol.
+//! Exchanges host memory with Python, in both directions, through the buffer protocol.
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
@@ -14,11 +14,12 @@ use pyo3::types::PyMemoryView;
 
 use super::{Array, Dtype, on_dtype};
 
-/// Python's memory. Any thread may drop it without the GIL, which a `PyBuffer` would wait for.
+/// Memory that is borrowed from Python. Any thread may drop this without the GIL, whereas dropping
+/// a `PyBuffer` would wait for the GIL.
 struct Borrowed<T> {
-    // Invariant: aligned, and exported for as long as `_view`, which only this holds, is alive. PyTorch
-    // frees exported memory regardless, but only after it has ended the loan of an array that is
-    // read under one.
+    // Invariant: the elements are aligned, and stay exported for as long as `_view` is alive, which
+    // nothing else holds. PyTorch can free exported memory regardless. But such arrays are read
+    // under a `Loan`, which is ended before the memory is freed.
     elements: NonNull<[T]>,
     _view: Py<PyMemoryView>,
 }
@@ -58,8 +59,8 @@ pub fn borrow(
     Ok(array.viewed(dtype, shape))
 }
 
-/// Bytes that Python calls bools, for a table whose rows are only ever copied as bytes, or after
-/// they have been made 0 or 1.
+/// Views as `bool` the bytes of a Python array of bools, which may hold any value. The result must
+/// either be a feature table, whose rows are only copied as bytes, or hold only 0 and 1.
 pub fn as_bools(bytes: &Buffer<u8>) -> Buffer<bool> {
     // SAFETY: the library reads no element of a table as a `bool`, and a mask is a checked copy.
     unsafe { bytes.reinterpret_unchecked() }

@@ -1,4 +1,5 @@
-//! The private copy that is made of whatever the library indexes by.
+//! Private copies of the arrays that the library uses as indices. Python code cannot change such a
+//! copy after it has been checked.
 
 use graph_core::host::HostMemory;
 use graph_core::{Cores, Number, Queue, View, error};
@@ -8,7 +9,8 @@ use half::{bf16, f16};
 use super::{Array, Dtype, buffer, on_dtype};
 use crate::backend::{Backend, on_backend};
 
-/// A copy of `array` as `dtype`, in the memory of `backend`. Only the host can change the type.
+/// A copy of `array` as `dtype`, in the memory of `backend`. A change of type always goes through
+/// the host.
 pub fn private(array: &Array, name: &str, dtype: Dtype, backend: &Backend) -> Result<Array> {
     let from = array.values.location();
     let on_device = on_backend!(backend, backend => {

@@ -1,4 +1,5 @@
-//! Keeping order with the streams of the libraries that give and take GPU memory.
+//! Borrows GPU tensors from other libraries through DLPack, after waiting for the work that they
+//! have queued.
 #![allow(unsafe_code)]
 
 use backend_cuda::Streams;

@@ -10,6 +10,7 @@ use graph_sampling::Buffer;
 use crate::backend::{Backend, Chosen};
 use crate::call::spawn;
 
+/// A tensor's memory that its consumer has released, and the streams that may still read it.
 struct Returned {
     cuda: Cuda,
     number: usize,
@@ -40,7 +41,7 @@ pub fn drop_when_idle(backend: &Backend, bytes: Buffer<u8>, default_stream: bool
         },
         bytes,
     };
-    // A forked child has no collector, and no use of CUDA.
+    // A forked child has no collector thread, and cannot use CUDA anyway.
     if *process == std::process::id()
         && let Err(unsent) = collector.send(returned)
     {
@@ -54,7 +55,7 @@ fn collect(receiver: &Receiver<Returned>) {
     }
 }
 
-/// One wait covers all that was returned before it.
+/// Frees the tensors, with one wait for each device and set of streams.
 fn release(returned: Vec<Returned>) {
     let mut waits = BTreeMap::new();
     for each in returned {
@@ -65,7 +66,7 @@ fn release(returned: Vec<Returned>) {
     }
     for ((_, streams), (cuda, held)) in waits {
         if cuda.wait_for(streams).is_err() {
-            // It may still be in use.
+            // The wait failed, so a kernel may still read the memory. Leak it.
             std::mem::forget(held);
         }
     }

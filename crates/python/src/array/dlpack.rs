@@ -1,4 +1,4 @@
-//! Results on their way out through DLPack.
+//! Exports arrays to other libraries through DLPack.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_void};
@@ -32,7 +32,8 @@ pub fn strides(shape: &[i64]) -> Vec<i64> {
     (0..shape.len()).map(stride).collect()
 }
 
-/// What a consumer holds until it calls the deleter.
+/// The memory and the description of an exported tensor, which live until the consumer calls the
+/// deleter.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub struct Export {
     bytes: Buffer<u8>,
@@ -138,7 +139,8 @@ unsafe extern "C" fn delete_versioned(managed: *mut DLManagedTensorVersioned) {
     unsafe { drop_export(Box::from_raw(managed).manager_ctx) }
 }
 
-/// A consumer renames the capsule that it takes, so one with its first name is still ours.
+/// The capsule's destructor. A consumer renames a capsule when it takes the tensor, so a capsule
+/// that still has its first name was never consumed, and its tensor is freed here.
 unsafe extern "C" fn destroy(capsule: *mut ffi::PyObject) {
     // SAFETY: Python passes a capsule from `into_capsule`, whose name says what it points to.
     unsafe {

@@ -1,14 +1,15 @@
-//! The loans of memory that PyTorch may free, by the storage that owns it.
+//! A registry of the [`Loan`]s of memory that PyTorch may free, keyed by the tensor storage that
+//! owns the memory.
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use graph_core::Loan;
 use pyo3::prelude::*;
 
-/// Only a thread that holds the GIL locks it, so it is never locked at a fork.
+/// Only a thread that holds the GIL takes this lock, so it is never held when the process forks.
 static LOANS: Mutex<Vec<(usize, Weak<Loan>)>> = Mutex::new(Vec::new());
 
-/// A new loan, which [`end_loans`] ends if it names a `storage`.
+/// A new loan. If `storage` is given, the loan is registered so that [`end_loans`] ends it.
 pub fn new(_gil: Python<'_>, storage: Option<usize>) -> Arc<Loan> {
     let loan = Arc::default();
     if let Some(storage) = storage {

@@ -1,4 +1,4 @@
-//! Arrays of any element type, on their way between Python and the library.
+//! The array type that carries elements of any type between Python and the library.
 
 mod buffer;
 mod copy;
@@ -31,7 +31,7 @@ pub struct Array {
     dtype: Dtype,
     #[pyo3(get)]
     shape: Vec<usize>,
-    /// Whether it is a copy that Python shows to no user, so that it cannot change after a check.
+    /// Whether this is a copy that users never see, so that it cannot change after it was checked.
     private: bool,
 }
 
@@ -45,7 +45,7 @@ impl Array {
         }
     }
 
-    /// Edge ids or offsets as int64, which PyTorch can index by. None is above 2^63 - 1.
+    /// Edge ids or offsets as int64, which PyTorch can index by. No value exceeds 2^63 - 1.
     pub fn signed(values: &Buffer<u64>) -> Self {
         Self::new(&values.reinterpret::<i64>())
     }
@@ -65,7 +65,7 @@ impl Array {
         }
     }
 
-    /// The same elements, which must have this dtype's size, as that dtype in that shape.
+    /// The same memory, labelled with another shape and with a dtype of the same element size.
     fn viewed(self, dtype: Dtype, shape: Vec<usize>) -> Self {
         Self {
             dtype,
@@ -86,13 +86,13 @@ impl Array {
         self.values.bytes()
     }
 
-    /// The elements, for the library to check and then rely on.
+    /// The elements of a private copy, which the library can check once and then rely on.
     pub fn trusted<T: Element>(&self) -> Result<Buffer<T>> {
         assert!(self.private, "Python copies what the library indexes by");
         self.values.values()
     }
 
-    /// As [`trusted`](Self::trusted), as another type of the same size.
+    /// As [`trusted`](Self::trusted), but with the bits viewed as another type of the same size.
     pub fn trusted_bits<N: Number>(&self) -> Result<Buffer<N>> {
         match self.dtype {
             Dtype::Bool => Ok(self.trusted::<bool>()?.reinterpret()),
@@ -104,7 +104,8 @@ impl Array {
         arrays.iter().map(Self::trusted).collect()
     }
 
-    /// The elements, for the library to gather rows from. Changing them can do no harm.
+    /// The array as a feature table. It need not be private, because the library only copies its
+    /// rows.
     pub fn table(&self) -> Result<Features> {
         let row_shape = &self.shape[1..];
         let width = row_shape.iter().product();
@@ -145,7 +146,7 @@ impl Array {
         buffer::borrow(memory, parse_dtype(dtype)?, shape)
     }
 
-    /// Borrows an array on the GPU of `backend`, once the default stream has caught up.
+    /// Borrows an array on the GPU of `backend`, after waiting for the work on the default stream.
     #[cfg(target_os = "linux")]
     #[staticmethod]
     fn from_dlpack(capsule: &Bound<'_, PyCapsule>, name: &str, backend: Backend) -> PyResult<Self> {
@@ -179,7 +180,7 @@ impl Array {
         self.dtype.name()
     }
 
-    /// The number of its GPU, or none on the host.
+    /// The number of the array's GPU, or `None` on the host.
     #[getter]
     fn cuda(&self) -> Option<usize> {
         match self.values.location() {
@@ -197,7 +198,7 @@ impl Array {
         })
     }
 
-    /// Itself if it is on the host, and otherwise a copy there.
+    /// This array if it is on the host, and otherwise a copy on the host.
     fn download(&self, py: Python<'_>) -> PyResult<Self> {
         let (array, size) = (self.clone(), self.cuda().map_or(0, |_| self.len()));
         run(py, size, move || {
@@ -206,7 +207,8 @@ impl Array {
         })
     }
 
-    /// The same elements on a new loan, which `end_loans` ends if it names a `storage`.
+    /// The same elements under a new loan. If `storage` is given, `end_loans` for that storage ends
+    /// the loan.
     fn lent(&self, py: Python<'_>, storage: Option<usize>) -> Self {
         let values = self.values.clone().on_loan(Some(loans::new(py, storage)));
         Self {
@@ -215,18 +217,19 @@ impl Array {
         }
     }
 
-    /// Whether the library may still read it.
+    /// Whether the library may still read the array, which it may not once the array's loan has
+    /// ended.
     #[getter]
     fn is_readable(&self) -> bool {
         self.values.loan().is_none_or(|loan| loan.is_open())
     }
 
-    /// Ends its loan, so that workers leave it out of their batches.
+    /// Ends the array's loan, so that workers leave the array out of their batches.
     fn end_loan(&self, py: Python<'_>) {
         py.detach(|| self.values.loan().map(|loan| loan.end()));
     }
 
-    /// The table of these `rows` of it, in the memory of `backend`.
+    /// Gathers these `rows` of the array, in the memory of `backend`.
     fn select_rows(&self, py: Python<'_>, rows: Self, backend: Backend) -> PyResult<Self> {
         let table = self.table().map_err(exception)?;
         run(py, rows.len().saturating_mul(table.width()), move || {
@@ -238,7 +241,8 @@ impl Array {
         })
     }
 
-    /// Fails if these ids, which are a private copy on the host, are a mask of `count` `things`.
+    /// Fails if these ids look like a mask, with a 0 or a 1 for each of `count` `things`. They must
+    /// be a private copy on the host.
     fn refuse_mask(&self, name: &str, count: usize, things: &str) -> PyResult<()> {
         let checked = || {
             on_dtype!(self.dtype, T => {
@@ -249,7 +253,7 @@ impl Array {
         checked().map_err(exception)
     }
 
-    /// Whether it shares memory with one of the `others`.
+    /// Whether the array shares memory with one of the `others`.
     fn overlaps(&self, others: Vec<PyRef<'_, Self>>) -> bool {
         let span = |array: &Self| {
             let start = array.bytes().as_ptr().addr();
