@@ -1,8 +1,13 @@
 //! The limit on memory that Linux's control groups set for a container, a service or a cluster job.
+//!
+//! `Process::cgroup_limits` of `sysinfo` 0.39 cannot replace this module. It finds no limit unless
+//! the process's own group has a folder with memory files in it. That folder is missing in a
+//! container that is told the host's name for its group, as Docker does with cgroup v1, and the
+//! files are missing where only a parent group has the memory controller.
 
 use std::path::Path;
 
-/// The lowest limit of this process's groups and of those above them, in bytes.
+/// The lowest memory limit, in bytes, of this process's control groups and their ancestors.
 pub fn memory_limit() -> Option<usize> {
     limit_in(|file| std::fs::read_to_string(file).ok())
 }

@@ -1,11 +1,10 @@
 //! Tables with a row per node, edge or seed, of any element type.
 
-use std::any::{TypeId, type_name};
 use std::sync::Arc;
 
 use crate::host::HostMemory;
 use crate::{
-    Backend, Buffer, Cores, Element, Id, List, Loan, Location, MemoryOps, Queue, Reading, Result,
+    Backend, Buffer, Cores, DType, Element, Id, List, Loan, Location, MemoryOps, Queue, Reading, Result,
     check, ensure, error,
 };
 
@@ -15,18 +14,20 @@ use crate::{
 /// ([`Buffer::from_owner`]) or a device.
 #[derive(Clone, Debug)]
 pub struct Features {
-    // Invariant: these are the bytes of aligned, valid elements of the type `element`.
+    // Invariant: these are the bytes of aligned, valid elements of the type `dtype`.
     bytes: Buffer<u8>,
-    element: (TypeId, &'static str),
+    dtype: DType,
     width: usize,
     row_bytes: usize,
     row_shape: Arc<[usize]>,
-    /// For memory that a foreign owner may free. Only the Python package makes such tables.
+    /// Set if another library owns the memory and may free it. Only the Python package makes such
+    /// tables.
     loan: Option<Arc<Loan>>,
 }
 
 impl Features {
-    /// A table whose rows have `width` of the `values` each. `Shape` unless that leaves none over.
+    /// A table that holds `values` in rows of `width` elements. It is a `Shape` error unless the
+    /// number of values is a multiple of `width`.
     pub fn new<T: Element>(values: impl Into<Buffer<T>>, width: usize) -> Result<Self> {
         let values = values.into();
         let len = values.len();
@@ -40,26 +41,22 @@ impl Features {
             len: len * size_of::<T>(),
             owner: values.owner,
         };
-        let (element, row_bytes) = (
-            (TypeId::of::<T>(), type_name::<T>()),
-            width.saturating_mul(size_of::<T>()),
-        );
         Ok(Self {
             bytes,
-            element,
+            dtype: T::DTYPE,
             width,
-            row_bytes,
+            row_bytes: width.saturating_mul(size_of::<T>()),
             row_shape: [width].into(),
             loan: None,
         })
     }
 
-    /// This table with rows that arrays see as having this shape: `[]` for a plain list of labels,
-    /// or `[3, 32, 32]` for images. Batches and stores keep it. `Shape` unless it has as many
-    /// values as a row, and at most 31 dimensions.
+    /// This table with another shape for each row, such as `[]` for a plain list of labels or `[3,
+    /// 32, 32]` for images. Batches and stores keep the shape. It is a `Shape` error unless the
+    /// shape has as many values as a row, and at most 31 dimensions.
     pub fn with_row_shape(&self, row_shape: &[usize]) -> Result<Self> {
         let (width, dimensions) = (self.width, row_shape.len());
-        // With the rows' own, the limit of NumPy 1.
+        // NumPy 1 allows 32 dimensions, and the row index takes one.
         ensure!(
             dimensions <= 31,
             Shape,
@@ -92,19 +89,26 @@ impl Features {
         self.width
     }
 
+    /// The type of the values.
+    #[doc(hidden)]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
     /// Where the values are.
     pub fn location(&self) -> Location {
         self.bytes.location()
     }
 
-    /// The values, row after row, without a copy. `BadOption` unless `T` is their type.
+    /// The values, row after row, without a copy. It is a `BadOption` error unless `T` is their
+    /// type.
     pub fn values<T: Element>(&self) -> Result<Buffer<T>> {
-        let (id, name) = self.element;
         ensure!(
-            id == TypeId::of::<T>(),
+            self.dtype == T::DTYPE,
             BadOption,
-            "the values are {name}, but were asked for as {}",
-            type_name::<T>()
+            "the values are {}, but were asked for as {}",
+            self.dtype.rust_name(),
+            T::DTYPE.rust_name()
         );
         let Buffer { start, len, owner } = self.bytes.clone();
         Ok(Buffer {
@@ -123,7 +127,7 @@ impl Features {
         }
         let bytes = queue.place("the table", &self.bytes)?;
         queue.wait()?;
-        Ok(self.holding(bytes))
+        Ok(self.with_bytes(bytes))
     }
 
     /// This table on the host: itself if it is there already, downloaded otherwise.
@@ -131,14 +135,15 @@ impl Features {
         if self.location() == Location::Host {
             return Ok(self.clone());
         }
-        // Into words, which are aligned for every element type.
+        // The copy goes into `u64`s, whose alignment suits every element type.
         let (bytes, len) = (self.bytes.to_host()?, self.bytes.len());
         let mut list = List::on_host(HostMemory::zeroed(len.div_ceil(size_of::<u64>()))?);
         list.room_mut()[..len].copy_from_slice(&bytes);
-        Ok(self.holding(list.into_buffer(len)))
+        Ok(self.with_bytes(list.into_buffer(len)))
     }
 
-    /// A table of these `rows`, in the memory of `backend`. `OutOfRange` if one is no row.
+    /// A table of these `rows`, in the memory of `backend`. It is an `OutOfRange` error if one of
+    /// them is not a row of this table.
     pub fn select_rows<P: Id>(
         &self,
         backend: &impl Backend,
@@ -148,12 +153,12 @@ impl Features {
         check::reachable(queue, "the table", self.location())?;
         let rows = queue.place("rows", &rows.into())?;
         check::in_range(queue, "rows", &rows, self.num_rows(), "rows")?;
-        let selected = self.gather(queue, &rows)?.ok_or_else(moved)?;
+        let selected = self.gather(queue, &rows)?.ok_or_else(memory_was_moved)?;
         queue.wait().map(|()| selected)
     }
 
-    /// The table of these rows, which are in range, in the location of `queue`. There is none if
-    /// this table's loan has ended.
+    /// Gathers `rows`, which must be in range, into a new table in the memory of `queue`. Returns
+    /// `None` if this table's [`Loan`] has ended, because its memory may be gone.
     #[doc(hidden)]
     pub fn gather<P: Id>(&self, queue: &mut impl Queue, rows: &Buffer<P>) -> Result<Option<Self>> {
         // Every backend has finished with a table on the host when `gather_rows` returns.
@@ -162,26 +167,27 @@ impl Features {
         };
         // Whole rows are copied into a new list, and lists are aligned for every element type.
         let bytes = queue.gather_rows(&self.bytes, self.row_bytes, rows)?;
-        Ok(Some(self.holding(bytes)))
+        Ok(Some(self.with_bytes(bytes)))
     }
 
-    /// This table, to be read only for as long as `loan` lasts.
+    /// This table, marked so that it is read only for as long as `loan` lasts.
     #[doc(hidden)]
     #[must_use]
     pub fn on_loan(self, loan: Option<Arc<Loan>>) -> Self {
         Self { loan, ..self }
     }
 
-    /// The loan that its memory is on, if any.
+    /// The loan under which the table's memory is borrowed, if it is borrowed.
     #[doc(hidden)]
     pub fn loan(&self) -> Option<&Arc<Loan>> {
         self.loan.as_ref()
     }
 
-    /// What to hold while reading its [`bytes`](Self::bytes).
+    /// A guard that keeps borrowed memory from being freed. Hold it while reading the table's
+    /// [`bytes`](Self::bytes).
     #[doc(hidden)]
     pub fn read(&self) -> Result<Reading<'_>> {
-        Loan::read(self.loan.as_deref()).ok_or_else(moved)
+        Loan::read(self.loan.as_deref()).ok_or_else(memory_was_moved)
     }
 
     /// The values' bytes.
@@ -190,7 +196,7 @@ impl Features {
         &self.bytes
     }
 
-    fn holding(&self, bytes: Buffer<u8>) -> Self {
+    fn with_bytes(&self, bytes: Buffer<u8>) -> Self {
         let row_shape = Arc::clone(&self.row_shape);
         Self {
             bytes,
@@ -201,7 +207,7 @@ impl Features {
     }
 }
 
-fn moved() -> crate::Error {
+fn memory_was_moved() -> crate::Error {
     error!(
         Backend,
         "another thread moved an array's memory while this call was about to read it: call again"

@@ -8,15 +8,17 @@ use graph_core::weights::Reals;
 use graph_core::{Buffer, Error, Float, Number, Result, ensure, error};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
-use crate::input::{at, io_error};
+use crate::Spelling;
+use crate::errors::{io_error, quoted};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
-/// NumPy's own limit.
+/// The limit that NumPy itself puts on a header.
 const MAX_HEADER_BYTES: u64 = 10_000;
 const CHUNK_ELEMENTS: usize = 1 << 14;
 
-/// A stream at the first element, which holds exactly the elements that its header claims.
+/// An open array: its header, and a stream at its first element. For arrays of numbers, the
+/// stream's size has been checked against the header.
 pub struct Array<'a> {
     reader: Box<dyn Read + 'a>,
     pub element: TypeStr,
@@ -26,7 +28,7 @@ pub struct Array<'a> {
 }
 
 impl<'a> Array<'a> {
-    /// `reader` must give `size` bytes.
+    /// Reads the header from `reader`, which must hold `size` bytes in all.
     pub fn new(reader: impl Read + 'a, size: u64) -> Result<Self> {
         let mut counted = reader.take(size);
         let header = read_header(&mut counted)?;
@@ -43,7 +45,7 @@ impl<'a> Array<'a> {
             order: header.order(),
             len: usize::try_from(header.len()).unwrap_or(usize::MAX),
         };
-        // Other types are refused by name when they are read.
+        // Arrays of other types fail later, when they are read, with a message that names the type.
         let is_number = array.is_integer()
             || matches!(array.element.type_char(), TypeChar::Float | TypeChar::Bool);
         ensure!(
@@ -69,7 +71,7 @@ impl<'a> Array<'a> {
         matches!(self.element.type_char(), TypeChar::Int | TypeChar::Uint)
     }
 
-    /// Fails unless this is one list. A single row or column counts as one.
+    /// Fails unless the array has one dimension. A single row or column is accepted too.
     pub fn expect_list(&self) -> Result<()> {
         let shape = &self.shape;
         ensure!(
@@ -95,14 +97,15 @@ impl<'a> Array<'a> {
         ))
     }
 
-    /// Passes the integers to `visit` in chunks of even length, in the file's order, with each chunk's
-    /// position. Unsigned ones from 2^63 keep their bits.
+    /// Passes the integers to `visit` in the file's order, a chunk at a time, with the position of
+    /// each chunk's first element. Every chunk but the last has an even length. Unsigned values of
+    /// 2^63 and above keep their bits, and so look negative: see [`widened`].
     pub fn for_each_chunk(self, mut visit: impl FnMut(usize, &[i64]) -> Result<()>) -> Result<()> {
         self.expect_integers()?;
         self.for_each_chunk_of_bits(&mut visit)
     }
 
-    /// A list of integers, each of which `convert` checks and turns into a value that fits `T`.
+    /// Reads a list of integers. `convert` checks each one and turns it into a value that fits `T`.
     pub fn read_list<T: Number>(
         self,
         convert: impl Fn(i128) -> Result<u64>,
@@ -120,20 +123,22 @@ impl<'a> Array<'a> {
         Ok(values)
     }
 
-    /// A list of numbers, each finite and not negative.
-    pub fn read_weights(self) -> Result<Reals> {
+    /// Reads a list of weights, each of which must be finite and not negative.
+    pub fn read_weights(self, spelling: Spelling) -> Result<Reals> {
         self.expect_list()?;
         match (self.element.type_char(), self.element.size_field()) {
             (TypeChar::Float, 4) => self
-                .read_floats(|bits| f32::from_bits(bits as u32))
+                .read_floats(spelling, |bits| f32::from_bits(bits as u32))
                 .map(Reals::F32),
             (TypeChar::Float, 8) => self
-                .read_floats(|bits| f64::from_bits(bits as u64))
+                .read_floats(spelling, |bits| f64::from_bits(bits as u64))
                 .map(Reals::F64),
-            (TypeChar::Int | TypeChar::Bool, _) => {
-                self.read_floats(|bits| bits as f64).map(Reals::F64)
-            }
-            (TypeChar::Uint, _) => self.read_floats(|bits| bits as u64 as f64).map(Reals::F64),
+            (TypeChar::Int | TypeChar::Bool, _) => self
+                .read_floats(spelling, |bits| bits as f64)
+                .map(Reals::F64),
+            (TypeChar::Uint, _) => self
+                .read_floats(spelling, |bits| bits as u64 as f64)
+                .map(Reals::F64),
             _ => Err(error!(
                 Format,
                 "the elements are {}, but weights must be integers, float32 or float64: convert them \
@@ -143,12 +148,16 @@ impl<'a> Array<'a> {
         }
     }
 
-    fn read_floats<W: Float>(self, convert: impl Fn(i64) -> W) -> Result<Buffer<W>> {
+    fn read_floats<W: Float>(
+        self,
+        spelling: Spelling,
+        convert: impl Fn(i64) -> W,
+    ) -> Result<Buffer<W>> {
         let mut weights = HostMemory::<W>::zeroed(self.len)?;
         self.for_each_chunk_of_bits(&mut |start, chunk| {
             for ((index, weight), &bits) in (start..).zip(&mut weights[start..]).zip(chunk) {
                 *weight = convert(bits);
-                crate::limits::usable_weight((*weight).into(), *weight)
+                crate::limits::usable_weight((*weight).into(), *weight, spelling)
                     .map_err(|error| at_index(index, error))?;
             }
             Ok(())
@@ -156,7 +165,8 @@ impl<'a> Array<'a> {
         Ok(weights.into())
     }
 
-    /// The start of a lone string, of bytes or of ASCII in a wider encoding.
+    /// Reads the start of an array that holds one string, either as bytes or as ASCII in a wider
+    /// encoding.
     pub fn read_word(self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.reader
@@ -195,7 +205,7 @@ impl<'a> Array<'a> {
             decode(bytes, spare_bits, &mut bits);
             visit(start, &bits[..count])?;
         }
-        // An archive checks its sum only when a read meets the end.
+        // A zip archive verifies its checksum only when a read reaches the end.
         self.reader.read(&mut [0]).map(drop).map_err(io_error)
     }
 }
@@ -211,7 +221,7 @@ pub fn widened(bits: i64, is_unsigned: bool) -> i128 {
 
 #[cold]
 fn at_index(index: usize, error: Error) -> Error {
-    at(format_args!("index {index}"), error)
+    error.at(format_args!("index {index}"))
 }
 
 fn decode<const SIZE: usize>(little_endian: &[u8], spare_bits: usize, bits: &mut [i64]) {
@@ -229,8 +239,8 @@ fn not_plain() -> Error {
     )
 }
 
-/// Leaves the file at its first element. `npyz` trusts a header's length, nesting and sizes, so
-/// those are checked first.
+/// Reads the header, and leaves the file at its first element. `npyz` trusts a header's length,
+/// nesting and sizes, so those are checked first.
 fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
     let mut bytes = Vec::new();
     let mut read =
@@ -274,7 +284,7 @@ fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
         size.is_some(),
         Format,
         "the header claims more bytes than any file holds: {}",
-        crate::text::quoted(text.trim_ascii())
+        quoted(text.trim_ascii())
     );
     NpyHeader::from_reader(&bytes[..]).map_err(io_error)
 }

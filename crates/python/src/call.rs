@@ -1,4 +1,5 @@
-//! Running the library from Python: without the GIL, open to Ctrl-C, and with Python's exceptions.
+//! Runs library calls for Python: it releases the GIL, lets Ctrl-C interrupt the wait, and turns
+//! errors into Python's exceptions.
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -11,30 +12,31 @@ use pyo3::exceptions::{PyIndexError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 /// Work on fewer elements than this takes milliseconds, too little to pay for a thread.
-const QUICK: usize = 1 << 17;
+const MIN_SIZE_FOR_A_THREAD: usize = 1 << 17;
 
-/// The size of work that may take any time.
+/// The `size` to pass to [`run`] for a job that may take any length of time.
 pub const LONG: usize = usize::MAX;
 
 const BETWEEN_SIGNAL_CHECKS: Duration = Duration::from_millis(50);
 
-/// Does a `job` on about `size` elements.
+/// Runs `job`, which works on about `size` elements, without the GIL.
 ///
-/// The library cannot be stopped midway, so a long job gets a thread of its own, which Ctrl-C
-/// leaves to finish unseen. That is safe, since the job owns all that it uses.
+/// The library cannot be stopped midway, so a long job gets a thread of its own. After Ctrl-C that
+/// thread finishes in the background and its result is dropped. This is safe, because the job owns
+/// everything that it uses.
 pub fn run<T: Send + 'static>(
     py: Python<'_>,
     size: usize,
     job: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    match size < QUICK {
+    match size < MIN_SIZE_FOR_A_THREAD {
         true => py.detach(job).map_err(exception),
-        false => run_aside(py, Box::new(job), &mut || Ok(())),
+        false => run_on_new_thread(py, Box::new(job), &mut || Ok(())),
     }
 }
 
-/// Calls `meanwhile` now and then.
-fn run_aside<T: Send + 'static>(
+/// Runs `job` on a new thread, and calls `meanwhile` periodically while waiting for it.
+fn run_on_new_thread<T: Send + 'static>(
     py: Python<'_>,
     job: Box<dyn FnOnce() -> Result<T> + Send>,
     meanwhile: &mut dyn FnMut() -> PyResult<()>,
@@ -50,14 +52,15 @@ fn run_aside<T: Send + 'static>(
     result.map_err(exception)
 }
 
-/// The latest report of a job on files, which does stop, at its next report, once this is dropped.
+/// Passes the latest progress report of a job on files to the Python thread. Once the relay is
+/// dropped, the job's next report fails, which stops the job.
 #[derive(Default)]
-pub struct Watch(Arc<Mutex<Option<Report>>>);
+pub struct ProgressRelay(Arc<Mutex<Option<Report>>>);
 
-/// Bytes so far, and their total.
+/// The bytes done so far, and the total if it is known.
 type Report = (u64, Option<u64>);
 
-impl Watch {
+impl ProgressRelay {
     pub fn reporter(&self) -> impl Fn(u64, Option<u64>) -> Result<()> + Send + Sync + use<> {
         let latest = Arc::downgrade(&self.0);
         move |done, total| {
@@ -81,7 +84,7 @@ impl Watch {
                 None => Ok(()),
             }
         };
-        let result = run_aside(py, Box::new(job), &mut pass_on)?;
+        let result = run_on_new_thread(py, Box::new(job), &mut pass_on)?;
         pass_on().map(|()| result)
     }
 }
@@ -113,16 +116,10 @@ pub fn exception(error: Error) -> PyErr {
         ErrorKind::OutOfRange => PyIndexError::new_err(message),
         ErrorKind::Backend => PyRuntimeError::new_err(message),
         // Python chooses the subclass, such as `FileNotFoundError`, by the number.
-        ErrorKind::Io => match os_error_number(&message) {
+        ErrorKind::Io => match error.os_error() {
             Some(number) => PyOSError::new_err((number, message)),
             None => PyOSError::new_err(message),
         },
         _ => PyValueError::new_err(message),
     }
-}
-
-/// An [`Error`] keeps only the text of its cause.
-fn os_error_number(message: &str) -> Option<i32> {
-    let (_, rest) = message.rsplit_once("(os error ")?;
-    rest.split_once(')')?.0.parse().ok()
 }

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use graph_core::check;
-use graph_sampling::io::{self, GraphFile, GraphReader, StoreWriter};
+use graph_sampling::io::{self, GraphFile, GraphReader, Spelling, StoreWriter};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::array::Array;
 use crate::backend::{Backend, on_backend};
-use crate::call::{LONG, Watch, exception, run};
+use crate::call::{LONG, ProgressRelay, exception, run};
 use crate::graph::Graph;
 use crate::matrix::on_width;
 
@@ -29,6 +29,7 @@ struct ReadOptions {
 impl ReadOptions {
     fn reader(self) -> graph_sampling::Result<GraphReader> {
         let mut reader = GraphReader::new()
+            .spelling(Spelling::Keyword)
             .skip_rows(self.skip_rows)
             .named_ids(self.named_ids)
             .undirected(self.undirected)
@@ -50,10 +51,11 @@ impl ReadOptions {
     }
 }
 
-/// The tables of node types, and those of relations, with their owners' names.
+/// The id tables by node type, and the names of edge types by relation.
 type Tables = (Vec<(String, IdTable)>, Vec<(String, IdTable)>);
 
-/// Without a choice of `wide` ids, they have the width that needs no copy.
+/// Reads a graph and its id tables. If `wide` is `None`, node ids keep the width that needs no
+/// copy.
 #[pyfunction]
 pub fn read_graph(
     py: Python<'_>,
@@ -63,10 +65,10 @@ pub fn read_graph(
     wide: Option<bool>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Graph, Tables)> {
-    let watch = Watch::default();
+    let relay = ProgressRelay::default();
     let reader = options.extract::<ReadOptions>()?.reader();
-    let reader = reader.map_err(exception)?.progress(watch.reporter());
-    watch.run(py, progress, move || {
+    let reader = reader.map_err(exception)?.progress(relay.reporter());
+    relay.run(py, progress, move || {
         let file = reader.read(path)?;
         let is_large = check::fits_id::<i32>("nodes", file.num_nodes()).is_err();
         let wide = wide.unwrap_or(file.id_bits() == 64 || is_large);
@@ -96,16 +98,18 @@ pub fn write_store(
     force: bool,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<u64> {
-    let watch = Watch::default();
-    let mut writer = StoreWriter::new(path).force(force);
+    let relay = ProgressRelay::default();
+    let mut writer = StoreWriter::new(path)
+        .spelling(Spelling::Keyword)
+        .force(force);
     for (node_type, IdTable(table)) in &tables.0 {
         writer = writer.id_table(node_type, table);
     }
     for (relation, IdTable(names)) in &tables.1 {
         writer = writer.edge_type_names(relation, names);
     }
-    let writer = writer.progress(watch.reporter());
-    watch.run(py, progress, move || graph.write(&writer))
+    let writer = writer.progress(relay.reporter());
+    relay.run(py, progress, move || graph.write(&writer))
 }
 
 #[pyfunction]
@@ -126,7 +130,7 @@ pub fn read_seeds(
 #[derive(Clone)]
 pub struct IdTable(io::IdTable);
 
-/// Integers, or names in bytes.
+/// A list of ids from Python: integers, or names as bytes.
 #[derive(FromPyObject)]
 enum Ids {
     Integers(Array),
@@ -156,12 +160,12 @@ impl IdTable {
         self.0.len()
     }
 
-    /// The table's own memory, which may be mapped, if it has integers.
+    /// The ids, if they are integers. The array shares the table's memory, which may be mapped.
     fn integers(&self) -> Option<Array> {
         self.0.integers().map(Array::new)
     }
 
-    /// The name of a number that is in range.
+    /// The name of node `number`, or `None` if the ids are integers or `number` is out of range.
     fn name<'py>(&self, py: Python<'py>, number: usize) -> Option<Bound<'py, PyBytes>> {
         let (bytes, offsets) = self.0.name_arrays()?;
         let &[start, end] = offsets.as_slice()?.get(number..)?.first_chunk()?;

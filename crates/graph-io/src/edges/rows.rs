@@ -5,21 +5,22 @@ use std::io::Write;
 
 use graph_core::{Result, ensure, error};
 
-use super::id_cell::marks_a_gap;
+use super::id_cell::marks_a_missing_value;
 use super::values::{Time, parse_number, parse_time};
-use super::{Doubts, IdCell};
-use crate::text::quoted;
-use crate::{ReadOptions, limits};
+use super::{DeferredChecks, IdCell};
+use crate::errors::quoted;
+use crate::{OptionName, ReadOptions, Spelling, limits};
 
-/// A column of ids: integers up to the first that is not one, and from then on all names.
+/// A column of ids. They are stored as integers until the first that is not one, and from then on
+/// all as names.
 #[derive(Default)]
-pub struct Keys {
+pub struct IdColumn {
     integers: Vec<i64>,
     bytes: Vec<u8>,
     ends: Vec<usize>,
 }
 
-impl Keys {
+impl IdColumn {
     pub fn integers(&self) -> Option<&[i64]> {
         self.ends.is_empty().then_some(&self.integers)
     }
@@ -35,7 +36,7 @@ impl Keys {
         self.ends.push(self.bytes.len());
     }
 
-    /// Integers that have come since the last name join the names, to keep the order.
+    /// Writes the integers that came since the last name as names, so that the ids stay in order.
     fn spell_integers(&mut self) {
         for id in self.integers.drain(..) {
             let _a_vec_takes_all = write!(self.bytes, "{id}");
@@ -57,16 +58,18 @@ impl Keys {
     }
 }
 
-/// Parsed columns. In each method that takes a cell, `place` is where the cell is: the caller puts
-/// that before an error, but a doubt has to keep it for later.
+/// The parsed columns of one block of rows.
+///
+/// Methods that take a cell also take its `place` in the file, which deferred checks keep for their
+/// messages. An error that a method returns at once lacks the place, and the caller adds it.
 #[derive(Default)]
 pub struct Rows {
-    pub sources: Keys,
-    pub destinations: Keys,
+    pub sources: IdColumn,
+    pub destinations: IdColumn,
     pub weights: Vec<f64>,
     pub times: Vec<Time>,
-    pub types: Keys,
-    pub doubts: Doubts,
+    pub types: IdColumn,
+    pub checks: DeferredChecks,
 }
 
 const ENDS: [&str; 2] = ["source", "destination"];
@@ -84,14 +87,14 @@ impl Rows {
         self.types.clear();
     }
 
-    fn keys(&mut self, end: usize) -> &mut Keys {
+    fn ids(&mut self, end: usize) -> &mut IdColumn {
         match end {
             0 => &mut self.sources,
             _ => &mut self.destinations,
         }
     }
 
-    /// Adds a source, for `end` 0, or a destination.
+    /// Adds a source if `end` is 0, and a destination otherwise.
     pub fn push_id(
         &mut self,
         end: usize,
@@ -102,7 +105,7 @@ impl Rows {
         let role = ENDS[end];
         ensure!(!cell.is_empty(), Format, "the {role} is missing");
         if options.named_ids {
-            self.keys(end).push_name(cell);
+            self.ids(end).push_name(cell);
             return Ok(());
         }
         let kind = IdCell::of(cell);
@@ -110,37 +113,41 @@ impl Rows {
         match kind {
             IdCell::Integer(id) => return self.push_integer_id(end, id, options, place),
             IdCell::Respelled(id) => {
-                self.doubts.respelled.get_or_insert_with(shown);
+                self.checks.respelled.get_or_insert_with(shown);
                 return self.push_integer_id(end, id, options, place);
             }
             IdCell::FailedFormula => {
                 return Err(error!(
                     Format,
-                    "the {role} {} is a spreadsheet's error. If it is a name, add --named-ids",
-                    quoted(cell)
+                    "the {role} {} is a spreadsheet's error. If it is a name, add {named_ids}",
+                    quoted(cell),
+                    named_ids = options.spelling.on(OptionName::NamedIds)
                 ));
             }
             IdCell::Digits => {}
-            IdCell::Doubtful(_) | IdCell::Name => {
-                self.doubts.text_ids += 1;
+            IdCell::Ambiguous(_) | IdCell::Name => {
+                self.checks.text_ids += 1;
                 let cause = || format!("{} {}", shown(), kind.why_no_number());
-                self.doubts.first_text.get_or_insert_with(cause);
+                self.checks.first_text.get_or_insert_with(cause);
             }
         }
         ensure!(
             options.num_nodes.is_none(),
             Format,
-            "the {role} {} {}, but with --num-nodes ids are whole numbers from 0",
+            "the {role} {} {}, but with {option} ids are whole numbers from 0",
             quoted(cell),
-            kind.why_no_number()
+            kind.why_no_number(),
+            option = options.spelling.name(OptionName::NumNodes)
         );
         ensure!(
-            kind == IdCell::Name || !marks_a_gap(cell),
+            kind == IdCell::Name || !marks_a_missing_value(cell),
             Format,
-            "the {role} {} may mark a missing value. Remove such rows or, if it is a name, add --named-ids",
-            quoted(cell)
+            "the {role} {} may mark a missing value. Remove such rows or, if it is a name, add \
+             {named_ids}",
+            quoted(cell),
+            named_ids = options.spelling.on(OptionName::NamedIds)
         );
-        self.keys(end).push_name(cell);
+        self.ids(end).push_name(cell);
         Ok(())
     }
 
@@ -153,25 +160,43 @@ impl Rows {
         place: &dyn Display,
     ) -> Result<()> {
         if let Some(num_nodes) = options.num_nodes {
-            limits::below_num_nodes(id.into(), num_nodes)?;
+            limits::below_num_nodes(id.into(), num_nodes, options.spelling)?;
         }
         if id < 0 && !options.named_ids {
             let shown = || format!("{place}: the {} {id}", ENDS[end]);
-            self.doubts.negative.get_or_insert_with(shown);
+            self.checks.negative.get_or_insert_with(shown);
         }
-        self.keys(end).push_integer(id);
+        self.ids(end).push_integer(id);
         Ok(())
     }
 
-    pub fn push_weight(&mut self, cell: &[u8], place: &dyn Display) -> Result<()> {
-        let weight = parse_number("weight", cell, &mut self.doubts.weights, place)?;
-        limits::usable_weight(weight, cell[..cell.len().min(80)].escape_ascii())?;
+    pub fn push_weight(
+        &mut self,
+        cell: &[u8],
+        place: &dyn Display,
+        spelling: Spelling,
+    ) -> Result<()> {
+        let weight = parse_number("weight", cell, &mut self.checks.weights, place, spelling)?;
+        limits::usable_weight(weight, cell[..cell.len().min(80)].escape_ascii(), spelling)?;
         self.weights.push(weight);
         Ok(())
     }
 
-    pub fn push_time(&mut self, cell: &[u8], place: &dyn Display) -> Result<()> {
-        parse_time(cell, &mut self.doubts, place).map(|time| self.times.push(time))
+    pub fn push_time(
+        &mut self,
+        cell: &[u8],
+        place: &dyn Display,
+        spelling: Spelling,
+    ) -> Result<()> {
+        let checks = &mut self.checks;
+        let time = parse_time(
+            cell,
+            &mut checks.numbers_and_dates,
+            &mut checks.times,
+            place,
+            spelling,
+        );
+        time.map(|time| self.times.push(time))
     }
 
     pub fn push_type(&mut self, cell: &[u8]) -> Result<()> {

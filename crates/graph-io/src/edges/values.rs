@@ -1,4 +1,4 @@
-//! The spellings of weights and times.
+//! Parses weights and times from text.
 
 use std::fmt::Display;
 
@@ -6,20 +6,21 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use graph_core::parts::{self, TimeValues};
 use graph_core::{Result, ensure, error};
 
+use super::IdCell;
 use super::id_cell::{has_thousands, plain_id};
-use super::lists::Growing;
-use super::{Doubts, IdCell};
-use crate::text::quoted;
+use super::lists::ChunkedList;
+use crate::errors::quoted;
+use crate::{OptionName, Spelling};
 
 /// Every integer up to this is exact as an `f64`.
 pub const EXACT_IN_F64: u64 = 1 << 53;
 
-/// What a column has shown of its decimal marks, which must be points or commas throughout.
+/// The decimal marks that a column has used so far. They must be all points or all commas.
 #[derive(Default)]
 pub struct Decimals {
     first_point: Option<String>,
     first_comma: Option<String>,
-    /// Some comma cannot have been a thousands separator.
+    /// Whether some comma cannot have been a thousands separator.
     commas_are_decimal: bool,
 }
 
@@ -30,19 +31,20 @@ impl Decimals {
         self.commas_are_decimal |= later.commas_are_decimal;
     }
 
-    /// Fails if the file as a whole leaves the meaning of its commas open.
+    /// Fails if the column mixes points and commas, or if all its commas may be thousands
+    /// separators.
     pub fn check(&self) -> Result<()> {
         let Some(number) = &self.first_comma else {
             return Ok(());
         };
-        let doubt = match &self.first_point {
+        let problem = match &self.first_point {
             Some(point) => format!("has a comma, but the one on {point} has a point"),
             None if self.commas_are_decimal => return Ok(()),
             None => "has either a decimal comma or a thousands separator".to_owned(),
         };
         Err(error!(
             Format,
-            "{number} {doubt}: write numbers with a decimal point and no thousands separator"
+            "{number} {problem}: write numbers with a decimal point and no thousands separator"
         ))
     }
 }
@@ -52,11 +54,13 @@ pub fn parse_number(
     cell: &[u8],
     decimals: &mut Decimals,
     place: &dyn Display,
+    spelling: Spelling,
 ) -> Result<f64> {
     ensure!(
         !cell.is_empty(),
         Format,
-        "the {role} is missing. --columns says which column has it"
+        "the {role} is missing. {columns} says which column has it",
+        columns = spelling.name(OptionName::Columns)
     );
     let text = str::from_utf8(cell).unwrap_or_default();
     if decimals.first_point.is_none() && cell.contains(&b'.') {
@@ -76,13 +80,14 @@ pub fn parse_number(
         };
         error!(
             Format,
-            "the {role} {} is not a number{dates}. --columns says which column has it",
-            quoted(cell)
+            "the {role} {} is not a number{dates}. {columns} says which column has it",
+            quoted(cell),
+            columns = spelling.name(OptionName::Columns)
         )
     })
 }
 
-/// One time, without loss.
+/// One timestamp, kept as an integer where possible so that it is not rounded.
 #[derive(Clone, Copy)]
 pub enum Time {
     Whole(i64),
@@ -113,10 +118,16 @@ impl Time {
     }
 }
 
-pub fn parse_time(cell: &[u8], doubts: &mut Doubts, place: &dyn Display) -> Result<Time> {
+pub fn parse_time(
+    cell: &[u8],
+    first_number_and_date: &mut [Option<String>; 2],
+    decimals: &mut Decimals,
+    place: &dyn Display,
+    spelling: Spelling,
+) -> Result<Time> {
     let is_date = matches!(cell, [b'0'..=b'9', _, _, _, b'-', b'0'..=b'9', _, b'-', ..]);
     let shown = || format!("{place}: the time {}", quoted(cell));
-    doubts.numbers_and_dates[usize::from(is_date)].get_or_insert_with(shown);
+    first_number_and_date[usize::from(is_date)].get_or_insert_with(shown);
     if let Some((time, [])) = plain_id(cell) {
         return Ok(Time::Whole(time as i64));
     }
@@ -130,7 +141,7 @@ pub fn parse_time(cell: &[u8], doubts: &mut Doubts, place: &dyn Display) -> Resu
     if let Ok(time) = text.parse() {
         return Ok(Time::Whole(time));
     }
-    let time = parse_number("time", cell, &mut doubts.times, place)?;
+    let time = parse_number("time", cell, decimals, place, spelling)?;
     ensure!(
         !text.contains("E+") || IdCell::of(cell).is_integer() || text.len() > 16,
         Format,
@@ -140,7 +151,8 @@ pub fn parse_time(cell: &[u8], doubts: &mut Doubts, place: &dyn Display) -> Resu
     Time::of_float(time)
 }
 
-/// The moment in UTC, which is also the zone of a date that has none.
+/// Parses an ISO 8601 date or time, and converts it to UTC. A time without a zone is taken to be in
+/// UTC.
 fn parse_date(text: &str) -> Option<NaiveDateTime> {
     let (date, rest) = NaiveDate::parse_and_remainder(text, "%F").ok()?;
     if rest.is_empty() {
@@ -158,11 +170,11 @@ fn parse_date(text: &str) -> Option<NaiveDateTime> {
     local.checked_sub_offset(*epoch.offset())
 }
 
-/// Times that are integers up to the first block with a fraction.
+/// A list of times that are stored as integers until the first block with a fraction.
 #[derive(Default)]
 pub struct TimeList {
-    whole: Growing<i64>,
-    real: Option<Growing<f64>>,
+    whole: ChunkedList<i64>,
+    real: Option<ChunkedList<f64>>,
 }
 
 fn exactly(time: i64) -> Result<f64> {
@@ -184,9 +196,9 @@ impl TimeList {
             return self.whole.extend(&whole, |time| time);
         }
         let real = self.real.get_or_insert_default();
-        std::mem::take(&mut self.whole).drain(|piece| {
-            let piece: Result<Vec<_>> = piece.iter().copied().map(exactly).collect();
-            real.extend(&piece?, |time| time)
+        std::mem::take(&mut self.whole).drain(|chunk| {
+            let chunk: Result<Vec<_>> = chunk.iter().copied().map(exactly).collect();
+            real.extend(&chunk?, |time| time)
         })?;
         let floats = times.iter().map(|time| match *time {
             Time::Whole(time) => exactly(time),

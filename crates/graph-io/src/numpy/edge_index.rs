@@ -1,19 +1,19 @@
-//! An array of shape `[2, E]`, sources above destinations, or `[E, 2]`.
+//! Reads edges from one array of shape `[2, E]`, with the sources in the first row, or of shape
+//! `[E, 2]`.
 
 use graph_core::{Result, ensure, error};
 use npyz::Order;
 
 use crate::edges::{Columns, EdgeList, column_of_pairs};
-use crate::input::at;
 use crate::npy::{Array, widened};
-use crate::{GraphArrays, IdTable, ReadOptions, limits};
+use crate::{Column, GraphArrays, IdTable, OptionName, ReadOptions, limits};
 
 pub fn has_edge_shape(array: &Array) -> bool {
     matches!(array.shape[..], [2, _] | [_, 2])
 }
 
 pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArrays> {
-    options.allow_only(&["--columns"], "a NumPy array")?;
+    options.allow_only(&[OptionName::Columns], "a NumPy array")?;
     let (shape, order) = (array.shape.clone(), array.order);
     ensure!(
         has_edge_shape(&array),
@@ -30,7 +30,8 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
     ensure!(
         !options.weighted(),
         Format,
-        "an array of edges has no weights: leave out --weighted"
+        "an array of edges has no weights: leave out {weighted}",
+        weighted = options.spelling.on(OptionName::Weighted)
     );
     let columns = Columns::of(options)?;
     ensure!(
@@ -39,9 +40,12 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
             .as_ref()
             .is_none_or(|columns| columns.len() == 2),
         BadOption,
-        "for a NumPy array, --columns is src,dst or dst,src"
+        "for a NumPy array, {columns} is {} or {}",
+        options.spelling.list(&[Column::Src, Column::Dst]),
+        options.spelling.list(&[Column::Dst, Column::Src]),
+        columns = options.spelling.name(OptionName::Columns)
     );
-    // Naming the columns is what makes a [2, 2] array an [E, 2].
+    // A [2, 2] array is read as [2, E], unless the caller has said what its columns are.
     let has_row_per_edge = shape[1] == 2 && (shape[0] != 2 || options.columns.is_some());
     let (num_edges, is_unsigned) = (array.len / 2, array.is_unsigned());
     limits::listed_edges(num_edges)?;
@@ -58,8 +62,9 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
     array.for_each_chunk(|start, chunk| {
         if let Some(num_nodes) = options.num_nodes {
             for (position, &id) in (start..).zip(chunk) {
-                let checked = limits::below_num_nodes(widened(id, is_unsigned), num_nodes);
-                checked.map_err(|error| at(place(position), error))?;
+                let checked =
+                    limits::below_num_nodes(widened(id, is_unsigned), num_nodes, options.spelling);
+                checked.map_err(|error| error.at(place(position)))?;
             }
         }
         least = chunk.iter().copied().fold(least, i64::min);
@@ -73,13 +78,13 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
         extend(0, first).and_then(|()| extend(1, second))
     })?;
     if let Some((position, id)) =
-        first_negative.filter(|_| !is_unsigned && limits::may_mark_a_gap(least))
+        first_negative.filter(|_| !is_unsigned && limits::may_mark_a_missing_value(least))
     {
         let error = error!(
             OutOfRange,
             "the id {id} is negative, which may mark padding or a missing value: remove such edges"
         );
-        return Err(at(place(position), error));
+        return Err(error.at(place(position)));
     }
     let mut graph = list.finish()?;
     if let Some(ids) = graph
@@ -88,7 +93,7 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
         .and_then(IdTable::integers)
         .filter(|_| is_unsigned && least < 0)
     {
-        // As in text, ids from 2^63 are names.
+        // As in text files, ids of 2^63 and above become names.
         let ids = ids
             .to_vec()?
             .into_iter()

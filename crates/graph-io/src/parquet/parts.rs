@@ -1,4 +1,4 @@
-//! The parts of a table that is a folder.
+//! Lists the files of a Parquet table that is saved as a folder.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use graph_core::{Result, ensure};
 
 use crate::Column;
-use crate::edges::role_named;
-use crate::input::{Input, Meter, in_file, io_error};
+use crate::errors::{in_file, io_error};
+use crate::header::role_named;
+use crate::input::{ByteCounter, Input};
 
-/// Partitions are a few levels deep. A link that leads in a circle is not.
+/// Real partitions are only a few levels deep, so this limit catches symbolic links that form a
+/// loop.
 const MAX_DEPTH: usize = 16;
 
 /// The files in `folder` and in its `key=value` folders, by name, with digits compared as numbers.
@@ -72,7 +74,10 @@ fn collect(folder: &Path, depth: usize, parts: &mut Vec<PathBuf>) -> Result<()> 
         }
         in_file(&path, || {
             let is_part = path.is_file()
-                && matches!(Input::open(&path, &Meter::default()), Ok(Input::Parquet(_)));
+                && matches!(
+                    Input::open(&path, &ByteCounter::default()),
+                    Ok(Input::Parquet(_))
+                );
             ensure!(
                 is_part,
                 Format,

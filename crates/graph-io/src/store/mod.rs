@@ -1,9 +1,9 @@
 //! The store: a graph as a folder of `.npy` arrays and a manifest. `docs/store.md` defines it.
 
-mod aside;
 mod layout;
 mod manifest;
 mod open;
+mod staging_folder;
 mod write;
 
 use std::collections::BTreeMap;
@@ -12,24 +12,33 @@ use std::sync::Arc;
 
 use graph_core::{Result, ensure};
 
-pub use aside::check_destination;
 pub use open::Store;
+pub use staging_folder::check_destination;
 pub use write::write;
 
-use crate::IdTable;
+use crate::{IdTable, Progress, Spelling};
 
-/// The tables that say what a graph's numbers stand for.
+/// The options of the facade's `StoreWriter`, which documents them.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct WriteOptions {
+    pub force: bool,
+    pub progress: Progress,
+    pub spelling: Spelling,
+}
+
+/// The id tables of a graph, which give the original id of each node and edge type.
 #[derive(Clone, Debug, Default)]
 pub struct IdTables {
-    /// Of the nodes, by node type.
+    /// The ids of the nodes, by node type.
     pub nodes: BTreeMap<Arc<str>, IdTable>,
-    /// Of the edge types, by relation.
+    /// The names of the edge types, by relation.
     pub edge_types: BTreeMap<Arc<str>, IdTable>,
 }
 
 /// Whether `path` is a store, even one that is damaged or too new to open.
 pub fn is_store(path: &Path) -> bool {
-    path.join(manifest::ALWAYS_THERE).exists() || manifest::is_marked(path)
+    path.join(manifest::FILE_IN_EVERY_STORE).exists() || manifest::is_marked(path)
 }
 
 /// Whether `path` is the manifest of a store.
@@ -37,7 +46,7 @@ pub fn is_manifest(path: &Path) -> bool {
     path.ends_with(manifest::FILE) && path.parent().is_some_and(is_store)
 }
 
-fn ensure_an_id_each(table: &IdTable, count: usize, things: &str) -> Result<()> {
+fn ensure_one_id_each(table: &IdTable, count: usize, things: &str) -> Result<()> {
     let len = table.len();
     ensure!(
         len == count,

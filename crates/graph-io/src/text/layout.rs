@@ -1,22 +1,23 @@
-//! What the first lines of an edge list show about all its rows.
+//! The layout of an edge list, which is inferred from its first lines: the separator, the indent,
+//! the header and the shape of a row.
 
-use graph_core::{Error, Result, ensure, error};
+use graph_core::{Result, ensure, error};
 
-use super::head;
-use super::heading::Heading;
-use super::lines::{Line, LineNumber};
-use super::quoted;
-use super::row::{Cells, Dialect, Row, Separator, is_comment};
-use crate::edges::{Columns, Doubts, IdCell};
-use crate::{Column, ReadOptions};
+use super::first_lines;
+use crate::edges::{Columns, DeferredChecks, IdCell};
+use crate::errors::quoted;
+use crate::header::{Heading, as_counts};
+use crate::lines::{Line, LineNumber};
+use crate::row::{Cells, Dialect, Row, Separator, is_comment};
+use crate::{Column, OptionName, ReadOptions, Spelling};
 
 pub struct Layout<'a> {
     pub options: &'a ReadOptions,
     pub columns: Columns,
     pub dialect: Dialect,
-    /// The empty columns to the left of the table.
+    /// The number of empty columns to the left of the table.
     pub indent: usize,
-    /// The header's source and destination, to know a repeat of it.
+    /// The header's cells above the source and the destination, for detecting a repeated header.
     pub header: Option<[Vec<u8>; 2]>,
     pub first: FirstRow,
 }
@@ -31,16 +32,16 @@ pub struct FirstRow {
 }
 
 impl<'a> Layout<'a> {
-    /// `None` if the file has no edges.
+    /// Infers the layout from the first lines, `head`. Returns `None` if the file has no edges.
     pub fn of(
         head: &[Line],
         columns: Columns,
         options: &'a ReadOptions,
-        doubts: &mut Doubts,
+        checks: &mut DeferredChecks,
     ) -> Result<Option<Self>> {
         let lines: Vec<_> = head.iter().filter(|line| !is_comment(&line.text)).collect();
         let mut dialect = Dialect {
-            separator: head::separator(&lines, &columns),
+            separator: first_lines::separator(&lines, &columns),
             has_names: true,
         };
         let mut cells = vec![Cells::new(); lines.len()];
@@ -50,7 +51,7 @@ impl<'a> Layout<'a> {
             rows.push(
                 dialect
                     .split(&line.text, cells)
-                    .map_err(|error| line.number.has(error))?,
+                    .map_err(|error| line.number.locate(error))?,
             );
             numbers.push(line.number);
         }
@@ -62,15 +63,15 @@ impl<'a> Layout<'a> {
             columns: &columns,
             options,
         };
-        let len = heading.len(doubts)?;
+        let len = heading.len(checks)?;
         let Some(first) = rows.get(len) else {
             return Ok(None);
         };
         if !options.named_ids {
-            refuse_brackets(first).map_err(|error| numbers[len].has(error))?;
+            refuse_brackets(first, options.spelling).map_err(|error| numbers[len].locate(error))?;
         }
         if len == 0 && options.header.is_none() && options.skip_rows == 0 {
-            doubts.counts = as_counts(first, numbers[0]);
+            checks.counts = as_counts(first, numbers[0], options.spelling);
         }
         dialect.has_names = options.named_ids || !heading.is_numeric(first);
         let header = len
@@ -92,7 +93,7 @@ impl<'a> Layout<'a> {
             },
         };
         if options.columns.is_none() && layout.header.is_none() && !options.weighted() {
-            layout.doubt_third_column(&rows[len..], doubts)?;
+            layout.check_third_column(&rows[len..], checks)?;
         }
         // The first edges may have names that start like comments.
         let mut cells = Cells::new();
@@ -110,8 +111,9 @@ impl<'a> Layout<'a> {
         Ok(Some(layout))
     }
 
-    /// Triples of head, relation and tail would pass for edges into relations.
-    fn doubt_third_column(&self, rows: &[Row], doubts: &mut Doubts) -> Result<()> {
+    /// Guards against triples of head, relation and tail, which the default columns would read as
+    /// edges from heads to relations.
+    fn check_third_column(&self, rows: &[Row], checks: &mut DeferredChecks) -> Result<()> {
         let is_name = |cell: &&[u8]| {
             matches!(IdCell::of(cell), IdCell::Name | IdCell::Digits)
                 && !matches!(cell, [] | [b'{', ..])
@@ -120,19 +122,24 @@ impl<'a> Layout<'a> {
         if !is_name(&third) || IdCell::of(rows[0].cell(1)).is_number() {
             return Ok(());
         }
-        let error = self.first.line.has(error!(
+        let error = self.first.line.locate(error!(
             Format,
-            "in {}, the destination may be the second column or the third. Settle it with --columns \
-             src,dst or --columns src,type,dst, or for a title with --skip-rows {}",
+            "in {}, the destination may be the second column or the third. Settle it with {pairs} \
+             or {triples}, or for a title with {skip_rows}",
             quoted(rows[0].line),
-            self.first.line.0
+            skip_rows = self.options.spelling.skip_rows(self.first.line.0),
+            pairs = self.options.spelling.columns(&[Column::Src, Column::Dst]),
+            triples = self
+                .options
+                .spelling
+                .columns(&[Column::Src, Column::Type, Column::Dst])
         ));
-        // Between blanks, the cells may also be the words of longer names.
+        // If blanks separate the cells, they may also be the words of longer names.
         if self.dialect.separator == Separator::Blanks && !third[0].is_ascii_digit() {
             return Err(error);
         }
         let cells = rows.iter().map(|row| row.cell(2)).filter(is_name);
-        doubts.third_column = Some((cells.map(<[u8]>::to_vec).collect(), error));
+        checks.third_column = Some((cells.map(<[u8]>::to_vec).collect(), error));
         Ok(())
     }
 
@@ -154,8 +161,9 @@ impl<'a> Layout<'a> {
         (has_ids && self.check_width(&row).is_ok()).then_some(row)
     }
 
-    /// Fails if one of this row and the first has a value where the other has no cell at all: a
-    /// value is missing, a name holds the separator, or these are adjacency lists or joined lines.
+    /// Fails if this row has a value in a column that the first row lacks, or the reverse. That
+    /// happens when a value is missing, a name contains the separator, two lines were joined, or
+    /// the file holds adjacency lists.
     pub fn check_width(&self, row: &Row) -> Result<()> {
         let first = &self.first;
         let (kind, count, expected) = match !self.dialect.has_names && first.numbers >= 2 {
@@ -166,49 +174,34 @@ impl<'a> Layout<'a> {
         ensure!(
             count <= first.width && expected <= row.width() && !is_shifted,
             Format,
-            "{} has {count} {kind}, but {} has {expected}: every row must be one edge, with the same \
-             columns. If {1} is not an edge, add --skip-rows {}",
+            "{} has {count} {kind}, but {} has {expected}: every row must be one edge, with the \
+             same columns. If {1} is not an edge, add {skip_rows}",
             quoted(row.line),
             first.line,
-            first.line.0
+            skip_rows = self.options.spelling.skip_rows(first.line.0)
         );
         Ok(())
     }
 }
 
 /// Fails if the row is JSON or a tuple, whose brackets would become parts of names.
-fn refuse_brackets(row: &Row) -> Result<()> {
+fn refuse_brackets(row: &Row, spelling: Spelling) -> Result<()> {
     let cell = row.cell(0);
     let count = |brackets: &[u8]| cell.iter().filter(|byte| brackets.contains(byte)).count();
     let is_open = matches!(cell, [b'(' | b'[' | b'{', ..]) && count(b"([{") > count(b")]}");
     ensure!(
         !is_open || row.is_quoted(0),
         Format,
-        "{} is in brackets, like JSON or a tuple, which is not read: save the edges as CSV. If the \
-         brackets belong to names, add --named-ids",
-        quoted(row.line)
+        "{} is in brackets, like JSON or a tuple, which is not read: save the edges as CSV. If \
+         the brackets belong to names, add {named_ids}",
+        quoted(row.line),
+        named_ids = spelling.on(OptionName::NamedIds)
     );
     Ok(())
 }
 
-/// The row as counts of nodes and edges, with the error if the rest of the file bears them out.
-fn as_counts(row: &Row, number: LineNumber) -> Option<([usize; 2], Error)> {
-    let count = |column| match IdCell::of(row.cell(column)) {
-        IdCell::Integer(count) => usize::try_from(count).ok(),
-        _ => None,
-    };
-    let error = number.has(error!(
-        Format,
-        "{} may be an edge, or the counts of the nodes and edges below it. Settle it with \
-         --header=false or --skip-rows {}",
-        quoted(row.line),
-        number.0
-    ));
-    (row.filled_width() == 2).then_some(([count(0)?, count(1)?], error))
-}
-
-/// How to split a line whose ids are integers, if they are. Between numbers, even a separator other
-/// than the file's is plain.
+/// The dialect under which this line's ids are integers, if there is one. It may have another
+/// separator than the rest of the file, because between numbers any separator is unambiguous.
 pub fn numeric_dialect(line: &[u8], usual: Dialect, columns: &Columns) -> Option<Dialect> {
     let mut cells = Cells::new();
     let dialects = [usual.separator, Separator::of(line)].map(|separator| Dialect {
@@ -217,11 +210,12 @@ pub fn numeric_dialect(line: &[u8], usual: Dialect, columns: &Columns) -> Option
     });
     dialects.into_iter().find(|dialect| {
         let row = dialect.split(line, &mut cells);
-        row.is_ok_and(|row| head::has_integer_ids(row, columns))
+        row.is_ok_and(|row| first_lines::has_integer_ids(row, columns))
     })
 }
 
-/// The empty columns to the left of the table, unless the options count them.
+/// The number of empty columns to the left of the table. It is 0 if the caller's list of columns
+/// starts with an ignored one, and so counts them itself.
 fn indent(rows: &[Row], options: &ReadOptions) -> usize {
     if let Some([Column::Ignored, ..]) = options.columns.as_deref() {
         return 0;

@@ -1,16 +1,18 @@
-//! Parsing blocks on every core. The threads last for one file, so a process may fork at any other
-//! time.
+//! Parses blocks of lines on several cores. The threads end when the file has been read, so the
+//! process may fork at any other time.
 
 use std::io::Read;
 use std::sync::mpsc::channel;
 use std::thread;
 
-use graph_core::{Result, error};
+use graph_core::Result;
 
-use super::lines::{Block, Cursor, Lines};
 use crate::edges::Rows;
+use crate::errors::os_error;
+use crate::lines::{Block, Cursor, Lines};
 
-/// One thread reads and joins, and cannot keep more than this busy.
+/// One thread reads the blocks and joins the results, and it cannot keep more parsers than this
+/// busy.
 const MAX_PARSERS: usize = 8;
 const BLOCKS_PER_PARSER: usize = 4;
 
@@ -40,7 +42,7 @@ pub fn parse_blocks(
                 }
             };
             (thread::Builder::new().spawn_scoped(scope, work))
-                .map_err(|cause| error!(Io, "cannot start a thread: {cause}"))?;
+                .map_err(|cause| os_error(cause).at("cannot start a thread"))?;
             parsers.push((give, given_back));
         }
         let (mut sent, mut joined, mut spare) = (0, 0, None);

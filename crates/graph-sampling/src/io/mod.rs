@@ -1,4 +1,5 @@
-//! Graphs and seed nodes from files, and stores and batches to them. This needs the `io` feature.
+//! Reads graphs and seed nodes from files, and writes stores and batches. This module needs the
+//! `io` feature.
 //!
 //! ```
 //! use graph_sampling::io::GraphReader;
@@ -19,6 +20,8 @@ mod reader;
 mod store;
 
 pub use batch::BatchWriter;
+#[doc(hidden)]
+pub use graph_io::Spelling;
 pub use graph_io::{Column, IdTable, read_seeds};
 pub use reader::{GraphFile, GraphReader};
 pub use store::StoreWriter;

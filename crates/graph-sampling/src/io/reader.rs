@@ -6,20 +6,19 @@ use graph_core::check;
 use graph_core::parts::{PLAIN, TimeValues};
 use graph_core::weights::Reals;
 use graph_io::store::{IdTables, Store, is_manifest, is_store};
-use graph_io::{Destinations, GraphArrays, Progress, ReadOptions};
+use graph_io::{Destinations, GraphArrays, OptionName, Progress, ReadOptions, Spelling};
 
 use super::{Column, IdTable};
 use crate::{Backend, Csr, Features, Graph, Id, Result};
 
-/// Reads graphs from files. Messages name an option as the command's flag: `--skip-rows` is
-/// [`skip_rows`](Self::skip_rows).
+/// Reads graphs from files.
 #[derive(Clone, Debug, Default)]
 pub struct GraphReader {
     options: ReadOptions,
 }
 
 impl GraphReader {
-    /// A reader of edges alone.
+    /// A reader with the default options, which reads only the edges of an edge list.
     pub fn new() -> Self {
         Self::default()
     }
@@ -33,8 +32,8 @@ impl GraphReader {
         self
     }
 
-    /// Says whether the first row of a text file names the columns. By default the file decides,
-    /// and one that leaves it in doubt is an error.
+    /// Says whether the first row of a text file names the columns. By default this is detected
+    /// from the file, and reading fails if the file is ambiguous.
     #[must_use]
     pub fn header(mut self, header: bool) -> Self {
         self.options.header = Some(header);
@@ -80,9 +79,9 @@ impl GraphReader {
         self
     }
 
-    /// Sets whether to map a [store](super::StoreWriter) in place of reading it. Processes then
-    /// share one copy, and the graph and its features may exceed memory. Other graph files cannot be
-    /// mapped, and are then a `BadOption` error.
+    /// Sets whether to memory-map a [store](super::StoreWriter) instead of reading it. Processes
+    /// then share one copy, and the graph and its features may exceed memory. Other graph files
+    /// cannot be mapped, and are then a `BadOption` error.
     ///
     /// Replacing or removing a mapped store does no harm. **Nothing may write to its files** for as
     /// long as the graph is in use: that bypasses every check, and can end the process.
@@ -92,8 +91,9 @@ impl GraphReader {
         self
     }
 
-    /// Calls `report` now and then, on the thread that called [`read`](Self::read), with the bytes
-    /// read so far and their total, which a pipe lacks. An error from it ends the reading.
+    /// Calls `report` periodically, on the thread that called [`read`](Self::read), with the bytes
+    /// read so far and their total. The total is `None` for a pipe. If `report` returns an error,
+    /// reading stops with that error.
     #[must_use]
     pub fn progress(
         mut self,
@@ -103,7 +103,15 @@ impl GraphReader {
         self
     }
 
-    /// Reads one of these, which are told apart by their contents:
+    /// Sets how error messages write an option. The default is the name of its method.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn spelling(mut self, spelling: Spelling) -> Self {
+        self.options.spelling = spelling;
+        self
+    }
+
+    /// Reads a graph. The format is detected from the contents, and is one of these:
     ///
     /// - a text edge list or a Matrix Market coordinate file, plain or gzip;
     /// - a `.npy` or `.npz` array of shape `[2, E]` or `[E, 2]`, or SciPy's COO, CSR or CSC;
@@ -137,8 +145,9 @@ impl GraphReader {
         graph_core::ensure!(
             !self.options.mmap || !path.exists(),
             BadOption,
-            "{}: --mmap maps a store, but this is none: convert it to one first",
-            path.display()
+            "{}: {} maps a store, but this is none: convert it to one first",
+            path.display(),
+            self.options.spelling.on(OptionName::Mmap)
         );
         let arrays = graph_io::read_graph(path, &self.options)?;
         let type_names = arrays.edge_types.as_ref().and_then(|it| it.names.clone());
@@ -206,8 +215,9 @@ impl GraphFile {
         }
     }
 
-    /// 32 or 64: the width of the id types that [`into_graph`](Self::into_graph) needs no copy for.
-    /// A store has that of the graph that was written, and any other file the least that will do.
+    /// The width of the file's node ids in bits, 32 or 64. [`into_graph`](Self::into_graph) needs
+    /// no copy for an id type of this width. A store has the width of the graph that was written,
+    /// and any other file has the smallest width that holds its ids.
     pub fn id_bits(&self) -> u32 {
         let is_wide = match &self.contents {
             Contents::Arrays(arrays) => u32::try_from(arrays.num_nodes).is_err(),
@@ -216,7 +226,8 @@ impl GraphFile {
         if is_wide { 64 } else { 32 }
     }
 
-    /// The file's own id for each node, unless its ids are the node numbers.
+    /// The original id that the file gives each node, or `None` if the file's ids are used as the
+    /// node numbers.
     ///
     /// # Panics
     ///
@@ -232,7 +243,8 @@ impl GraphFile {
         self.tables.nodes.get(node_type)
     }
 
-    /// What the file calls each edge type, unless it has no types or has their numbers.
+    /// The name that the file gives each edge type, or `None` if the file has no types or its
+    /// numbers are used as they are.
     ///
     /// # Panics
     ///
@@ -265,14 +277,14 @@ impl GraphFile {
     pub fn into_graph<B: Backend, I: Id>(self, backend: &B) -> Result<Graph<B, I>> {
         match self.contents {
             Contents::Arrays(arrays) => graph_of(*arrays, backend),
-            Contents::Store(store) => {
-                graph_ops::from_parts(backend, &store.parts()?).map_err(|error| store.blame(error))
-            }
+            Contents::Store(store) => graph_ops::from_parts(backend, &store.parts()?)
+                .map_err(|error| store.locate_error(error)),
         }
     }
 }
 
-/// The name of the only one of some `things`, for the accessor that is `called`.
+/// The only name in `names`. If there are several `things`, it panics with a message about the
+/// accessor that was `called`.
 #[track_caller]
 fn only<'a>(names: &[&'a str], things: &str, called: &str) -> Option<&'a str> {
     let count = names.len();

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use graph_io::Progress;
-use graph_io::store::{self, IdTables};
+use graph_io::store::{self, IdTables, WriteOptions};
+use graph_io::{Progress, Spelling};
 
 use super::{GraphFile, IdTable};
 use crate::{Backend, Graph, Id, Result};
@@ -12,8 +12,9 @@ use crate::{Backend, Graph, Id, Result};
 /// [`GraphReader`](super::GraphReader) reads or maps without sorting anything. The graph from a
 /// store gives the same batches as the one that was written.
 ///
-/// The store is written beside its path, synced, and then renamed. A kill or a full disk leaves the
-/// old store or none, never a part, and the next writer in that folder removes what was left.
+/// The store is written to a temporary folder beside its path, synced to disk, and then renamed. If
+/// the process is killed or the disk fills up, the path holds the old store or nothing, never a
+/// partial store. The next writer in that folder removes the leftovers.
 ///
 /// ```
 /// use graph_sampling::io::{GraphReader, StoreWriter};
@@ -32,9 +33,8 @@ use crate::{Backend, Graph, Id, Result};
 #[derive(Clone, Debug)]
 pub struct StoreWriter {
     path: PathBuf,
-    force: bool,
+    options: WriteOptions,
     tables: IdTables,
-    progress: Progress,
 }
 
 impl StoreWriter {
@@ -42,9 +42,8 @@ impl StoreWriter {
     pub fn new(path: impl AsRef<Path>) -> Self {
         Self {
             path: path.as_ref().to_owned(),
-            force: false,
+            options: WriteOptions::default(),
             tables: IdTables::default(),
-            progress: Progress::default(),
         }
     }
 
@@ -53,7 +52,7 @@ impl StoreWriter {
     /// And a graph without edges, as from a failed export, never replaces a store that has some.
     #[must_use]
     pub fn force(mut self, force: bool) -> Self {
-        self.force = force;
+        self.options.force = force;
         self
     }
 
@@ -83,21 +82,30 @@ impl StoreWriter {
         self
     }
 
-    /// Calls `report` now and then, on the thread that called [`write`](Self::write), with the
-    /// bytes written so far and their total. An error from it ends the writing and leaves nothing.
+    /// Calls `report` periodically, on the thread that called [`write`](Self::write), with the
+    /// bytes written so far and their total. If `report` returns an error, writing stops and leaves
+    /// nothing behind.
     #[must_use]
     pub fn progress(
         mut self,
         report: impl Fn(u64, Option<u64>) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        self.progress = Progress::new(report);
+        self.options.progress = Progress::new(report);
+        self
+    }
+
+    /// Sets how error messages write an option. The default is the name of its method.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn spelling(mut self, spelling: Spelling) -> Self {
+        self.options.spelling = spelling;
         self
     }
 
     /// Fails with `Io` if something is at the path that [`write`](Self::write) would not replace.
     /// Call it before building a large graph.
     pub fn check(&self) -> Result<()> {
-        store::check_destination(&self.path, self.force)
+        store::check_destination(&self.path, &self.options)
     }
 
     /// Writes `graph`, from any backend, with all that is attached to it. Node ids keep the width
@@ -112,6 +120,6 @@ impl StoreWriter {
     /// and would replace a store that has some.
     pub fn write<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> Result<u64> {
         let parts = graph_ops::to_parts(graph)?;
-        store::write(&self.path, &parts, &self.tables, self.force, &self.progress)
+        store::write(&self.path, &parts, &self.tables, &self.options)
     }
 }

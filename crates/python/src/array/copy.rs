@@ -1,4 +1,5 @@
-//! The private copy that is made of whatever the library indexes by.
+//! Private copies of the arrays that the library uses as indices. Python code cannot change such a
+//! copy after it has been checked.
 
 use graph_core::host::HostMemory;
 use graph_core::{Cores, Number, Queue, View, error};
@@ -8,7 +9,8 @@ use half::{bf16, f16};
 use super::{Array, Dtype, buffer, on_dtype};
 use crate::backend::{Backend, on_backend};
 
-/// A copy of `array` as `dtype`, in the memory of `backend`. Only the host can change the type.
+/// A copy of `array` as `dtype`, in the memory of `backend`. A change of type always goes through
+/// the host.
 pub fn private(array: &Array, name: &str, dtype: Dtype, backend: &Backend) -> Result<Array> {
     let from = array.values.location();
     let on_device = on_backend!(backend, backend => {
@@ -78,13 +80,18 @@ fn map<T: Number, U: Number>(
     let values = array.numbers::<T>()?;
     let (values, mut copy) = (values.to_host()?, HostMemory::zeroed(values.len())?);
     for (at, (to, &value)) in copy.iter_mut().zip(&*values).enumerate() {
-        *to = convert(value).ok_or_else(|| too_far(name, at, &value, Dtype::of::<U>()))?;
+        *to = convert(value).ok_or_else(|| does_not_fit(name, at, &value, U::DTYPE))?;
     }
     Ok(copy.into())
 }
 
 #[cold]
-fn too_far(name: &str, at: usize, value: &dyn ToString, dtype: Dtype) -> graph_sampling::Error {
+fn does_not_fit(
+    name: &str,
+    at: usize,
+    value: &dyn ToString,
+    dtype: Dtype,
+) -> graph_sampling::Error {
     let value = value.to_string();
     match value.starts_with('-') {
         true => error!(

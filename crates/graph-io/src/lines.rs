@@ -5,10 +5,11 @@ use std::io::Read;
 
 use graph_core::{Error, Result, error};
 
-use crate::input::{at, io_error};
+use crate::errors::io_error;
 
 const MAX_LINE_BYTES: usize = 16 << 20;
-/// With the rows that are parsed from it, a block stays in a core's cache.
+/// The size of a block, chosen so that it fits in a core's cache with the rows that are parsed from
+/// it.
 const BLOCK_BYTES: u64 = 256 << 10;
 
 /// A line's number, from 1.
@@ -17,8 +18,8 @@ pub struct LineNumber(pub u64);
 
 impl LineNumber {
     /// Puts the number before the error's message.
-    pub fn has(self, error: Error) -> Error {
-        at(self, error)
+    pub fn locate(self, error: Error) -> Error {
+        error.at(self)
     }
 }
 
@@ -28,7 +29,7 @@ impl fmt::Display for LineNumber {
     }
 }
 
-/// A line that is kept, without its ending.
+/// An owned copy of a line, without its line ending.
 pub struct Line {
     pub number: LineNumber,
     pub text: Vec<u8>,
@@ -59,7 +60,8 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    /// Moves to the next line, if `tail`, a suffix of the rest, starts with a line's ending.
+    /// Moves to the next line if `tail`, a suffix of `rest`, starts with a line ending. Returns the
+    /// number of the line that ended.
     #[inline(always)]
     pub fn end_line_at(&mut self, tail: &'a [u8]) -> Option<LineNumber> {
         let ([b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] | [b'\r', rest @ ..]) = tail else {
@@ -84,10 +86,10 @@ impl<'a> Iterator for Cursor<'a> {
     }
 }
 
-/// A stream, which is taken a line at a time and then perhaps a block at a time.
+/// A stream of text. The first lines are read one at a time, and the rest a block at a time.
 pub struct Lines<R> {
     reader: R,
-    /// What [`Self::next_line`] has begun.
+    /// The block that [`Self::next_line`] has partly consumed.
     begun: Block,
     /// The start of the next block's first line.
     carried: Vec<u8>,
@@ -138,7 +140,7 @@ impl<R: Read> Lines<R> {
                 Ok(read) => self.is_exhausted = (read as u64) < BLOCK_BYTES,
                 Err(cause) => {
                     return Err(
-                        LineNumber(self.next_line + count_lines(bytes)).has(io_error(cause))
+                        LineNumber(self.next_line + count_lines(bytes)).locate(io_error(cause))
                     );
                 }
             }
@@ -147,13 +149,13 @@ impl<R: Read> Lines<R> {
             {
                 let limit = MAX_LINE_BYTES >> 20;
                 let error = error!(Format, "the line is longer than the limit of {limit} MiB");
-                return Err(LineNumber(self.next_line).has(error));
+                return Err(LineNumber(self.next_line).locate(error));
             }
             if self.is_exhausted {
                 bytes.push(b'\n');
                 break;
             }
-            // A CR in the last byte may yet get its LF.
+            // A CR in the last byte may be the first half of a CRLF, so it does not end a line yet.
             let settled = bytes.strip_suffix(b"\r").unwrap_or(bytes);
             if let Some(last) = memchr::memrchr2(b'\n', b'\r', &settled[searched..]) {
                 self.carried.extend(bytes.drain(searched + last + 1..));

@@ -1,38 +1,40 @@
-//! The folder in which a store grows until it is whole, and the step that puts it in place.
+//! The temporary folder in which a store is written, and the rename that puts the finished store in
+//! place.
 //!
-//! Nothing here removes a folder with its contents. Only files with a store's own names are
-//! removed, so whatever else may have got among them stays.
+//! Nothing here removes a folder recursively. Only files with the names that a store uses are
+//! removed, so any other file that ended up among them is kept.
 
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 
-use graph_core::{Result, ensure, error};
+use graph_core::{Error, Result, error};
 
-use super::is_store;
 use super::manifest::{self, Manifest, is_array_name};
-use super::write::cannot_write;
-use crate::input::{in_file, io_error};
+use super::{WriteOptions, is_store};
+use crate::OptionName::Force;
+use crate::errors::{in_file, io_error, os_error};
 
 const PREFIX: &str = ".partial-store-";
 const LOCK: &str = "lock";
 const NEW: &str = "new";
 const OLD: &str = "old";
 
-/// A folder beside the destination. Dropping it removes it.
-pub struct Aside {
+/// A temporary folder beside the destination, which is removed on drop.
+pub struct StagingFolder {
     folder: PathBuf,
     destination: PathBuf,
-    force: bool,
-    /// The system releases it when the process dies, which is how leftovers are known.
+    options: WriteOptions,
+    /// A lock on a file in the folder. The system releases it when the process dies, so an unlocked
+    /// folder is known to be a leftover.
     lock: Option<File>,
 }
 
-impl Aside {
-    pub fn new(destination: &Path, force: bool) -> Result<Self> {
-        is_replaced(destination, force)?;
-        // Through any link, so that the store is replaced and not the link.
+impl StagingFolder {
+    pub fn new(destination: &Path, options: &WriteOptions) -> Result<Self> {
+        check_replaceable(destination, options)?;
+        // Resolve symbolic links, so that the store is replaced and not the link.
         let destination = fs::canonicalize(destination).or_else(|_| path::absolute(destination));
         let destination = destination.map_err(cannot_write)?;
         let (Some(parent), Some(_)) = (destination.parent(), destination.file_name()) else {
@@ -48,7 +50,7 @@ impl Aside {
         Ok(Self {
             folder: folder.to_path_buf(),
             destination,
-            force,
+            options: options.clone(),
             lock: Some(lock),
         })
     }
@@ -58,12 +60,12 @@ impl Aside {
         self.folder.join(NEW)
     }
 
-    /// Moves the store, whose files are on the disk, to its destination.
+    /// Moves the store to its destination. Its files must have been synced.
     pub fn put_in_place(self) -> Result<()> {
         let (new, destination) = (self.store(), &self.destination);
         sync_folder(&new).map_err(cannot_write)?;
-        // Asked again, because writing may have taken hours.
-        let replaces = is_replaced(destination, self.force)?;
+        // Check the destination again, because writing may have taken hours.
+        let replaces = check_replaceable(destination, &self.options)?;
         let moved = || {
             if let Ok(old) = fs::metadata(destination) {
                 fs::set_permissions(&new, old.permissions())?;
@@ -75,57 +77,64 @@ impl Aside {
             }
             destination.parent().map_or(Ok(()), sync_folder)
         };
-        moved().map_err(|cause| error!(Io, "cannot put the store in place: {cause}"))
+        moved().map_err(|cause| os_error(cause).at("cannot put the store in place"))
     }
 }
 
-impl Drop for Aside {
+impl Drop for StagingFolder {
     fn drop(&mut self) {
         remove(&self.folder, self.lock.take());
     }
 }
 
-/// Fails unless a store may be written to `path`.
-pub fn check_destination(path: &Path, force: bool) -> Result<()> {
-    in_file(path, || is_replaced(path, force).map(drop))
+pub fn cannot_write(cause: io::Error) -> Error {
+    os_error(cause).at("cannot write the store")
 }
 
-/// Whether writing to `path` replaces a store. It fails if it would replace anything else.
-fn is_replaced(path: &Path, force: bool) -> Result<bool> {
+/// Refuses to replace what is at the destination. Python raises `FileExistsError` for this number.
+fn refuse<T>(reason: &str) -> Result<T> {
+    /// The same on Linux, macOS and in Python on Windows.
+    const EEXIST: i32 = 17;
+    Err(error!(Io, "{reason}").with_os_error(Some(EEXIST)))
+}
+
+/// Fails unless a store may be written to `path`.
+pub fn check_destination(path: &Path, options: &WriteOptions) -> Result<()> {
+    in_file(path, || check_replaceable(path, options).map(drop))
+}
+
+/// Returns whether writing to `path` replaces a store. Fails if it would replace anything else, or
+/// a store without `force`.
+fn check_replaceable(path: &Path, options: &WriteOptions) -> Result<bool> {
     match fs::symlink_metadata(path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(false),
         found => found.map_err(cannot_write)?,
     };
-    let no_store = || {
-        error!(
-            Io,
-            "this exists and is no store, so it is never replaced: choose another name"
-        )
-    };
+    let no_store = "this exists and is no store, so it is never replaced: choose another name";
     if !path.is_dir() {
-        return Err(no_store());
+        return refuse(no_store);
     }
-    ensure!(
-        !fs::metadata(path)
-            .map_err(io_error)?
-            .permissions()
-            .readonly(),
-        Io,
-        "this folder is read-only, so it is not replaced"
-    );
+    if fs::metadata(path)
+        .map_err(io_error)?
+        .permissions()
+        .readonly()
+    {
+        return refuse("this folder is read-only, so it is not replaced");
+    }
     let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let entries = entries.map_err(io_error)?;
     if entries.is_empty() {
         return Ok(false);
     }
     if !is_store(path) {
-        return Err(no_store());
+        return refuse(no_store);
     }
-    ensure!(
-        force,
-        Io,
-        "a store exists here already: choose another name, or replace it with --force"
-    );
+    if !options.force {
+        let force = options.spelling.on(Force);
+        return refuse(&format!(
+            "a store exists here already: choose another name, or replace it with {force}"
+        ));
+    }
     // A damaged store has no list of its files, but may be replaced too.
     let manifest = Manifest::read(path).ok();
     let listed: Option<HashSet<&str>> = manifest
@@ -135,23 +144,25 @@ fn is_replaced(path: &Path, force: bool) -> Result<bool> {
         let name = entry.file_name();
         let is_listed = |name| listed.as_ref().is_none_or(|listed| listed.contains(name));
         let is_own = |name| name == manifest::FILE || is_array_name(name) && is_listed(name);
-        ensure!(
-            name.to_str().is_some_and(is_own) && !entry.path().is_dir(),
-            Io,
-            "the store's folder also holds {name:?}, which replacing it would lose: move that \
-             out, or choose another name"
-        );
+        if !name.to_str().is_some_and(is_own) || entry.path().is_dir() {
+            return refuse(&format!(
+                "the store's folder also holds {name:?}, which replacing it would lose: move that \
+                 out, or choose another name"
+            ));
+        }
     }
     Ok(true)
 }
 
-/// Makes `folder` with a held lock and an empty folder for the store. Until the lock is held,
-/// another writer may take it for a leftover: `AlreadyExists` then has another name tried.
+/// Creates `folder`, with a locked file and an empty folder for the store in it. Until the lock is
+/// held, another writer may remove the folder as a leftover. This then returns `AlreadyExists`,
+/// which makes `tempfile` try another name.
 fn create_locked(folder: &Path) -> io::Result<File> {
     fs::create_dir(folder)?;
     let fill = || {
         let lock = File::create_new(folder.join(LOCK))?;
-        // Where the file system has no locks, nobody else gets this one either.
+        // On a file system without locks, other writers cannot lock the file either, so they leave
+        // the folder alone.
         let is_taken = matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
         if is_taken || !folder.join(LOCK).exists() {
             return Err(ErrorKind::NotFound.into());
@@ -181,13 +192,13 @@ fn remove_leftovers(parent: &Path) {
         {
             Ok(lock) if lock.try_lock().is_ok() => remove(&folder, Some(lock)),
             Ok(_) => {}
-            // The lock comes first and goes last, so a folder without one is empty.
+            // The lock file is created first and removed last, so a folder without one is empty.
             Err(_) => drop(fs::remove_dir(&folder)),
         }
     }
 }
 
-/// Removes an aside folder as far as it can. What stays is tried again by the next writer.
+/// Removes as much of a staging folder as it can. The next writer tries again to remove the rest.
 fn remove(folder: &Path, lock: Option<File>) {
     let stores = [NEW, OLD].map(|name| folder.join(name));
     let mut is_empty = true;
@@ -226,13 +237,14 @@ fn exchange(one: &Path, other: &Path) -> io::Result<()> {
     }
 }
 
-/// Between the steps there is no store at `destination`.
+/// Replaces `destination` by two renames, where [`exchange`] is not supported. Between them there
+/// is no store at `destination`.
 fn replace_in_two_steps(new: &Path, destination: &Path, old: &Path) -> io::Result<()> {
     fs::rename(destination, old)?;
     fs::rename(new, destination).inspect_err(|_| drop(fs::rename(old, destination)))
 }
 
-/// Puts a folder's list of files on the disk. Windows has no call for that.
+/// Syncs a folder's entries to disk. Windows has no call for that.
 fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) {
         File::open(folder)?.sync_all()

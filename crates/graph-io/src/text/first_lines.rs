@@ -5,24 +5,23 @@ use std::io::Read;
 
 use graph_core::{Result, error};
 
-use super::lines::{Line, Lines};
 use super::matrix_market::is_banner;
-use super::quoted;
-use super::row::{Cells, Dialect, Row, Separator, is_comment, is_empty};
 use crate::edges::{Columns, IdCell};
+use crate::errors::quoted;
+use crate::header::MAX_HEADING_LINES;
+use crate::lines::{Line, Lines};
+use crate::row::{Cells, Dialect, Row, Separator, is_comment, is_empty};
 
-/// The lines of a title and a header.
-pub const MAX_HEADING_LINES: usize = 20;
-const HEAD_LINES: usize = 100;
+const MAX_FIRST_LINES: usize = 100;
 
-pub enum Head {
-    /// Of a Matrix Market file, whose other lines are still unread.
+pub enum FirstLines {
+    /// The banner of a Matrix Market file, whose other lines are still unread.
     Banner(Line),
-    /// The lines that are not empty, comments among them.
+    /// The first lines of an edge list that are not empty, including comments.
     Lines(Vec<Line>),
 }
 
-impl Head {
+impl FirstLines {
     pub fn read(lines: &mut Lines<impl Read>, skip_rows: usize) -> Result<Self> {
         let (mut head, mut has_rows) = (Vec::new(), false);
         while let Some(line) = lines.next_line()? {
@@ -34,7 +33,7 @@ impl Head {
                 continue;
             }
             refuse_binary(&line)?;
-            // Excel's note of its separator.
+            // Excel may name its separator in a first line such as `sep=;`.
             if !has_rows && text.len() == 5 && text.starts_with(b"sep=") {
                 continue;
             }
@@ -42,7 +41,7 @@ impl Head {
             head.push(line);
             if !has_rows && head.len() > MAX_HEADING_LINES {
                 head.remove(0);
-            } else if head.len() == HEAD_LINES {
+            } else if head.len() == MAX_FIRST_LINES {
                 break;
             }
         }
@@ -54,7 +53,7 @@ pub fn refuse_binary(line: &Line) -> Result<()> {
     if line.text.iter().all(|&byte| byte >= b'\t') {
         return Ok(());
     }
-    Err(line.number.has(error!(
+    Err(line.number.locate(error!(
         Format,
         "{} is not text, and not the start of another known format. Unpack any archive but gzip and \
          .npz first. Pickles are never loaded",
@@ -69,8 +68,8 @@ pub fn has_integer_ids(row: Row, columns: &Columns) -> bool {
     })
 }
 
-/// The separator that gives most of these lines numeric ids, or else the first that gives them
-/// enough cells. The last line counts for much, since a title may outnumber the rows.
+/// Chooses the separator that gives numeric ids on the most lines. If none does, it chooses the
+/// first that splits the lines into at least two cells.
 pub fn separator(lines: &[&Line], columns: &Columns) -> Separator {
     let is_numeric = |row: Row| {
         has_integer_ids(row, columns) || has_integer_ids(row.after(row.indent()), columns)
@@ -80,14 +79,14 @@ pub fn separator(lines: &[&Line], columns: &Columns) -> Separator {
             separator,
             has_names: false,
         };
-        Some((separator, support(lines, dialect, is_numeric)?))
+        Some((separator, count_passing(lines, dialect, is_numeric)?))
     });
     if let Some((separator, _)) = scores.min_by_key(|&(_, count)| Reverse(count)) {
         return separator;
     }
     let is_wide = |row: Row| row.width() > row.indent() + 1;
     let splits = |&separator: &Separator| {
-        support(
+        count_passing(
             lines,
             Dialect {
                 separator,
@@ -103,11 +102,12 @@ pub fn separator(lines: &[&Line], columns: &Columns) -> Separator {
         .unwrap_or(Separator::Blanks)
 }
 
-/// How many of the lines pass `test`, if that is half of them or the last.
-fn support(lines: &[&Line], dialect: Dialect, test: impl Fn(Row) -> bool) -> Option<usize> {
+/// How many of the lines pass `test`, or `None` unless at least half of them or the last one do.
+/// The last line is enough, because a title may have more lines than the table.
+fn count_passing(lines: &[&Line], dialect: Dialect, test: impl Fn(Row) -> bool) -> Option<usize> {
     let mut cells = Cells::new();
     let mut passes = |line: &&&Line| {
-        // The commas in NetworkX's attributes separate nothing.
+        // NetworkX writes a dict of attributes after an edge, whose commas are not separators.
         let end = memchr::memmem::find(&line.text, b" {'").unwrap_or(line.text.len());
         dialect
             .split(&line.text[..end], &mut cells)
