@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::host::HostMemory;
 use crate::{
-    Backend, Buffer, Cores, DType, Element, Id, List, Loan, Location, MemoryOps, Queue, Reading, Result,
-    check, ensure, error,
+    Backend, Buffer, Cores, DType, Element, Id, List, Loan, Location, MemoryOps, Queue, Reading,
+    Result, check, ensure, error,
 };
 
 /// A table of features or labels: rows of equal width, one after another, of any element type.

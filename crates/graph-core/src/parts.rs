@@ -57,6 +57,8 @@ pub struct RelationParts<I: Id> {
     pub consecutive_ids: bool,
     /// Whether the edges are a file's, followed by the reverse of each that is not a self-loop.
     pub undirected: bool,
+    /// Whether its mask, and whether its times, came from its reverse and are replaced with the reverse's.
+    pub inherited: [bool; 2],
     pub weights: Option<Reals>,
     pub mask: Option<Buffer<bool>>,
     /// Each edge's type, and the number of types.

@@ -307,3 +307,9 @@ fn build<B: library::Backend, I: Id>(
     }
     builder.build()
 }
+
+/// The position of `name` among the `names` of one `kind` of thing. No name means the only one.
+#[pyfunction]
+pub fn number_of(kind: &str, names: Vec<String>, name: Option<&str>) -> PyResult<usize> {
+    graph_ops::number_of(kind, names.iter().map(String::as_str), name).map_err(exception)
+}

@@ -13,6 +13,7 @@ mod loader;
 mod matrix;
 mod ops;
 mod sampler;
+mod seeds;
 mod times;
 
 /// The private half of graph_sampling.
@@ -24,7 +25,7 @@ mod _native {
         backend::Backend,
         batch::Batch,
         files::{IdTable, read_graph, read_seeds, write_store},
-        graph::Graph,
+        graph::{Graph, number_of},
         loader::{Epoch, Loader},
         matrix::Matrix,
         ops::graphs::{GraphBatch, check_graph, to_block},

@@ -5,17 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 use std::time::Duration;
 
-use graph_core::ensure;
-use graph_sampling::{
-    self as library, Backend, Exclude, Id, LinkSeeds, Negatives, NeighborSampler, NodeSeeds,
-    Result, Share,
-};
+use graph_sampling::{self as library, Backend, Id, NeighborSampler, Result, Share};
 use pyo3::prelude::*;
 
-use crate::array::Array;
 use crate::batch::Batch;
 use crate::call::{LONG, exception, run, spawn, wait};
-use crate::times::GivenTimes;
+use crate::seeds::{NodesOrLinks, SeedOptions};
 
 /// How long dropping an epoch waits for its workers, which finish the batches that they are on.
 const PATIENCE: Duration = Duration::from_millis(250);
@@ -23,12 +18,7 @@ const PATIENCE: Duration = Duration::from_millis(250);
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct LoaderOptions {
-    seeds: Seeds,
-    /// For seed nodes: relations, each with edge ids.
-    #[pyo3(default)]
-    exclude_edges: Vec<(String, Array)>,
-    cutoffs: Option<GivenTimes>,
-    labels: Option<Array>,
+    seeds: SeedOptions,
     batch_size: usize,
     shuffle: bool,
     drop_last: bool,
@@ -39,56 +29,11 @@ pub struct LoaderOptions {
     prefetch: usize,
 }
 
-#[derive(FromPyObject)]
-#[expect(clippy::large_enum_variant, reason = "there is one for each loader")]
-enum Seeds {
-    Plain(Array),
-    Typed(Vec<(String, Array)>),
-    Links(Links),
-}
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Links {
-    /// Edge ids, or sources and destinations.
-    targets: (Array, Option<Array>),
-    relation: Option<String>,
-    reverse_relation: Option<String>,
-    /// How many there are, the weights of both ends, and whether they are filtered.
-    negatives: Option<(Amount, Option<Array>, Option<Array>, bool)>,
-    exclude: Option<String>,
-}
-
-#[derive(Clone, Copy, FromPyObject)]
-enum Amount {
-    PerLink(usize),
-    Ratio(f64),
-}
-
 impl LoaderOptions {
     pub fn build<B: Backend, I: Id>(&self, sampler: &NeighborSampler<B, I>) -> Result<Loader> {
-        macro_rules! annotated {
-            ($seeds:expr) => {{
-                let mut seeds = $seeds;
-                if let Some(cutoffs) = &self.cutoffs {
-                    seeds = seeds.checked_cutoffs(cutoffs.checked("cutoffs"));
-                }
-                match &self.labels {
-                    Some(labels) => seeds.labels(labels.table()?),
-                    None => seeds,
-                }
-            }};
-        }
-        let node_loader = |mut seeds: NodeSeeds<I>| {
-            for (relation, edges) in &self.exclude_edges {
-                seeds = seeds.exclude_edges(relation, edges.trusted::<u64>()?);
-            }
-            sampler.node_loader(annotated!(seeds))
-        };
-        let loader = match &self.seeds {
-            Seeds::Plain(ids) => node_loader(NodeSeeds::new(ids.trusted()?)),
-            Seeds::Typed(lists) => node_loader(typed_seeds(lists)?),
-            Seeds::Links(links) => sampler.link_loader(annotated!(links.seeds()?)),
+        let loader = match self.seeds.build()? {
+            NodesOrLinks::Nodes(nodes) => sampler.node_loader(nodes),
+            NodesOrLinks::Links(links) => sampler.link_loader(links),
         }?;
         let share = if self.exact {
             Share::Exact
@@ -104,52 +49,9 @@ impl LoaderOptions {
         if let Some(workers) = self.workers {
             loader = loader.workers(workers);
         }
-        // An epoch's end has no workers to start, but reports options that mean nothing.
+        // Resuming at an epoch's end starts no workers, but it reports invalid options.
         loader.resume(0, loader.num_batches()).next().transpose()?;
         Ok(Loader(Arc::new(loader)))
-    }
-}
-
-fn typed_seeds<I: Id>(lists: &[(String, Array)]) -> Result<NodeSeeds<I>> {
-    ensure!(!lists.is_empty(), BadOption, "seeds names no node type");
-    let first = NodeSeeds::of_type(&lists[0].0, lists[0].1.trusted()?);
-    let mut rest = lists[1..].iter();
-    rest.try_fold(first, |seeds, (name, ids)| {
-        Ok(seeds.and(name, ids.trusted()?))
-    })
-}
-
-impl Links {
-    fn seeds<I: Id>(&self) -> Result<LinkSeeds<I>> {
-        let mut links = match &self.targets {
-            (edges, None) => LinkSeeds::edges(edges.trusted()?),
-            (src, Some(dst)) => LinkSeeds::pairs(src.trusted()?, dst.trusted()?),
-        };
-        if let Some(name) = &self.relation {
-            links = links.relation(name);
-        }
-        if let Some(name) = &self.reverse_relation {
-            links = links.reverse_relation(name);
-        }
-        if let Some((amount, src_weights, dst_weights, filtered)) = &self.negatives {
-            let mut negatives = match *amount {
-                Amount::Ratio(ratio) => Negatives::binary(ratio),
-                Amount::PerLink(per_link) => Negatives::triplet(per_link),
-            };
-            if let Some(weights) = src_weights {
-                negatives = negatives.src_weights(&weights.trusted::<f64>()?.to_host()?);
-            }
-            if let Some(weights) = dst_weights {
-                negatives = negatives.dst_weights(&weights.trusted::<f64>()?.to_host()?);
-            }
-            links = links.negatives(negatives.filtered(*filtered));
-        }
-        Ok(match self.exclude.as_deref() {
-            None => links,
-            Some("targets") => links.exclude(Exclude::Targets),
-            Some("targets_and_reverses") => links.exclude(Exclude::TargetsAndReverses),
-            Some(_) => links.exclude(Exclude::Nothing),
-        })
     }
 }
 

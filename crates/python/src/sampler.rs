@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use graph_core::Cores;
+use graph_ops::BatchId;
 use graph_sampling::{Backend, Fanout, Graph, Id, NeighborSampler, Result, Subgraph, Temporal};
 use pyo3::prelude::*;
 
-use crate::array::Array;
 use crate::batch::Batch;
 use crate::call::{LONG, run};
 use crate::loader::{Loader, LoaderOptions};
+use crate::seeds::{NodesOrLinks, SeedOptions};
 use crate::times::Duration;
 
 #[pyclass(frozen, module = "graph_sampling._native")]
@@ -100,13 +102,16 @@ impl SamplerOptions {
 }
 
 trait AnySampler: Send + Sync {
-    fn sample(&self, seeds: &Array, epoch: u64, batch: u64) -> Result<Batch>;
+    fn sample(&self, seeds: &SeedOptions, at: BatchId, cores: Cores) -> Result<Batch>;
     fn loader(&self, options: &LoaderOptions) -> Result<Loader>;
 }
 
 impl<B: Backend, I: Id> AnySampler for NeighborSampler<B, I> {
-    fn sample(&self, seeds: &Array, epoch: u64, batch: u64) -> Result<Batch> {
-        let sampled = self.sample_at(&seeds.trusted()?.to_host()?, epoch, batch);
+    fn sample(&self, seeds: &SeedOptions, at: BatchId, cores: Cores) -> Result<Batch> {
+        let sampled = match seeds.build()? {
+            NodesOrLinks::Nodes(nodes) => self.sample_nodes_on(nodes, at, cores),
+            NodesOrLinks::Links(links) => self.sample_links_on(links, at, cores),
+        };
         sampled.map(Batch::from)
     }
 
@@ -117,12 +122,20 @@ impl<B: Backend, I: Id> AnySampler for NeighborSampler<B, I> {
 
 #[pymethods]
 impl Sampler {
-    fn sample(&self, py: Python<'_>, seeds: Array, epoch: u64, batch: u64) -> PyResult<Batch> {
-        let (sampler, size) = (
-            self.typed.clone(),
-            seeds.len().saturating_mul(self.per_seed),
-        );
-        run(py, size, move || sampler.sample(&seeds, epoch, batch))
+    fn sample(
+        &self,
+        py: Python<'_>,
+        seeds: SeedOptions,
+        epoch: u64,
+        batch: u64,
+        one_thread: bool,
+    ) -> PyResult<Batch> {
+        let (sampler, at) = (Arc::clone(&self.typed), BatchId { epoch, batch });
+        let cores = if one_thread { Cores::One } else { Cores::All };
+        let size = seeds
+            .plain_len()
+            .map_or(LONG, |len| len.saturating_mul(self.per_seed));
+        run(py, size, move || sampler.sample(&seeds, at, cores))
     }
 
     fn loader(&self, py: Python<'_>, options: LoaderOptions) -> PyResult<Loader> {

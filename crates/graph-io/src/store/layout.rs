@@ -33,6 +33,11 @@ pub fn lay_out<I: Id>(
     for (number, edges) in parts.relations.iter().enumerate() {
         layout.prefix = format!("relation-{number}");
         extra.undirected.extend(edges.undirected.then_some(number));
+        let [mask, times] = edges
+            .inherited
+            .map(|is_inherited| is_inherited.then_some(number));
+        extra.mask_from_reverse.extend(mask);
+        extra.times_from_reverse.extend(times);
         relations.push(layout.relation(edges, &mut tables.edge_types)?);
     }
     for (kind, left) in [

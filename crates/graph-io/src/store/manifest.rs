@@ -49,12 +49,23 @@ pub struct Extra {
     /// The positions of the relations that were read as undirected.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub undirected: BTreeSet<usize>,
+    /// The positions of the relations whose mask was attached to their reverse.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub mask_from_reverse: BTreeSet<usize>,
+    /// The positions of the relations whose times were attached to their reverse.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub times_from_reverse: BTreeSet<usize>,
     /// The digits of the significand of the narrower float type that the times were given in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_digits: Option<u32>,
 }
 
 impl Extra {
+    /// Whether a relation's mask, and whether its times, came from its reverse.
+    pub fn inherited(&self, relation: usize) -> [bool; 2] {
+        [&self.mask_from_reverse, &self.times_from_reverse].map(|set| set.contains(&relation))
+    }
+
     fn is_empty(&self) -> bool {
         *self == Self::default()
     }

@@ -177,6 +177,7 @@ impl Store {
                 .transpose()?,
             consecutive_ids: edges.consecutive_edge_ids,
             undirected: self.manifest.extra.undirected.contains(&number),
+            inherited: self.manifest.extra.inherited(number),
             weights: weights.transpose()?,
             mask: edges.mask.as_deref().map(|it| self.list(it)).transpose()?,
             edge_types: edge_types.transpose()?,

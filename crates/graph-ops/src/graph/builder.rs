@@ -7,6 +7,7 @@ use graph_core::{Backend, Buffer, Cores, Csr, Id, MemoryOps, Queue, Result, chec
 
 use super::node_type::NodeType;
 use super::relation::Relation;
+use super::reverses::ReverseIds;
 use super::sparse::SparseRows;
 use super::topology::Topology;
 use super::{Graph, within};
@@ -116,6 +117,7 @@ impl<B: Backend, I: Id> GraphBuilder<B, I> {
             node_types: node_types.collect(),
             relations: relations.into_iter().map(Arc::new).collect(),
             clock: None,
+            reverse_ids: ReverseIds::default(),
         })
     }
 }

@@ -10,7 +10,7 @@ use super::Graph;
 pub fn fingerprint<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<u64> {
     let mut key = Key::ZERO;
     for nodes in &graph.node_types {
-        key = key.at(nodes.count as u64);
+        key = key.at_list([nodes.count as u64, nodes.inferred_count.into()]);
         key = mix(key, nodes.times.as_ref().map(|times| &times.keys))?;
     }
     for relation in &graph.relations {
@@ -23,6 +23,7 @@ pub fn fingerprint<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<u64> {
             sum = sum.wrapping_add(key.at(id).at(src).at(dst).bits());
         })?;
         key = key.at_list([relation.src_type as u64, relation.dst_type as u64, sum]);
+        key = key.at(relation.undirected.into());
         key = mix(key, attributes.mask.as_ref())?;
         key = mix(key, attributes.times.as_ref())?;
         key = mix(key, attributes.labels.as_ref().map(|types| &types.values))?;

@@ -30,15 +30,7 @@ impl<I: Id> Relation<I> {
             Listed::All => None,
             Listed::Eligible => self.own_times_of_eligible(queue)?,
         };
-        let positions = match &times {
-            Some(times) => {
-                let by_time = queue.sort_groups(&offsets, times)?;
-                let columns = queue.gather(columns, &by_time)?;
-                let by_source = queue.sort_groups(&offsets, &columns)?;
-                queue.gather(&by_time, &by_source)?
-            }
-            None => queue.sort_groups(&offsets, columns)?,
-        };
+        let positions = by_source(queue, &offsets, columns, times.as_ref())?;
         let times = times
             .map(|times| queue.gather(&times, &positions))
             .transpose()?;
@@ -105,4 +97,20 @@ impl<I: Id> Relation<I> {
         })?;
         Ok(Some(Arc::clone(self.twins.get_or_init(|| Arc::new(twins)))))
     }
+}
+
+/// The storage positions of each row, ordered by source and then by any `times`.
+pub(super) fn by_source<I: Id>(
+    queue: &mut impl Queue,
+    offsets: &Buffer<u64>,
+    sources: &Buffer<I>,
+    times: Option<&Buffer<u64>>,
+) -> Result<Buffer<u64>> {
+    let Some(times) = times else {
+        return queue.sort_groups(offsets, sources);
+    };
+    let by_time = queue.sort_groups(offsets, times)?;
+    let sources = queue.gather(sources, &by_time)?;
+    let by_source = queue.sort_groups(offsets, &sources)?;
+    queue.gather(&by_time, &by_source)
 }

@@ -58,6 +58,7 @@ pub struct Graph<B: Backend, I: Id> {
     pub(crate) relations: Vec<Arc<Relation<I>>>,
     /// That of all its times together, if it has any.
     pub(crate) clock: Option<Clock>,
+    reverse_ids: reverses::ReverseIds,
 }
 
 impl<B: Backend, I: Id> Graph<B, I> {

@@ -9,6 +9,7 @@ use graph_core::{
 };
 
 use super::builder::check_names;
+use super::reverses::ReverseIds;
 use super::sparse::SparseRows;
 use super::topology::Topology;
 use super::{Graph, NodeType, Relation, within};
@@ -43,6 +44,7 @@ pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>>
             edge_ids: csr.edge_ids().cloned(),
             consecutive_ids: relation.consecutive_ids,
             undirected: relation.undirected,
+            inherited: relation.inherited,
             weights: attributes.weights.clone(),
             mask: mask.map(|mask| Vec::from_iter(mask.iter().map(|&byte| byte != 0)).into()),
             edge_types: labels.map(|labels| (labels.values, labels.count)),
@@ -97,6 +99,7 @@ pub fn from_parts<B: Backend, I: Id>(backend: &B, parts: &GraphParts<I>) -> Resu
         node_types: assembly.node_types,
         relations,
         clock: None,
+        reverse_ids: ReverseIds::default(),
     };
     graph.with_one_scale()
 }
@@ -169,7 +172,7 @@ impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
         let name = Arc::clone(&parts.name);
         let mut relation = Relation::new(self.queue, name, types, topology, sparse_rows)?;
         (relation.reverse, relation.features) = (parts.reverse, parts.features.clone());
-        relation.undirected = parts.undirected;
+        (relation.undirected, relation.inherited) = (parts.undirected, parts.inherited);
         if !attributes.is_empty() {
             relation.set_attributes(self.queue, attributes)?;
         }

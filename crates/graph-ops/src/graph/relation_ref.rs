@@ -321,7 +321,8 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
             if has_own || reverse.reverse.is_some() {
                 continue;
             }
-            let counterparts = graph.counterparts(queue, [self.number, number])?;
+            let counterparts =
+                graph.counterparts(queue, [self.number, number], matches!(what, Hiding::Mask))?;
             let mut reverse = reverse.with(queue, |queue, _, attributes| {
                 set(attributes, queue.gather(&values, &counterparts)?);
                 Ok(())
@@ -340,6 +341,8 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         change: impl FnOnce(&mut B::Queue, &Relation<I>) -> Result<Arc<Relation<I>>>,
     ) -> Result<Graph<B, I>> {
         let (mut graph, relation, edges) = (self.graph.clone(), self.relation(), self.num_edges());
+        // New times would match parallel edges to their reverses differently.
+        graph.reverse_ids = Arc::default();
         let changed = || {
             ensure!(
                 len <= edges || !relation.consecutive_ids,

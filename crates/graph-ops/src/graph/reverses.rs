@@ -1,8 +1,15 @@
 //! Relations that hold each other's edges turned round, although nobody said so.
 
-use graph_core::{ArrayOps, Backend, Buffer, Id, Key, Result, Tally};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Graph, Relation};
+use graph_core::{ArrayOps, Backend, Buffer, Id, Key, MemoryOps, Queue, Result, Tally};
+
+use super::indexes::by_source;
+use super::{Graph, Listed, Relation};
+
+/// What [`Graph::reverse_ids`] has computed so far, for each pair of relations.
+pub(super) type ReverseIds = Arc<Mutex<BTreeMap<[usize; 2], Buffer<u64>>>>;
 
 impl<B: Backend, I: Id> Graph<B, I> {
     /// The relations that hold exactly the edges of `relation` turned round, in any order and under
@@ -11,9 +18,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         let (forward, mut found) = (&self.relations[relation], Vec::new());
         let edges = forward.csr.num_entries();
         for (number, other) in self.relations.iter().enumerate() {
-            let could_be = (other.dst_type, other.src_type) == (forward.src_type, forward.dst_type)
-                && other.csr.num_entries() == edges
-                && edges > 0;
+            let could_be = other.leads_back(forward) && other.csr.num_entries() == edges;
             let is_built = forward.reverse == Some(number);
             if is_built || could_be && other.checksums()?[0] == forward.checksums()?[1] {
                 found.push(number);
@@ -22,24 +27,89 @@ impl<B: Backend, I: Id> Graph<B, I> {
         Ok(found)
     }
 
+    /// The other relations whose every edge is one of `relation` turned round, such as a reverse
+    /// from which repeated edges were dropped.
+    pub(crate) fn partial_reverses(
+        &self,
+        queue: &mut impl Queue,
+        relation: usize,
+    ) -> Result<Vec<usize>> {
+        let (forward, mut found) = (&self.relations[relation], Vec::new());
+        for (number, other) in self.relations.iter().enumerate() {
+            if number != relation && other.leads_back(forward) {
+                let (pairs, mut is_part) = (forward.pair_index(queue, Listed::All)?, true);
+                other.for_each_edge(|src, dst, _| {
+                    is_part = is_part && pairs.contains(I::with_bits(dst), I::with_bits(src));
+                })?;
+                found.extend(is_part.then_some(number));
+            }
+        }
+        Ok(found)
+    }
+
     /// For each storage position of `reverse`, the position in `forward` of the edge that it is the
-    /// reverse of. Parallel edges are matched in the order in which they are stored.
+    /// reverse of. Parallel edges are matched in the order in which they are stored, or `by_time` if
+    /// both relations have times.
     pub(super) fn counterparts(
         &self,
         queue: &mut B::Queue,
         [forward, reverse]: [usize; 2],
+        by_time: bool,
     ) -> Result<Buffer<u64>> {
-        let num_sources = self.node_types[self.relations[forward].src_type].count;
-        let (forward, reverse) = (&self.relations[forward].csr, &self.relations[reverse].csr);
+        let [forward, reverse] = [forward, reverse].map(|number| &self.relations[number]);
+        let times = forward.attributes.times.as_ref();
+        let (forward_times, reverse_times) = times
+            .zip(reverse.attributes.times.as_ref())
+            .filter(|_| by_time)
+            .unzip();
+        let (csr, num_sources) = (&forward.csr, self.node_types[forward.src_type].count);
         // Both lists of positions are ordered by the forward edge's source, and then destination.
-        let there = queue.group(forward.columns(), num_sources, forward.columns(), None)?;
-        let back = queue.sort_groups(reverse.offsets(), reverse.columns())?;
+        let order = by_source(queue, csr.offsets(), csr.columns(), forward_times)?;
+        let sources = queue.gather(csr.columns(), &order)?;
+        let there = queue.group(&sources, num_sources, &sources, Some(&order))?;
+        let back = by_source(
+            queue,
+            reverse.csr.offsets(),
+            reverse.csr.columns(),
+            reverse_times,
+        )?;
         let ranks = queue.tally(&back, back.len(), Tally::First)?;
         queue.gather(&there.edge_ids, &ranks)
+    }
+
+    /// For each edge id of `forward`, the id of its counterpart in `reverse`, on the host.
+    pub(crate) fn reverse_ids(
+        &self,
+        queue: &mut B::Queue,
+        [forward, reverse]: [usize; 2],
+    ) -> Result<Buffer<u64>> {
+        let known = || {
+            self.reverse_ids
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        if let Some(ids) = known().get(&[forward, reverse]) {
+            return Ok(ids.clone());
+        }
+        let mut ids = self.counterparts(queue, [reverse, forward], true)?;
+        if let Some(by_position) = self.relations[reverse].csr.edge_ids() {
+            ids = queue.gather(by_position, &ids)?;
+        }
+        let ids = self.relations[forward].by_id(queue, &ids)?;
+        queue.wait()?;
+        let ids = ids.download()?;
+        known().insert([forward, reverse], ids.clone());
+        Ok(ids)
     }
 }
 
 impl<I: Id> Relation<I> {
+    /// Whether it has edges, and they join the node types of `forward` the other way.
+    fn leads_back(&self, forward: &Self) -> bool {
+        (self.dst_type, self.src_type) == (forward.src_type, forward.dst_type)
+            && self.csr.num_entries() > 0
+    }
+
     /// Sums of a 64-bit hash of each edge's ends, which no order of the edges changes.
     fn checksums(&self) -> Result<[u64; 2]> {
         if let Some(&sums) = self.checksums.get() {

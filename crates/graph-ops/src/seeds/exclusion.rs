@@ -95,7 +95,7 @@ impl Choice<'_> {
             relations.entry(own).or_default().own = true;
         }
         if exclude == Exclude::TargetsAndReverses {
-            let (reverses, is_symmetric) = self.reverses(graph, own)?;
+            let (reverses, is_symmetric) = self.reverses(queue, graph, own)?;
             for reverse in reverses {
                 let directions = relations.entry(reverse).or_default();
                 // The reverse of a symmetric relation also has a copy of the link itself.
@@ -132,6 +132,7 @@ impl Choice<'_> {
     /// The relations that may hold the links' reverses, and whether the links' own is symmetric.
     fn reverses<B: Backend, I: Id>(
         &self,
+        queue: &mut impl Queue,
         graph: &Graph<B, I>,
         own: usize,
     ) -> Result<(Vec<usize>, bool)> {
@@ -153,7 +154,11 @@ impl Choice<'_> {
             );
             reverses.push(named);
         }
-        if reverses.is_empty() || self.is_bidirectional {
+        let is_unknown = reverses.is_empty();
+        if is_unknown {
+            reverses = graph.partial_reverses(queue, own)?;
+        }
+        if is_unknown || self.is_bidirectional {
             reverses.extend(graph.reverse_of(own).ok());
         }
         // The default must work on a graph that has no reverses at all.

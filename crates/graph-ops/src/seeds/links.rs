@@ -62,8 +62,9 @@ impl<I: Id> LinkSeeds<I> {
     }
 
     /// Names a relation of your own in which [`Exclude::TargetsAndReverses`] looks for reverses.
-    /// It always looks in any relation that has exactly the links' relation's edges turned round,
-    /// and with neither, in the links' own relation if that stays within one node type.
+    /// It always looks in any relation that has exactly the links' relation's edges turned round.
+    /// With neither, it looks in any relation that has only some of those, and in the links' own
+    /// relation if that stays within one node type.
     #[must_use]
     pub fn reverse_relation(self, name: &str) -> Self {
         Self {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use graph_core::{Backend, Buffer, Cores, Features, Id, Result, ensure};
+use graph_core::{Backend, Buffer, Cores, Features, Id, Result, check, ensure};
 
 use super::{Annotations, Excluded, Inputs, Kind, Request, SeedRules, checked_ids};
 use crate::arrays::time::Times;
@@ -14,6 +14,7 @@ use crate::{Graph, Time};
 pub struct NodeSeeds<I: Id> {
     lists: Vec<(Option<String>, Buffer<I>)>,
     excluded: Vec<(String, Buffer<u64>)>,
+    alone: bool,
     annotations: Annotations,
 }
 
@@ -23,6 +24,7 @@ impl<I: Id> NodeSeeds<I> {
         Self {
             lists: vec![(None, seeds.into())],
             excluded: Vec::new(),
+            alone: false,
             annotations: Annotations::default(),
         }
     }
@@ -32,6 +34,7 @@ impl<I: Id> NodeSeeds<I> {
         Self {
             lists: Vec::new(),
             excluded: Vec::new(),
+            alone: false,
             annotations: Annotations::default(),
         }
         .and(node_type, seeds)
@@ -65,15 +68,21 @@ impl<I: Id> NodeSeeds<I> {
         self
     }
 
-    /// Adds edges of the named relation that no batch may sample, there or in its
-    /// [reverse](crate::GraphBuilder::reverse), nor their twins if the graph was read as undirected.
-    /// They use up no fanout, as with a
-    /// [mask](crate::Graph::with_mask), but cost time in proportion to their own number. The first
-    /// use may build an index of 8 bytes an edge, which the graph keeps.
+    /// Adds edges of the named relation that no batch may sample. As with a
+    /// [mask](crate::RelationRef::with_mask), their reverses and twins are hidden too, and they use
+    /// up no fanout. They cost time in proportion to their own number, but the first use may build
+    /// indexes of 8 bytes an edge, which the graph keeps.
     #[must_use]
     pub fn exclude_edges(mut self, relation: &str, edge_ids: impl Into<Buffer<u64>>) -> Self {
         self.excluded.push((relation.into(), edge_ids.into()));
         self
+    }
+
+    /// As [`RelationRef::alone`](crate::RelationRef::alone), for the excluded edges.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn alone(self, alone: bool) -> Self {
+        Self { alone, ..self }
     }
 
     pub(crate) fn checked<B: Backend>(
@@ -98,6 +107,16 @@ impl<I: Id> NodeSeeds<I> {
                 }
                 None => checked_ids("seeds", seeds, nodes.count, "nodes")?,
             };
+            // A mask that was made from a file's own nodes has no entries for the gaps in its ids.
+            let values = ids.host().iter().map(|id| id.bits());
+            if self.annotations.cutoffs.is_none()
+                && values.len() > 2
+                && values.clone().all(|id| id <= 1)
+                && let Some(exists) = graph.existing_nodes(node_type)?
+            {
+                let count = exists.host().iter().filter(|&&exists| exists).count();
+                check::not_a_mask("seeds", values, count, "nodes that the graph's edges name")?;
+            }
             lists.push(List {
                 node_type,
                 first: len,
@@ -118,12 +137,21 @@ impl<I: Id> NodeSeeds<I> {
             let edges = checked_ids("excluded edges", edges, relation.csr.num_entries(), "edges")
                 .map_err(|error| graph.in_relation(number, error))?;
             let queue = &mut graph.backend.queue(Cores::All)?;
-            for number in [number].into_iter().chain(relation.reverse) {
+            let mut hidden = vec![(number, edges.clone())];
+            hidden.extend(relation.reverse.map(|reverse| (reverse, edges.clone())));
+            if !self.alone && graph.relations.len() > 1 {
+                for reverse in graph.reverses_by_content(number)? {
+                    if reverse != number && Some(reverse) != relation.reverse {
+                        let ids = graph.reverse_ids(queue, [number, reverse])?;
+                        let ids = edges.host().iter().map(|&id| ids.host()[id as usize]);
+                        hidden.push((reverse, Vec::from_iter(ids).into()));
+                    }
+                }
+            }
+            for (number, edges) in hidden {
                 let index = graph.relations[number].id_index(queue)?;
-                let positions = edges
-                    .host()
-                    .iter()
-                    .flat_map(|&id| index.positions_hiding(id));
+                let ids = edges.host().iter();
+                let positions = ids.flat_map(|&id| index.positions_hiding(id));
                 excluded.entry(number).or_default().extend(positions);
             }
         }

@@ -11,6 +11,8 @@ on_every_backend!(
     earlier_edges_between_the_same_nodes_are_history,
     a_disjoint_link_hides_only_its_own_edges,
     a_relation_with_the_edges_turned_round_is_the_reverse,
+    parallel_edges_are_matched_to_their_reverses_by_time,
+    a_reverse_without_repeated_edges_hides_the_link_too,
     times_of_different_types_are_compared_exactly,
     floats_that_may_have_been_rounded_are_refused,
 );
@@ -112,6 +114,53 @@ fn a_relation_with_the_edges_turned_round_is_the_reverse<B: Backend>(backend: &B
         .unwrap();
     let sampler = all(&timed).temporal(Temporal::new()).unwrap();
     assert_eq!(seen(&sampler, link.cutoffs([5])), hidden);
+}
+
+/// Relations each way between one "a" and two "b", with these ids of "b".
+fn there_and_back<B: Backend>(backend: &B, there: &[u32], back: &[u32]) -> Graph<B, u32> {
+    Graph::builder(backend)
+        .node_type("a", 1)
+        .node_type("b", 2)
+        .relation(("a", "there", "b"), vec![0; there.len()], there)
+        .relation(("b", "back", "a"), back, vec![0; back.len()])
+        .build()
+        .unwrap()
+}
+
+fn parallel_edges_are_matched_to_their_reverses_by_time<B: Backend>(backend: &B) {
+    let mut graph = there_and_back(backend, &[0, 0, 1], &[1, 0, 0]);
+    let reverses_seen = |graph: &Graph<B, u32>, excluded: &[u64]| {
+        let seeds = NodeSeeds::of_type("a", [0]).exclude_edges("there", excluded);
+        let batch = NeighborSampler::new(graph, [Fanout::All]).sample_nodes(seeds, 0, 0);
+        let mut ids = host(batch.unwrap().relation("back").unwrap().edge_ids());
+        ids.sort_unstable();
+        ids
+    };
+    assert_eq!(reverses_seen(&graph, &[1]), [0, 1]);
+    for (name, times) in [("there", [1, 9, 5]), ("back", [5, 9, 1])] {
+        graph = graph
+            .relation(name)
+            .unwrap()
+            .with_edge_times(times)
+            .unwrap();
+    }
+    assert_eq!(reverses_seen(&graph, &[1]), [0, 2]);
+    let masked = graph
+        .relation("there")
+        .unwrap()
+        .with_mask([true, false, true]);
+    assert_eq!(reverses_seen(&masked.unwrap(), &[]), [0, 2]);
+}
+
+fn a_reverse_without_repeated_edges_hides_the_link_too<B: Backend>(backend: &B) {
+    let reverses_seen = |there: &[u32]| {
+        let sampler = NeighborSampler::new(&there_and_back(backend, there, &[0, 1]), [Fanout::All]);
+        let link = LinkSeeds::edges([0]).relation("there");
+        seen(&sampler, with_negatives(link)).remove(1)
+    };
+    assert_eq!(reverses_seen(&[0, 0, 1]), [1]);
+    // Here "back" has an edge that "there" lacks, so it is another relation.
+    assert_eq!(reverses_seen(&[0, 0, 0]), [0, 1]);
 }
 
 fn star<B: Backend>(backend: &B) -> Graph<B, u32> {

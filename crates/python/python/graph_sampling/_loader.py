@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from . import _native, _scalars
-from ._batch import LABELS, Batch
+from ._batch import Batch
+from ._seeds import Seeds
 from ._tables import Watch
 
 if TYPE_CHECKING:
@@ -27,8 +28,8 @@ class Loader:
     def __init__(self, sampler: "NeighborSampler", options: dict[str, Any]) -> None:
         """Not for users: see `NeighborSampler.loader`."""
         self._sampler, self._options = sampler, options
-        labels = options["labels"]
-        self._native = sampler._native.loader(options | {"labels": labels and labels.array})
+        self._seeds: Seeds = options["seeds"]
+        self._native = sampler._native.loader(options | {"seeds": self._seeds.native()})
 
     def epoch(self, epoch: int) -> "Epoch":
         """Starts the workers on an epoch.
@@ -43,18 +44,14 @@ class Loader:
         The earlier batches cost nothing. The two numbers are all the state there is: given the same
         graph, seeds and options, any process gets the batches of an unbroken run.
         """
-        watch = self._watch()
+        watch = self._seeds.watch(self._sampler.graph)
         return Epoch(self, self._native.resume(*_place(epoch, position)), watch)
 
     def batch(self, epoch: int, position: int) -> Batch:
         """Samples one batch of an epoch, without workers."""
-        watch = self._watch()
+        watch = self._seeds.watch(self._sampler.graph)
         native = self._native.batch(*_place(epoch, position))
         return Batch(native, self._sampler.graph, watch)._bring_up_to_date()
-
-    def _watch(self) -> Watch:
-        labels = self._options["labels"]
-        return Watch(self._sampler.graph._tables | ({LABELS: labels} if labels else {}))
 
     def __iter__(self) -> NoReturn:
         raise TypeError("a Loader has many epochs: iterate over loader.epoch(n), with n from 0")

@@ -21,6 +21,7 @@ __all__ = [
     "count_unique",
     "disjoint_union",
     "end_loans",
+    "number_of",
     "partition",
     "read_graph",
     "read_seeds",
@@ -115,7 +116,7 @@ class Graph:
 
 @final
 class Sampler:
-    def sample(self, seeds: Array, epoch: int, batch: int) -> Batch: ...
+    def sample(self, seeds: _Options, epoch: int, batch: int, one_thread: bool) -> Batch: ...
     def loader(self, options: _Options) -> Loader: ...
 
 @final
@@ -210,3 +211,4 @@ def to_block(
     src_nodes: Sequence[Array] | None,
     include_dst_in_src: bool,
 ) -> tuple[_Parts, list[list[Array]]]: ...
+def number_of(kind: str, names: Sequence[str], name: str | None) -> int: ...

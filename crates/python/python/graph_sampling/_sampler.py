@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
-from . import _inputs, _native, _scalars, _times
+from . import _scalars, _seeds
 from ._batch import Batch
 from ._graph import Graph
 from ._inputs import Input
 from ._loader import Loader
 from ._options import Negatives, Temporal
 from ._schema import RelationName
-from ._tables import Table, Watch
+from ._seeds import Seeds
 
 Fanouts: TypeAlias = Iterable[int] | Iterable[Iterable[int]]
 
@@ -87,21 +87,25 @@ class NeighborSampler:
         """The graph that it samples."""
         return self._graph
 
-    def sample(self, seeds: Input, *, epoch: int = 0, batch: int = 0) -> Batch:
-        """Samples what a loader would give for these seed nodes as number `batch` of `epoch`.
+    def sample(
+        self,
+        seeds: Input | Mapping[str, Input],
+        *,
+        exclude_edges: Input | Mapping[Any, Input] | None = None,
+        cutoffs: Input | None = None,
+        labels: Input | None = None,
+        epoch: int = 0,
+        batch: int = 0,
+    ) -> Batch:
+        """Samples what a `loader` would give for these seed nodes as number `batch` of `epoch`.
 
-        Other seeds get other draws. The same arguments get the same again, so a training loop
-        should use a `loader`. For seeds with types or cut-offs, and for links, use `Loader.batch`.
+        The other arguments are those of `loader`, and no seeds give an empty batch. The same
+        arguments get the same draws again, so a training loop should use a loader.
         """
-        if isinstance(seeds, Mapping) or len(self._graph.node_types) > 1:
-            raise ValueError(
-                "seeds with node types must be named in a loader: "
-                "loader({name: ids}, batch_size=len(ids)).batch(epoch, 0)"
-            )
-        ids = self._seeds(seeds, None)
-        place = _scalars.word(epoch, "epoch"), _scalars.word(batch, "batch")
-        watch = Watch(self._graph._tables)
-        return Batch(self._native.sample(ids, *place), self._graph, watch)._bring_up_to_date()
+        nodes = _seeds.nodes(
+            self._graph, seeds, exclude_edges=exclude_edges, cutoffs=cutoffs, labels=labels
+        )
+        return self._sample(nodes, epoch, batch)
 
     def loader(
         self,
@@ -140,21 +144,12 @@ class NeighborSampler:
                 on a GPU. It never changes a batch.
             prefetch: How many batches each worker may be ahead. It never changes a batch.
         """
-        lists: Any
-        if isinstance(seeds, Mapping):
-            names = [_scalars.instance(name, str, "the name of a node type") for name in seeds]
-            lists = [(name, self._seeds(seeds[name], name, cutoffs)) for name in names]
-        else:
-            lists = self._seeds(seeds, None, cutoffs)
-        schedule = _schedule(batch_size, shuffle, drop_last, rank, world_size, share)
-        if exclude_edges is not None:
-            given: Any = exclude_edges
-            named = given if isinstance(given, Mapping) else {None: given}
-            schedule["exclude_edges"] = [
-                (self._graph.relation(name).name, self._edges(ids, "exclude_edges", name))
-                for name, ids in named.items()
-            ]
-        return self._loader(lists, cutoffs, labels, schedule, workers, prefetch)
+        nodes = _seeds.nodes(
+            self._graph, seeds, exclude_edges=exclude_edges, cutoffs=cutoffs, labels=labels
+        )
+        return self._loader(
+            nodes, batch_size, shuffle, drop_last, rank, world_size, share, workers, prefetch
+        )
 
     def link_loader(
         self,
@@ -201,62 +196,51 @@ class NeighborSampler:
         >>> pairs.num_positive, len(pairs.src)
         (2, 8)
         """
-        if (pairs is None) == (edges is None):
-            raise TypeError("give either pairs or edges")
-        targets: tuple[_native.Array | None, ...]
-        if pairs is None:
-            targets = self._edges(edges, "edges", relation), None
-        elif isinstance(pairs, list) and any(isinstance(pair, tuple) for pair in pairs):
-            raise TypeError("pairs must be (sources, destinations), not a list of single pairs")
-        else:
-            ends = zip(_inputs.two_rows(pairs, "pairs"), ("sources", "destinations"), strict=True)
-            targets = tuple(_inputs.ids(ids, name, self._graph.id_dtype) for ids, name in ends)
-        negatives = _scalars.optional(negatives, Negatives, "negatives")
-        choices = "nothing", "targets", "targets_and_reverses"
-        links = {
-            "targets": targets,
-            "relation": self._name_of(relation),
-            "reverse_relation": self._name_of(reverse_relation),
-            "negatives": negatives and negatives._checked(),
-            "exclude": None if exclude is None else _scalars.choice(exclude, "exclude", *choices),
-        }
-        schedule = _schedule(batch_size, shuffle, drop_last, rank, world_size, share)
-        return self._loader(links, cutoffs, labels, schedule, workers, prefetch)
+        links = _seeds.links(
+            self._graph,
+            pairs,
+            edges=edges,
+            relation=relation,
+            reverse_relation=reverse_relation,
+            negatives=negatives,
+            exclude=exclude,
+            cutoffs=cutoffs,
+            labels=labels,
+        )
+        return self._loader(
+            links, batch_size, shuffle, drop_last, rank, world_size, share, workers, prefetch
+        )
 
-    def _seeds(self, seeds: Any, node_type: str | None, cutoffs: Any = None) -> _native.Array:
-        name = "seeds" if node_type is None else f"seeds[{node_type!r}]"
-        ids = _inputs.ids(seeds, name, self._graph.id_dtype)
-        # With cut-offs, a few nodes may well be listed again and again.
-        if cutoffs is None:
-            ids.refuse_mask(name, self._graph.node_type(node_type).num_nodes, "nodes")
-        return ids
-
-    def _edges(self, edges: Any, name: str, relation: RelationName | None) -> _native.Array:
-        ids = _inputs.ids(edges, name, "uint64")
-        ids.refuse_mask(name, self._graph.relation(relation).num_edges, "edges")
-        return ids
-
-    def _name_of(self, relation: RelationName | None) -> str | None:
-        return None if relation is None else self._graph.relation(relation).name
+    def _sample(self, seeds: Seeds, epoch: int, batch: int, *, one_thread: bool = False) -> Batch:
+        place = _scalars.word(epoch, "epoch"), _scalars.word(batch, "batch")
+        watch = seeds.watch(self._graph)
+        native = self._native.sample(seeds.native(), *place, one_thread)
+        return Batch(native, self._graph, watch)._bring_up_to_date()
 
     def _loader(
         self,
-        seeds: Any,
-        cutoffs: Any,
-        labels: Any,
-        schedule: dict[str, Any],
-        workers: int | None,
-        prefetch: int,
+        seeds: Seeds,
+        batch_size: int,
+        shuffle: bool = False,
+        drop_last: bool = False,
+        rank: int = 0,
+        world_size: int = 1,
+        share: str = "padded",
+        workers: int | None = None,
+        prefetch: int = 2,
     ) -> Loader:
-        device = self._graph._device
         options = {
             "seeds": seeds,
-            "cutoffs": None if cutoffs is None else _times.checked(cutoffs, "cutoffs"),
-            "labels": None if labels is None else Table(labels, "labels", device),
-            "workers": None if workers is None else _scalars.integer(workers, "workers", 1, 4096),
+            "batch_size": _scalars.integer(batch_size, "batch_size"),
+            "shuffle": _scalars.flag(shuffle, "shuffle"),
+            "drop_last": _scalars.flag(drop_last, "drop_last"),
+            "rank": _scalars.integer(rank, "rank"),
+            "world_size": _scalars.integer(world_size, "world_size"),
+            "exact": _scalars.choice(share, "share", "padded", "exact") == "exact",
+            "workers": None if workers is None else _scalars.integer(workers, "workers", 1),
             "prefetch": _scalars.integer(prefetch, "prefetch", 1),
         }
-        return Loader(self, options | schedule)
+        return Loader(self, options)
 
     def __getstate__(self) -> tuple[Graph, dict[str, Any]]:
         return self._graph, self._options
@@ -274,16 +258,3 @@ def _fanouts(fanouts: Any, name: str) -> list[int] | list[list[int]]:
     if any(map(_scalars.is_list, hops)):
         return [_scalars.integers(hop, f"{name}[{at}]", least=-1) for at, hop in enumerate(hops)]
     return _scalars.integers(hops, name, least=-1)
-
-
-def _schedule(
-    batch_size: int, shuffle: bool, drop_last: bool, rank: int, world_size: int, share: str
-) -> dict[str, Any]:
-    return {
-        "batch_size": _scalars.integer(batch_size, "batch_size"),
-        "shuffle": _scalars.flag(shuffle, "shuffle"),
-        "drop_last": _scalars.flag(drop_last, "drop_last"),
-        "rank": _scalars.integer(rank, "rank"),
-        "world_size": _scalars.integer(world_size, "world_size"),
-        "exact": _scalars.choice(share, "share", "padded", "exact") == "exact",
-    }

@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from . import _native
+
 T = TypeVar("T")
 Init = TypeVar("Init", bound=Callable[..., None])
 
@@ -99,13 +101,9 @@ def integers(values: Any, name: str, count: int | None = None, least: int = 0) -
 
 def named(found: Mapping[str, T], name: Any, kind: str) -> T:
     """The `kind` of thing with this name, or without a name the only one."""
-    if name is None:
-        if len(found) != 1:
-            raise ValueError(f"the graph has {len(found)} {kind}s, so one must be named")
-        return next(iter(found.values()))
-    if instance(name, str, f"the name of a {kind}") not in found:
-        raise ValueError(f"there is no {kind} {name!r}, only {some(list(found))}")
-    return found[name]
+    if optional(name, str, f"the name of a {kind}") in found:
+        return found[name]
+    return list(found.values())[_native.number_of(kind, list(found), name)]
 
 
 def some(names: list[Any]) -> str:

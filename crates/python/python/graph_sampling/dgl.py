@@ -8,7 +8,7 @@ import dgl
 import torch
 from torch import Tensor
 
-from . import _sampler, _scalars
+from . import _sampler, _scalars, _seeds
 from ._batch import Batch, Block
 from ._graph import Graph
 from ._schema import PLAIN, Triple
@@ -160,17 +160,12 @@ class NeighborSampler(dgl.dataloading.BlockSampler):  # type: ignore[misc]
         if exclude_eids is not None:
             by_type = _by_type(exclude_eids, g.canonical_etypes, "exclude_eids")
             excluded = {_relation(g, name): ids for name, ids in by_type.items()}
-        if count := sum(map(len, seeds.values())):
-            loader = self._sampler.loader(
-                seeds, exclude_edges=excluded, batch_size=count, workers=1
-            )
-        else:
-            # A loader without seeds has no batch, but the second of two ranks has an empty one.
-            some = {max(g.ntypes, key=g.num_nodes): [0]}
-            loader = self._sampler.loader(some, rank=1, world_size=2, share="exact")
+        nodes = _seeds.nodes(
+            self._sampler.graph, seeds or {g.ntypes[0]: []}, exclude_edges=excluded, alone=True
+        )
         epoch = int(torch.randint(2**63 - 1, (), device="cpu"))
         # Worker processes fill the cores already, so each keeps to one thread.
-        batch = next(loader.epoch(epoch)) if in_worker else loader.batch(epoch, 0)
+        batch = self._sampler._sample(nodes, epoch, 0, one_thread=in_worker)
 
         blocks = _blocks(batch, g.ntypes, g.canonical_etypes)
         for block in blocks:

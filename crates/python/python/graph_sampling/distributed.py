@@ -20,8 +20,8 @@ from ._tensors import host_ids, tensor
 
 __all__ = ["ShardedFeatures", "share"]
 
-# What a rank sends in place of a count when it cannot ask for rows.
-_FAILED = -1
+# A rank whose ids are bad sends a negative count, which stands for the class of its error.
+_FAILURES = {-1: IndexError, -2: TypeError, -3: ValueError}
 
 
 def share(
@@ -62,12 +62,12 @@ class ShardedFeatures:
             self._rows = _as_tensor(rows)
             mine = len(self._rows), (tuple(self._rows.shape[1:]), str(self._rows.dtype))
         except (TypeError, ValueError) as error:
-            mine = str(error)
+            mine = TypeError(str(error)) if isinstance(error, TypeError) else ValueError(str(error))
         shards: list[Any] = [None] * dist.get_world_size(group)
         dist.all_gather_object(shards, mine, group)
         for rank, shard in enumerate(shards):
-            if isinstance(shard, str):
-                raise ValueError(f"on rank {rank}, {shard}")
+            if isinstance(shard, Exception):
+                raise type(shard)(f"on rank {rank}, {shard}")
             if shard[1] != shards[0][1]:
                 raise ValueError(
                     f"rank {rank} has rows of {shard[1]}, but rank 0 of {shards[0][1]}"
@@ -102,11 +102,12 @@ class ShardedFeatures:
             distinct, order = torch.unique(self._checked(ids), return_inverse=True)
             wanted = torch.searchsorted(distinct, self._starts).diff()
         except (IndexError, TypeError, ValueError) as error:
-            failure, wanted = error, torch.full_like(self._starts[1:], _FAILED)
+            code = next(code for code, kind in _FAILURES.items() if isinstance(error, kind))
+            failure, wanted = error, torch.full_like(self._starts[1:], code)
         ones = [1] * len(wanted)
         owed = self._exchange(wanted, ones, ones).tolist()
-        if _FAILED in owed:
-            raise failure or ValueError(f"rank {owed.index(_FAILED)} asked for bad ids")
+        if (code := min(owed)) < 0:
+            raise failure or _FAILURES[code](f"rank {owed.index(code)} asked for bad ids")
 
         asked = self._exchange(distinct, wanted.tolist(), owed) - self._first
         sent = self._rows.index_select(0, asked.to(self._rows.device))

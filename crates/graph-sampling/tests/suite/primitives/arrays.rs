@@ -1,6 +1,8 @@
 //! The primitives that copy, convert and rearrange arrays.
 
-use graph_core::{Backend, Combine, Cores, ErrorKind, Id, Number, Piece, Queue, Tally, View};
+use graph_core::{
+    ArrayOps, Backend, Combine, Cores, ErrorKind, Id, MemoryOps, Number, Piece, Queue, Tally, View,
+};
 use half::{bf16, f16};
 use test_support::graphs::{offsets_of, values_below};
 use test_support::{assert_error, host, on_every_backend};
@@ -98,7 +100,7 @@ fn combine<B: Backend>(backend: &B) {
     fn check<I: Id>(backend: &impl Backend, len: usize, majors: usize, stride: u64) {
         let (major, minor) = (values_below(majors, len, 0), noise(len, 1));
         agree!(backend, format!("combine of {len}"), |queue| {
-            let (major, minor) = (put::<I>(queue, &major)?, put(queue, &minor)?);
+            let (major, minor) = (put::<I>(queue, &major)?, put::<u32>(queue, &minor)?);
             let keys = queue.combine(&major, &minor, Combine::Stride(stride))?;
             Ok(vec![get(queue, &keys)?])
         });

@@ -1,6 +1,8 @@
 //! The primitives behind disjoint batches, times and features.
 
-use graph_core::{Backend, Combine, Count, Id, Picks, Queue, View};
+use graph_core::{
+    ArrayOps, Backend, Combine, Count, Id, MemoryOps, Picks, Queue, SamplingOps, View,
+};
 use test_support::graphs::{offsets_of, values_below};
 use test_support::{from_bits, on_every_backend, scaled};
 
@@ -83,7 +85,10 @@ fn gather_rows<B: Backend>(backend: &B) {
 fn maximum<B: Backend>(backend: &B) {
     for len in sizes() {
         agree!(backend, format!("maximum of {len}"), |queue| {
-            let (one, other) = (put(queue, &noise(len, 0))?, put(queue, &noise(len, 1))?);
+            let (one, other) = (
+                put::<u64>(queue, &noise(len, 0))?,
+                put::<u64>(queue, &noise(len, 1))?,
+            );
             let larger = queue.combine(&one, &other, Combine::Maximum)?;
             Ok(vec![get(queue, &larger)?])
         });

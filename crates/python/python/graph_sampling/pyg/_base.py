@@ -22,7 +22,7 @@ from .._ranks import Peers
 from .._sampler import NeighborSampler
 from .._tensors import host_ids, tensor
 from ._ahead import ahead
-from ._batches import Assembler, Converted, Inputs, Recipe
+from ._batches import Assembler, Converted, Inputs, OutputOptions
 from ._order import EpochListener, SamplerOrder
 from ._progress import Pass, Progress
 from ._random_seed import RandomSeed
@@ -133,7 +133,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         per_worker = filter_per_worker is None or _scalars.flag(
             filter_per_worker, "filter_per_worker"
         )
-        self._recipe = Recipe(kind, transform_sampler_output, per_worker)
+        self._output = OutputOptions(kind, transform_sampler_output, per_worker)
         self._source = source = Source(data, graph, device, inputs.edge_type)
         if self.pin_memory and source.graph.device != "cpu":
             raise ValueError(f"pin_memory is set, but batches are on {source.graph.device} already")
@@ -227,7 +227,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
             **{name: int(self._schedule[name]) for name in names},
             "inputs_checksum": _checksum(self._inputs.identity()),
             "sampler_checksum": _checksum(self._order.description() if self._order else []),
-            "options_checksum": _checksum([self._recipe.subgraph_type, *last_step, *sampling]),
+            "options_checksum": _checksum([self._output.subgraph_type, *last_step, *sampling]),
             "graph_checksum": self._source.graph._native.fingerprint() >> 11,
         }
 
@@ -245,7 +245,8 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         """Samples one batch, from the inputs at these positions."""
         assembler, chosen = self._assembler(), self._positions(index)
         seed, epoch = self._progress.aside()
-        batch = self._loader(assembler, seed, chosen, batch_size=len(chosen)).batch(epoch, 0)
+        sampler = NeighborSampler(assembler.graph, seed=seed, **self._sampling)
+        batch = sampler._sample(self._inputs.seeds(self._source, sampler.graph, chosen), epoch, 0)
         data = assembler.assemble(assembler.convert(batch), chosen)
         return data if self.transform is None else self.transform(data)
 
@@ -261,12 +262,12 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         return tensor(positions)
 
     def _assembler(self) -> Assembler:
-        return Assembler(self.data, self._source, self._inputs, self._recipe)
+        return Assembler(self.data, self._source, self._inputs, self._output)
 
     def _loader(self, assembler: Assembler, seed: int, chosen: Any, **schedule: Any) -> Loader:
         sampler = NeighborSampler(assembler.graph, seed=seed, **self._sampling)
         schedule |= {"workers": self.num_workers or None, "prefetch": self._prefetch}
-        return self._inputs.loader(self._source, sampler, chosen, **schedule)
+        return sampler._loader(self._inputs.seeds(self._source, sampler.graph, chosen), **schedule)
 
     def _epoch(self, assembler: Assembler) -> Iterator[Any]:
         pins = self.pin_memory and torch.cuda.is_available()

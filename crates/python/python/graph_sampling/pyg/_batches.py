@@ -12,10 +12,9 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 from torch_geometric.sampler import HeteroSamplerOutput, SamplerOutput
 
-from .. import _scalars
+from .. import _scalars, _seeds
 from .._batch import Batch
-from .._loader import Loader
-from .._sampler import NeighborSampler
+from .._graph import Graph
 from .._schema import NodeType, Relation
 from .._tensors import long, stacked, tensor
 from . import _attributes
@@ -42,10 +41,8 @@ class Inputs(Protocol):
     def prepare_bidirectional(self) -> None:
         """Keeps edges that are turned round from defeating these inputs' options, or fails."""
 
-    def loader(
-        self, source: Source, sampler: NeighborSampler, chosen: Any, **schedule: Any
-    ) -> Loader:
-        """A loader over the inputs that `chosen` indexes."""
+    def seeds(self, source: Source, graph: Graph, chosen: Any) -> _seeds.Seeds:
+        """The inputs that `chosen` indexes, as seeds in `graph`."""
 
     def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:
         """Gives `sample` the metadata of the inputs at `positions`."""
@@ -55,7 +52,7 @@ class Inputs(Protocol):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class OutputOptions:
     """The arguments that say what becomes of a sample."""
 
     subgraph_type: str
@@ -80,25 +77,27 @@ class Assembler:
     Inside, a `Data` is treated as a `HeteroData` whose one node type and edge type are None.
     """
 
-    def __init__(self, data: AnyData, source: Source, inputs: Inputs, recipe: Recipe) -> None:
-        self._source, self._inputs, self._recipe = source, inputs, recipe
+    def __init__(
+        self, data: AnyData, source: Source, inputs: Inputs, output: OutputOptions
+    ) -> None:
+        self._source, self._inputs, self._output = source, inputs, output
         self._seen = _values(data)
         self._data = data = source.described(data)
         self._typed = isinstance(data, HeteroData)
         # PyG pairs edge types by their names, so its own method turns their edges round.
-        self._turns = self._typed and recipe.subgraph_type == "bidirectional"
-        plain = self._turns or recipe.subgraph_type == "directional"
-        self.subgraph = "sampled" if plain else recipe.subgraph_type
+        self._turns = self._typed and output.subgraph_type == "bidirectional"
+        plain = self._turns or output.subgraph_type == "directional"
+        self.subgraph = "sampled" if plain else output.subgraph_type
         """The kind of subgraph that the sampler is to give."""
 
         _refuse_clashes(data, source, (*FIELDS, *inputs.fields))
-        if recipe.transform_sampler_output:
+        if output.transform_sampler_output:
             _refuse_tables(
                 "transform_sampler_output", *source.graph.node_types, *source.graph.relations
             )
         elif self._turns:
             _refuse_tables("subgraph_type='bidirectional'", *source.graph.relations)
-        early = recipe.filter_per_worker and recipe.transform_sampler_output is None
+        early = output.filter_per_worker and output.transform_sampler_output is None
         self.graph = source.graph
         """The graph, with the tables that its workers are to gather."""
         # The values that were attached as tables, and the attributes that `assemble` must gather.
@@ -161,7 +160,7 @@ class Assembler:
         batch, sample, ends = converted.batch, converted.sample, converted.ends
         positions = tensor(batch.inputs)
         self._inputs.describe(sample, batch, positions if chosen is None else chosen[positions])
-        if self._turns or self._recipe.transform_sampler_output:
+        if self._turns or self._output.transform_sampler_output:
             sample = self._reshaped(sample)
             ends = {key: torch.stack([row, sample.col[key]]) for key, row in sample.row.items()}
 
@@ -193,7 +192,7 @@ class Assembler:
         )
         if all(each.seed_numbers is not None for each in nodes.values()):
             sample.batch = {key: long(each.seed_numbers) for key, each in nodes.items()}
-        if self._recipe.subgraph_type == "directional":
+        if self._output.subgraph_type == "directional":
             sample.num_sampled_nodes = {
                 key: [after - before for before, after in itertools.pairwise((0, *each.counts))]
                 for key, each in nodes.items()
@@ -204,7 +203,7 @@ class Assembler:
         return sample
 
     def _reshaped(self, sample: HeteroSamplerOutput) -> HeteroSamplerOutput:
-        transform = self._recipe.transform_sampler_output or (lambda same: same)
+        transform = self._output.transform_sampler_output or (lambda same: same)
         if self._typed:
             turned = sample.to_bidirectional() if self._turns else sample
             return _scalars.instance(transform(turned), HeteroSamplerOutput, RESULT)

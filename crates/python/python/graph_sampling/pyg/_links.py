@@ -8,12 +8,11 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 from torch_geometric.sampler import HeteroSamplerOutput, NegativeSampling
 
-from .. import _inputs, _scalars
+from .. import _inputs, _scalars, _seeds
 from .._array import Array
 from .._batch import Batch, Pairs
-from .._loader import Loader
+from .._graph import Graph
 from .._options import Negatives
-from .._sampler import NeighborSampler
 from .._schema import triple_of
 from .._tensors import host_ids, stacked, tensor
 from ._seeds import Cutoffs, one_each, rows
@@ -142,12 +141,11 @@ class LinkInputs:
                 f"but reverse_relation is {self._reverse!r}"
             )
 
-    def loader(
-        self, source: Source, sampler: NeighborSampler, chosen: Any, **schedule: Any
-    ) -> Loader:
+    def seeds(self, source: Source, graph: Graph, chosen: Any) -> _seeds.Seeds:
         chosen = self._rows(chosen)
         edges = torch.arange(self._count) if isinstance(chosen, slice) else chosen
-        return sampler.link_loader(
+        return _seeds.links(
+            graph,
             None if self._pairs is None else self._pairs[:, chosen],
             edges=edges if self._pairs is None else None,
             relation=source.link_relation,
@@ -155,7 +153,6 @@ class LinkInputs:
             negatives=self._negatives,
             exclude=self._exclude,
             cutoffs=self._times.exact(chosen),
-            **schedule,
         )
 
     def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:

@@ -8,11 +8,10 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 from torch_geometric.sampler import HeteroSamplerOutput
 
-from .. import _inputs, _scalars, _times
+from .. import _inputs, _scalars, _seeds, _times
 from .._array import Array
 from .._batch import Batch
-from .._loader import Loader
-from .._sampler import NeighborSampler
+from .._graph import Graph
 from .._tensors import long, tensor
 from ._source import AnyData, EdgeKey, Source, node_stores
 
@@ -94,12 +93,10 @@ class NodeInputs:
     def prepare_bidirectional(self) -> None:
         """Any kind of subgraph suits seed nodes."""
 
-    def loader(
-        self, source: Source, sampler: NeighborSampler, chosen: Any, **schedule: Any
-    ) -> Loader:
+    def seeds(self, source: Source, graph: Graph, chosen: Any) -> _seeds.Seeds:
         nodes = self._nodes[chosen]
         seeds = nodes if self._type is None else {source.node_types[self._type]: nodes}
-        return sampler.loader(seeds, cutoffs=self._times.exact(chosen), **schedule)
+        return _seeds.nodes(graph, seeds, cutoffs=self._times.exact(chosen))
 
     def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:
         ids = positions if self._ids is None else self._ids[positions]

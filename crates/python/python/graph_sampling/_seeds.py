@@ -1,0 +1,116 @@
+"""Checks the seed nodes or links that a sampler or a loader is given."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from . import _inputs, _native, _scalars, _times
+from ._batch import LABELS
+from ._graph import Graph
+from ._options import Negatives
+from ._schema import RelationName
+from ._tables import Table, Watch
+
+
+class Seeds(NamedTuple):
+    """Seed nodes or links, with what belongs to them."""
+
+    options: dict[str, Any]
+    labels: Table | None
+
+    def native(self) -> dict[str, Any]:
+        """The form that the native module takes."""
+        return self.options | {"labels": self.labels and self.labels.array}
+
+    def watch(self, graph: Graph) -> Watch:
+        """Starts to watch for writes to the tables that their batches have rows of."""
+        return Watch(graph._tables | {LABELS: self.labels} if self.labels else graph._tables)
+
+
+def nodes(
+    graph: Graph,
+    seeds: Any,
+    *,
+    exclude_edges: Any = None,
+    alone: bool = False,
+    cutoffs: Any = None,
+    labels: Any = None,
+) -> Seeds:
+    """The arguments of `NeighborSampler.loader`.
+
+    With `alone`, as in DGL, excluded edges stay in a relation that merely has them turned round.
+    """
+    lists: Any
+    if isinstance(seeds, Mapping):
+        names = [_scalars.instance(name, str, "the name of a node type") for name in seeds]
+        lists = [(name, _node_ids(graph, seeds[name], name, cutoffs)) for name in names]
+    else:
+        lists = _node_ids(graph, seeds, None, cutoffs)
+    excluded = []
+    if exclude_edges is not None:
+        named = exclude_edges if isinstance(exclude_edges, Mapping) else {None: exclude_edges}
+        excluded = [
+            (graph.relation(name).name, _edge_ids(graph, ids, "exclude_edges", name))
+            for name, ids in named.items()
+        ]
+    options = {"seeds": lists, "exclude_edges": excluded, "alone": alone}
+    return _annotated(graph, options, cutoffs, labels)
+
+
+def links(
+    graph: Graph,
+    pairs: Any,
+    *,
+    edges: Any,
+    relation: RelationName | None,
+    reverse_relation: RelationName | None,
+    negatives: Negatives | None,
+    exclude: str | None,
+    cutoffs: Any,
+    labels: Any = None,
+) -> Seeds:
+    """The arguments of `NeighborSampler.link_loader`."""
+    if (pairs is None) == (edges is None):
+        raise TypeError("give either pairs or edges")
+    targets: tuple[_native.Array | None, ...]
+    if pairs is None:
+        targets = _edge_ids(graph, edges, "edges", relation), None
+    elif isinstance(pairs, list) and any(isinstance(pair, tuple) for pair in pairs):
+        raise TypeError("pairs must be (sources, destinations), not a list of single pairs")
+    else:
+        ends = zip(_inputs.two_rows(pairs, "pairs"), ("sources", "destinations"), strict=True)
+        targets = tuple(_inputs.ids(ids, name, graph.id_dtype) for ids, name in ends)
+    negatives = _scalars.optional(negatives, Negatives, "negatives")
+    choices = "nothing", "targets", "targets_and_reverses"
+    described = {
+        "targets": targets,
+        "relation": _name_of(graph, relation),
+        "reverse_relation": _name_of(graph, reverse_relation),
+        "negatives": negatives and negatives._checked(),
+        "exclude": None if exclude is None else _scalars.choice(exclude, "exclude", *choices),
+    }
+    options = {"seeds": described, "exclude_edges": [], "alone": False}
+    return _annotated(graph, options, cutoffs, labels)
+
+
+def _annotated(graph: Graph, options: dict[str, Any], cutoffs: Any, labels: Any) -> Seeds:
+    options["cutoffs"] = None if cutoffs is None else _times.checked(cutoffs, "cutoffs")
+    return Seeds(options, None if labels is None else Table(labels, "labels", graph._device))
+
+
+def _node_ids(graph: Graph, seeds: Any, node_type: str | None, cutoffs: Any) -> _native.Array:
+    name = "seeds" if node_type is None else f"seeds[{node_type!r}]"
+    ids = _inputs.ids(seeds, name, graph.id_dtype)
+    # With cut-offs, a few nodes may well be listed again and again.
+    if cutoffs is None:
+        ids.refuse_mask(name, graph.node_type(node_type).num_nodes, "nodes")
+    return ids
+
+
+def _edge_ids(graph: Graph, edges: Any, name: str, relation: RelationName | None) -> _native.Array:
+    ids = _inputs.ids(edges, name, "uint64")
+    ids.refuse_mask(name, graph.relation(relation).num_edges, "edges")
+    return ids
+
+
+def _name_of(graph: Graph, relation: RelationName | None) -> str | None:
+    return None if relation is None else graph.relation(relation).name

@@ -1,0 +1,128 @@
+//! Seed nodes and links as the Python half describes them.
+
+use graph_core::ensure;
+use graph_sampling::{Exclude, Id, LinkSeeds, Negatives, NodeSeeds, Result};
+use pyo3::prelude::*;
+
+use crate::array::Array;
+use crate::times::GivenTimes;
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct SeedOptions {
+    seeds: Seeds,
+    /// For seed nodes: relations, each with edge ids.
+    exclude_edges: Vec<(String, Array)>,
+    /// Whether those are excluded only there and in a reverse that was built as one.
+    alone: bool,
+    cutoffs: Option<GivenTimes>,
+    labels: Option<Array>,
+}
+
+#[derive(FromPyObject)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each call")]
+enum Seeds {
+    Plain(Array),
+    Typed(Vec<(String, Array)>),
+    Links(Links),
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Links {
+    /// Edge ids, or sources and destinations.
+    targets: (Array, Option<Array>),
+    relation: Option<String>,
+    reverse_relation: Option<String>,
+    /// How many there are, the weights of both ends, and whether they are filtered.
+    negatives: Option<(Amount, Option<Array>, Option<Array>, bool)>,
+    exclude: Option<String>,
+}
+
+#[derive(Clone, Copy, FromPyObject)]
+enum Amount {
+    PerLink(usize),
+    Ratio(f64),
+}
+
+pub enum NodesOrLinks<I: Id> {
+    Nodes(NodeSeeds<I>),
+    Links(LinkSeeds<I>),
+}
+
+impl SeedOptions {
+    /// The number of seeds, if they are plain nodes, which need no index to be built.
+    pub fn plain_len(&self) -> Option<usize> {
+        match &self.seeds {
+            Seeds::Plain(ids) if self.exclude_edges.is_empty() => Some(ids.len()),
+            _ => None,
+        }
+    }
+
+    pub fn build<I: Id>(&self) -> Result<NodesOrLinks<I>> {
+        macro_rules! annotated {
+            ($seeds:expr) => {{
+                let mut seeds = $seeds;
+                if let Some(cutoffs) = &self.cutoffs {
+                    seeds = seeds.checked_cutoffs(cutoffs.checked("cutoffs"));
+                }
+                match &self.labels {
+                    Some(labels) => seeds.labels(labels.table()?),
+                    None => seeds,
+                }
+            }};
+        }
+        let mut nodes = match &self.seeds {
+            Seeds::Plain(ids) => NodeSeeds::new(ids.trusted()?),
+            Seeds::Typed(lists) => typed_seeds(lists)?,
+            Seeds::Links(links) => return Ok(NodesOrLinks::Links(annotated!(links.seeds()?))),
+        };
+        for (relation, edges) in &self.exclude_edges {
+            nodes = nodes.exclude_edges(relation, edges.trusted::<u64>()?);
+        }
+        Ok(NodesOrLinks::Nodes(annotated!(nodes.alone(self.alone))))
+    }
+}
+
+fn typed_seeds<I: Id>(lists: &[(String, Array)]) -> Result<NodeSeeds<I>> {
+    ensure!(!lists.is_empty(), BadOption, "seeds names no node type");
+    let first = NodeSeeds::of_type(&lists[0].0, lists[0].1.trusted()?);
+    let mut rest = lists[1..].iter();
+    rest.try_fold(first, |seeds, (name, ids)| {
+        Ok(seeds.and(name, ids.trusted()?))
+    })
+}
+
+impl Links {
+    fn seeds<I: Id>(&self) -> Result<LinkSeeds<I>> {
+        let mut links = match &self.targets {
+            (edges, None) => LinkSeeds::edges(edges.trusted()?),
+            (src, Some(dst)) => LinkSeeds::pairs(src.trusted()?, dst.trusted()?),
+        };
+        if let Some(name) = &self.relation {
+            links = links.relation(name);
+        }
+        if let Some(name) = &self.reverse_relation {
+            links = links.reverse_relation(name);
+        }
+        if let Some((amount, src_weights, dst_weights, filtered)) = &self.negatives {
+            let mut negatives = match *amount {
+                Amount::Ratio(ratio) => Negatives::binary(ratio),
+                Amount::PerLink(per_link) => Negatives::triplet(per_link),
+            };
+            if let Some(weights) = src_weights {
+                negatives = negatives.src_weights(&weights.trusted::<f64>()?.to_host()?);
+            }
+            if let Some(weights) = dst_weights {
+                negatives = negatives.dst_weights(&weights.trusted::<f64>()?.to_host()?);
+            }
+            links = links.negatives(negatives.filtered(*filtered));
+        }
+        Ok(match self.exclude.as_deref() {
+            None => links,
+            Some("targets") => links.exclude(Exclude::Targets),
+            Some("targets_and_reverses") => links.exclude(Exclude::TargetsAndReverses),
+            Some(_) => links.exclude(Exclude::Nothing),
+        })
+    }
+}
