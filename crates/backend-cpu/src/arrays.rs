@@ -24,7 +24,8 @@ pub fn gather<T: Number, P: Id>(
     let threads = queue.loop_threads(positions.len(), MinChunk::Random);
     threads.for_chunks(gathered, |range, gathered| {
         let positions = &positions[range];
-        // Positions that keep close together, as owners do, gain nothing from a prefetch.
+        // Positions that lie close together, such as the owners of picks, are in the cache already
+        // and gain nothing from a prefetch.
         let sampled = positions.iter().step_by(64).map(|at| at.bits());
         if sampled.is_sorted_by(|one, other| one.abs_diff(*other) <= 256) {
             let pairs = gathered.iter_mut().zip(positions);
@@ -122,7 +123,8 @@ pub fn splice<I: Id>(queue: &CpuQueue, pieces: &[Piece<I>]) -> Result<(List<I>, 
     Ok((spliced, first_stray))
 }
 
-/// Writes some of a piece's values, and finds the first that it does not allow.
+/// Writes some of a piece's values with its shift added. Returns the index of the first value that
+/// is outside the piece's allowed range.
 fn shift<I: Id>(
     piece: &Piece<I>,
     values: impl Iterator<Item = u64> + Clone,
@@ -153,16 +155,18 @@ pub fn tally<K: Id>(
     }
 }
 
-/// For each key, merges the `figure` of every position at which it occurs.
+/// Makes a table with an entry for each key, which starts as `empty` and is merged with
+/// `value_at(position)` for every position at which the key occurs.
 fn fold_by_key<K: Id>(
     queue: &CpuQueue,
     keys: &[K],
     num_keys: usize,
     empty: u64,
-    figure: impl Fn(usize) -> u64 + Sync,
+    value_at: impl Fn(usize) -> u64 + Sync,
     merge: impl Fn(u64, u64) -> u64 + Sync,
 ) -> Result<List<u64>> {
-    // Each thread size a table of its own, so all tables together get half a word per position.
+    // Each thread needs a table of its own. The number of threads is limited so that several tables
+    // together have at most half as many entries as there are keys in the input.
     let mut threads = queue.loop_threads(keys.len(), MinChunk::Streaming);
     threads.count = threads.count.min(keys.len() / 2 / num_keys.max(1)).max(1);
     let blank = |_| queue.filled(num_keys, MinChunk::Streaming, |_, table| table.fill(empty));
@@ -175,7 +179,7 @@ fn fold_by_key<K: Id>(
                 prefetch(table, later.bits() as usize);
             }
             let entry = &mut table[key.bits() as usize];
-            *entry = merge(*entry, figure(at));
+            *entry = merge(*entry, value_at(at));
         }
     })?;
     let mut merged = tables.swap_remove(0);

@@ -1,4 +1,4 @@
-//! The handle that users hold.
+//! The CPU backend's public handle.
 
 use std::fmt;
 use std::num::NonZero;

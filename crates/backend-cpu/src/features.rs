@@ -8,8 +8,8 @@ use crate::threads::{CHUNK, MinChunk};
 use crate::{CpuQueue, arrays};
 
 const LINE: usize = 64;
-/// About this many bytes are on their way to the cache. The processor streams the rest of a longer
-/// row by itself.
+/// How many bytes are prefetched ahead of the copy. If a row is longer, the processor's own
+/// prefetcher fetches the rest of it.
 const BYTES_AHEAD: usize = 4096;
 
 pub fn gather_rows<P: Id>(
@@ -43,7 +43,8 @@ pub fn gather_rows<P: Id>(
     Ok(gathered)
 }
 
-/// Rows that are one aligned `T` each take one load and one store.
+/// The fast path for a table whose rows are one `T` each, so that a row takes one load and one
+/// store. Returns `None` if the table is not aligned for `T`.
 fn gather_numbers<T: Number, P: Id>(
     queue: &CpuQueue,
     table: &[u8],
@@ -58,7 +59,8 @@ fn copy<P: Id>(table: &[u8], row_bytes: usize, rows: &[P], into: &mut [u8]) {
     let fetched = row_bytes.min(BYTES_AHEAD);
     let start_of = |row: &P| row.bits() as usize * row_bytes;
     for (at, (to, row)) in into.chunks_exact_mut(row_bytes).zip(rows).enumerate() {
-        // TLB misses overlap only in a tight loop, so one touches both ends of the next rows.
+        // TLB misses overlap only if they are issued close together, so this tight loop prefetches
+        // the first and last byte of several later rows at once.
         if at % AHEAD == 0 {
             for start in rows[at..].iter().skip(AHEAD).take(AHEAD).map(start_of) {
                 prefetch(table, start);

@@ -14,7 +14,8 @@ pub fn find<T: Number>(queue: &CpuQueue, values: &[T], test: Test<'_, T>) -> Res
     let len = values.len();
     match test {
         Test::AtLeast(bound) => {
-            // A bound of the values' own width lets a vector hold more of them.
+            // Comparing at the values' own width lets a vector register hold more of them. If the
+            // bound does not fit that width, no value can reach it.
             let narrow = T::with_bits(bound);
             let len = if narrow.bits() == bound { len } else { 0 };
             first_where(queue, len, |range| {
@@ -64,15 +65,15 @@ pub fn steps<T: Number>(
     pairs.map(|(value, after)| (value.bits(), after.bits()))
 }
 
-/// The first flag that is set. Checks mostly pass, so it first asks whether any is, in a loop that
-/// has no exit and so vectorises.
+/// The index of the first flag that is set. Usually none is, so this first tests whether any is, in
+/// a loop that has no early exit and can therefore be vectorised.
 #[inline(always)]
 pub fn first_true(mut flags: impl Iterator<Item = bool> + Clone) -> Option<usize> {
     let any = flags.clone().fold(false, |any, flag| any | flag);
     any.then(|| flags.position(|flag| flag))?
 }
 
-/// The first position in `0..len` that `flags`, asked for a range at a time, sets.
+/// The first position in `0..len` whose flag is set. `flags` gives the flags of a range.
 fn first_where<F: Iterator<Item = bool> + Clone>(
     queue: &CpuQueue,
     len: usize,
@@ -93,7 +94,8 @@ fn first_where<F: Iterator<Item = bool> + Clone>(
     Ok(Some(first.into_inner()).filter(|&at| at < len))
 }
 
-/// As [`first_where`] for the [`steps`] between `len` values. It gives the step's later position.
+/// As [`first_where`], with a flag for each pair of adjacent values among `len` (see [`steps`]).
+/// Returns the position of the pair's second value.
 fn first_step_where<F: Iterator<Item = bool> + Clone>(
     queue: &CpuQueue,
     len: usize,
@@ -128,7 +130,8 @@ pub fn nonzero<T: Number>(queue: &CpuQueue, values: &[T]) -> Result<List<u64>> {
 }
 
 pub fn search(queue: &CpuQueue, sorted: &[u64], values: &[u64], side: Side) -> Result<List<u64>> {
-    /// Values that are close together, as sorted ones are, share the top of their searches.
+    /// How many values are searched for together. Only the part of `sorted` between their least and
+    /// their greatest is searched, which is short if they are close together.
     const NEIGHBORS: usize = 32;
     let place = |sorted: &[u64], value: u64| match side {
         Side::Left => sorted.partition_point(|&other| other < value),

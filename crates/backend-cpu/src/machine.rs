@@ -1,4 +1,5 @@
-//! What the processor offers beyond safe, portable Rust.
+//! Processor features that safe, portable Rust does not offer: prefetching, choosing AVX2 at run
+//! time, and atomic access to a plain slice.
 #![allow(unsafe_code)]
 
 use std::sync::atomic::AtomicU32;
@@ -49,7 +50,7 @@ pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// The same words, for several threads to update.
+/// Views `words` as atomics, so that several threads can update them.
 pub fn atomic(words: &mut [u32]) -> &[AtomicU32] {
     const { assert!(align_of::<AtomicU32>() == align_of::<u32>()) };
     // SAFETY: the types have one layout, and the borrow keeps out all other access.

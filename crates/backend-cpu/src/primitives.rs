@@ -1,4 +1,5 @@
-//! The backend contract: each primitive passes the bits of its ids to the code for their width.
+//! The CPU's implementation of `SamplingOps` and `ArrayOps`. Most primitives reinterpret their ids
+//! as unsigned integers and call the code for that width in [`mod@crate::by_width`].
 
 use std::ops::Range;
 
@@ -223,7 +224,7 @@ fn bits<'a, T: Number, U: Id>(values: impl Into<View<'a, T>>) -> &'a [U] {
     cast_slice(values.into().host())
 }
 
-/// The same request, for the bits of its ids and of its `columns`.
+/// The same request with its ids reinterpreted as `U`. The caller has reinterpreted `columns`.
 fn pick_of_bits<'a, I: Id, U: Id>(pick: &Pick<'a, I>, columns: &'a Buffer<U>) -> Pick<'a, U> {
     let (frontier, filter) = (pick.frontier, pick.filter);
     let view = |ids: View<'a, I>| View::Host(bits(ids));

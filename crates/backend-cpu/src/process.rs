@@ -9,12 +9,14 @@ use graph_core::host::{self, HostMemory};
 use graph_core::{Pool, Result, error};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// Idle bytes kept so that repeated large calls reuse their memory, and more for each thread.
+/// The most idle memory that a pool keeps so that repeated large calls can reuse it: a fixed
+/// amount, plus an amount for each thread.
 const SPARE_BYTES: usize = 192 << 20;
 const SPARE_BYTES_PER_THREAD: usize = 64 << 20;
 
-/// Gathered features dwarf the rest of a batch, and each worker has several in flight. They have a
-/// pool of their own, of at most this and at most a quarter of the machine's memory.
+/// Gathered features are far larger than the rest of a batch, and each worker has several batches
+/// in flight. So they have their own pool, which keeps at most this much for each thread and at
+/// most a quarter of the machine's memory.
 const SPARE_FEATURE_BYTES_PER_THREAD: usize = 2 << 30;
 
 /// Below this size, the allocator is faster than a pool.
@@ -54,7 +56,8 @@ impl Process {
 
     /// The state of the calling process, which is this one or a descendant.
     pub fn current(self: &Arc<Self>) -> Arc<Self> {
-        // An ancestor may have had the same id, so only the youngest can be the caller.
+        // Process ids are reused, so an ancestor may have had the caller's id. Only the last state
+        // in the chain of children can belong to the caller.
         match self.child.get() {
             Some(child) => child.current(),
             None if self.id == std::process::id() => self.clone(),
@@ -62,7 +65,7 @@ impl Process {
         }
     }
 
-    /// The threads that work beside a caller, started on first use.
+    /// The threads that work alongside the calling thread. They are started on first use.
     pub fn helpers(&self) -> Result<&ThreadPool> {
         if let Some(helpers) = self.helpers.get() {
             return Ok(helpers);

@@ -1,4 +1,4 @@
-//! The queue: the memory and the threads that the primitives share.
+//! The CPU's queue, which gives the primitives their memory and their threads.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,14 +9,15 @@ use graph_core::{Buffer, Count, List, Location, MemoryOps, Number, Pool, Result,
 use crate::process::{Process, SMALLEST_POOLED_BYTES};
 use crate::threads::{LoopThreads, MinChunk};
 
-/// Runs each primitive to its end before it returns.
+/// The CPU backend's queue. Nothing is deferred: each primitive has finished when it returns.
 pub struct CpuQueue {
     pub(crate) process: Arc<Process>,
     pub(crate) threads: usize,
 }
 
 impl CpuQueue {
-    /// As many threads as a loop over `len` elements can use.
+    /// The threads for a loop over `len` elements: one for each `min_chunk` elements, up to the
+    /// queue's limit.
     pub(crate) fn loop_threads(&self, len: usize, min_chunk: MinChunk) -> LoopThreads<'_> {
         LoopThreads {
             process: &self.process,
@@ -29,7 +30,7 @@ impl CpuQueue {
         self.unfilled_list_from(&self.process.lists, len)
     }
 
-    /// The same, with memory from `pool` if it is large.
+    /// As [`Self::unfilled_list`], but a large list takes its memory from `pool`.
     pub(crate) fn unfilled_list_from<T: Number>(
         &self,
         pool: &Arc<Pool<HostMemory<u64>>>,
@@ -67,7 +68,7 @@ pub fn elements_mut<T: Number>(list: &mut List<T>) -> &mut [T] {
     &mut list.room_mut()[..len]
 }
 
-/// Gives up a list for a buffer of its elements.
+/// Turns a list into a buffer of its elements.
 pub fn finished<T: Number>(list: List<T>) -> Buffer<T> {
     let len = list.count().bound();
     list.into_buffer(len)

@@ -1,8 +1,8 @@
-//! Reading an array at positions that the cache does not hold.
+//! Reading an array at scattered positions, where nearly every read misses the cache.
 //!
-//! These loops do nothing else on purpose. A prefetch that misses the TLB holds up what follows
-//! it, and one that finds the processor's queue of misses full is dropped. A tight loop that
-//! prefetches once for each read keeps that queue just full.
+//! These loops deliberately do nothing else. A prefetch that misses the TLB stalls the instructions
+//! after it, and the processor drops a prefetch if its queue of outstanding cache misses is full. A
+//! tight loop with one prefetch for each read keeps that queue just full.
 
 use graph_core::Id;
 
@@ -12,7 +12,7 @@ use crate::machine::prefetch;
 const AHEAD: usize = 48;
 const STEP: usize = 4;
 
-/// Sets each of `into` to the element of `values` at its position.
+/// Sets `into[i]` to `values[positions[i]]` for each `i`.
 #[inline(never)]
 pub fn read<T: Copy, P: Id>(values: &[T], positions: &[P], into: &mut [T]) {
     let (first, later) = positions.split_at(AHEAD.min(positions.len()));

@@ -10,8 +10,8 @@ use crate::find::steps;
 use crate::queue::elements_mut;
 use crate::threads::{CHUNK, MinChunk, chunks, split_off};
 
-/// The segments from the first to the last with positions in `chunk`, which is not empty, each
-/// with those positions counted from the chunk's start.
+/// The segments that overlap `chunk`, and any empty ones between them. Yields each segment's index
+/// and its part of the chunk, relative to the chunk's start. `chunk` must not be empty.
 pub fn overlaps(
     offsets: &[u64],
     chunk: Range<usize>,
@@ -24,8 +24,8 @@ pub fn overlaps(
     (first..after).zip(bounds.map(move |(from, to)| clip(from)..clip(to)))
 }
 
-/// Sets `elements[range]` to `value`, and perhaps some elements after it. Most segments are short,
-/// and a store of fixed size spares them a loop whose end would be mispredicted.
+/// Sets `elements[range]` to `value`, and may overwrite some elements after it. Most ranges are
+/// short, and a store of fixed size avoids a loop whose exit would be mispredicted.
 #[inline(always)]
 pub fn fill_at_least<T: Copy>(elements: &mut [T], range: Range<usize>, value: T) {
     match elements[range.start..].first_chunk_mut::<16>() {
@@ -38,9 +38,7 @@ pub fn max_group_len(queue: &CpuQueue, offsets: &[u64]) -> Result<u64> {
     let segments = offsets.len().saturating_sub(1);
     let threads = queue.loop_threads(segments, MinChunk::Streaming);
     let widths = threads.map(chunks(segments, CHUNK), |range| {
-        steps(offsets, range).fold(0, |max_group_len, (start, end)| {
-            max_group_len.max(end - start)
-        })
+        steps(offsets, range).fold(0, |longest, (start, end)| longest.max(end - start))
     })?;
     Ok(widths.into_iter().fold(0, u64::max))
 }
@@ -75,7 +73,9 @@ fn sort_segment<K: Id>(keys: &[K], start: u64, order: &mut [u64]) {
     let bits = keys.iter().map(|key| key.bits());
     let least = bits.clone().fold(u64::MAX, u64::min);
     let spread = bits.clone().fold(0, |spread, key| spread | (key - least));
-    // Each key's high bits go above its offset, so that plain words are sorted, in place.
+    // Each key is packed into one word with its offset in the segment, so that a plain in-place
+    // sort of the words is stable. If the two do not fit, the key's low bits are dropped, and the
+    // resulting ties are sorted afterwards.
     let offset_bits = usize::BITS - keys.len().leading_zeros();
     let dropped = offset_bits.saturating_sub(spread.leading_zeros());
     for ((offset, key), word) in (0..).zip(bits).zip(&mut *order) {
@@ -93,7 +93,8 @@ fn sort_segment<K: Id>(keys: &[K], start: u64, order: &mut [u64]) {
         .for_each(|word| *word = start + offset(*word));
 }
 
-/// Each entry's running sum of units, and each segment's exponent.
+/// Computes each entry's running sum of weight units, and the exponent of each segment's scale.
+/// [`graph_core::weights`] explains both.
 pub fn weigh<W: Float>(
     queue: &CpuQueue,
     offsets: &[u64],

@@ -1,7 +1,7 @@
-//! Sharing one call among threads.
+//! Running one loop on several threads.
 //!
-//! The caller works too, and everybody takes the next part when done with the last. So a helper
-//! that wakes late costs little, and parts of unequal cost even out.
+//! The calling thread works too, and each thread takes the next part of the loop when it has
+//! finished its last. So a thread that wakes late costs little, and parts of unequal cost even out.
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -13,7 +13,7 @@ use crate::process::Process;
 /// The elements in one part of a loop.
 pub const CHUNK: usize = 1 << 14;
 
-/// How many elements repay the waking of a thread.
+/// The fewest elements for each thread that make waking the thread worthwhile.
 #[derive(Clone, Copy)]
 pub enum MinChunk {
     /// For loops that read and write in order.
@@ -51,7 +51,7 @@ impl LoopThreads<'_> {
         self.for_each(parts, |(range, chunk)| work(range, chunk))
     }
 
-    /// What `work` makes of each of `parts`.
+    /// Runs `work` on each of `parts`, and returns the results in order.
     pub fn map<P, R: Default + Send>(
         self,
         parts: impl ExactSizeIterator<Item = P> + Send,
@@ -64,8 +64,9 @@ impl LoopThreads<'_> {
         Ok(results)
     }
 
-    /// Cuts the segments that `offsets` delimit into runs of about equal cost, where a segment
-    /// costs its length and one more.
+    /// Cuts the segments that `offsets` delimit into runs of consecutive segments, to be shared
+    /// among the threads. A run ends once it has `CHUNK` entries or `CHUNK` segments. A single
+    /// thread gets one run.
     pub fn runs(self, offsets: &[u64]) -> impl Iterator<Item = Range<usize>> + Send {
         let segments = offsets.len().saturating_sub(1);
         let budget = if self.count == 1 { usize::MAX } else { CHUNK };

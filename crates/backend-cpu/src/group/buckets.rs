@@ -1,5 +1,7 @@
-//! Keys in any order. While an entry waits in its bucket, the low bits of its key ride in the unused
-//! high bits of its edge id, so the sort size no array beside its result.
+//! The bucket sort for keys in any order.
+//!
+//! While an entry is in its bucket, the low bits of its key are stored in the unused high bits of
+//! its edge id, so the sort needs no array besides its result.
 
 use graph_core::{Id, Result, Test};
 
@@ -25,7 +27,8 @@ pub(super) fn sort<K: Id, I: Id>(
     let low_bits = keys_per_bucket.next_power_of_two().ilog2().min(room);
     let too_large = Test::AtLeast(u64::MAX >> low_bits);
     match source.edge_ids {
-        // Positions always leave room, and lead to the ids afterwards.
+        // These edge ids have too few unused bits. Positions always have enough, so the entries are
+        // sorted with their positions, which are then replaced by the ids.
         Some(ids) if find(queue, ids, too_large)?.is_some() => {
             let by_position = Source {
                 edge_ids: None,
@@ -40,7 +43,8 @@ pub(super) fn sort<K: Id, I: Id>(
     }
 }
 
-/// The highest `low_bits` of every edge id are 0.
+/// Sorts with the low bits of each key packed into its edge id. The highest `low_bits` of every
+/// edge id must be 0.
 fn sort_packed<K: Id, I: Id>(
     threads: LoopThreads<'_>,
     source: Source<'_, K, I>,
@@ -51,7 +55,8 @@ fn sort_packed<K: Id, I: Id>(
     let (len, buckets) = (source.keys.len(), ends.len().div_ceil(1 << low_bits));
     let sizes = scatter_to_buckets(threads, source, low_bits, buckets, target.reborrow())?;
 
-    // Sorting a bucket takes a copy of it, and all threads' copies must stay small.
+    // A bucket is sorted from a temporary copy. To keep all threads' copies small, a bucket that is
+    // larger than this is sorted from the whole input instead.
     let largest_copy = (len / (8 * threads.count)).max(16 * BUCKET_ENTRIES);
     let mut end = 0;
     let parts = ends.chunks_mut(1 << low_bits).zip(sizes).enumerate();
@@ -97,7 +102,8 @@ fn scatter_to_buckets<K: Id, I: Id>(
         }
         counts
     })?;
-    // Each share of the input has a lane of its own in each bucket.
+    // Each thread's share of the input gets its own part (a lane) of each bucket, so threads write
+    // without locks and the order stays stable.
     let mut lanes: Vec<_> = shares().map(|_| Vec::with_capacity(buckets)).collect();
     let mut sizes = vec![0; buckets];
     for (bucket, size) in sizes.iter_mut().enumerate() {
@@ -115,7 +121,7 @@ fn scatter_to_buckets<K: Id, I: Id>(
         };
         source.scatter(share, place, |at, key, column, edge_id| {
             let Target { columns, edge_ids } = lanes[bucket(key)].reborrow();
-            // The processor follows too few streams to fetch the next lines itself.
+            // The hardware prefetcher cannot follow as many write streams as there are buckets.
             prefetch(columns, at + 16);
             prefetch(edge_ids, at + 8);
             let low_key = key.bits() & ((1 << low_bits) - 1);

@@ -1,7 +1,7 @@
 //! The stable sort by key.
 //!
-//! A plain counting sort misses the cache on every entry, and size a counter per key and thread
-//! to run in parallel. So large inputs are first dealt, by the high bits of their keys, into
+//! A plain counting sort misses the cache on every entry, and needs a counter per key and thread to
+//! run in parallel. So large inputs are first scattered, by the high bits of their keys, into
 //! buckets in the final arrays. Each bucket is then counting-sorted in cache by one thread.
 
 mod buckets;
@@ -17,7 +17,7 @@ use crate::find::first_descent;
 use crate::queue::{elements_mut, finished};
 use crate::threads::{MinChunk, split_off};
 
-/// The entries that a bucket should have to stay in the second-level cache.
+/// The intended number of entries in a bucket, small enough for the second-level cache.
 const BUCKET_ENTRIES: usize = 1 << 14;
 
 /// Entries to sort.
@@ -28,7 +28,7 @@ struct Source<'a, K, I> {
     edge_ids: Option<&'a [u64]>,
 }
 
-/// Where entries go.
+/// The arrays that sorted entries are written to.
 struct Target<'a, I> {
     columns: &'a mut [I],
     edge_ids: &'a mut [u64],
@@ -91,7 +91,8 @@ pub fn starts<K: Id>(queue: &CpuQueue, keys: &[K], num_keys: usize) -> Result<Li
     let threads = queue.loop_threads(keys.len().max(num_keys), MinChunk::Streaming);
     threads.for_chunks(elements_mut(&mut offsets), |chunk, offsets| {
         let entries = start_of(chunk.start)..start_of(chunk.end);
-        // Backwards, a key's first position is written last. An absent key starts with the next.
+        // Going backwards, a key's first position is written last. The second loop then gives a key
+        // that does not occur the start of the next key.
         let mut next = entries.end as u64;
         offsets.fill(next);
         for (at, key) in entries.clone().zip(&keys[entries]).rev() {
@@ -105,8 +106,9 @@ pub fn starts<K: Id>(queue: &CpuQueue, keys: &[K], num_keys: usize) -> Result<Li
     Ok(offsets)
 }
 
-/// Sorts the entries in `range` whose keys are among the `ends.len()` from `first_key`, and sets where each
-/// key's entries end, given that `target` starts at the position `start`.
+/// Sorts into `target` those entries of `range` whose keys are in
+/// `first_key..first_key + ends.len()`. Sets `ends` to where each key's entries end in the whole
+/// result, in which `target` begins at the position `start`.
 fn counting_sort<K: Id, I: Id>(
     source: Source<'_, K, I>,
     range: Range<usize>,
@@ -143,8 +145,9 @@ fn counting_sort<K: Id, I: Id>(
 }
 
 impl<K: Id, I: Id> Source<'_, K, I> {
-    /// Finds a `place` for each entry in `range`, and has its key, column and edge id written
-    /// there. Several places are found first, so that no write holds up the search for the next.
+    /// For each entry in `range`, asks `place` for its destination and passes that to `write` with
+    /// the entry's key, column and edge id. The destinations of several entries are found before
+    /// any is written, so that a write does not stall finding the next.
     #[inline(always)]
     fn scatter(
         self,
@@ -220,7 +223,7 @@ mod tests {
             let mut order = Vec::from_iter(0..len);
             order.sort_by_key(|&at| keys[at as usize]);
             assert!(grouped.edge_ids.host() == order);
-            // Ids with room for a part of the key, and without.
+            // The first ids have unused high bits for a part of the key, and the second have none.
             for first in [7, u64::MAX - len] {
                 let ids = Buffer::from(Vec::from_iter(first..first + len));
                 let grouped = group(&queue, &keys, num_keys, &columns, Some(&ids)).unwrap();

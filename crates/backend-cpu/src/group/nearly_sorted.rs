@@ -1,5 +1,6 @@
-//! Keys that are out of order only locally, as when each row is sorted by label. A bucket's entries
-//! then lie in one stretch of the input, and need no dealing.
+//! The sort for keys that are out of order only locally, as when each row is sorted by label. A
+//! bucket's entries then lie in one short range of the input, so they need not be scattered to
+//! buckets first.
 
 use std::ops::Range;
 
@@ -10,7 +11,7 @@ use crate::CpuQueue;
 use crate::machine::vectorized;
 use crate::threads::{MinChunk, chunks};
 
-/// BucketRanges start and end at multiples of this.
+/// Each bucket's range starts and ends at a multiple of this, or at the end of the input.
 const STEP: usize = 1 << 9;
 
 /// For each bucket of keys, a range of the input that has all of its entries. Every entry before
@@ -21,10 +22,11 @@ pub struct BucketRanges {
 }
 
 impl BucketRanges {
-    /// None unless the ranges hardly overlap. There are at least [`BUCKET_ENTRIES`] keys.
+    /// Finds the ranges, or returns `None` if they overlap too much to be of use. `keys` must have
+    /// at least [`BUCKET_ENTRIES`] elements.
     pub fn find<K: Id>(queue: &CpuQueue, keys: &[K], num_keys: usize) -> Result<Option<Self>> {
         let len = keys.len();
-        // A glance turns shuffled keys away.
+        // A sparse sample of the keys cheaply rejects input that is shuffled.
         if !keys
             .iter()
             .step_by(BUCKET_ENTRIES)
@@ -54,18 +56,19 @@ impl BucketRanges {
                     );
                 }
             })?;
-        // From here on, the least key from each step on, and the greatest up to its end.
+        // Turns each step's least and greatest key into the least key of that step and all later
+        // ones, and the greatest key of that step and all earlier ones.
         for (earlier, later) in (1..limits.len()).rev().zip(1..) {
             limits[earlier - 1].0 = limits[earlier - 1].0.min(limits[earlier].0);
             limits[later].1 = limits[later].1.max(limits[later - 1].1);
         }
         let keys_per_bucket = num_keys.div_ceil(len / BUCKET_ENTRIES);
-        let stretch = |bucket: Range<usize>| {
+        let input_range = |bucket: Range<usize>| {
             let start = limits.partition_point(|&(_, greatest)| greatest < bucket.start);
             let end = limits.partition_point(|&(least, _)| least < bucket.end);
             len.min(start * STEP)..len.min(end * STEP)
         };
-        let ranges: Vec<_> = chunks(num_keys, keys_per_bucket).map(stretch).collect();
+        let ranges: Vec<_> = chunks(num_keys, keys_per_bucket).map(input_range).collect();
         let is_short = ranges.iter().map(Range::len).sum::<usize>() <= 2 * len;
         Ok(is_short.then_some(Self {
             keys_per_bucket,
@@ -84,7 +87,8 @@ impl BucketRanges {
         let buckets = ends.chunks_mut(self.keys_per_bucket).zip(&self.ranges);
         let parts = buckets.enumerate().map(|(bucket, (ends, range))| {
             let first_key = bucket * self.keys_per_bucket;
-            // Only where the next stretch overlaps this one are there keys of both sides.
+            // All entries before the next bucket's range belong to this bucket or an earlier one,
+            // so only those where the two ranges overlap need counting.
             let next = self.ranges.get(bucket + 1).map_or(len, |next| next.start);
             let is_ours = |key: &&K| (key.bits() as usize) < first_key + ends.len();
             let end = next + source.keys[next..range.end].iter().filter(is_ours).count();

@@ -1,13 +1,15 @@
 //! The lock-free insert, which leaves each id's slot holding the id's lowest position.
 //!
-//! A slot that is taken only ever passes to a lower position of the same id, so a probe that has
-//! passed it never size to look again. Every position gets a link: to itself while it holds its
-//! slot, and otherwise to a lower position of the same id. So once all threads are done, links lead
-//! to first occurrences without another look at the table.
+//! Once a slot is taken, it only ever passes to a lower position of the same id, so a probe that
+//! has gone past it never needs to look at it again. Every position also gets a link, which points
+//! to itself while it holds its slot, and otherwise to a lower position of the same id. Once all
+//! threads are done, following the links leads to each id's first occurrence without another look
+//! at the table.
 
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
-/// The operations on an atomic that the protocol size, so that `loom` can check this very code.
+/// The atomic operations that the insert needs. They are a trait so that `loom` can check the same
+/// code that runs in production.
 pub trait Atomic {
     fn get(&self) -> u32;
     fn set(&self, value: u32);
@@ -28,7 +30,8 @@ macro_rules! atomic {
                 self.store(value, Relaxed);
             }
 
-            // Whoever takes a slot from a position must write its link after the position did.
+            // A thread that takes a slot from another position overwrites that position's link.
+            // `AcqRel` orders this after the position's own write to its link.
             #[inline(always)]
             fn replace(&self, old: u32, new: u32) -> Result<u32, u32> {
                 self.compare_exchange(old, new, AcqRel, Relaxed)
@@ -43,8 +46,8 @@ atomic!(loom::sync::atomic::AtomicU32);
 
 /// A table that threads insert positions into.
 pub struct Claims<'a, A> {
-    /// `base` plus a position, or less if empty. If ids can collide, their number is a power of
-    /// two, and one stays empty.
+    /// A slot holds `base` plus a position, and is empty if it holds less than `base`. If ids can
+    /// collide, the number of slots must be a power of two, and at least one must stay empty.
     pub slots: &'a [A],
     pub base: u32,
     pub links: &'a [A],
@@ -95,7 +98,7 @@ mod tests {
     /// start at the last slot.
     fn check(ids: &'static [char], threads: &'static [&'static [u32]]) {
         loom::model(move || {
-            // Stale values from an earlier use, and unfilled_list.
+            // The slots hold stale values from an earlier use, and the links are arbitrary.
             let slots = Arc::new([BASE - 1, 0, 3, BASE - 1].map(AtomicU32::new));
             let links = Arc::new(Vec::from_iter(ids.iter().map(|_| AtomicU32::new(99))));
             let spawn = |positions: &'static &[u32]| {

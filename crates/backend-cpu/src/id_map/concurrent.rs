@@ -14,17 +14,19 @@ use crate::machine::{AHEAD, atomic, prefetch, vectorized};
 use crate::queue::elements_mut;
 use crate::threads::{CHUNK, MinChunk, chunks, split_off};
 
-/// Atomics and a second pass cost so much that fewer threads than this gain nothing on one.
+/// With fewer threads than this, the atomics and the second pass make the concurrent version no
+/// faster than a single thread.
 const FEWEST_THREADS: usize = 4;
 
 /// Whether to intern `incoming` ids on several threads.
 pub fn worth_threads(queue: &CpuQueue, known: usize, incoming: usize) -> bool {
-    // The known ids are entered anew, which must not cost more than the call itself.
+    // The known ids are inserted again, which must not cost more than the incoming ones.
     incoming >= known && queue.loop_threads(incoming / 4, MinChunk::Random).count >= FEWEST_THREADS
 }
 
-/// Numbers `ids`, appends the new ones to the `known` in `room`, and returns the new length, which
-/// is at most `most`. Each id is its own slot if `dense_len` bounds them, and is hashed otherwise.
+/// Replaces each of `ids` by its number, and appends the new ids to `room`, whose first `known`
+/// elements are the ids so far. Returns the new count, which is at most `most`. If `dense_len` is
+/// given, all ids are below it and index the table directly. Otherwise they are hashed.
 pub fn intern<I: Id>(
     queue: &CpuQueue,
     dense_len: Option<usize>,
@@ -53,7 +55,8 @@ pub fn intern<I: Id>(
         Some(at) => ids[at],
         None => old[position as usize],
     };
-    // The known ids settle first, so that a link to one is a link to its first copy.
+    // The known ids are inserted first, so that a link to a known id always points to its first
+    // occurrence.
     for (first, list) in [(0, &*old), (known, &*ids)] {
         threads.for_each(chunks(list.len(), CHUNK), |chunk| {
             for (at, id) in chunk.clone().zip(&list[chunk]) {
@@ -85,7 +88,8 @@ pub fn intern<I: Id>(
 struct Firsts<'a> {
     known: usize,
     links: &'a [u32],
-    /// For each 32 incoming ids, their flags and the number of flags before them.
+    /// For each block of 32 incoming ids, a flag bit for each id and the number of flags that are
+    /// set in earlier blocks.
     blocks: Vec<(u32, u32)>,
 }
 

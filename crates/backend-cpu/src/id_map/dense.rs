@@ -1,7 +1,9 @@
-//! One thread's passes over a table that has a slot for every possible id.
+//! Numbering ids on one thread, with a table that has a slot for every possible id.
 //!
-//! Whether an id is new cannot be predicted, so both cases make the same stores. An empty slot's
-//! value minus the base wraps round to more than any number, since the base plus a number fits.
+//! A branch on whether an id is new would be mispredicted, so both cases make the same stores.
+//! Subtracting the base from an empty slot wraps round to more than any number, because the base
+//! plus any number fits 32 bits. Taking the minimum with the next free number then handles both
+//! cases.
 
 use std::hint::select_unpredictable;
 
@@ -13,8 +15,8 @@ use crate::machine::prefetch;
 /// How many ids go through each step together.
 const BLOCK: usize = 8;
 
-/// How many blocks ahead of its use a slot is prefetched. The second time catches those that the
-/// processor dropped.
+/// How many blocks ahead of its use a slot is prefetched. It is prefetched twice, because the
+/// processor drops some prefetches.
 const BLOCKS_AHEAD: [usize; 2] = [16, 6];
 
 /// Enters `known` in an empty table. A repeated id keeps its first number.
@@ -27,7 +29,8 @@ pub fn index<I: Id>(table: &mut Slots, known: &[I]) {
     }
 }
 
-/// Sets `numbers` to those of `ids` among the `known`, or to all ones.
+/// Sets `numbers` to the number of each of `ids`, or to all ones for an id that is not among the
+/// `known` ids in the table.
 pub fn lookup<I: Id>(table: &Slots, known: usize, ids: &[I], numbers: &mut [I]) {
     let (base, slots) = (table.base, table.get());
     for (at, (number, id)) in numbers.iter_mut().zip(ids).enumerate() {
@@ -38,7 +41,8 @@ pub fn lookup<I: Id>(table: &Slots, known: usize, ids: &[I], numbers: &mut [I]) 
     }
 }
 
-/// Numbers `ids`, appends the new ones to the `len` in `known`, and returns the new length.
+/// Replaces each of `ids` by its number, and appends the new ids to `known`, which has `len` so
+/// far. Returns the new length.
 #[inline(never)]
 pub fn intern<I: Id>(table: &mut Slots, known: &mut [I], mut len: usize, ids: &mut [I]) -> usize {
     let (base, slots) = (table.base, table.get_mut());
@@ -49,7 +53,8 @@ pub fn intern<I: Id>(table: &mut Slots, known: &mut [I], mut len: usize, ids: &m
         len += usize::from(number == len);
         (place, std::mem::replace(id, I::with_bits(number as u64)))
     };
-    // An id is written after the known ones in case it is new. If there is no room, it is not.
+    // Every id is written after the known ones, in case it is new. If `known` is full, the id
+    // cannot be new.
     let mut append = |(place, id): (usize, I)| {
         if let Some(next) = known.get_mut(place) {
             *next = id;
@@ -64,8 +69,8 @@ pub fn intern<I: Id>(table: &mut Slots, known: &mut [I], mut len: usize, ids: &m
                     .for_each(|id| prefetch(slots, id.bits() as usize));
             }
         }
-        // Where a load may not pass a store to an unknown address, as in many virtual machines,
-        // each append would hold up the next id. So a block's appends come last.
+        // In many virtual machines a load may not overtake a store whose address is not known yet,
+        // so each append would stall the next id. A block's appends therefore come last.
         let mut ids = blocks[block];
         let mut appends = [(0, ids[0]); BLOCK];
         for (id, append) in ids.iter_mut().zip(&mut appends) {

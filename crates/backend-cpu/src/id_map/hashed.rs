@@ -1,8 +1,9 @@
-//! One thread's hash table, for ids that are few among those possible.
+//! Numbering ids on one thread with a hash table, for when few of the possible ids occur.
 //!
-//! A slot holds an id's number below a tag of hash bits, or 0. A bucket's tags are compared at
-//! once, so a new id costs one cache line and no mispredicted branch, even in a table that is small
-//! enough to stay in cache. Only a matching tag leads to a look at the id that the number names.
+//! An empty slot is 0. Any other has an id's number in its low bits and a tag, taken from the id's
+//! hash, in its high bits. All tags of a bucket are compared at once, so a new id costs one cache
+//! line and no mispredicted branch, even in a table that is small enough to stay in cache. The id
+//! itself is read and compared only if a tag matches.
 
 use std::hash::{BuildHasher, RandomState};
 
@@ -13,10 +14,10 @@ use crate::CpuQueue;
 use crate::machine::{prefetch, vectorized};
 use crate::queue::elements_mut;
 
-/// Newest first, and then the empty slots.
+/// A bucket's slots: the newest first, and the empty ones last.
 type Bucket = [u32; 8];
 
-/// The most ids for each bucket. At 4, about one id in a hundred finds its bucket full.
+/// The most ids per bucket, on average. At 4, about one id in a hundred finds its bucket full.
 const LOAD: usize = 4;
 
 /// How many ids are hashed together, and how far ahead of their use buckets are prefetched.
@@ -43,7 +44,7 @@ struct Places {
     tags: [u32; RUN],
 }
 
-/// A key that differs from run to run, so that no input always collides.
+/// A hash key that is different each time, so that no input can always cause collisions.
 pub fn random_key() -> Key {
     Key::new(RandomState::new().hash_one(()))
 }
@@ -78,7 +79,8 @@ impl Hashed {
         })
     }
 
-    /// Numbers `ids`, appends the new ones to the `len` in `known`, and returns the new length.
+    /// Replaces each of `ids` by its number, and appends the new ids to `known`, which has `len` so
+    /// far. Returns the new length.
     #[inline(never)]
     pub fn intern<I: Id>(&mut self, known: &mut [I], mut len: usize, ids: &mut [I]) -> usize {
         let (hasher, buckets) = (self.hasher, elements_mut(&mut self.slots).as_chunks_mut().0);
@@ -101,7 +103,7 @@ impl Hashed {
         len
     }
 
-    /// Sets `numbers` to those of `ids`, or to all ones.
+    /// Sets `numbers` to the number of each of `ids`, or to all ones for an unknown id.
     pub fn lookup<I: Id>(&self, known: &[I], ids: &[I], numbers: &mut [I]) {
         let (hasher, buckets) = (self.hasher, self.slots.view().host().as_chunks().0);
         let mut places = hasher.places(ids);
@@ -117,7 +119,7 @@ impl Hashed {
 }
 
 impl Hasher {
-    /// Room for the places of two runs, with those of the first of `ids`.
+    /// Makes a double buffer for the places of two runs, and hashes the first run of `ids` into it.
     #[inline(always)]
     fn places<I: Id>(self, ids: &[I]) -> [Places; 2] {
         let mut places = [const {
@@ -130,7 +132,8 @@ impl Hasher {
         places
     }
 
-    /// The places of the run of `ids` that starts at `first`, and those of the next.
+    /// Hashes the run after the one that starts at `first`, so that its buckets can be prefetched.
+    /// Returns the places of the current run and of that next one.
     #[inline(always)]
     fn advance<'p, I: Id>(
         self,
@@ -157,7 +160,8 @@ impl Hasher {
         );
     }
 
-    /// The number of `id`, which has the `at`th of `places`, or else the bucket with room for it.
+    /// Looks up `id`, whose home bucket and tag are at index `at` of `places`. Returns its number,
+    /// or as an error the bucket in which to insert it.
     #[inline(always)]
     fn find<I: Id>(
         self,
@@ -201,7 +205,8 @@ impl Hasher {
     }
 }
 
-/// Moving the others up makes stores whose addresses do not wait for the bucket's contents.
+/// Inserts at the front and moves the other slots up, so that the addresses of the stores do not
+/// depend on the bucket's contents.
 #[inline(always)]
 fn insert(bucket: &mut Bucket, slot: u32) {
     bucket.copy_within(..7, 1);

@@ -14,14 +14,15 @@ use crate::CpuQueue;
 use crate::machine::vectorized;
 use crate::threads::{CHUNK, MinChunk};
 
-/// A map's expected size is a worst case. It is believed up to this many ids,
+/// A map's expected size is a worst case, so a table is planned for at most this many ids, unless
+/// the map already needs more.
 const MOST_PLANNED: usize = 1 << 21;
-/// and up to this many times what the map size now.
+/// A table is also planned for at most this many times the ids that the map needs now.
 const MOST_GROWTH: usize = 128;
-/// Each possible id gets a slot if there are at most this many for each id planned.
+/// A dense table is used if there are at most this many possible ids for each planned one.
 const MOST_SPARSE: usize = 8;
 
-/// The index of an id map.
+/// The index of an id map: a slot for every possible id, or a hash table.
 pub enum Table {
     Dense(Slots),
     Hashed(Hashed),
@@ -32,9 +33,9 @@ pub enum Table {
 struct TableSize {
     /// The most distinct ids.
     ids: usize,
-    /// A bound on what is stored for them.
+    /// An upper bound on the numbers that the table stores.
     numbers: usize,
-    /// A bound on their bits.
+    /// An exclusive upper bound on the ids, read as unsigned integers.
     universe: usize,
 }
 
@@ -45,7 +46,7 @@ pub fn intern<I: Id>(queue: &mut CpuQueue, map: &mut IdMap<I, Table>, ids: &mut 
     let (known, size) = (map.ids.count().bound(), TableSize::new(queue, map, ids)?);
     queue.reserve(&mut map.ids, size.ids)?;
     let len = if concurrent::worth_threads(queue, known, ids.len()) {
-        // Most maps end here, so no table is kept.
+        // A call this large is usually a map's last, so no table is kept for later calls.
         map.table = None;
         let dense = size.with_known(queue, map)?.dense_len(map.expected);
         concurrent::intern(queue, dense, size.ids, map.ids.room_mut(), known, ids)?
@@ -69,7 +70,8 @@ pub fn lookup<I: Id>(queue: &CpuQueue, map: &mut IdMap<I, Table>, ids: &[I]) -> 
     })
 }
 
-/// Takes the map's table, or builds one, that holds its ids and meets the `size`.
+/// A table that holds the map's ids and has room for `size`: the map's own, which is taken out of
+/// it, if that is large enough, and otherwise a new one.
 fn prepare<I: Id>(queue: &CpuQueue, map: &mut IdMap<I, Table>, size: TableSize) -> Result<Table> {
     let is_enough = |table: &mut Table| match table {
         Table::Dense(slots) => size.universe <= slots.get().len() && slots.make_room(size.numbers),
@@ -91,7 +93,7 @@ fn prepare<I: Id>(queue: &CpuQueue, map: &mut IdMap<I, Table>, size: TableSize) 
 }
 
 impl TableSize {
-    /// What `map` size for the `incoming` ids, given a table that has the others.
+    /// The size that `map` needs for the `incoming` ids, if its table already holds the others.
     fn new<I: Id>(queue: &CpuQueue, map: &IdMap<I, Table>, incoming: &[I]) -> Result<Self> {
         Ok(Self {
             ids: map.bound_after(incoming.len())?,
@@ -100,11 +102,11 @@ impl TableSize {
         })
     }
 
-    /// The same for a new table.
+    /// This size, enlarged for a new table, which must also take the ids that `map` already has.
     fn with_known<I: Id>(mut self, queue: &CpuQueue, map: &IdMap<I, Table>) -> Result<Self> {
         if map.universe.is_none() {
             let universe = self.universe.max(universe(queue, map.ids.view().host())?);
-            // Ids that keep rising must not cost a new table each time.
+            // The margin keeps steadily rising ids from needing a new table in every call.
             self.universe = universe.saturating_add(universe / 4);
         }
         Ok(self)

@@ -1,7 +1,8 @@
-//! Tables of 32-bit slots that need no clearing between their users.
+//! Tables of 32-bit slots that can be reused without being cleared.
 //!
-//! A slot holds a base plus a number, and one below the base is empty. A table's next user starts
-//! with a base above all that is in it. So no id is reserved either.
+//! A slot holds a base plus a number, and counts as empty if its value is below the base. When the
+//! memory is reused, the new table takes a base above every value in it, which empties all slots at
+//! once. No id has to be reserved to mark an empty slot.
 
 use std::ops::DerefMut;
 
@@ -51,7 +52,7 @@ impl Slots {
         &mut self.memory.words[..self.len]
     }
 
-    /// Makes the next user start at `base`.
+    /// Makes the next table that reuses this memory start at `base`.
     #[cfg(test)]
     pub fn raise_ceiling(&mut self, base: u32) {
         self.memory.ceiling = base;

@@ -5,7 +5,7 @@ use graph_core::{Backend, Cores, Key, SamplingOps, View};
 use super::*;
 use crate::Cpu;
 
-/// A map under test, beside a plain one.
+/// A map under test, with a `HashMap` that gives the expected results.
 struct Checked {
     queue: CpuQueue,
     map: IdMap<u64, Table>,
@@ -61,7 +61,7 @@ fn list_of(queue: &mut CpuQueue, ids: &[u64]) -> List<u64> {
     list
 }
 
-/// `len` multiples of `stride`, out of `distinct`.
+/// `len` random values, drawn from the first `distinct` multiples of `stride`.
 fn random(seed: u64, len: u64, distinct: u64, stride: u64) -> Vec<u64> {
     let draw = |at| Key::new(seed).at(at).below(distinct) * stride;
     (0..len).map(draw).collect()

@@ -1,8 +1,10 @@
 //! Finding the entries that weighted draws hit, for many groups at once.
 //!
-//! A binary search of a long row would miss the cache at every step. Running sums rise about
-//! evenly, so a draw's unit gives a guess at its entry, the sum there corrects the guess, and a few
-//! entries around that are compared at once.
+//! An *attempt* draws one of a group's weight units, and *hits* the entry that holds that unit (see
+//! [`graph_core::weights`]). A binary search of a long row's running sums would miss the cache at
+//! every step. But the sums rise about evenly, so interpolation gives a guess at the entry, the sum
+//! found there corrects the guess, and a few entries around the corrected guess are compared at
+//! once.
 
 use graph_core::Key;
 use graph_core::weights::{Scale, WeightTable};
@@ -13,17 +15,17 @@ use super::tiles::Group;
 use crate::machine::prefetch;
 use crate::scattered;
 
-/// In place of an offset: the attempt failed.
+/// Stored in place of an offset to mark an attempt that failed.
 pub const FAILED: u32 = u32::MAX;
 
-/// The entries that are compared around a corrected guess.
+/// How many entries are compared around a corrected guess.
 const WINDOW: usize = 8;
 
 /// A group that is drawn from by weight.
 #[derive(Clone, Copy)]
 pub struct WeightedGroup<'a> {
     pub group: &'a Group,
-    /// The running sums before its span and at the end of it.
+    /// The running sums of units just before the group's span and at the span's last entry.
     pub base: u32,
     pub last: u32,
 }
@@ -33,7 +35,8 @@ pub struct Attempts<'a> {
     table: &'a WeightTable,
     sums: &'a [u32],
     excluded: &'a [u64],
-    /// A row for each attempt: the unit that it drew, and the running sum at its first guess.
+    /// The unit that each attempt drew, in a row for each attempt, and the running sum that was
+    /// found at its first guess.
     units: Vec<Lanes>,
     found: Vec<u32>,
     positions: Vec<u64>,
@@ -144,7 +147,8 @@ impl<'a> Attempts<'a> {
         )
     }
 
-    /// How far after `first` the entry that holds `unit` is, if the window there settles the attempt.
+    /// How far after `first` the entry that holds `unit` is. Returns `None` if the window at
+    /// `first` cannot tell, or if `unit` is the entry's last and so needs the acceptance test.
     #[inline(always)]
     fn in_window(&self, first: usize, starts_span: bool, unit: u32) -> Option<u32> {
         // A span's last sum is above every unit, so what the window holds past it does not matter.
@@ -157,7 +161,8 @@ impl<'a> Attempts<'a> {
         (is_found & (window[step as usize % WINDOW] != unit + 1)).then_some(step)
     }
 
-    /// Settles attempt `number`, which drew `unit`, by a search outward from the offset `near`.
+    /// The result of attempt `number`, which drew `unit`, by a search outward from the offset
+    /// `near`.
     #[cold]
     fn search(&self, weighted: &WeightedGroup<'_>, number: u64, unit: u32, near: usize) -> u32 {
         let group = weighted.group;
@@ -194,11 +199,11 @@ impl<'a> Attempts<'a> {
     }
 }
 
-/// Urns, a field at a time.
+/// The spans of the weighted groups in the lanes, with an array for each field.
 struct Spans {
     keys: Lanes<Key>,
     starts: Lanes<u64>,
-    /// The last offset.
+    /// The offset of each span's last entry.
     lasts: Lanes,
     bases: Lanes,
     totals: Lanes,

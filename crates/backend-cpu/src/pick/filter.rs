@@ -10,12 +10,13 @@ use crate::machine::prefetch;
 /// How many groups search their times together.
 pub const BLOCK: usize = 128;
 
-/// A group that is not empty, and what the filter has left of it so far.
+/// A non-empty group, with the range of its entries that the filter has left so far.
 pub struct Span {
-    /// Its row's place among the rows that are drawn from, and its position in the frontier's list.
+    /// The index of its row among the rows that are drawn from, and the row's position in the
+    /// frontier's list.
     pub at: usize,
     pub owner: usize,
-    /// Its number in its row, and among all groups of the matrix.
+    /// The group's index within its row, and among all groups of the matrix.
     pub group: usize,
     pub index: usize,
     pub entries: Range<u64>,
@@ -31,8 +32,8 @@ struct Search {
     target: usize,
 }
 
-/// Narrows spans to their windows. A search misses the cache at most of its steps, so all take each
-/// step together, and prefetch their next.
+/// Narrows spans to their time windows by binary search. Most steps of a search miss the cache, so
+/// all searches advance together, and each prefetches the time that it will read next.
 #[derive(Default)]
 pub struct Searches {
     active: Vec<Search>,
@@ -97,7 +98,7 @@ impl Search {
     }
 }
 
-/// The excluded positions, and the means to find those of a span.
+/// The storage positions that must not be picked, with an index to find those within a span.
 pub struct Exclusions<'a, I> {
     pub positions: &'a [u64],
     index: Index<'a, I>,
@@ -136,7 +137,7 @@ impl<'a, I: Id> Exclusions<'a, I> {
         Some(Self { positions, index })
     }
 
-    /// Which of the positions lie in `span` and hold for its row.
+    /// The range of `positions` that lie in `span` and apply to its row.
     #[inline(always)]
     pub fn within(&self, span: &Span) -> Range<usize> {
         let Range { start, end } = span.entries;
@@ -158,8 +159,8 @@ impl<'a, I: Id> Exclusions<'a, I> {
     }
 }
 
-/// How many of a span's `excluded` positions come before the eligible entry that would be at
-/// `position` if they were taken out.
+/// How many `excluded` positions a pick must skip. The pick was drawn at `position` as if the
+/// excluded entries had been removed from its span, so its true position is that many later.
 #[inline(always)]
 pub fn skipped(excluded: &[u64], position: u64) -> usize {
     let (mut first, mut len) = (0, excluded.len());

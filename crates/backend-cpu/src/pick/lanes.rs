@@ -18,7 +18,7 @@ pub type Lanes<T = u32> = [T; LANES];
 /// How many lanes fill a vector register.
 const VECTOR: usize = 8;
 
-/// `width` lanes and those that share a register with them, which spares loops a slow remainder.
+/// Rounds `width` up to whole vector registers, so that loops have no slow scalar remainder.
 #[inline(always)]
 pub fn padded(width: usize) -> usize {
     width.next_multiple_of(VECTOR).min(LANES)
@@ -40,8 +40,8 @@ pub fn below(draws: &mut [u32], key: impl Fn(usize) -> Key, bound: impl Fn(usize
     }
 }
 
-/// Where one of the `earlier` rows has the same draw in a lane, takes the lane of `instead`. The
-/// number of `draws` is [`padded`].
+/// Replaces each draw that repeats one in the same lane of an `earlier` row by that lane of
+/// `instead`. The number of `draws` must be [`padded`].
 #[inline(always)]
 pub fn replace_repeats(draws: &mut [u32], earlier: &[Lanes], instead: impl Fn(usize) -> u32x8) {
     // Left to itself, the compiler would use masked stores, which are slow on AMD.

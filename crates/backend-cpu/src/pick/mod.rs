@@ -1,7 +1,9 @@
-//! Drawing entries from rows.
+//! The `pick` primitive, which draws entries (edges) from the rows of a frontier.
 //!
-//! A tile of groups goes through three steps, each a tight loop: [`rows`] finds the groups,
-//! [`uniform`] or [`weighted`] draws positions, and [`writer`] reads the entries there.
+//! A row consists of one or more *groups* of entries, each with its own fanout. Groups are
+//! processed in *tiles* of up to [`lanes::LANES`]. A tile goes through three steps, each a tight
+//! loop: [`rows`] finds the groups, [`uniform`] or [`weighted`] draws positions, and [`writer`]
+//! reads the entries at those positions.
 
 mod attempts;
 mod filter;
@@ -28,8 +30,8 @@ use crate::CpuQueue;
 use crate::queue::elements_mut;
 use crate::threads::MinChunk;
 
-/// Up to this many picks, in all and for each row, it is cheaper to make room for the most that
-/// there can be than to count them.
+/// If the worst case is at most this many picks, in all and per row, reserving room for it is
+/// cheaper than counting the picks first.
 const UNCOUNTED: usize = 1 << 22;
 const UNCOUNTED_PER_ROW: usize = 32;
 

@@ -1,4 +1,4 @@
-//! Walking a frontier: where each group of entries is, and how many picks it is due.
+//! Walking a frontier to find each group's entries and how many picks it gets.
 
 use std::ops::Range;
 
@@ -13,7 +13,8 @@ use crate::machine::{AHEAD, prefetch};
 pub struct Rows<'a, I> {
     pick: &'a Pick<'a, I>,
     ids: &'a [I],
-    /// Their positions in the frontier's list, unless they follow each other from its start.
+    /// Each row's position in the frontier's list. `None` means that they are consecutive from
+    /// `first_owner`.
     owners: Option<&'a [I]>,
     first_owner: usize,
     offsets: &'a [u64],
@@ -158,8 +159,8 @@ impl<'a, I: Id> Rows<'a, I> {
         run.for_each(|at| tiler.start_row(at));
     }
 
-    /// Visits the groups of the rows in `run`, with what the filter leaves of each. It may pass
-    /// over those that yield nothing.
+    /// Visits the groups of the rows in `run`, each with the entries that the filter leaves
+    /// eligible. Groups that yield no picks may be skipped.
     #[inline(always)]
     fn for_each_filtered(&self, mut run: Range<usize>, mut visit: impl FnMut(&Span, Eligible)) {
         let (fanouts, groups) = (self.pick.fanouts, self.pick.fanouts.len());
@@ -196,7 +197,7 @@ impl<'a, I: Id> Rows<'a, I> {
         }
     }
 
-    /// What exclusions and a limit to the latest entries leave of a span.
+    /// The entries of a span that stay eligible after exclusions and any limit to the latest.
     #[inline(always)]
     fn eligible(&self, span: &Span) -> Eligible {
         let (all, mut within) = match &self.exclusions {
@@ -221,7 +222,8 @@ impl<'a, I: Id> Rows<'a, I> {
         }
     }
 
-    /// The position in the frontier's list, and the number, of the row that `tiler` gets next.
+    /// Starts row `at` in `tiler`. Returns the row's position in the frontier's list and its number
+    /// in the matrix.
     #[inline(always)]
     fn start_row(&self, tiler: &mut Tiler<'_, I>, at: usize) -> (usize, usize) {
         tiler.start_row(at);
@@ -234,8 +236,8 @@ impl<'a, I: Id> Rows<'a, I> {
             .map_or(self.first_owner + at, |owners| owners[at].bits() as usize)
     }
 
-    /// The offsets around the `groups` groups of a row, from a table with `stride` for each row.
-    /// Prefetches those of a later row.
+    /// The offsets that delimit the `groups` groups of row `at`, from a table that has `stride`
+    /// offsets for each row. Also prefetches those of a later row.
     #[inline(always)]
     fn cuts(&self, table: &'a [u64], at: usize, stride: usize, groups: usize) -> &'a [u64] {
         if let Some(later) = self.ids.get(at + AHEAD) {

@@ -1,8 +1,9 @@
-//! The offsets that a group has drawn.
+//! The set of offsets that a group has already drawn, for sampling without replacement.
 
 use graph_core::Key;
 
-/// A set of offsets whose time and memory follow the number of picks, not the group's length.
+/// A set of offsets whose cost in time and memory depends on the number of picks, however long the
+/// group is.
 #[derive(Default)]
 pub struct Seen {
     /// A bit for each offset, or a hash table of offsets plus one.

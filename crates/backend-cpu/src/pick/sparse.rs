@@ -1,4 +1,4 @@
-//! Frontiers in a matrix where few nodes have a row. Only those that do are drawn from.
+//! Picking from a matrix in which few nodes have a row. The frontier is first reduced to those.
 
 use graph_core::{Id, sparse_row};
 
@@ -13,13 +13,14 @@ pub struct NodesWithRows<I> {
 }
 
 impl<I: Id> NodesWithRows<I> {
-    /// Finds them among `ids`, which start at the position `first`.
+    /// Finds the nodes that have a row among `ids`, which start at the position `first` of the
+    /// frontier's list.
     pub fn new(index: &[u64], ids: &[I], first: usize) -> Self {
         let (mut owners, mut rows) = (Vec::new(), Vec::new());
         vectorized(
             #[inline(always)]
             || {
-                // A mask for each block spares the absent nodes a branch and a store.
+                // With a bit mask for each block, a node without a row costs no branch or store.
                 for (start, ids) in (first..).step_by(64).zip(ids.chunks(64)) {
                     let mut mask = ids.iter().rev().fold(0u64, |mask, id| {
                         let word = index[(id.bits() / 32) as usize] as u32;

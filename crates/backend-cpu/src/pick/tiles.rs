@@ -1,4 +1,4 @@
-//! The groups that yield picks, in the tiles that they are drawn in.
+//! Collecting groups into tiles, so that many groups are drawn from at once.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use graph_core::{Id, Key, Pick, quota};
 use super::lanes::{LANES, Lanes};
 use crate::machine::vectorized;
 
-/// Up to [`LANES`] groups, a field at a time. The fields are those of [`Group`].
+/// Up to [`LANES`] groups, with an array for each field. The fields are those of [`Group`].
 pub struct Tile {
     pub width: usize,
     pub owners: Lanes<usize>,
@@ -18,7 +18,7 @@ pub struct Tile {
     indices: Lanes<usize>,
     excluded: Lanes<[u32; 2]>,
     are_cut: Lanes<bool>,
-    /// Each group's key is this child of the pick's.
+    /// The random key of the group in a lane is `key.at(draws[lane])`.
     pub draws: Lanes<u64>,
     pub key: Key,
 }
@@ -45,13 +45,15 @@ pub struct Group {
     /// Its number among all groups of the matrix.
     pub index: usize,
     pub start: u64,
-    /// How many entries are eligible, and which of the pick's excluded positions lie among them.
+    /// How many entries are eligible, and the range of the pick's excluded positions that lie among
+    /// them.
     pub len: u64,
     pub excluded: [u32; 2],
-    /// Whether entries of the group come before `start`.
+    /// Whether the filter has cut entries off the front of the group, before `start`.
     pub is_cut: bool,
     pub picks: usize,
-    /// Whether its picks are its entries in order, and not drawn. So are no picks.
+    /// Whether the group's picks are all of its eligible entries in storage order, so that nothing
+    /// is drawn. This also holds for an empty group.
     pub is_whole: bool,
     pub key: Key,
 }
@@ -70,7 +72,7 @@ impl Group {
     }
 }
 
-/// What may be picked of a group. The fields are as in [`Group`].
+/// The entries of a group that may be picked. The fields are as in [`Group`].
 pub struct Eligible {
     pub start: u64,
     pub len: u64,
@@ -165,8 +167,8 @@ impl<'a, I: Id> Tiler<'a, I> {
         }
     }
 
-    /// Visits a tile of the rows from the `first`th on, which are one group each and have no
-    /// filter. Nearly all rows come this way, so it does less for each than [`Self::push`].
+    /// Visits a whole tile of rows, starting with row `first`, when each row is one group and there
+    /// is no filter. This is the usual case, so it does less for each row than [`Self::push`].
     #[inline(always)]
     pub fn visit_plain(
         &mut self,

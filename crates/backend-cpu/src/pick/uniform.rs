@@ -57,7 +57,8 @@ impl<'a> Uniform<'a> {
         }
     }
 
-    /// The most picks of any group, if the tile can be drawn in lanes and size drawing.
+    /// The most picks of any group in the tile. Returns `None` if the tile cannot be drawn in
+    /// lanes, or if all of its groups are taken whole and so need no draws.
     #[inline(always)]
     fn picks_in_lanes(&self, tile: &Tile) -> Option<usize> {
         let (mut most, mut lens, mut any_drawn, mut any_listed) = (0, 0, false, false);
@@ -67,12 +68,13 @@ impl<'a> Uniform<'a> {
             any_drawn |= !tile.are_whole[lane];
             any_listed |= tile.are_whole[lane] & (tile.picks[lane] > 0);
         }
-        // Floyd's method lists a group that it takes whole. Draws with replacement do not.
+        // Floyd's method gives all entries in storage order for a group that is taken whole, so
+        // such groups can share the lanes. Draws with replacement would not.
         let fits = most as usize <= MOST_PICKS && lens < 1 << 31 && !(self.replace && any_listed);
         (fits && any_drawn).then_some(most as usize)
     }
 
-    /// Makes `picks` draws in each lane. A lane that size fewer ignores the rest.
+    /// Makes `picks` draws in each lane. A lane that needs fewer ignores the rest.
     #[inline(always)]
     fn draw_lanes(&mut self, tile: &Tile, picks: usize) {
         let (width, replace) = (lanes::padded(tile.width), self.replace);
@@ -129,8 +131,8 @@ impl<'a> Uniform<'a> {
     }
 }
 
-/// Writes each lane's `offsets` in turn. A lane writes them all, so that no loop's end is
-/// mispredicted, and the next overwrites those that are not picks.
+/// Writes the positions that each lane drew, lane after lane. Every lane writes all rows of
+/// `offsets`, so that the loop's exit is predictable, and the next lane overwrites the surplus.
 #[inline(always)]
 fn write_lanes(tile: &Tile, offsets: &[Lanes], positions: &mut [u64]) {
     #[inline(always)]
@@ -160,8 +162,8 @@ fn write_lanes(tile: &Tile, offsets: &[Lanes], positions: &mut [u64]) {
     unrolled!(1 2 3 4 5 6 7 8 9 10);
 }
 
-/// Takes a group whole, and may overwrite positions after its own. Most such groups are short, and
-/// a store of fixed size spares them a loop whose end would be mispredicted.
+/// Writes the positions of all of a group's entries, and may overwrite some after them. Most such
+/// groups are short, and a store of fixed size avoids a loop whose exit would be mispredicted.
 #[inline(always)]
 pub fn list(group: &Group, positions: &mut [u64]) {
     let count_up = |positions: &mut [u64]| {
@@ -175,7 +177,8 @@ pub fn list(group: &Group, positions: &mut [u64]) {
     }
 }
 
-/// Moves a group's picks, which were drawn as if nothing were `excluded`, past what is.
+/// Turns a group's picks, which were drawn as if the `excluded` entries had been removed, into true
+/// storage positions.
 #[inline(always)]
 pub fn skip_excluded(group: &Group, excluded: &[u64], positions: &mut [u64]) {
     let excluded = group.excluded(excluded);

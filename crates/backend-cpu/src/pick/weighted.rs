@@ -26,10 +26,10 @@ pub struct Weighted<'a> {
     seen: Seen,
 }
 
-/// How far a group has got.
+/// How many distinct picks a group has found so far, and how many attempts it has made.
 #[derive(Clone, Copy)]
 struct Progress {
-    /// Where its picks go.
+    /// The index in `positions` of the group's first pick.
     place: usize,
     found: usize,
     attempts: u64,
@@ -120,7 +120,7 @@ impl<'a> Weighted<'a> {
         }
         let fresh = match firsts[0] {
             0 => most_missing,
-            // The longer that a few groups hold out, the more attempts they are likely to need.
+            // A group that is still unfinished after many attempts probably needs many more.
             made => (missing.div_ceil(groups.len()) + made as usize / 8).min(lanes::MOST_PICKS),
         };
         let hits = lanes::rows(&mut self.hits, most_found + fresh);
@@ -158,7 +158,7 @@ impl<'a> Weighted<'a> {
             let allowed = attempts(picks as u64, weighted.group.span_len()) - progress.attempts;
             let (picked, mut found) = (&mut positions[progress.place..][..picks], progress.found);
             for hits in hits.iter().take(allowed as usize) {
-                // A failed attempt writes too, where the next overwrites it.
+                // A failed attempt is written too, to avoid a branch. The next overwrites it.
                 if let Some(position) = picked.get_mut(found) {
                     *position = start + u64::from(hits[lane]);
                 }
@@ -243,7 +243,8 @@ impl<'a> Weighted<'a> {
         }
     }
 
-    /// Completes the first `found` positions with the first of the others to finish a race.
+    /// Fills `positions[found..]` by an exponential race among the eligible entries that are not
+    /// picked yet, taking them in the order in which they finish.
     #[cold]
     fn race(&self, group: &Group, key: Key, positions: &mut [u64], found: usize) {
         let (start, len) = (group.start, group.span_len());

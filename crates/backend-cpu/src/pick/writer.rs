@@ -12,7 +12,7 @@ use crate::threads::split_off;
 pub struct Writer<'a, I> {
     stored_columns: &'a [I],
     stored_edge_ids: Option<&'a [u64]>,
-    /// The room that is left.
+    /// The parts of the three output lists that are not written yet.
     owners: &'a mut [I],
     columns: &'a mut [I],
     edge_ids: &'a mut [u64],
@@ -31,7 +31,7 @@ impl<'a, I: Id> Writer<'a, I> {
         }
     }
 
-    /// Gives the next `room` of this writer to another.
+    /// Splits off a writer for the next `room` picks, which another thread can use.
     pub fn split_off(&mut self, room: usize) -> Self {
         Self {
             owners: split_off(&mut self.owners, room),
