@@ -8,15 +8,19 @@ use crate::{Buffer, Element, Id, List, MemoryOps, Number, Result};
 ///
 /// `repeat`, `starts` and `group` could be made from `search`, `sort_groups` and `gather`, as a GPU
 /// makes them. They are primitives because a CPU does each in linear time, without a search.
+///
+/// "Waits" in a method's description means that it blocks until the queue's work is done.
 pub trait ArrayOps: MemoryOps {
     /// The first position at which `test` holds. Waits.
     fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>>;
 
-    /// The largest step between neighbours in non-decreasing `offsets`, or 0. Waits.
+    /// The largest difference between adjacent `offsets`, such as a matrix's largest degree, or 0
+    /// if there is none. The offsets must not decrease. Waits.
     fn max_group_len(&mut self, offsets: &Buffer<u64>) -> Result<u64>;
 
-    /// The `rows`, which are in range, of a table with `row_bytes` in each. Unlike any other input,
-    /// the table may be on the host wherever the queue is; a device then waits.
+    /// Copies the given `rows`, which must be in range, from a table whose rows are `row_bytes`
+    /// long. Unlike any other input, the table may be on the host even if the queue is on a device,
+    /// which then waits.
     fn gather_rows<P: Id>(
         &mut self,
         table: &Buffer<u8>,
@@ -46,14 +50,17 @@ pub trait ArrayOps: MemoryOps {
         side: Side,
     ) -> Result<Buffer<u64>>;
 
-    /// Each `r` as often as `offsets[r + 1] - offsets[r]`, for offsets that run from 0 to `len`.
+    /// Expands CSR offsets into each entry's row: `r` is repeated `offsets[r + 1] - offsets[r]`
+    /// times. The offsets must run from 0 to `len`.
     fn repeat<I: Id>(&mut self, offsets: &Buffer<u64>, len: usize) -> Result<Buffer<I>>;
 
-    /// Where each key in `0..num_keys` starts in `keys`, which are in that range and never
-    /// decrease, and then their length. It undoes [`repeat`](Self::repeat).
+    /// Compresses sorted `keys` into CSR offsets: where each key in `0..num_keys` starts, followed
+    /// by the length of `keys`. The keys must be in that range and must not decrease. This is the
+    /// inverse of [`repeat`](Self::repeat).
     fn starts<K: Id>(&mut self, keys: &Buffer<K>, num_keys: usize) -> Result<Buffer<u64>>;
 
-    /// One figure for each key in `0..num_keys`, where all of `keys` are in that range.
+    /// For each key in `0..num_keys`, how often or where it first occurs in `keys`, as `tally`
+    /// chooses. All of `keys` must be in that range.
     fn tally<K: Id>(
         &mut self,
         keys: &Buffer<K>,
@@ -79,8 +86,9 @@ pub trait ArrayOps: MemoryOps {
         keys: &Buffer<K>,
     ) -> Result<Buffer<u64>>;
 
-    /// Joins shifted pieces. Also returns the first position in the result whose value, before the
-    /// shift, was outside its piece's range. Waits.
+    /// Concatenates `pieces`, adding each piece's shift to its values. Also returns the first
+    /// position in the result whose value, before the shift, was outside its piece's allowed range.
+    /// Waits.
     fn splice<I: Id>(&mut self, pieces: &[Piece<I>]) -> Result<(List<I>, Option<usize>)>;
 
     /// `values[position]` for each of `positions`, which are in range.
@@ -120,9 +128,10 @@ pub enum Test<'a, T> {
     Zero,
     /// The value is less than the one before it.
     Descent,
-    /// As `Descent`, but only where these rows, one per value, are equal at the two positions.
+    /// As `Descent`, but only within a row. The buffer gives each value's row.
     DescentWithin(&'a Buffer<T>),
-    /// The row's `tags + 1` tag offsets do not rise from 0 to its degree. All values must be rows.
+    /// The value is a row whose `tags + 1` tag offsets do not rise from 0 to its degree. All values
+    /// must be valid rows.
     BadTagOffsets {
         /// The matrix's row offsets.
         offsets: &'a Buffer<u64>,
@@ -147,7 +156,7 @@ pub enum Side {
 pub enum Tally {
     /// How often it occurs.
     Count,
-    /// Where it first occurs, or all ones.
+    /// The position at which it first occurs, or all ones if it never does.
     First,
 }
 

@@ -13,7 +13,7 @@ pub trait Backend: Clone + Debug + Send + Sync + 'static {
     #[doc(hidden)]
     type Queue: Queue;
 
-    /// A queue for one batch or operation. Cheap once warm.
+    /// Makes a queue for one batch or operation. Later calls are cheap, as they reuse resources.
     #[doc(hidden)]
     fn queue(&self, cores: Cores) -> Result<Self::Queue>;
 
@@ -25,7 +25,7 @@ pub trait Backend: Clone + Debug + Send + Sync + 'static {
 /// How much of the CPU a queue may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cores {
-    /// The calling thread alone, because other batches occupy the rest.
+    /// Only the calling thread, because other batches occupy the other cores.
     One,
     /// All of the backend's threads, for calls that are large enough to gain from them.
     All,
@@ -33,10 +33,10 @@ pub enum Cores {
 
 /// Runs primitives in order, perhaps after the calls that ask for them have returned.
 ///
-/// Results may be passed to later primitives of the same queue at once, but may be read or handed
-/// to a user only after [`wait`](MemoryOps::wait). Inputs must be [placed](MemoryOps::place) and satisfy
-/// what each primitive states: `graph-ops` checks user data before it gets here. Any input may be
-/// empty. Integers are compared and added as their zero-extended bits.
+/// A result may be passed straight to later primitives of the same queue, but may be read or handed
+/// to a user only after [`wait`](MemoryOps::wait). Inputs must be [placed](MemoryOps::place) and
+/// must meet each primitive's stated preconditions: `graph-ops` checks user data before it gets
+/// here. Any input may be empty. Integers are compared and added as their zero-extended bits.
 pub trait Queue: MemoryOps + SamplingOps + ArrayOps {}
 
 impl<Q: MemoryOps + SamplingOps + ArrayOps> Queue for Q {}

@@ -1,12 +1,13 @@
-//! How a tag-biased row shares its fanout among its tags. `kernels/bias.cuh` is its twin.
+//! How tag-biased sampling divides a row's fanout among its tags. `kernels/bias.cuh` does the same
+//! on a GPU.
 
 use crate::{ALL, Key};
 
 /// Sets `picks[t]` to the number of picks that tag `t` gets, where the entries at
 /// `offsets[t]..offsets[t + 1]` each weigh `bias[t]`.
 ///
-/// Entries of one tag are alike, so drawing a tag for each pick and then that many of its entries
-/// uniformly is a weighted draw that never scans the row.
+/// All entries of a tag have the same weight. So drawing a tag for each pick, and then that many of
+/// the tag's entries uniformly, is a weighted draw that never scans the row.
 pub fn share(
     offsets: &[u64],
     bias: &[f64],
@@ -32,7 +33,8 @@ pub fn share(
     for draw in 0..fanout {
         let left = |tag: usize| eligible(tag) - if replace { 0 } else { picks[tag] };
         let mut open = tags.clone().filter(|&tag| left(tag) > 0);
-        // Relative to the largest bias still in play, the sum neither overflows nor vanishes.
+        // Weights are taken relative to the largest bias of a tag that still has entries, so that
+        // their sum neither overflows nor underflows.
         let largest =
             *in_play.get_or_insert_with(|| open.clone().map(|tag| bias[tag]).fold(0.0, f64::max));
         let weight = |tag: usize| (bias[tag] / largest).min(1.0) * left(tag) as i64 as f64;

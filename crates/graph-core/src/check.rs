@@ -4,7 +4,7 @@
 pub use crate::memory_ops::reachable;
 use crate::{Buffer, Float, Id, Integer, Queue, Result, Test, ensure, error};
 
-/// `Overflow` unless `count`, the number of `things`, fits the id type.
+/// Fails with `Overflow` unless `count`, the number of `things`, fits the id type.
 pub fn fits_id<I: Id>(things: &str, count: usize) -> Result<()> {
     let (largest, id) = (I::LARGEST, std::any::type_name::<I>());
     ensure!(
@@ -15,7 +15,7 @@ pub fn fits_id<I: Id>(things: &str, count: usize) -> Result<()> {
     Ok(())
 }
 
-/// `Shape` unless two named arguments have one length.
+/// Fails with `Shape` unless two named arguments have the same length.
 pub fn same_len((name, len): (&str, usize), (other, other_len): (&str, usize)) -> Result<()> {
     ensure!(
         len == other_len,
@@ -25,8 +25,9 @@ pub fn same_len((name, len): (&str, usize), (other, other_len): (&str, usize)) -
     Ok(())
 }
 
-/// `BadOption` if the `name`d list of ids is a mask in disguise: a 0 or a 1 for each of `count`
-/// `things`. With up to two things that is also an ordinary list, and all zeros select nothing.
+/// Fails with `BadOption` if the list of ids called `name` looks like a mask: a 0 or a 1 for each
+/// of `count` `things`. Two cases are accepted: with up to two things such a list is also an
+/// ordinary list of ids, and a list of zeros would select nothing as a mask.
 pub fn not_a_mask(
     name: &str,
     mut ids: impl ExactSizeIterator<Item = u64> + Clone,
@@ -68,7 +69,8 @@ pub fn out_of_range<T: Integer>(
     )
 }
 
-/// `OutOfRange` unless every value is one of `bound` `things`.
+/// Fails with `OutOfRange` unless every value is in `0..bound`. The message calls what is counted
+/// `things`.
 pub fn in_range<T: Integer>(
     queue: &mut impl Queue,
     name: &str,
@@ -96,8 +98,8 @@ pub fn first_bad_weight<W: Float>(
     queue.find(weights, Test::AtLeast(W::INFINITY_BITS))
 }
 
-/// Places offsets of any id type as `u64`, or fails with `Shape` unless they start at 0 and never
-/// decrease, and end at `total` where that is given.
+/// Checks offsets of any id type, and returns them as `u64` in the queue's location. Fails with
+/// `Shape` unless they start at 0, never decrease, and end at `total` where that is given.
 pub fn offsets<O: Id>(
     queue: &mut impl Queue,
     name: &str,
@@ -142,8 +144,8 @@ pub fn offsets<O: Id>(
     widen(queue, &offsets)
 }
 
-/// Places one edge id per entry as `u64`. Each must fit `i64`, which is how other libraries hold
-/// them.
+/// Checks that there is one edge id per entry, and returns them as `u64` in the queue's location.
+/// Each must fit `i64`, because other libraries store them in that type.
 pub fn edge_ids<E: Id>(
     queue: &mut impl Queue,
     edge_ids: &Buffer<E>,
@@ -155,7 +157,7 @@ pub fn edge_ids<E: Id>(
     widen(queue, &edge_ids)
 }
 
-/// `Unsorted` if `values` ever decrease, or with `rows`, if they decrease within a row.
+/// Fails with `Unsorted` if `values` ever decrease or, given `rows`, if they decrease in a row.
 pub fn sorted<I: Id>(
     queue: &mut impl Queue,
     name: &str,
@@ -172,7 +174,7 @@ pub fn sorted<I: Id>(
     ))
 }
 
-/// Values that are not negative as `u64`, without a copy if they have 64 bits.
+/// Converts non-negative values to `u64`, without a copy if they already have 64 bits.
 pub fn widen<T: Integer>(queue: &mut impl Queue, values: &Buffer<T>) -> Result<Buffer<u64>> {
     if size_of::<T>() == size_of::<u64>() {
         return Ok(values.reinterpret());

@@ -37,7 +37,7 @@ impl<I: Id> CooParts<I> {
         })
     }
 
-    /// The matrix with these fields, unchecked.
+    /// Makes a matrix of these fields without checking them.
     pub fn assume_valid(mut self) -> Coo<I> {
         self.edge_ids.take_if(|ids| ids.is_empty());
         Coo(self)
@@ -101,7 +101,8 @@ impl<I: Id> Coo<I> {
         Ok(parts.assume_valid())
     }
 
-    /// This matrix, declared to have [sorted rows](Self::rows_sorted). `Unsorted` if it has not.
+    /// This matrix, declared to have [sorted rows](Self::rows_sorted). The claim is checked, and
+    /// fails with `Unsorted` if it is false.
     pub fn declare_rows_sorted(&self, backend: &impl Backend) -> Result<Self> {
         let queue = &mut backend.queue(Cores::All)?;
         let mut parts = CooParts::placed(queue, "the matrix", self)?;
@@ -111,8 +112,8 @@ impl<I: Id> Coo<I> {
         Ok(Self(parts))
     }
 
-    /// This matrix, declared to have sorted rows and [sorted columns](Self::columns_sorted).
-    /// `Unsorted` if it has not.
+    /// This matrix, declared to have sorted rows and [sorted columns](Self::columns_sorted). The
+    /// claim is checked, and fails with `Unsorted` if it is false.
     pub fn declare_columns_sorted(&self, backend: &impl Backend) -> Result<Self> {
         let Self(mut parts) = self.declare_rows_sorted(backend)?;
         let queue = &mut backend.queue(Cores::All)?;
@@ -151,12 +152,13 @@ impl<I: Id> Coo<I> {
         self.0.edge_ids.as_ref()
     }
 
-    /// True promises that rows never decrease. False says nothing.
+    /// Whether the rows are known never to decrease. If false, they may still be sorted.
     pub fn rows_sorted(&self) -> bool {
         self.0.rows_sorted
     }
 
-    /// True promises that rows never decrease, nor columns within a row. False says nothing.
+    /// Whether the rows, and the columns within each row, are known never to decrease. If false,
+    /// they may still be sorted.
     pub fn columns_sorted(&self) -> bool {
         self.0.columns_sorted
     }

@@ -36,7 +36,7 @@ impl<I: Id> CsrParts<I> {
         })
     }
 
-    /// The matrix with these fields, unchecked.
+    /// Makes a matrix of these fields without checking them.
     pub fn assume_valid(mut self) -> Csr<I> {
         self.edge_ids.take_if(|ids| ids.is_empty());
         Csr(self)
@@ -102,8 +102,8 @@ impl<I: Id> Csr<I> {
         Ok(parts.assume_valid())
     }
 
-    /// This matrix, declared to have [sorted columns](Self::columns_sorted). `Unsorted` if it has
-    /// not.
+    /// This matrix, declared to have [sorted columns](Self::columns_sorted). The claim is checked,
+    /// and fails with `Unsorted` if it is false.
     pub fn declare_columns_sorted(&self, backend: &impl Backend) -> Result<Self> {
         let queue = &mut backend.queue(Cores::All)?;
         let mut parts = CsrParts::placed(queue, "the matrix", self)?;
@@ -144,7 +144,8 @@ impl<I: Id> Csr<I> {
         self.0.edge_ids.as_ref()
     }
 
-    /// True promises that columns never decrease within a row. False says nothing.
+    /// Whether the columns within each row are known never to decrease. If false, they may still be
+    /// sorted.
     pub fn columns_sorted(&self) -> bool {
         self.0.columns_sorted
     }

@@ -1,21 +1,21 @@
-//! Which of a group's entries one batch may pick.
+//! Time windows and excluded edges, which limit the entries that one batch may pick.
 
 use crate::{Buffer, View};
 
-/// Limits that change from batch to batch, so that they cannot be prepared into the matrix. They
-/// apply before drawing, and so never use up fanout.
+/// Limits that change from batch to batch, and so cannot be applied to the matrix in advance.
+/// Ineligible entries are removed before drawing, so they never use up the fanout.
 ///
 /// A group's *span* is its entries, narrowed by the window. Its *eligible* entries are those of the
 /// span that are not excluded. With [`Window::latest`] and more eligible entries than the fanout,
 /// the span then starts at the first of the last `fanout` of them (and is empty for a fanout of 0).
 #[derive(Clone, Copy)]
 pub struct Filter<'a, I> {
-    /// The times that each row may see.
+    /// The time window of each row, in temporal sampling.
     pub window: Option<Window<'a, I>>,
     /// Storage positions that are never picked, fewer than 2^32 in all. They are ascending and
     /// distinct, or with `excluded_by_seed`, each seed's part of them is.
     pub excluded: Option<&'a Buffer<u64>>,
-    /// Which part of `excluded` holds for each row. Without it, all of them hold for every row.
+    /// Which part of `excluded` applies to each row. Without it, all of them apply to every row.
     pub excluded_by_seed: Option<SeedParts<'a, I>>,
 }
 
@@ -44,8 +44,8 @@ pub struct Window<'a, I> {
     pub times: &'a Buffer<u64>,
     /// For each position in the frontier's list, a seed number `s`.
     pub seed_numbers: View<'a, I>,
-    /// Times from `limits[2 * s]` to `limits[2 * s + 1]`, both included, are inside. If the first
-    /// is greater, none is.
+    /// The window of seed `s` runs from `limits[2 * s]` to `limits[2 * s + 1]`, both included. It
+    /// is empty if the first is greater than the second.
     pub limits: &'a Buffer<u64>,
     /// Whether only the last `fanout` eligible entries count.
     pub latest: bool,
@@ -53,9 +53,9 @@ pub struct Window<'a, I> {
 
 /// The row of a matrix that holds node `id`, if only some nodes have rows.
 ///
-/// Word `w` of `index` covers 32 nodes from `32 * w` on. Its low half has a bit for each, set if the
-/// node has a row, and its high half counts the nodes before them that have one. Nodes without
-/// share the empty row 0, and the others have the rows from 1 on, in order.
+/// Word `w` of `index` covers the 32 nodes from `32 * w` on. Its low half has a bit for each, which
+/// is set if the node has a row. Its high half counts the earlier nodes that have one. Nodes
+/// without a row share the empty row 0, and the others have the rows from 1 on, in order.
 #[inline]
 pub fn sparse_row(index: &[u64], id: u64) -> u64 {
     let (word, bit) = (index[(id / 32) as usize], 1 << (id % 32));

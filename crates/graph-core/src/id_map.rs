@@ -7,7 +7,8 @@ use crate::{Id, List, Result, ensure};
 pub struct IdMap<I, Table> {
     /// The ids so far. Only those given to [`IdMap::new`] may repeat.
     pub ids: List<I>,
-    /// A bound on the bits of every id that will be interned or looked up, if one is known.
+    /// An exclusive upper bound on every id that will be interned or looked up, read as an unsigned
+    /// integer, if one is known.
     pub universe: Option<usize>,
     /// Roughly the most ids that the map will hold: a guide to the kind and size of its table.
     pub expected: usize,
@@ -17,8 +18,8 @@ pub struct IdMap<I, Table> {
 }
 
 impl<I: Id, Table> IdMap<I, Table> {
-    /// The most that a map's ids and the ids of one call may be together. Tables hold 32-bit
-    /// numbers, and a number must fit any id type.
+    /// The limit on the ids in a map plus the incoming ids of one call. Tables hold 32-bit numbers,
+    /// and a number must fit every id type, including `i32`.
     pub const LIMIT: usize = i32::MAX as usize;
 
     /// A map that starts with `ids`, whose count is exact.

@@ -11,9 +11,10 @@ use crate::{Buffer, DeviceMemory, Number, View};
 /// gives its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Count {
-    /// The host knows it. Host backends make no other kind.
+    /// The host knows the value. Backends that run on the host make only this kind.
     Exact(usize),
-    /// Only the device knows it. Launches are sized by the bound, so nothing waits for it.
+    /// Only the device knows the value. Kernel launches are sized by the bound, so that they need
+    /// not wait for it.
     Pending {
         /// Which of its queue's counters holds it.
         counter: usize,
@@ -109,7 +110,7 @@ impl<T: Number> List<T> {
         taken
     }
 
-    /// Gives up the list for a buffer of its first `len` elements.
+    /// Turns the list into a buffer of its first `len` elements.
     pub fn into_buffer(self, len: usize) -> Buffer<T> {
         assert!(len <= self.capacity());
         Buffer { len, ..self.room }

@@ -8,9 +8,9 @@ const READERS: u64 = ENDED - 1;
 
 /// The right to read some memory, until its owner ends it.
 ///
-/// A read-write lock would do, but for forks: a child would wait for ever for readers that were
-/// threads of its parent. So one word holds the number of readers, whether the loan has ended, and
-/// in its high half the process that those readers belong to.
+/// A read-write lock would not survive a fork: the child would wait for ever for readers that were
+/// threads of its parent. So one atomic word holds the number of readers, whether the loan has
+/// ended, and in its high half the id of the process that those readers belong to.
 #[derive(Debug, Default)]
 pub struct Loan(AtomicU64);
 

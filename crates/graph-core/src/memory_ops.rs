@@ -2,16 +2,16 @@
 
 use crate::{Buffer, Count, Element, List, Location, Number, Result, View, ensure};
 
-/// The memory of a [`Queue`](crate::Queue), and the order of its work.
+/// Allocating and copying the memory of a [`Queue`](crate::Queue), and waiting for its work.
 pub trait MemoryOps: Sized {
-    /// Whether counts stay [pending](Count::Pending) until a wait. It then pays to reserve lists
-    /// for the worst case, since growing one has to wait.
+    /// Whether counts stay [pending](Count::Pending) until a wait, as on a GPU. Lists should then
+    /// be reserved for the worst case, because growing one has to wait for its count.
     const DEFERRED: bool;
 
     /// Where this queue's buffers are.
     fn location(&self) -> Location;
 
-    /// Fails with `Overflow` if `bytes` can never be held at once.
+    /// Fails with `Overflow` if `bytes` is more than the machine or the device can ever hold.
     fn ensure_fits(&self, bytes: usize) -> Result<()>;
 
     /// An empty list with room for at least `capacity` elements.
@@ -39,14 +39,15 @@ pub trait MemoryOps: Sized {
         Ok(())
     }
 
-    /// The finished elements of `list`. Waits for a pending count.
+    /// Turns `list` into a buffer of its elements. Waits if its count is pending.
     fn finish<T: Number>(&mut self, list: List<T>) -> Result<Buffer<T>> {
         let len = self.resolve(list.count())?;
         Ok(list.into_buffer(len))
     }
 
-    /// `buffer` in this queue's location: itself if it is there, uploaded if it is on the host.
-    /// Nothing is downloaded unasked, so the `name`d argument on another device is an error.
+    /// Returns `buffer` in this queue's location: as it is if it is there already, or uploaded if
+    /// it is on the host. Nothing is downloaded implicitly, so a buffer on another device is an
+    /// error, which calls it `name`.
     #[allow(unsafe_code)]
     fn place<T: Element>(&mut self, name: &str, buffer: &Buffer<T>) -> Result<Buffer<T>> {
         reachable(self, name, buffer.location())?;
@@ -66,7 +67,8 @@ pub trait MemoryOps: Sized {
     }
 }
 
-/// `Backend` unless `queue` can use the `name`d argument where it is, or upload it.
+/// Fails with `Backend` unless the argument `name`, which is at `from`, is in the location of
+/// `queue` or can be uploaded to it.
 pub fn reachable(queue: &impl MemoryOps, name: &str, from: Location) -> Result<()> {
     let to = queue.location();
     ensure!(

@@ -1,4 +1,8 @@
-//! The request and the result of [`pick`](crate::SamplingOps::pick), and the exact draws.
+//! The request and the result of [`pick`](crate::SamplingOps::pick), and the exact definition of
+//! each draw, which every backend must follow.
+//!
+//! In neighbour sampling a matrix's row is a frontier node, an *entry* is one of its edges, the
+//! entry's column is the neighbour, and a *pick* is a sampled edge.
 
 use crate::weights::WeightTable;
 use crate::{Buffer, Count, Filter, Id, Key, List, MemoryOps, Result, View};
@@ -51,7 +55,7 @@ impl<'a, I: Id> From<&'a Buffer<I>> for Frontier<'a, I> {
     }
 }
 
-/// Entries to draw from some rows of a sparse matrix.
+/// A request to draw entries from some rows of a sparse matrix.
 ///
 /// A row is cut into [`groups`](Self::groups) runs of entries, which are drawn from separately and
 /// in order. Group `g` of the row at position `p` of the frontier's list has the key
@@ -62,38 +66,41 @@ pub struct Pick<'a, I> {
     /// Group `g` of row `r` starts at the position `offsets[r * groups + g]`, and ends where the
     /// next starts. With [`Rule::Biased`] there is one offset per row instead.
     pub offsets: &'a Buffer<u64>,
-    /// If given, the frontier lists nodes whose rows [`sparse_row`](crate::sparse_row) finds with
-    /// this index. Not with [`Rule::Biased`].
+    /// If given, only some nodes have rows: the frontier lists nodes, and
+    /// [`sparse_row`](crate::sparse_row) finds their rows with this index. It cannot be combined
+    /// with [`Rule::Biased`].
     pub sparse_rows: Option<&'a Buffer<u64>>,
     /// Each entry's column.
     pub columns: &'a Buffer<I>,
     /// Each entry's edge id, if that is not its position.
     pub edge_ids: Option<&'a Buffer<u64>>,
-    /// The rows.
+    /// The rows to draw from.
     pub frontier: Frontier<'a, I>,
     /// One fanout per group, or with [`Rule::Biased`] one for the whole row. Never empty.
     pub fanouts: &'a [u64],
     /// Whether an entry may be drawn again. Fanouts are then [`ALL`] or at most
     /// [`MAX_FANOUT_WITH_REPLACEMENT`].
     pub replace: bool,
-    /// Which entries are eligible. [`Filter::NONE`] with [`Rule::Biased`].
+    /// Which entries are eligible. It must be [`Filter::NONE`] with [`Rule::Biased`].
     pub filter: Filter<'a, I>,
     /// How to draw.
     pub rule: Rule<'a>,
-    /// The root of the draws.
+    /// The random key from which the keys of all draws are derived.
     pub key: Key,
     /// Whether the caller needs the offsets that the call returns. If not, they may be missing.
     pub needs_offsets: bool,
-    /// The most picks there can be. A device need not wait for their number if that many fit.
+    /// An upper bound on the number of picks. If the output lists have room for that many, a device
+    /// need not wait for the exact number.
     pub bound: usize,
 }
 
 /// How a group with the key `group` draws `k` of its entries.
 #[derive(Clone, Copy)]
 pub enum Rule<'a> {
-    /// Draws number the `len` eligible entries from 0. With replacement, pick `j` is
-    /// `group.at(j).below(len)`. Without, by Floyd's method: with `top = len - k + j`, it is
-    /// `group.at(j).below(top + 1)`, or `top` if that was picked before.
+    /// The `len` eligible entries are numbered from 0. With replacement, pick `j` is
+    /// `group.at(j).below(len)`. Without replacement, Floyd's method is used: with
+    /// `top = len - k + j`, pick `j` is `group.at(j).below(top + 1)`, or `top` if that was picked
+    /// before.
     Uniform,
     /// Here `len` and offsets are those of the span, excluded entries included, and `base` is the
     /// running sum of the group's entries before the span.
@@ -107,7 +114,8 @@ pub enum Rule<'a> {
     /// Without replacement, the picks are the first `k` distinct hits of
     /// [`attempts(k, len)`](crate::weights::attempts). Any still missing are the first of the other
     /// entries in a race with the key `group`. With replacement, pick `j` is the first hit of the
-    /// `attempts(1, len)` attempts `j`, `j + k`, ..., or else wins a race with the key `group.at(j)`.
+    /// `attempts(1, len)` attempts `j`, `j + k`, ..., or else wins a race with the key
+    /// `group.at(j)`.
     Weighted(&'a WeightTable),
     /// Each tag is a group. [`bias::share`](crate::bias::share), with the key
     /// `key.at(u64::MAX - 1).at(p)`, gives each its `k`, which it draws as in [`Rule::Uniform`].
@@ -135,7 +143,8 @@ impl<I> Pick<'_, I> {
         quota(fanout, self.replace, len)
     }
 
-    /// Whether a group of `len` entries that yields `picks` is listed rather than drawn from.
+    /// Whether a group of `len` entries that yields `picks` is taken whole: all of its entries in
+    /// storage order, with no random draw.
     #[inline]
     pub fn takes_whole(&self, fanout: u64, picks: u64, len: u64) -> bool {
         picks == len && !self.repeats(fanout)

@@ -29,7 +29,7 @@ impl Key {
 
     /// A child that depends on each of `values` and on their order.
     pub fn at_list(self, values: impl IntoIterator<Item = u64>) -> Self {
-        // A sum, so that the processor can work on many values at once.
+        // The terms are independent and summed, so the processor can work on many at once.
         let terms = (0..).zip(values).map(|(at, value)| self.at(at).at(value).0);
         self.at(terms.fold(0, u64::wrapping_add))
     }
@@ -53,8 +53,9 @@ impl Key {
         }
     }
 
-    /// The steps of [`below`](Self::below) that vector instructions can take: its result, and a
-    /// word that is 0, once in 2^32 draws, if that result may be wrong.
+    /// The part of [`below`](Self::below) that can be vectorised. Returns the result and a check
+    /// word. If that word is 0, which happens once in 2^32 draws, the result may be wrong and the
+    /// caller must use `below`.
     #[inline]
     pub fn probably_below(self, bound: u32) -> (u32, u32) {
         let [high, low] = [self.0 >> 32, self.0 & 0xffff_ffff].map(|half| half * u64::from(bound));

@@ -19,7 +19,8 @@ pub trait SamplingOps: MemoryOps {
     /// `offsets` cut all of them into groups of at most [`MAX_DEGREE`](crate::weights::MAX_DEGREE).
     fn weigh(&mut self, offsets: &Buffer<u64>, weights: Reals) -> Result<WeightTable>;
 
-    /// Replaces each of `ids[start..]` by its number in `map`, adding the new ones in order.
+    /// Replaces each of `ids[start..]` by its number in `map`. Ids that are not in the map yet get
+    /// the next numbers, in order of first occurrence.
     fn intern<I: Id>(
         &mut self,
         map: &mut IdMap<I, Self::Table>,
@@ -34,7 +35,8 @@ pub trait SamplingOps: MemoryOps {
         ids: &Buffer<I>,
     ) -> Result<Buffer<I>>;
 
-    /// For each of `picks[start..]`, `majors[its owner] << shift | its column`, which fits 64 bits.
+    /// Packs each of `picks[start..]` into one key, `majors[its owner] << shift | its column`,
+    /// which must fit 64 bits. Disjoint sampling uses this to number pairs of a seed and a node.
     fn pair<I: Id>(
         &mut self,
         majors: View<'_, I>,

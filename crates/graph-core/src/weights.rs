@@ -1,10 +1,11 @@
 //! The arithmetic of weighted draws, which every backend follows step by step.
-//! `kernels/weights.cuh` is its twin.
+//! `kernels/weights.cuh` does the same on a GPU.
 //!
-//! A weight is scaled by a power of two and rounded up to whole *units*, so that its group has
-//! about 2^31. Running sums of units are exact in any order of addition. A draw picks one unit;
-//! an entry's last unit is only partly covered by its weight, and is accepted with that chance.
-//! So rounding costs a rare redraw and no accuracy.
+//! A weight is scaled by a power of two and rounded up to a whole number of *units*, such that its
+//! group has about 2^31 units in all. Running sums of units are integers, and so exact in any order
+//! of addition. A draw picks one unit. An entry's weight covers only a fraction of its last unit,
+//! so a draw of that unit is accepted with that probability. Rounding therefore costs a rare redraw
+//! and adds no bias.
 
 use crate::{Buffer, Float, Key};
 
@@ -47,7 +48,7 @@ impl Reals {
     }
 }
 
-/// Weights made ready for drawing by [`Queue::weigh`](crate::Queue::weigh).
+/// Weights made ready for drawing by [`weigh`](crate::SamplingOps::weigh).
 #[derive(Clone, Debug)]
 pub struct WeightTable {
     /// Each entry's weight, by storage position. All are positive and finite.
@@ -93,7 +94,7 @@ impl Scale {
         self.apply(weight) as u32 + 1
     }
 
-    /// Whether `draw`, which hit the last unit of `weight`, stands.
+    /// Whether to accept `draw`, which hit the last, partly covered unit of `weight`.
     pub fn accepts(self, weight: f64, draw: Key) -> bool {
         let scaled = self.apply(weight);
         draw.at(1).fraction() < scaled - f64::from(scaled as u32)
@@ -105,15 +106,17 @@ impl Scale {
     }
 }
 
-/// How many draws a group makes for `picks` distinct entries of `len`, before it holds a race for
-/// the rest. It is about what the race would cost.
+/// How many attempts a group of `len` entries makes to find `picks` distinct ones, before an
+/// exponential race (see [`finish_time`]) chooses the rest. That many cost about as much as the
+/// race.
 #[inline]
 pub fn attempts(picks: u64, len: u64) -> u64 {
     32 + 8 * picks + len / 4
 }
 
-/// When the entry at `offset` in its group finishes an exponential race, as ordered bits. Entries
-/// finish in the order of successive weighted draws, however far apart their weights are.
+/// The time at which the entry at `offset` in its group finishes an exponential race: an
+/// exponential variate divided by its weight, as bits that sort in order of time. The order of
+/// finishing is a weighted sample without replacement, however far apart the weights are.
 pub fn finish_time(group: Key, offset: u64, weight: f64) -> u64 {
     let (mantissa, exponent) = split(weight);
     let time = exponential(group.at(u64::MAX - 1).at(offset)) / mantissa;
