@@ -1,8 +1,9 @@
-//! Small steps on whole arrays, each a primitive or two.
+//! Small helpers on whole arrays, each made of one or two backend primitives.
 
 use graph_core::{Buffer, Id, Integer, Piece, Queue, Result, error};
 
-/// The same bits as another integer type, cut or extended with zeros; shared if the widths agree.
+/// Converts to another integer type, truncating or zero-extending the bits. The memory is shared if
+/// the widths agree.
 pub(crate) fn cast<T: Integer, U: Integer>(
     queue: &mut impl Queue,
     values: &Buffer<T>,
@@ -14,12 +15,12 @@ pub(crate) fn cast<T: Integer, U: Integer>(
     queue.finish(converted)
 }
 
-/// An array of nothing, in the location of `queue`.
+/// An empty array in the location of `queue`.
 pub(crate) fn empty<I: Id>(queue: &mut impl Queue) -> Result<Buffer<I>> {
     Ok(queue.list(0)?.into_buffer(0))
 }
 
-/// `values` with `shift` added to each.
+/// A piece for [`join`] that is `values` with `shift` added to each.
 pub(crate) fn shifted<I: Id>(values: Buffer<I>, shift: u64) -> Piece<I> {
     Piece {
         len: values.len(),
@@ -29,7 +30,7 @@ pub(crate) fn shifted<I: Id>(values: Buffer<I>, shift: u64) -> Piece<I> {
     }
 }
 
-/// The `len` numbers from `first` on.
+/// A piece for [`join`] that is the `len` consecutive numbers from `first` on.
 pub(crate) fn counting<I: Id>(first: u64, len: usize) -> Piece<I> {
     Piece {
         values: None,
@@ -39,13 +40,14 @@ pub(crate) fn counting<I: Id>(first: u64, len: usize) -> Piece<I> {
     }
 }
 
-/// Pieces that need no check, end to end.
+/// Concatenates pieces that have no allowed range to check.
 pub(crate) fn join<I: Id>(queue: &mut impl Queue, pieces: &[Piece<I>]) -> Result<Buffer<I>> {
     let (joined, _) = queue.splice(pieces)?;
     queue.finish(joined)
 }
 
-/// The edge id of each of `entries`, spelt out if the matrix leaves them implicit.
+/// The edge ids of a matrix with `entries` entries: those given, or `0..entries` if they are
+/// implicit.
 pub(crate) fn explicit_ids(
     queue: &mut impl Queue,
     edge_ids: Option<Buffer<u64>>,

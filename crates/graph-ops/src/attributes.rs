@@ -1,4 +1,4 @@
-//! Users' values for each edge: checked, and moved into the order in which edges are stored.
+//! Checking the per-edge values that users attach, and putting them into the edges' storage order.
 
 use graph_core::weights::Reals;
 use graph_core::{
@@ -13,10 +13,11 @@ pub(crate) struct Attributes {
     pub mask: Option<Buffer<u8>>,
     pub weights: Option<Reals>,
     pub labels: Option<Labels>,
-    /// As ordered keys: each entry's own, and its column's.
+    /// Each entry's own time, as a key that sorts in order of time. `source_times` has the time of
+    /// each entry's source node in the same form.
     pub times: Option<Buffer<u64>>,
     pub source_times: Option<Buffer<u64>>,
-    /// That of the entries' own times.
+    /// The clock of `times`.
     pub clock: Option<Clock>,
 }
 
@@ -45,7 +46,8 @@ pub(crate) struct Labels {
     pub sorted: bool,
 }
 
-/// The `name`d per-edge `values`, moved from edge id order to storage order and placed.
+/// Reorders per-edge `values` from edge id order to storage order, in the queue's location. Errors
+/// call them `name`.
 pub(crate) fn by_position<I: Id, T: Number>(
     queue: &mut impl Queue,
     csr: &CsrParts<I>,
@@ -60,7 +62,8 @@ pub(crate) fn by_position<I: Id, T: Number>(
     }
 }
 
-/// `Shape` unless the `len` `name`d values include one for every edge id.
+/// Fails with `Shape` unless the argument `name`, which has `len` values, has one for every edge
+/// id.
 pub(crate) fn ensure_covered<I: Id>(
     queue: &mut impl Queue,
     csr: &CsrParts<I>,
@@ -101,7 +104,7 @@ pub(crate) fn checked_weights<I: Id, W: Float>(
     Ok(Reals::new(&weights))
 }
 
-/// [`by_position`] for the `name`d types or tags, which must be in `0..count`.
+/// [`by_position`] for types or tags, which must be in `0..count`.
 pub(crate) fn checked_labels<I: Id, T: Integer>(
     queue: &mut impl Queue,
     csr: &CsrParts<I>,
@@ -154,7 +157,7 @@ pub(crate) fn checked_bias<W: Float>(bias: &[W]) -> Result<Vec<f64>> {
     bias.iter().enumerate().map(checked).collect()
 }
 
-/// The edge id of the entry at `position`, for a message.
+/// The edge id of the entry at `position`, for an error message.
 pub(crate) fn edge_id<I: Id>(
     queue: &mut impl Queue,
     csr: &CsrParts<I>,

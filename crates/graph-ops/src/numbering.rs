@@ -4,7 +4,8 @@ use graph_core::{Buffer, Count, Id, IdMap, Integer, Number, Queue, Result, Test,
 
 use crate::arrays;
 
-/// The most ids interned at once. A map's limit counts the incoming ids, repeats and all.
+/// The most ids that are interned in one call. Longer lists are split, because a map's limit counts
+/// all incoming ids of a call, including repeats.
 const CHUNK: usize = 1 << 28;
 
 /// Ids of type `I`, numbered in the order in which they were first added.
@@ -13,7 +14,8 @@ pub(crate) struct Numbering<Q: Queue, I> {
 }
 
 impl<Q: Queue, I: Id> Numbering<Q, I> {
-    /// An empty numbering for at most `incoming` ids, whose bits are below `universe`.
+    /// An empty numbering for at most `incoming` ids. If `universe` is given, all ids are below it
+    /// when read as unsigned integers.
     pub fn new(queue: &mut Q, universe: Option<usize>, incoming: usize) -> Result<Self> {
         let expected = incoming.min(universe.unwrap_or(usize::MAX)).min(CHUNK);
         let map = IdMap::new(queue.list(expected)?, universe, expected);
@@ -54,7 +56,7 @@ impl<Q: Queue, I: Id> Numbering<Q, I> {
         queue.finish(ids)
     }
 
-    /// Starts the numbering with the `name`d list, or fails with `Duplicate`.
+    /// Starts the numbering with the list called `name`. Fails with `Duplicate` if it has a repeat.
     pub fn start_with<T: Integer>(
         &mut self,
         queue: &mut Q,
@@ -65,7 +67,8 @@ impl<Q: Queue, I: Id> Numbering<Q, I> {
         if self.len(queue)? == values.len() {
             return Ok(());
         }
-        // Numbers equal their positions up to the first repeat, and lag behind from there on.
+        // Numbers equal their positions up to the first repeat and are smaller from there on, so a
+        // binary search finds that repeat.
         let (mut level, mut lagging) = (0, values.len() - 1);
         while lagging - level > 1 {
             let middle = level.midpoint(lagging);
@@ -82,13 +85,14 @@ impl<Q: Queue, I: Id> Numbering<Q, I> {
         ))
     }
 
-    /// The number of each of `values`, or all ones.
+    /// The number of each of `values`, or all ones for a value that has not been added.
     pub fn lookup<T: Integer>(&mut self, queue: &mut Q, values: &Buffer<T>) -> Result<Buffer<I>> {
         let ids = arrays::cast(queue, values)?;
         queue.lookup(&mut self.map, &ids)
     }
 
-    /// The number of each of the `name`d values, or `NotListed` if one is missing from `list`.
+    /// The number of each of `values`. Fails with `NotListed` if one has not been added; the
+    /// message calls the values `name`, and the added ids `list`.
     pub fn find_all<T: Integer>(
         &mut self,
         queue: &mut Q,
@@ -113,8 +117,9 @@ impl<Q: Queue, I: Id> Numbering<Q, I> {
     }
 }
 
-/// A bound on the bits of all values in `lists`, if there is one that suits a direct table. Ids
-/// are usually dense, and the search stops at the first value that shows otherwise.
+/// An exclusive upper bound on all values in `lists`, read as unsigned integers, or `None` if they
+/// are too sparse for a table with a slot for every possible id. Ids are usually dense, and the
+/// search stops at the first value that shows otherwise.
 pub(crate) fn universe<T: Number>(
     queue: &mut impl Queue,
     lists: &[&Buffer<T>],

@@ -11,8 +11,8 @@ use graph_core::{
 
 use crate::attributes::{Attributes, Labels};
 
-/// The eligible entries of a matrix, each row cut into one group per label, and each group
-/// sorted by time.
+/// The eligible entries of a matrix. Each row is cut into one group per label (edge type or tag),
+/// and each group is sorted by time if there are times.
 #[derive(Debug)]
 pub(crate) struct Prepared<I: Id> {
     pub offsets: Buffer<u64>,
@@ -137,10 +137,11 @@ impl<I: Id> Entries<I> {
         let kept = queue.nonzero(values)?;
         self.csr.offsets = queue.search(&kept, &self.csr.offsets, Side::Left)?;
         self.csr.columns = queue.gather(&self.csr.columns, &kept)?;
-        self.follow(queue, kept)
+        self.reorder_attributes(queue, kept)
     }
 
-    /// Leaves one offset per group in the matrix, and returns the number of groups per row.
+    /// Cuts each row into one group per label, so that the matrix has an offset for each group.
+    /// Returns the number of groups per row.
     fn group_by_label(&mut self, queue: &mut impl Queue) -> Result<usize> {
         let Some(labels) = self.attributes.labels.take() else {
             return Ok(1);
@@ -153,7 +154,7 @@ impl<I: Id> Entries<I> {
         }
         let sorted = sort_by_label(queue, &self.csr, &labels, None)?;
         (self.csr.offsets, self.csr.columns) = (sorted.offsets, sorted.columns);
-        self.follow(queue, sorted.edge_ids)?;
+        self.reorder_attributes(queue, sorted.edge_ids)?;
         Ok(labels.count)
     }
 
@@ -161,7 +162,8 @@ impl<I: Id> Entries<I> {
         let Some(times) = &self.attributes.times else {
             return Ok(());
         };
-        // Events are often listed in order, and then need no copy and no lookup of edge ids.
+        // Events are often listed in order of time, and then need no copy and no lookup of edge
+        // ids.
         let groups = queue.repeat(&self.csr.offsets, times.len())?;
         if queue.find(times, Test::DescentWithin(&groups))?.is_none() {
             return Ok(());
@@ -169,11 +171,12 @@ impl<I: Id> Entries<I> {
         drop(groups);
         let order = queue.sort_groups(&self.csr.offsets, times)?;
         self.csr.columns = queue.gather(&self.csr.columns, &order)?;
-        self.follow(queue, order)
+        self.reorder_attributes(queue, order)
     }
 
-    /// Reorders edge ids and attributes after the entries, which came from `positions`.
-    fn follow(&mut self, queue: &mut impl Queue, positions: Buffer<u64>) -> Result<()> {
+    /// Brings the edge ids and attributes into the entries' new order. `positions` gives each
+    /// entry's previous position.
+    fn reorder_attributes(&mut self, queue: &mut impl Queue, positions: Buffer<u64>) -> Result<()> {
         match &mut self.attributes.weights {
             Some(Reals::F32(weights)) => *weights = queue.gather(weights, &positions)?,
             Some(Reals::F64(weights)) => *weights = queue.gather(weights, &positions)?,

@@ -8,7 +8,8 @@ use graph_core::{Buffer, Id, Result, error};
 
 use super::Edges;
 
-/// The edges that one hop sampled in one relation, from the nodes known after it to the nodes known before it.
+/// The edges that one hop sampled in one relation. Their destinations are among the nodes that the
+/// batch had before the hop, and their sources among those that it had after.
 ///
 /// It shares the buffers and the local ids of its [`Batch`](crate::Batch), so within one node
 /// type its destinations are a prefix of its sources.
@@ -17,7 +18,8 @@ pub struct Block<I: Id> {
     pub(crate) src_nodes: Buffer<I>,
     pub(crate) dst_nodes: Buffer<I>,
     pub(crate) edges: Edges<I>,
-    /// None where the relation's edges are not its blocks end to end.
+    /// Where the block starts among the relation's edges in the batch. `None` if those are not the
+    /// concatenation of its blocks.
     pub(crate) first_edge: Option<usize>,
     pub(crate) first_row: usize,
     pub(crate) offsets: Offsets<I>,
@@ -68,8 +70,8 @@ impl<I: Id> Block<I> {
     ///
     /// # Errors
     ///
-    /// `BadOption` in an induced or bidirectional [`Subgraph`](crate::Subgraph), whose edges are not
-    /// listed by hop.
+    /// `BadOption` in an induced or bidirectional [`Subgraph`](crate::Subgraph), whose edges are
+    /// not listed by hop.
     pub fn edge_range(&self) -> Result<Range<usize>> {
         let first = self.first_edge.ok_or_else(|| {
             error!(
@@ -80,17 +82,17 @@ impl<I: Id> Block<I> {
         Ok(first..first + self.num_edges())
     }
 
-    /// The local ids of the nodes that this hop sampled: all destinations in the blocks layout,
-    /// and the newest in the subgraph layout.
+    /// The local ids of the nodes whose neighbours this hop sampled: all destinations in the blocks
+    /// layout, and only those that the previous hop added (or the seeds) in the subgraph layout.
     pub fn rows(&self) -> Range<usize> {
         self.first_row..self.num_dst()
     }
 
-    /// Where the edges of each of the [`rows`](Self::rows) start in this block, and then their
-    /// total. With [`src`](Self::src) it is the block in compressed form.
+    /// Where the edges of each of the [`rows`](Self::rows) start in this block, followed by their
+    /// total. With [`src`](Self::src), this is the block in compressed (CSC) form.
     ///
-    /// They come with the batch, except in a relation that reaches few nodes or has no picks in this
-    /// hop. There they are computed on request, which can fail as any operation can.
+    /// The offsets are stored in the batch, unless the relation reaches few nodes or has no picks
+    /// in this hop. Then this call computes them, and can fail like any other operation.
     pub fn offsets(&self) -> Result<Buffer<u64>> {
         match &self.offsets {
             Offsets::Stored(offsets) => Ok(offsets.clone()),
@@ -101,7 +103,8 @@ impl<I: Id> Block<I> {
 
 type Derive<I> = dyn Fn(&Block<I>) -> Result<Buffer<u64>> + Send + Sync;
 
-/// With hundreds of relations, an offset per row in each would dwarf the batch's edges.
+/// A block's row offsets, either stored or computed on request. With hundreds of relations, storing
+/// an offset per row for each would take far more memory than the batch's edges.
 #[derive(Clone)]
 pub(crate) enum Offsets<I: Id> {
     Stored(Buffer<u64>),

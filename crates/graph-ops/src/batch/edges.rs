@@ -11,8 +11,8 @@ use crate::graph::NamedFeatures;
 
 /// The edges of one relation in a [`Batch`](crate::Batch).
 ///
-/// They are those of its [blocks](Self::blocks) end to end, and so ordered by hop, destination and
-/// pick, unless the sampler was given another kind of [`Subgraph`](crate::Subgraph).
+/// They are the concatenation of its [blocks](Self::blocks), and so are ordered by hop, destination
+/// and pick, unless the sampler makes an induced or bidirectional [`Subgraph`](crate::Subgraph).
 #[derive(Clone, Debug)]
 pub struct SampledEdges<I: Id> {
     pub(crate) name: Arc<str>,
@@ -59,7 +59,7 @@ impl<I: Id> SampledEdges<I> {
         &self.blocks
     }
 
-    /// Whether the edges are those of the blocks, end to end.
+    /// Whether the edges are the concatenation of the blocks.
     #[doc(hidden)]
     pub fn is_by_hop(&self) -> bool {
         self.is_by_hop
@@ -93,7 +93,7 @@ impl<I: Id> Edges<I> {
         })
     }
 
-    /// `parts` end to end.
+    /// Concatenates `parts`.
     pub fn join(queue: &mut impl Queue, parts: &[Self]) -> Result<Self> {
         fn column<I: Id, T: Id>(
             queue: &mut impl Queue,

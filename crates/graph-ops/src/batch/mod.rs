@@ -78,14 +78,15 @@ impl<I: Id> Batch<I> {
         self.only_relation("blocks").blocks()
     }
 
-    /// A row of the named table for each node, or `NotListed`; `BadOption` if there are several types.
+    /// A row of the named table for each node. Fails with `NotListed` if there is no such table,
+    /// and with `BadOption` if there are several node types.
     pub fn node_features(&self, name: &str) -> Result<&Features> {
         let names = self.node_types.iter().map(SampledNodes::name);
         self.node_types[number_of("node type", names, None)?].features(name)
     }
 
-    /// A row of the named table for each edge, or `NotListed`; `BadOption` if there are several
-    /// relations.
+    /// A row of the named table for each edge. Fails with `NotListed` if there is no such table,
+    /// and with `BadOption` if there are several relations.
     pub fn edge_features(&self, name: &str) -> Result<&Features> {
         let names = self.relations.iter().map(SampledEdges::name);
         self.relations[number_of("relation", names, None)?].features(name)

@@ -23,8 +23,8 @@ impl<I: Id> SampledNodes<I> {
     }
 
     /// The graph's id of each node: the seeds in order, then the others as they were first picked,
-    /// by hop, relation, row and pick. A repeated seed is listed and sampled each time; as a
-    /// neighbour it is its first copy.
+    /// by hop, relation, row and pick. A seed that was given twice is listed and sampled twice.
+    /// When it is picked as a neighbour, the edge refers to its first copy.
     pub fn ids(&self) -> &Buffer<I> {
         &self.ids
     }

@@ -68,10 +68,10 @@ impl<B: Backend, I: Id> GraphBuilder<B, I> {
         )
     }
 
-    /// Adds a relation with the edges of the earlier relation `forward` turned round, under the
-    /// same edge ids. Each is then the other's reverse, for link exclusion and bidirectional
-    /// subgraphs. A mask or edge times on either hold for both. Weights, edge types and features
-    /// are attached to each separately.
+    /// Adds a relation that has the edges of the earlier relation `forward` in the opposite
+    /// direction, with the same edge ids. Each is then the other's reverse, for link exclusion and
+    /// bidirectional subgraphs. A mask or edge times on either apply to both. Weights, edge types
+    /// and features are attached to each separately.
     #[must_use]
     pub fn reverse(self, forward: &str, name: &str) -> Self {
         self.add(name, Source::ReverseOf(forward.into()))
@@ -164,7 +164,7 @@ impl<I: Id> Source<I> {
                 (types, Topology::reverse_of(queue, counts(types), forward)?)
             }
         };
-        // A lone relation keeps every row, so that `Graph::csr` need not copy it.
+        // In a graph with one relation every row is kept, so that `Graph::csr` need not copy.
         let sparse_rows = match relation_numbers.len() {
             1 => None,
             _ => SparseRows::compact(queue, &mut topology.csr)?,
@@ -176,7 +176,8 @@ impl<I: Id> Source<I> {
     }
 }
 
-/// Checks the node types' names and sizes and the relations' names, and numbers both.
+/// Checks the node types' names and sizes and the relations' names. Returns a map from name to
+/// index for each.
 pub(super) fn check_names<'a, I: Id>(
     node_types: impl Iterator<Item = (&'a Arc<str>, usize)> + Clone,
     relations: impl ExactSizeIterator<Item = &'a Arc<str>>,

@@ -10,13 +10,15 @@ use crate::arrays;
 /// Where a relation's eligible edges are stored, by edge id, on the host.
 #[derive(Debug)]
 pub(crate) struct IdIndex {
-    /// All ones for an edge that is not eligible. None if each edge is stored at its id.
+    /// The storage position for each edge id, or all ones for an edge that is not eligible. `None`
+    /// if each edge's position equals its id.
     positions: Option<Buffer<u64>>,
     twins: Option<Arc<Twins>>,
 }
 
 impl IdIndex {
-    /// The positions to leave out in order to exclude an edge: its own, and its twin's.
+    /// The storage positions to leave out in order to exclude an edge: its own and, in a graph that
+    /// was read as undirected, that of its twin (the same edge in the other direction).
     pub fn positions_hiding(&self, edge: u64) -> impl Iterator<Item = u64> {
         let twin = self.twins.as_ref().map(|twins| twins.of(edge));
         let position = |edge| {
@@ -33,7 +35,7 @@ impl IdIndex {
 pub(crate) struct FoundEdges<I> {
     /// Their sources and their destinations.
     pub ends: [Buffer<I>; 2],
-    /// Their own times, if they have any.
+    /// The edges' own times, not counting their sources' times, if the relation has any.
     pub times: Option<Buffer<u64>>,
 }
 

@@ -1,12 +1,12 @@
-//! A checksum of a graph, by which a saved state knows the graph that it was made with.
+//! A checksum of a graph, which shows whether a saved state was made with the same graph.
 
 use graph_core::weights::Reals;
 use graph_core::{Backend, Buffer, Id, Key, Number, Result};
 
 use super::Graph;
 
-/// A checksum of all that decides the draws from `graph`, whatever its backend and id type.
-/// Features do not enter it. Checkpoints hold it, so it must stay the same in later releases.
+/// A checksum of everything that affects sampling from `graph`. It does not depend on the backend,
+/// the id type or the features. Checkpoints store it, so it must stay the same in later releases.
 pub fn fingerprint<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<u64> {
     let mut key = Key::ZERO;
     for nodes in &graph.node_types {

@@ -1,12 +1,13 @@
-//! Node numbers that are only gaps between the ids of a file.
+//! Telling real nodes from unused ids, in a graph whose node count was inferred from a file.
 
 use graph_core::{Backend, Buffer, Id, Result};
 
 use super::Graph;
 
 impl<B: Backend, I: Id> Graph<B, I> {
-    /// Which nodes of a type exist, unless all do. Where the count was inferred from a file, a node
-    /// exists if an edge names it, whether or not that edge is eligible.
+    /// Which nodes of a type exist, or `None` if all do. If the count was inferred from a file's
+    /// largest id, a node exists only if it is an end of some edge, whether or not that edge is
+    /// eligible.
     pub(crate) fn existing_nodes(&self, node_type: usize) -> Result<Option<Buffer<bool>>> {
         let nodes = &self.node_types[node_type];
         if !nodes.inferred_count || nodes.existing.get().is_some() {

@@ -39,21 +39,23 @@ use crate::time::{Clock, Time};
 /// A directed graph on a backend, ready for sampling. Clones share the data.
 ///
 /// Sampling follows edges *into* a node, so each relation is stored as a [`Csr`] whose rows are
-/// destinations. It is checked, and uploaded if the backend is a GPU, once.
+/// destinations. The graph is checked once, when it is built, and uploaded then if the backend is a
+/// GPU.
 ///
 /// The `with_` methods return a graph that also has a value for each node or edge, listed by id.
-/// They compose in any order, and cost time in proportion to the edges once, so that sampling a
-/// node costs about its fanout and not its degree.
+/// They can be called in any order. Each takes time in proportion to the number of edges, once, so
+/// that sampling a node later costs about its fanout and not its degree. An edge is *eligible* if
+/// it can be sampled: no mask hides it, and its weight is not 0.
 ///
 /// A homogeneous graph has one node type, `"node"`, and one relation, `"edge"`. On a graph with
-/// several they are `BadOption` errors: use those of a [`node_type`](Self::node_type) or a
-/// [`relation`](Self::relation).
+/// several, the `with_` methods fail with `BadOption`: call them on a
+/// [`node_type`](Self::node_type) or a [`relation`](Self::relation) instead.
 #[derive(Clone, Debug)]
 pub struct Graph<B: Backend, I: Id> {
     pub(crate) backend: B,
     pub(crate) node_types: Vec<Arc<NodeType>>,
     pub(crate) relations: Vec<Arc<Relation<I>>>,
-    /// That of all its times together, if it has any.
+    /// The common clock of all the graph's node and edge times, if it has any.
     pub(crate) clock: Option<Clock>,
 }
 
@@ -150,7 +152,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
 
     /// This graph with only the edges whose `mask` is true eligible, in place of any earlier mask.
     /// The others use up no fanout, and edge ids do not change. In a graph that was read as
-    /// undirected, an edge is hidden together with its twin.
+    /// undirected, hiding an edge hides both of its directions.
     ///
     /// # Errors
     ///
@@ -176,8 +178,9 @@ impl<B: Backend, I: Id> Graph<B, I> {
         self.only_relation()?.with_edge_types(types, num_types)
     }
 
-    /// This graph with a time on each edge, in any order, for a [temporal](crate::Temporal)
-    /// sampler. A node that gives all its edges lists them by time from then on.
+    /// This graph with a time on each edge, for a [temporal](crate::Temporal) sampler. The times
+    /// need not be sorted. From then on, when all of a node's edges are taken, they come in order
+    /// of time.
     ///
     /// # Errors
     ///
@@ -187,14 +190,15 @@ impl<B: Backend, I: Id> Graph<B, I> {
         self.only_relation()?.with_edge_times(times)
     }
 
-    /// As [`with_edge_times`](Self::with_edge_times), for nodes. No edge is earlier than its
-    /// source, and a seed node's own time is its default cut-off.
+    /// As [`with_edge_times`](Self::with_edge_times), for nodes. An edge then counts as no earlier
+    /// than its source node, and a seed node's own time is its default cut-off.
     pub fn with_node_times<T: Time>(&self, times: impl Into<Buffer<T>>) -> Result<Self> {
         self.only_node_type()?.with_node_times(times)
     }
 
-    /// This graph with a table that has a row per node, in place of any of that name. Every batch
-    /// then has the rows of its nodes. The table is shared, and stays where it is.
+    /// This graph with a feature table that has a row per node, in place of any table of that name.
+    /// Every batch then includes the rows of its nodes. The table is shared, and is neither copied
+    /// nor moved to another device.
     ///
     /// # Errors
     ///
@@ -253,7 +257,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         Ok(RelationRef::new(self, number))
     }
 
-    /// The node type with this name, or without a name the only one.
+    /// The index of the node type with this name or, without a name, of the only node type.
     pub(crate) fn node_type_number(&self, name: Option<&str>) -> Result<usize> {
         number_of(
             "node type",
@@ -262,7 +266,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         )
     }
 
-    /// The relation with this name, or without a name the only one.
+    /// The index of the relation with this name or, without a name, of the only relation.
     pub(crate) fn relation_number(&self, name: Option<&str>) -> Result<usize> {
         number_of(
             "relation",
@@ -271,7 +275,8 @@ impl<B: Backend, I: Id> Graph<B, I> {
         )
     }
 
-    /// The relation that the edges of `relation` belong to once turned round, or `BadOption`.
+    /// The relation that reversed edges of `relation` belong to: its declared reverse, or itself if
+    /// it stays within one node type. Otherwise fails with `BadOption`.
     pub(crate) fn reverse_of(&self, relation: usize) -> Result<usize> {
         let Relation {
             name,
@@ -286,7 +291,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         })
     }
 
-    /// Says which relation an error is about, if there is a choice.
+    /// Adds the relation's name to an error, if the graph has several relations.
     pub(crate) fn in_relation(&self, relation: usize, error: Error) -> Error {
         within(
             (self.relations.len() > 1).then(|| &self.relations[relation].name),
@@ -302,7 +307,8 @@ fn within(relation: Option<&Arc<str>>, error: Error) -> Error {
     }
 }
 
-/// The position of the `kind` of thing with this name, or without a name of the only one.
+/// The position of `name` among `names` or, without a name, 0 if there is exactly one. Errors call
+/// the named things `kind`, such as "relation".
 pub(crate) fn number_of<'a>(
     kind: &str,
     names: impl ExactSizeIterator<Item = &'a str> + Clone,
@@ -337,7 +343,7 @@ fn attach_features(
     features: Features,
 ) -> Result<()> {
     check::reachable(queue, &format!("the table {name:?}"), features.location())?;
-    // Batch files number tables by their place, so a replaced one keeps it.
+    // Batch files identify tables by position, so a replacement keeps the old table's position.
     match attached.iter_mut().find(|(other, _)| **other == *name) {
         Some((_, table)) => *table = features,
         None => attached.push((name.into(), features)),

@@ -13,9 +13,10 @@ pub(crate) struct NodeType {
     pub count: usize,
     pub times: Option<Times>,
     pub features: NamedFeatures,
-    /// Whether the count is only a file's largest id plus 1.
+    /// Whether the count was inferred as a file's largest id plus 1, so that some ids may be
+    /// unused.
     pub inferred_count: bool,
-    /// Made on first use: which nodes have an edge, unless all do.
+    /// Which nodes have an edge, or `None` if all do. It is computed on first use.
     pub(super) existing: Arc<OnceLock<Option<Buffer<bool>>>>,
 }
 
@@ -42,8 +43,8 @@ impl NodeType {
     }
 }
 
-/// One node type of a [`Graph`]. Each `with_` method does for this type what its namesake on
-/// [`Graph`] does for a graph that has only one, and returns the whole graph.
+/// One node type of a [`Graph`]. Each `with_` method works like the [`Graph`] method of the same
+/// name, but applies to this type. It returns the whole graph.
 #[derive(Debug)]
 pub struct NodeTypeRef<'g, B: Backend, I: Id> {
     pub(super) graph: &'g Graph<B, I>,

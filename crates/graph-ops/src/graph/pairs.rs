@@ -25,11 +25,12 @@ pub(crate) struct PairIndex<I: Id> {
     offsets: Buffer<u64>,
     sparse_rows: Option<Buffer<u64>>,
     sources: Buffer<I>,
-    /// Where each of `sources` is stored.
+    /// The storage position of the edge from each of `sources`.
     positions: Buffer<u64>,
-    /// The own time of each of `sources`, in an index of eligible edges that have times.
+    /// The own time of the edge from each of `sources`. Only an index of eligible edges has them,
+    /// and only if the edges have times.
     times: Option<Buffer<u64>>,
-    /// By position.
+    /// The edge id at each storage position, or `None` if ids equal positions.
     edge_ids: Option<Buffer<u64>>,
 }
 
@@ -43,8 +44,8 @@ impl<I: Id> PairIndex<I> {
         self.sources(dst).binary_search(&src).is_ok()
     }
 
-    /// The storage positions of the edges from `src` to `dst` whose own time is in `period`, or
-    /// that have none.
+    /// The storage positions of the edges from `src` to `dst`. If the index has times, only those
+    /// whose own time is in `period`.
     pub fn positions(&self, src: I, dst: I, period: &RangeInclusive<u64>) -> &[u64] {
         let sources = self.sources(dst);
         let first = sources.partition_point(|&source| source < src);
@@ -136,8 +137,9 @@ impl<I: Id> Relation<I> {
                 .as_ref()
                 .and(self.eligible.times.clone()));
         };
-        // The prepared times include those of the sources. Preparing the matrix again without its
-        // edge ids shows where each eligible edge came from.
+        // Each prepared time is the later of the edge's own and its source's, so it cannot be used.
+        // Preparing the matrix again without its edge ids gives each eligible edge's original
+        // position, where its own time is.
         let csr = CsrParts {
             edge_ids: None,
             ..CsrParts::placed(queue, "the graph", &self.csr)?

@@ -62,8 +62,8 @@ pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>>
     })
 }
 
-/// The graph of `parts`, which may hold anything: all that sampling relies on is checked. Arrays
-/// that are on `backend` already are shared.
+/// Builds a graph from `parts`, which are not trusted: everything that sampling relies on is
+/// checked. Arrays that are on `backend` already are shared.
 pub fn from_parts<B: Backend, I: Id>(backend: &B, parts: &GraphParts<I>) -> Result<Graph<B, I>> {
     check_names::<I>(
         parts.node_types.iter().map(|it| (&it.name, it.count)),
@@ -105,7 +105,7 @@ struct Assembly<'a, Q, I: Id> {
     queue: &'a mut Q,
     parts: &'a GraphParts<I>,
     node_types: Vec<Arc<NodeType>>,
-    /// That of the times so far.
+    /// The scale of the times that have been read so far.
     scale: Option<Scale>,
 }
 
@@ -179,7 +179,7 @@ impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
     fn attributes(&mut self, csr: &CsrParts<I>, parts: &RelationParts<I>) -> Result<Attributes> {
         let times = self.times(parts.times.as_ref())?;
         let (queue, edges) = (&mut *self.queue, ("sources", csr.columns.len()));
-        // The values are by position already, so no edge ids lead to them.
+        // The values are in storage order already, so they must not be looked up by edge id.
         let csr = &CsrParts {
             edge_ids: None,
             ..csr.clone()
@@ -249,7 +249,8 @@ fn topology<I: Id>(
     Ok((topology, sparse_rows))
 }
 
-/// A bidirectional subgraph also looks up the reverse's edge ids in a relation's tables.
+/// Checks that each feature table has a row for every edge id of the relation. The ids of its
+/// reverse count too, because a bidirectional subgraph looks them up in the same tables.
 fn features_cover_edges<I: Id>(
     queue: &mut impl Queue,
     relation: &Relation<I>,

@@ -17,7 +17,7 @@ pub(crate) struct Relation<I: Id> {
     pub name: Arc<str>,
     pub src_type: usize,
     pub dst_type: usize,
-    /// The relation that has these edges turned round, with the same ids.
+    /// The relation that has these edges in the opposite direction, with the same ids.
     pub reverse: Option<usize>,
     /// All edges.
     pub csr: Csr<I>,
@@ -25,17 +25,20 @@ pub(crate) struct Relation<I: Id> {
     pub eligible: Arc<Prepared<I>>,
     pub features: NamedFeatures,
     pub max_in_degree: usize,
-    /// Made on first use: for all edges, and for the eligible ones.
+    /// The indexes by source and destination, of all edges and of the eligible ones. Each is built
+    /// on first use.
     pub(super) pairs: [Arc<OnceLock<Arc<PairIndex<I>>>>; 2],
-    /// Made on first use, on the host: where the eligible edge with each id is stored.
+    /// The storage position of the eligible edge with each id. It is built on first use, on the
+    /// host.
     pub(super) positions: Arc<OnceLock<Buffer<u64>>>,
-    /// Made on first use: checksums of the edges as they are, and turned round.
+    /// Checksums of the edges as they are and reversed, computed on first use.
     pub(super) checksums: Arc<OnceLock<[u64; 2]>>,
-    /// Whether the edges are a file's, followed by their twins.
+    /// Whether the edges were read as undirected: a file's edges, followed by their reverses.
     pub undirected: bool,
-    /// Made on first use, if the edges have twins.
+    /// The pairing of each edge with its reverse, if `undirected`. It is built on first use.
     pub(super) twins: Arc<OnceLock<Arc<Twins>>>,
-    /// Whether its mask, and whether its times, were attached to its reverse and not to itself.
+    /// For the mask and for the times, whether they were copied from a relation that has the same
+    /// edges reversed, and not attached to this one.
     pub(super) inherited: [bool; 2],
     pub(super) consecutive_ids: bool,
     pub(super) attributes: Attributes,

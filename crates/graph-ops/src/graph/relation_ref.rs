@@ -14,17 +14,19 @@ use crate::arrays;
 use crate::attributes::{self, Attributes};
 use crate::time::{Scale, Time, Times};
 
-/// One relation of a [`Graph`]. Each `with_` method does for this relation what its namesake on
-/// [`Graph`] does for a graph that has only one, and returns the whole graph.
+/// One relation of a [`Graph`]. Each `with_` method works like the [`Graph`] method of the same
+/// name, but applies to this relation. It returns the whole graph.
 #[derive(Debug)]
 pub struct RelationRef<'g, B: Backend, I: Id> {
     graph: &'g Graph<B, I>,
     number: usize,
-    /// Whether a mask or times stay out of relations that only happen to hold the reverses.
+    /// If set, a mask or times are not copied to relations that hold the reversed edges without
+    /// having been built as this one's reverse.
     alone: bool,
 }
 
-/// The attributes that hide edges, which would otherwise come in through their reverses.
+/// The attributes that hide edges from sampling. They are also applied to reverse relations,
+/// through which a hidden edge would otherwise leak into a batch.
 #[derive(Clone, Copy)]
 enum Hiding {
     Mask,
@@ -40,8 +42,9 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         }
     }
 
-    /// Makes a mask or times hold only here and in a reverse that was built as one. PyG and DGL
-    /// treat their edge types so, and their drop-ins must give their batches.
+    /// Makes a mask or times apply only to this relation and to one that was built as its reverse.
+    /// PyG and DGL treat their edge types that way, and the drop-in replacements for their loaders
+    /// must give the same batches.
     #[doc(hidden)]
     #[must_use]
     pub fn alone(self, alone: bool) -> Self {
@@ -171,9 +174,10 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         tables.map(|(name, table)| (&**name, table))
     }
 
-    /// All its edges, in a matrix with a row for each destination and a column for each source.
-    /// It shares the graph's arrays, except that a relation which reaches few nodes gets an offset
-    /// for every node. That is `Overflow` if they do not fit in memory.
+    /// All its edges, in a matrix with a row for each destination and a column for each source. The
+    /// matrix shares the graph's arrays. A relation that reaches few nodes stores offsets only for
+    /// those, so a full list of offsets is built for it, which fails with `Overflow` if it does not
+    /// fit in memory.
     pub fn csr(&self) -> Result<Csr<I>> {
         let relation = self.relation();
         if relation.sparse_rows.is_none() {
@@ -214,8 +218,9 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         })
     }
 
-    /// See [`Graph::with_mask`]. It holds for the [reverse](crate::GraphBuilder::reverse) too, and
-    /// for any relation that has exactly these edges turned round and no mask of its own.
+    /// See [`Graph::with_mask`]. The mask also applies to the
+    /// [reverse](crate::GraphBuilder::reverse), and to any relation that has exactly these edges in
+    /// the opposite direction and no mask of its own.
     pub fn with_mask(&self, mask: impl Into<Buffer<bool>>) -> Result<Graph<B, I>> {
         let mut mask = mask.into().reinterpret();
         if let Some(twins) = self.relation().twins()?
@@ -241,7 +246,8 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         })
     }
 
-    /// See [`Graph::with_edge_times`]. Like a [mask](Self::with_mask), they hold for the reverse too.
+    /// See [`Graph::with_edge_times`]. Like a [mask](Self::with_mask), the times also apply to the
+    /// reverse.
     pub fn with_edge_times<T: Time>(&self, times: impl Into<Buffer<T>>) -> Result<Graph<B, I>> {
         self.with_checked_times(Times::new("times", &times.into())?)
     }
@@ -332,7 +338,8 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         Ok(graph)
     }
 
-    /// The graph with this relation as `change` makes it from `len` `name`d values.
+    /// The graph with this relation replaced by the result of `change`. First checks that the
+    /// argument `name`, which has `len` values, has no more values than there are edge ids.
     fn change(
         &self,
         name: &str,

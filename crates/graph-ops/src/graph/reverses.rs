@@ -1,12 +1,12 @@
-//! Relations that hold each other's edges turned round, although nobody said so.
+//! Detecting relations that hold each other's edges reversed, without being declared as reverses.
 
 use graph_core::{ArrayOps, Backend, Buffer, Id, Key, Result, Tally};
 
 use super::{Graph, Relation};
 
 impl<B: Backend, I: Id> Graph<B, I> {
-    /// The relations that hold exactly the edges of `relation` turned round, in any order and under
-    /// any ids. If its edges are symmetric, it is among them itself.
+    /// The relations that hold exactly the edges of `relation` reversed, in any order and with any
+    /// ids. A symmetric relation is its own reverse, and so is in the list too.
     pub(crate) fn reverses_by_content(&self, relation: usize) -> Result<Vec<usize>> {
         let (forward, mut found) = (&self.relations[relation], Vec::new());
         let edges = forward.csr.num_entries();
@@ -40,7 +40,8 @@ impl<B: Backend, I: Id> Graph<B, I> {
 }
 
 impl<I: Id> Relation<I> {
-    /// Sums of a 64-bit hash of each edge's ends, which no order of the edges changes.
+    /// Checksums of the edges as they are and reversed. Each is a sum of 64-bit hashes of the
+    /// edges' ends, so it does not depend on the order of the edges.
     fn checksums(&self) -> Result<[u64; 2]> {
         if let Some(&sums) = self.checksums.get() {
             return Ok(sums);

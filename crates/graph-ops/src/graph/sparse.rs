@@ -3,27 +3,28 @@
 use graph_core::host::HostMemory;
 use graph_core::{Buffer, CsrParts, Id, Queue, Result, check, ensure};
 
-/// A relation keeps rows only for the nodes that it reaches if it has this many times fewer edges
-/// than there are nodes. Hundreds of relations then cost 2 bits per node each, and not 64.
+/// A relation keeps rows only for the nodes that it reaches if its destination type has more than
+/// this many nodes per edge. Its index then costs 2 bits per node where offsets would cost 64,
+/// which matters in a graph with hundreds of relations.
 const SPARSITY: usize = 4;
 
-/// The nodes that have a row in a matrix, whose row 0 is empty and stands for all others.
+/// The nodes that have a row in a matrix. Row 0 is empty, and stands for all other nodes.
 #[derive(Clone, Debug)]
 pub(crate) struct SparseRows<I: Id> {
-    /// As [`graph_core::sparse_row`] reads it.
+    /// The index from node to row, in the format of [`graph_core::sparse_row`].
     pub index: Buffer<u64>,
     /// The node of each row.
     pub nodes: Buffer<I>,
 }
 
 impl<I: Id> SparseRows<I> {
-    /// Drops the empty rows of `csr` if nearly all are.
+    /// Drops the empty rows of `csr` if it has few edges for its number of rows.
     pub fn compact(queue: &mut impl Queue, csr: &mut CsrParts<I>) -> Result<Option<Self>> {
         let (num_nodes, edges) = (csr.offsets.len() - 1, csr.columns.len());
         if edges >= num_nodes / SPARSITY || edges >= u32::MAX as usize {
             return Ok(None);
         }
-        // On the host: it is done once, and the edges are few.
+        // This runs on the host, because it is done once and there are few edges.
         let destinations = queue.repeat::<I>(&csr.offsets, edges)?;
         queue.wait()?;
         let (mut offsets, mut nodes) = (vec![0u64], Vec::new());
@@ -35,7 +36,8 @@ impl<I: Id> SparseRows<I> {
         Self::of_listed(queue, num_nodes, &nodes.into(), &mut csr.offsets).map(Some)
     }
 
-    /// Checks the nodes that have the rows which `offsets` delimit, and adds row 0 to those.
+    /// Builds the index for `nodes`, whose rows `offsets` delimit. Checks that the nodes are in
+    /// range and ascending, and inserts the empty row 0 at the front of `offsets`.
     pub fn of_listed(
         queue: &mut impl Queue,
         num_nodes: usize,

@@ -8,7 +8,7 @@ use super::{Graph, Relation};
 use crate::time::{Clock, Times};
 
 impl<B: Backend, I: Id> Graph<B, I> {
-    /// Gives a node type these times, and with them the edges that leave its nodes.
+    /// Sets the times of a node type, and records them as source times on the edges that leave it.
     pub(super) fn set_node_times(&mut self, node_type: usize, times: Times) -> Result<()> {
         let queue = &mut self.backend.queue(Cores::All)?;
         let keys = queue.place("times", &times.keys)?;
@@ -23,7 +23,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         Ok(())
     }
 
-    /// The clock of all its lists of times together, or `BadOption` if they cannot be compared.
+    /// The common clock of all the graph's times, or `BadOption` if they cannot be compared.
     fn common_clock(&self) -> Result<Option<Clock>> {
         let nodes = self.node_types.iter();
         let nodes = nodes.filter_map(|nodes| Some((&nodes.name, nodes.times.as_ref()?.clock)));
@@ -38,7 +38,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         })
     }
 
-    /// This graph after one list of times has changed, with each list converted to the common scale.
+    /// Converts all of the graph's times to their common scale, after one list has changed.
     pub(super) fn with_one_scale(mut self) -> Result<Self> {
         self.clock = self.common_clock()?;
         let Some(Clock { scale, .. }) = self.clock else {

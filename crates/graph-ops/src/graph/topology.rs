@@ -12,7 +12,8 @@ pub(super) struct Topology<I: Id> {
 }
 
 impl<I: Id> Topology<I> {
-    /// Checks an edge list between that many source and destination nodes, and sorts it.
+    /// Checks an edge list against the numbers of source and destination nodes, and sorts it by
+    /// destination.
     pub fn from_edges(
         queue: &mut impl Queue,
         (num_src, num_dst): (usize, usize),
@@ -64,7 +65,8 @@ impl<I: Id> Topology<I> {
         })
     }
 
-    /// The edges of `forward` turned round, with their ids. `counts` are those of the result.
+    /// The edges of `forward` reversed, with the same ids. `counts` are the result's numbers of
+    /// source and destination nodes.
     pub fn reverse_of(
         queue: &mut impl Queue,
         counts: (usize, usize),
@@ -74,7 +76,8 @@ impl<I: Id> Topology<I> {
         let rows = queue.repeat::<I>(csr.offsets(), csr.num_entries())?;
         let sources = forward.nodes_of_rows(queue, rows)?;
         let mut csr = Self::sorted(queue, counts, &sources, csr.columns(), csr.edge_ids())?;
-        // Into the order of the edge list, as if that had been given turned round.
+        // Each row is sorted by edge id, which gives the order that the user would get by passing
+        // the edge list with its ends swapped.
         if let Some(edge_ids) = &mut csr.edge_ids {
             let order = queue.sort_groups(&csr.offsets, edge_ids)?;
             csr.columns = queue.gather(&csr.columns, &order)?;

@@ -6,15 +6,15 @@ use graph_core::{Buffer, Id, Result, ensure};
 
 use super::Relation;
 
-/// Pairs each edge of a file with the reverse that was added for it.
+/// Pairs each edge of a file with its *twin*: the reverse edge that was added for it.
 ///
-/// The reverses follow the file's edges in the same order, and self-loops have none. So the ids of
-/// the self-loops are all that it takes to get from either id to the other.
+/// The reverses follow the file's edges in the same order, and self-loops have none. So only the
+/// ids of the self-loops need to be stored to get from either id to the other.
 #[derive(Debug)]
 pub(crate) struct Twins {
     /// The number of the file's own edges.
     originals: u64,
-    /// Ascending.
+    /// The ids of the self-loops, ascending.
     self_loops: Vec<u64>,
     /// For each self-loop, how many of the edges before it have a twin.
     twinned_before: Vec<u64>,

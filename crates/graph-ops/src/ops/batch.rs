@@ -1,4 +1,4 @@
-//! Many small graphs as one large one, and back.
+//! Joining many small graphs into one large graph, and splitting it again.
 
 use graph_core::{ArrayOps, Backend, Buffer, Cores, Id, MemoryOps, Result, check, ensure, error};
 
@@ -15,7 +15,7 @@ pub struct GraphBatch<I: Id> {
 }
 
 impl<I: Id> GraphBatch<I> {
-    /// The graphs as one.
+    /// The disjoint union of the graphs.
     pub fn graph(&self) -> &CooGraph<I> {
         &self.graph
     }
@@ -25,14 +25,14 @@ impl<I: Id> GraphBatch<I> {
         self.num_graphs
     }
 
-    /// Where each graph's nodes of a type start, and then their total. None if there is no such
-    /// type. A homogeneous graph's is 0.
+    /// Where each graph's nodes of a type start, followed by their total, or `None` if there is no
+    /// such type. A homogeneous graph has only the type 0.
     pub fn node_offsets(&self, node_type: usize) -> Option<&[usize]> {
         self.node_offsets.get(node_type).map(Vec::as_slice)
     }
 
-    /// Where each graph's edges in a relation start, and then their total. None if there is no
-    /// such relation. A homogeneous graph's is 0.
+    /// Where each graph's edges in a relation start, followed by their total, or `None` if there is
+    /// no such relation. A homogeneous graph has only the relation 0.
     pub fn edge_offsets(&self, relation: usize) -> Option<&[usize]> {
         self.edge_offsets.get(relation).map(Vec::as_slice)
     }
@@ -63,13 +63,14 @@ impl<I: Id> GraphBatch<I> {
 
 /// Joins `graphs` into one, by a [`disjoint_union`] of each relation, and remembers their sizes.
 ///
-/// Nodes without edges are kept. For blocks, pass each one's [`graph`](super::CooBlock::graph).
-/// No graphs give one without node types or relations.
+/// Nodes without edges are kept. For blocks, pass each one's [`graph`](super::CooBlock::graph). An
+/// empty list gives a graph without node types or relations.
 ///
 /// # Errors
 ///
-/// `Shape` unless all graphs have as many node types, and relations between the same types in the
-/// same order. `Overflow` if the number of graphs, or of one type's nodes, does not fit `I`.
+/// `Shape` unless all graphs have the same number of node types, and relations between the same
+/// types in the same order. `Overflow` if the number of graphs, or of one type's nodes, does not
+/// fit `I`.
 ///
 /// # Examples
 ///
@@ -134,8 +135,8 @@ pub fn batch_graphs<'a, I: Id>(
 
 /// The graphs that went into a [`batch_graphs`], by a [`partition`] of each relation.
 ///
-/// A graph's implicit edge ids come back explicit if another graph had edge ids, and a sortedness
-/// flag comes back only if all had it.
+/// A graph whose edge ids were implicit comes back with explicit ones if any other graph had edge
+/// ids. A flag that says the rows or columns are sorted is kept only if all graphs had it.
 ///
 /// # Errors
 ///

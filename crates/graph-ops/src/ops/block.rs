@@ -73,19 +73,19 @@ pub struct CooBlock<I: Id> {
 }
 
 impl<I: Id> CooBlock<I> {
-    /// The block itself. Of an input with `T` node types it has `2 * T`: `t` is the source side of
-    /// `t`, and `T + t` its destination side. A relation from `s` to `t` now runs from `s` to
-    /// `T + t`.
+    /// The block as a bipartite graph. If the input has `T` node types, the block has `2 * T`: type
+    /// `t` holds the sources of the input's type `t`, and type `T + t` its destinations. A relation
+    /// from `s` to `t` in the input runs from `s` to `T + t` in the block.
     pub fn graph(&self) -> &CooGraph<I> {
         &self.graph
     }
 
-    /// For each node type of the input, the id there of each source.
+    /// For each node type of the input, the input's id of each source node.
     pub fn src_nodes_by_type(&self) -> &[Buffer<I>] {
         &self.src_nodes
     }
 
-    /// For each node type of the input, the id there of each destination.
+    /// For each node type of the input, the input's id of each destination node.
     pub fn dst_nodes_by_type(&self) -> &[Buffer<I>] {
         &self.dst_nodes
     }

@@ -34,8 +34,8 @@ impl<T: Integer> Compacted<T> {
 /// Numbers `unique_dst_ids` and then `src_ids` by first occurrence, and replaces `src_ids` and
 /// `dst_ids` by those numbers.
 ///
-/// The three lengths are unrelated, and every integer is an id, negative ones too. `dst_ids` adds
-/// no ids, but may name one that only `src_ids` supplied.
+/// The three lists may have different lengths, and any integer is a valid id, even a negative one.
+/// `dst_ids` adds no new ids, but may contain one that occurs only in `src_ids`.
 ///
 /// # Errors
 ///

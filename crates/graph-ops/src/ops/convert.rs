@@ -7,7 +7,7 @@ use crate::arrays::{explicit_ids, offsets_len, offsets_of_sorted};
 
 /// The entries of `coo`, sorted stably by row.
 ///
-/// The result always has edge ids, and has sorted columns if `coo` has.
+/// The result always has edge ids. Its columns are marked as sorted if those of `coo` are.
 ///
 /// # Errors
 ///
@@ -33,9 +33,9 @@ pub fn coo_to_csr<I: Id>(backend: &impl Backend, coo: &Coo<I>) -> Result<Csr<I>>
     Ok(csr.assume_valid())
 }
 
-/// The entries of `csr` in their order, with its edge ids or lack of them.
+/// The entries of `csr` as coordinates, in the same order. The result has edge ids if `csr` does.
 ///
-/// The result has sorted rows, and sorted columns if `csr` has.
+/// The result's rows are marked as sorted, and so are its columns if those of `csr` are.
 ///
 /// # Errors
 ///

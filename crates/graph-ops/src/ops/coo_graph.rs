@@ -121,7 +121,8 @@ impl<I: Id> CooGraph<I> {
         )?)
     }
 
-    /// A homogeneous graph whose sources are the rows of `edges`. `Shape` unless that is square.
+    /// A homogeneous graph whose sources are the rows of `edges`. Fails with `Shape` unless the
+    /// matrix is square.
     pub fn from_coo(edges: Coo<I>) -> Result<Self> {
         Self::new([edges.num_rows()], [CooRelation::new(0, 0, edges)])
     }

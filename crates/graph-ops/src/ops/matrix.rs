@@ -1,4 +1,4 @@
-//! What lets one function serve both sparse formats.
+//! The trait that lets one function take either sparse format, COO or CSR.
 
 use graph_core::{Buffer, Coo, CooParts, Csr, CsrParts, Id, Queue, Result};
 
@@ -27,7 +27,7 @@ pub trait Format<I: Id>: Sized {
 pub struct Fields<I, Row> {
     pub num_rows: usize,
     pub num_columns: usize,
-    /// Each entry's row, or if compressed each row's offset and then the number of entries.
+    /// In COO, each entry's row. In CSR, each row's offset followed by the number of entries.
     pub rows: Buffer<Row>,
     pub columns: Buffer<I>,
     pub edge_ids: Option<Buffer<u64>>,

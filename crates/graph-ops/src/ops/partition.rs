@@ -10,8 +10,8 @@ use crate::arrays::{join, shifted};
 
 /// The entries at the positions `entries`, as a matrix of just these `rows` and `columns`.
 ///
-/// Rows, columns and edge ids move down by the start of their range. The sortedness flags are
-/// kept, and other entries are not examined.
+/// The result's rows, columns and edge ids count from the start of their range. The flags that say
+/// whether rows and columns are sorted are kept. Entries outside `entries` are not examined.
 ///
 /// # Errors
 ///
@@ -119,8 +119,9 @@ fn extents<I: Id, Row>(matrix: &Fields<I, Row>) -> [(&'static str, usize); 3] {
     ]
 }
 
-/// The slices between neighbouring cuts, which are ordered and inside the matrix. Each array is
-/// rewritten in one go, however many parts there are.
+/// The slices between consecutive elements of `entries`, `rows` and `columns`, which must be
+/// ordered and inside the matrix. Each array is rewritten in one pass, however many parts there
+/// are.
 fn cut<I: Id, M: Matrix<I>>(
     queue: &mut impl Queue,
     matrix: &Fields<I, M::Row>,
@@ -143,7 +144,7 @@ fn cut<I: Id, M: Matrix<I>>(
 
     let part = |g: usize| {
         let taken = entries[g] - entries[0]..entries[g + 1] - entries[0];
-        // Each part before this one has an offset more than it has rows.
+        // Each earlier part has one more offset than it has rows, hence the `+ g`.
         let offsets = || rows[g] - rows[0] + g..rows[g + 1] - rows[0] + g + 1;
         let own_rows = if M::COMPRESSED {
             offsets()
@@ -171,7 +172,8 @@ fn range(cuts: &[usize], part: usize) -> Range<usize> {
     cuts[part]..cuts[part + 1]
 }
 
-/// The `values` of each part's entries, counted from the start of the range they must lie in.
+/// The `values` of each part's entries, minus the start of the part's `allowed` range. Fails with
+/// `OutOfRange` if a value is outside that range.
 fn rebase<T: Id>(
     queue: &mut impl Queue,
     what: &str,

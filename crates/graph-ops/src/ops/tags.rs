@@ -20,8 +20,8 @@ impl<I: Id> SortedByTag<I> {
         &self.matrix
     }
 
-    /// `num_tags + 1` offsets for each row in turn, from 0 to its degree: number `t` counts the
-    /// row's entries with a tag below `t`.
+    /// `num_tags + 1` offsets for each row in turn, rising from 0 to its degree. Offset `t` is the
+    /// number of the row's entries with a tag below `t`.
     pub fn tag_offsets(&self) -> &Buffer<u64> {
         &self.tag_offsets
     }
@@ -55,7 +55,7 @@ pub fn sort_by_tag<I: Id, T: Integer>(
     num_tags: usize,
 ) -> Result<SortedByTag<I>> {
     let queue = &mut backend.queue(Cores::All)?;
-    // One more tag, which no entry has, puts each row's end into the table.
+    // With an extra tag that no entry has, the table also gets the end of each row.
     let width = num_tags.saturating_add(1);
     let cells = offsets_len(queue, csr.num_rows().saturating_mul(width))? - 1;
     let mut csr = CsrParts::placed(queue, "the matrix", csr)?;
@@ -73,14 +73,15 @@ pub fn sort_by_tag<I: Id, T: Integer>(
     })
 }
 
-/// `positions`, `width` of them for each row, less the offset of their row.
+/// Makes `positions`, of which each row has `width`, relative to the start of their row.
 fn from_row_starts(
     queue: &mut impl Queue,
     positions: &Buffer<u64>,
     offsets: &Buffer<u64>,
     width: usize,
 ) -> Result<Buffer<u64>> {
-    // Backends only multiply and add, so subtract modulo 2^32, where `limit` is -1.
+    // Backends can multiply and add but not subtract. So this works modulo 2^32, where multiplying
+    // by `limit` negates.
     let (max_group_len, limit) = (queue.max_group_len(offsets)?, u64::from(u32::MAX));
     ensure!(
         max_group_len <= limit,

@@ -103,7 +103,7 @@ pub fn to_block<I: Id>(
 struct Side<I> {
     name: String,
     given: Option<Buffer<I>>,
-    /// Relations by number, with their edges' ends on this side.
+    /// For each relation with an end on this side, its index and its edges' nodes at that end.
     ends: Vec<(usize, Buffer<I>)>,
 }
 
@@ -141,8 +141,8 @@ impl<I: Id> Side<I> {
         self.given.as_ref().map_or(ends.sum(), Buffer::len)
     }
 
-    /// Adds this side's nodes to `numbering`, which is empty if they are given, and replaces the
-    /// edges' ends, which are their `role`, by their numbers.
+    /// Adds this side's nodes to `numbering`, which must be empty if the user gave the nodes, and
+    /// replaces the edges' ends by their numbers. Errors call those ends `role`.
     fn number<Q: Queue>(
         &mut self,
         queue: &mut Q,
@@ -172,7 +172,7 @@ fn number_type<I: Id>(
     into: &mut Side<I>,
     include_dst_in_src: bool,
 ) -> Result<(Buffer<I>, Buffer<I>)> {
-    // Sources that continue the destinations continue their numbering too.
+    // If the sources start with the destinations and were not given, one numbering serves both.
     let shared = include_dst_in_src && from.given.is_none();
     let incoming = into.bound() + if shared { from.bound() } else { 0 };
     let mut numbering = Numbering::new(queue, Some(count), incoming)?;
@@ -199,7 +199,8 @@ fn number_type<I: Id>(
     Ok((numbering.finish(queue)?, dst))
 }
 
-/// A position that does not hold its own number, where those below the length are distinct.
+/// Finds an index `i` at which `positions[i]` is not `i`, if there is one. Values below the list's
+/// length must be distinct.
 fn misplaced<I: Id>(queue: &mut impl Queue, positions: &Buffer<I>) -> Result<Option<usize>> {
     if let Some(at) = check::first_outside(queue, positions, positions.len())? {
         return Ok(Some(at));

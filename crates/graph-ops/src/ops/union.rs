@@ -6,14 +6,14 @@ use super::Matrix;
 use super::matrix::Fields;
 use crate::arrays::{add, counting, join, shifted};
 
-/// Edge ids fit `i64`, which is how other libraries hold them.
+/// Edge ids stay below this so that they fit `i64`, in which other libraries store them.
 const EDGE_IDS: u64 = 1 << 63;
 
 /// Lays `parts` along a diagonal: each part's rows, columns and edge ids move up by the total rows,
 /// columns and entries of the parts before it.
 ///
-/// The result has edge ids if some part has, and a sortedness flag if all parts have. No parts
-/// give a matrix of 0 by 0.
+/// The result has edge ids if any part does. Its rows or columns are marked as sorted if those of
+/// all parts are. An empty list gives a matrix of 0 by 0.
 ///
 /// # Errors
 ///
@@ -72,7 +72,7 @@ pub fn disjoint_union<'a, I: Id, M: Matrix<I> + 'a>(
     check::fits_id::<I>("rows", num_rows)?;
     check::fits_id::<I>("columns", num_columns)?;
 
-    // One matrix may be listed many times, so the result can dwarf the input.
+    // One matrix may be listed many times, so the result can be far larger than the input.
     let has_ids = edge_ids.iter().any(|piece| piece.values.is_some());
     let row_elements = if M::COMPRESSED { num_rows } else { entries };
     let entry_bytes = size_of::<I>() + usize::from(has_ids) * size_of::<u64>();

@@ -36,7 +36,7 @@ impl<T: Element> Unique<T> {
     }
 }
 
-/// The distinct `values` in order of first occurrence, and where each element went.
+/// The distinct `values` in order of first occurrence, and each element's position among them.
 ///
 /// 0.0 equals -0.0, and all NaNs equal one another. The expected time is linear.
 ///
@@ -63,7 +63,8 @@ pub fn unique<T: Element>(
     let queue = &mut backend.queue(Cores::All)?;
     let input = queue.place("values", &values.into())?;
     let (keys, numbers) = number::<_, T::Id>(queue, &input.reinterpret::<T::Number>())?;
-    // Integers of an id's width are their own keys. Other keys have lost bits or the type.
+    // Integers of an id's width are their own keys. Any other type was converted, perhaps with loss
+    // (as for -0.0 and NaN), so its values are read back from the input.
     let values = match (&keys as &dyn Any).downcast_ref::<Buffer<T>>() {
         Some(values) => values.clone(),
         None => {

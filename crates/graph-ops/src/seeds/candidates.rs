@@ -5,18 +5,18 @@ use graph_core::{Buffer, Key, Result, check, ensure};
 use crate::graph::NodeType;
 use crate::time::Times;
 
-/// The nodes of one type that exist and have a positive weight. They are ranked by time, so that those up to
-/// a cut-off are a prefix.
+/// The nodes of one type that exist and have a positive weight. They are ordered by time, so that
+/// those up to a cut-off are a prefix. A node's *rank* is its position in that order.
 #[derive(Debug)]
 pub(super) struct Candidates {
     count: usize,
-    /// The node of each rank, unless it is the rank.
+    /// The node at each rank, or `None` if every node's rank is its id.
     nodes: Option<Vec<usize>>,
-    /// By node, unless all exist.
+    /// Whether each node exists, or `None` if all do.
     existing: Option<Buffer<bool>>,
-    /// By node.
+    /// Each node's time, if the sampler is temporal and the nodes have times.
     times: Option<Times>,
-    /// By node, relative to the largest, and their running sums by rank.
+    /// Each node's weight relative to the largest, and the running sums of those in rank order.
     weights: Option<(Vec<f64>, Vec<f64>)>,
 }
 
@@ -63,7 +63,7 @@ impl Candidates {
         })
     }
 
-    /// The candidates whose time is at most `last`. None is earlier than every time.
+    /// The candidates whose time is at most `last`. A `last` of `None` is earlier than every time.
     pub fn until(&self, last: Option<u64>) -> Eligible<'_> {
         let len = match (&self.nodes, &self.times) {
             (Some(nodes), Some(times)) => {
@@ -87,7 +87,7 @@ pub(super) struct Eligible<'a> {
 }
 
 impl Eligible<'_> {
-    /// One of them, in proportion to weight. There must be one.
+    /// Draws one candidate in proportion to its weight. There must be at least one.
     pub fn draw(&self, key: Key) -> usize {
         self.node(match &self.all.weights {
             Some((_, sums)) => draw_rank(&sums[..self.len], key),
@@ -99,7 +99,7 @@ impl Eligible<'_> {
         (0..self.len).map(|rank| self.node(rank))
     }
 
-    /// The weight of any node of the type: 0 if it is not one of these.
+    /// The weight of any node of the type, which is 0 if it is not one of these candidates.
     pub fn weight(&self, node: usize) -> f64 {
         let (times, existing) = (self.all.times.as_ref(), self.all.existing.as_ref());
         if times.is_some_and(|times| Some(times.key(node)) > self.last)
@@ -113,7 +113,7 @@ impl Eligible<'_> {
             .map_or(1.0, |(weights, _)| weights[node])
     }
 
-    /// The sum of their weights. There must be one.
+    /// The sum of the candidates' weights. There must be at least one candidate.
     pub fn total(&self) -> f64 {
         self.all
             .weights
@@ -121,7 +121,8 @@ impl Eligible<'_> {
             .map_or(self.len as f64, |(_, sums)| sums[self.len - 1])
     }
 
-    /// One of them in proportion to its weight times its `factor`, unless all those are 0.
+    /// Draws one candidate in proportion to its weight times its `factor`. Returns `None` if every
+    /// factor is 0.
     pub fn draw_by(&self, factor: impl Fn(usize) -> f64, key: Key) -> Option<usize> {
         let factors = self.nodes().map(|node| (node, factor(node)));
         let open: Vec<_> = factors.filter(|&(_, factor)| factor > 0.0).collect();
@@ -137,7 +138,8 @@ impl Eligible<'_> {
     }
 }
 
-/// Checked weights divided by the largest, so that their sum is finite. None becomes 0.
+/// Checks the weights and divides them by the largest, so that their sum is finite. A positive
+/// weight never underflows to 0.
 fn relative(name: &str, weights: &[f64], num_nodes: usize) -> Result<Vec<f64>> {
     check::same_len((name, weights.len()), ("the node type", num_nodes))?;
     for (node, weight) in weights.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! Hiding from a batch the edges that it is to predict.
+//! Excluding from a batch the edges that it is to predict.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -11,20 +11,22 @@ use crate::graph::{IdIndex, Listed, PairIndex};
 
 /// Which edges a batch of links must not sample, so that a model cannot read off its answers.
 ///
-/// They are excluded before drawing, in every hop. Seeds that share their neighbourhoods hide the
-/// edges of all the batch's links. In disjoint mode, a link and its negatives hide only that link's.
-/// With a temporal sampler, earlier edges between the same two nodes are history, and stay.
+/// The edges are excluded before drawing, in every hop. When seeds share their neighbourhoods, the
+/// edges of all the batch's links are excluded for every seed. In disjoint mode, the seeds of a
+/// link and of its negatives exclude only that link's edges. With a temporal sampler, earlier edges
+/// between the same two nodes are history, and can still be sampled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Exclude {
-    /// None, as in PyTorch Geometric. This is what links without negatives get unless you choose.
+    /// No edges, as in PyTorch Geometric. This is the default for links without negatives.
     #[default]
     Nothing,
-    /// The batch's own edges; for pairs, every edge of the relation from source to destination. In
-    /// a graph that was read as undirected, an edge's twin goes with it.
+    /// The edges that the batch is to predict. For a link that was given as a pair of nodes, that
+    /// is every edge of the relation from its source to its destination. In a graph that was read
+    /// as undirected, both directions of an edge are excluded.
     Targets,
-    /// Those, and every edge of the reverse relation from destination to source. This is what links
-    /// with negatives get unless you choose.
+    /// The targets, and every edge of the reverse relation from a link's destination to its source.
+    /// This is the default for links with negatives.
     TargetsAndReverses,
 }
 
@@ -32,7 +34,7 @@ pub enum Exclude {
 #[derive(Clone, Debug)]
 pub(crate) struct Excluded {
     pub relation: usize,
-    /// Storage positions: one ascending list, or several end to end.
+    /// Storage positions: one ascending list for the batch, or one for each link, concatenated.
     pub positions: Vec<u64>,
     /// If there are several lists, where the list of each seed starts and ends.
     pub seed_bounds: Option<Vec<u64>>,
@@ -48,13 +50,13 @@ pub(super) struct Target<I> {
     pub present: RangeInclusive<u64>,
 }
 
-/// Finds the edges of one relation that give links away.
+/// Finds the edges of one relation that would reveal a batch's links to the model.
 #[derive(Debug)]
 pub(super) struct Exclusion<I: Id> {
     relation: usize,
     directions: Directions,
     pairs: Arc<PairIndex<I>>,
-    /// Only where edges have twins.
+    /// The index by edge id, which is needed only if the relation was read as undirected.
     ids: Option<IdIndex>,
 }
 
@@ -63,9 +65,9 @@ pub(super) struct Exclusion<I: Id> {
 struct Directions {
     /// The link itself, in its own relation.
     own: bool,
-    /// All from its source to its destination.
+    /// Every edge from the link's source to its destination.
     forward: bool,
-    /// All from its destination to its source.
+    /// Every edge from the link's destination to its source.
     backward: bool,
 }
 
@@ -136,7 +138,8 @@ impl Choice<'_> {
         own: usize,
     ) -> Result<(Vec<usize>, bool)> {
         let there = &graph.relations[own];
-        // A lone relation can only be its own reverse, which needs no pass over its edges.
+        // In a graph with one relation, only that relation can be the reverse, so no pass over the
+        // edges is needed.
         let mut reverses = match graph.relations.len() {
             1 => Vec::new(),
             _ => graph.reverses_by_content(own)?,
@@ -169,8 +172,8 @@ impl Choice<'_> {
 }
 
 impl<I: Id> Exclusion<I> {
-    /// What seeds that share their neighbourhoods must not pick. `targets` are sorted by their ends
-    /// and then their ids.
+    /// The edges to exclude when all seeds share their neighbourhoods. `targets` must be sorted by
+    /// their ends and then their ids.
     pub fn for_all(&self, targets: &[Target<I>]) -> Excluded {
         Excluded {
             relation: self.relation,
@@ -179,7 +182,8 @@ impl<I: Id> Exclusion<I> {
         }
     }
 
-    /// What each seed must not pick, where `owners` says which of the `targets` a seed belongs to.
+    /// The edges to exclude for each seed in disjoint mode. `owners` gives each seed's index in
+    /// `targets`.
     pub fn for_each_seed(&self, targets: &[Target<I>], owners: &[usize]) -> Result<Excluded> {
         let (mut positions, mut starts) = (Vec::new(), vec![0]);
         for target in targets {
@@ -198,7 +202,7 @@ impl<I: Id> Exclusion<I> {
         })
     }
 
-    /// The ascending positions of the edges that give any of the sorted `targets` away.
+    /// The ascending storage positions of the edges that would reveal any of the sorted `targets`.
     fn positions(&self, targets: &[Target<I>]) -> Vec<u64> {
         let (pairs, directions, mut positions) = (&self.pairs, self.directions, Vec::new());
         // The parallel edges of a pair are visited once for all its links.

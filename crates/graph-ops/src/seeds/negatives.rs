@@ -1,4 +1,4 @@
-//! Pairs that a link predictor learns to score low.
+//! Negative sampling: drawing the pairs of nodes that a link predictor learns to score low.
 
 use std::sync::Arc;
 
@@ -13,19 +13,20 @@ use crate::time::Period;
 /// link that it belongs to. Negatives that share their link's source add only a destination.
 pub(super) type Ends<I> = [Vec<(I, usize)>; 2];
 
-/// The most negatives in a batch: each needs a local id.
+/// The most negatives in a batch, limited because their ends need local ids.
 const MOST: usize = 1 << 30;
 
-/// How to draw the negative pairs of a batch, for [`LinkSeeds::negatives`](crate::LinkSeeds::negatives).
+/// How to draw the negative pairs of a batch, for
+/// [`LinkSeeds::negatives`](crate::LinkSeeds::negatives).
 ///
-/// They are drawn independently, anew in each epoch. With a temporal sampler and node times, no
-/// node later than the cut-off is drawn. Nor is a gap between the ids of a file from which the node
-/// count was inferred. A batch for which no pair can be drawn is a `BadOption`
-/// error.
+/// Negatives are drawn independently, and anew in each epoch. With a temporal sampler and node
+/// times, no node later than the cut-off is drawn. If the node count was inferred from a file, ids
+/// that occur in no edge are not drawn either. A batch for which no pair can be drawn is a
+/// `BadOption` error.
 #[derive(Clone, Debug)]
 pub struct Negatives {
     amount: Amount,
-    /// Of the sources and of the destinations.
+    /// The node weights for drawing sources and for drawing destinations.
     weights: [Option<Arc<[f64]>>; 2],
     filtered: bool,
 }
@@ -43,8 +44,8 @@ impl Negatives {
         Self::new(Amount::Binary(ratio))
     }
 
-    /// `per_link` pairs for each link, with its source and cut-off and a drawn destination. Those
-    /// of one link are listed together.
+    /// `per_link` pairs for each link, which keep the link's source and cut-off and have a drawn
+    /// destination. The negatives of one link are listed together.
     pub fn triplet(per_link: usize) -> Self {
         Self::new(Amount::Triplet(per_link))
     }
@@ -69,8 +70,8 @@ impl Negatives {
         self.weighted(1, weights)
     }
 
-    /// Sets whether pairs that are edges of the relation, at any time and eligible or not, are
-    /// never drawn. The other pairs keep their relative chances.
+    /// Sets whether to avoid pairs that are real edges of the relation, whatever their time and
+    /// even if they are masked. The other pairs keep their relative probabilities.
     #[must_use]
     pub fn filtered(self, filtered: bool) -> Self {
         Self { filtered, ..self }
@@ -133,8 +134,9 @@ impl<I: Id> NegativeSampler<I> {
         })
     }
 
-    /// Appends the negatives of the links that `ends` holds. Those links are the loader's `inputs`,
-    /// and have `periods` if the sampler is temporal.
+    /// Appends the negatives of the links whose ends are in `sources` and `destinations`. `inputs`
+    /// gives the links' positions in the loader's list, and `periods` their time limits if the
+    /// sampler is temporal.
     pub fn append(
         &self,
         [sources, destinations]: &mut Ends<I>,
@@ -152,7 +154,8 @@ impl<I: Id> NegativeSampler<I> {
             Overflow,
             "a batch would have at least {count} negatives, but the limit is {MOST}"
         );
-        // Each has two ends, which are listed here, as seeds and as local ids.
+        // Each negative has two ends, and each end is stored three times: here, as a seed and as a
+        // local id.
         graph_core::host::ensure_fits(count * 2 * 48)?;
         for negative in 0..count {
             let (src, link) = match self.amount {
@@ -191,7 +194,9 @@ impl<I: Id> NegativeSampler<I> {
             .is_none_or(|edges| !edges.contains(src, dst))
     }
 
-    /// Redraws for about as long as listing the free destinations would take, and then lists them.
+    /// Draws a destination for `src`, rejecting real edges if negatives are filtered. Once the
+    /// rejections have cost about as much as listing the allowed destinations, it lists them and
+    /// draws from the list, so that it always ends.
     fn destination(&self, src: I, eligible: &Eligible<'_>, key: Key) -> Option<I> {
         let attempts = if eligible.len == 0 {
             0
@@ -207,7 +212,8 @@ impl<I: Id> NegativeSampler<I> {
         draws.find(|&dst| self.is_free(src, dst)).or_else(listed)
     }
 
-    /// As [`destination`](Self::destination), where listing costs a pass over the edges.
+    /// As [`destination`](Self::destination), but draws both ends. Listing the allowed pairs costs
+    /// a pass over the edges.
     fn pair(
         &self,
         sources: &Eligible<'_>,
@@ -258,7 +264,8 @@ fn free_weight<I: Id>(edges: &PairIndex<I>, sources: &Eligible<'_>, dst: I) -> f
     if free > sources.total() / f64::from(1 << 20) {
         return free;
     }
-    // The subtraction has lost too many digits to tell little from nothing.
+    // The subtraction has lost too many digits to tell a small weight from 0, so the weights are
+    // summed directly.
     let free = sources.nodes().filter(|&src| !edges.contains(id(src), dst));
     free.map(|src| sources.weight(src)).sum()
 }

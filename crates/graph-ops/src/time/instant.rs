@@ -1,4 +1,5 @@
-//! Single times, and their keys.
+//! Single times, and their *keys*: `u64` values that sort in order of time, which is the form in
+//! which backends compare times.
 
 use graph_core::Number;
 
@@ -45,7 +46,7 @@ pub enum Instant {
     Ticks {
         /// The number of ticks.
         count: i128,
-        /// How many ticks make 1: a power of 1,000 up to 10^18.
+        /// How many ticks make a second, or one of the user's unit: a power of 1,000 up to 10^18.
         per_second: u64,
     },
     /// A float.
@@ -55,7 +56,7 @@ pub enum Instant {
 /// What the keys of a list of times stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scale {
-    /// 64-bit counts of ticks, of which this many make 1. Plain integers have `Ticks(1)`.
+    /// 64-bit counts of ticks, of which this many make a second. Plain integers have `Ticks(1)`.
     Ticks(u64),
     /// 64-bit floats.
     Real,
@@ -64,7 +65,7 @@ pub enum Scale {
 const SIGN: u64 = 1 << 63;
 
 impl Scale {
-    /// How many of a store's times make 1.
+    /// How many ticks make a second, as a store records it. For floats it is 1.
     pub(crate) fn ticks_per_second(self) -> u64 {
         match self {
             Self::Ticks(per_second) => per_second,
@@ -121,8 +122,9 @@ impl Instant {
         }
     }
 
-    /// The time in ticks of another length: the whole ticks up to it, and the fraction of one that
-    /// is left. A float that is some tick's [`real`](Self::real) value counts as that tick.
+    /// Converts the time to ticks of which `wanted` make a second. Returns the whole ticks, rounded
+    /// down, and the fraction of a tick that is left. A float that equals some tick's
+    /// [`real`](Self::real) value counts as exactly that tick.
     pub(super) fn in_ticks(self, wanted: u64) -> (i128, f64) {
         match self {
             Self::Ticks { count, per_second } if per_second == wanted => (count, 0.0),
@@ -150,8 +152,8 @@ impl Instant {
         }
     }
 
-    /// How many binary digits the significand of a float needs to tell this time from all others of
-    /// its scale.
+    /// How many binary digits a float's significand needs to hold this time without rounding it to
+    /// another time of its scale.
     pub(super) fn digits_needed(self) -> u32 {
         let span = |bits: u64| (64 - bits.leading_zeros()).saturating_sub(bits.trailing_zeros());
         match self {

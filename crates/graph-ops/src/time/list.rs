@@ -6,18 +6,21 @@ use graph_core::{Buffer, Number, Result, ensure, error};
 
 use super::instant::{Instant, Scale, Time, key_of_real, key_of_ticks, ticks_of_key};
 
-/// What decides whether some times can be compared with others.
+/// The scale and the precision of a list of times, which decide whether it can be compared with
+/// another.
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
     pub scale: Scale,
-    /// The significand's binary digits in the narrowest float type that any were given in.
+    /// The binary digits in the significand of the narrowest float type in which any of the times
+    /// were given. `None` if none was a float.
     pub digits: Option<u32>,
-    /// The digits that a float needs to hold every one of them.
+    /// The binary digits that a float's significand needs to hold every one of the times.
     needed: u32,
 }
 
 impl Clock {
-    /// The clock of two named lists together, or `BadOption` if either may have been rounded.
+    /// The common clock of two named lists. Fails with `BadOption` if one is of a float type that
+    /// cannot hold the other's times, since its own may then have been rounded.
     pub fn join((name, one): (&str, Self), (other_name, other): (&str, Self)) -> Result<Self> {
         for ((floats, narrow), (times, wide)) in [
             ((name, one), (other_name, other)),
@@ -53,7 +56,7 @@ pub struct Times {
 }
 
 impl Times {
-    /// Checks the `name`d times.
+    /// Checks `times` and converts them to keys. Errors call them `name`.
     pub fn new<T: Time>(name: &str, times: &Buffer<T>) -> Result<Self> {
         let scale = T::DIGITS.map_or(Scale::Ticks(1), |_| Scale::Real);
         let times = times.to_host()?;
@@ -61,8 +64,9 @@ impl Times {
         Self::of_instants(name, instants, scale, T::DIGITS)
     }
 
-    /// Checks dates or durations as NumPy holds them: counts of a unit that lasts `ticks` of which
-    /// `per_second` make a second. They are kept exactly, in the longest ticks that will do.
+    /// Checks dates or durations as NumPy holds them: counts of a unit that lasts
+    /// `ticks / per_second` seconds. They are kept exactly, in the coarsest ticks that lose
+    /// nothing.
     pub fn of_dates(name: &str, counts: &[i64], ticks: u64, mut per_second: u64) -> Result<Self> {
         if let Some(at) = counts.iter().position(|&count| count == i64::MIN) {
             return Err(error!(OutOfRange, "{name}[{at}] is NaT, which is no time"));
@@ -78,7 +82,7 @@ impl Times {
         Self::of_instants(name, instants, Scale::Ticks(per_second), None)
     }
 
-    /// The times of a store, whose integers count ticks of which `per_second` make 1.
+    /// The times of a store. If they are integers, they count ticks of `1 / per_second` seconds.
     pub(crate) fn of_stored(values: &TimeValues, per_second: u64) -> Result<Self> {
         match values {
             TimeValues::Real(times) => Self::new("times", times),

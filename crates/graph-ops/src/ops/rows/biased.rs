@@ -11,8 +11,9 @@ use crate::{Fanout, attributes};
 
 /// As [`sample_rows`](super::sample_rows), where each entry with the tag `t` weighs `bias[t]`.
 ///
-/// `csr` and `tag_offsets` come from one call of [`sort_by_tag`](crate::ops::sort_by_tag). A row
-/// costs time for its tags and picks only, whatever its degree.
+/// `csr` and `tag_offsets` must come from the same call of
+/// [`sort_by_tag`](crate::ops::sort_by_tag). The time for a row depends on the number of tags and
+/// picks, but not on its degree.
 ///
 /// # Errors
 ///
@@ -93,8 +94,9 @@ pub fn sample_rows_by_tag<I: Id, W: Float>(
     if graph_core::repeats(fanout, options.replace)
         && queue.ensure_fits(bytes(request.rows.len())).is_err()
     {
-        // A backend draws every tag before it knows the total. A single draw from each row shows
-        // much sooner how many rows have anything to give.
+        // The worst case does not fit in memory, and a backend learns the true total only after
+        // drawing a tag for every pick. One draw from each row shows much sooner how many rows have
+        // eligible entries, and so whether the result fits.
         let yielding = request.answer(queue, &biased(&1))?.num_entries();
         queue.ensure_fits(bytes(yielding))?;
     }

@@ -43,8 +43,8 @@ impl<T: Integer> EdgeTypes<T> {
         }
     }
 
-    /// Claims that types never decrease along a row. The claim is checked for the requested rows,
-    /// which are then not sorted. It never changes the picks.
+    /// Declares that types never decrease along a row, which saves sorting the requested rows. The
+    /// claim is checked for those rows. It never changes the picks.
     pub fn sorted(mut self, sorted: bool) -> Self {
         self.sorted = sorted;
         self

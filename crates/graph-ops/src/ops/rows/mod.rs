@@ -1,5 +1,5 @@
-//! Drawing entries from some rows of a matrix, once. To draw from one graph again and again,
-//! [`Graph`](crate::Graph) prepares its weights and types ahead.
+//! One-off sampling from some rows of a matrix. For repeated sampling from one graph, use
+//! [`Graph`](crate::Graph), which prepares its weights and types in advance.
 
 mod biased;
 mod edge_types;
@@ -22,9 +22,10 @@ use crate::prepare::Prepared;
 /// The result has the shape, the row and column numbers and the edge ids of `matrix`, and its
 /// entries are grouped by element of `rows`. A row listed twice is sampled twice, independently.
 ///
-/// A row gives all of its eligible entries, in order, if the fanout is [`Fanout::All`], or is at
-/// least their number and there is no replacement. Otherwise they are drawn in turn, each in
-/// proportion to its weight. A [`Coo`] gives the picks of its [`coo_to_csr`](super::coo_to_csr).
+/// A row gives all of its eligible entries, in order, if the fanout is [`Fanout::All`], or if it is
+/// at least their number and sampling is without replacement. Otherwise entries are drawn one after
+/// another, each in proportion to its weight. A [`Coo`] gives the same picks as the result of its
+/// [`coo_to_csr`](super::coo_to_csr).
 ///
 /// # Errors
 ///
@@ -80,7 +81,8 @@ pub fn sample_rows<I: Id, M: Matrix<I>>(
 ///
 /// `Shape` for any other number of fanouts, or offsets of types that do not rise from 0. For an
 /// entry of a requested row: `Shape` if it has no type, `OutOfRange` if that type does not exist,
-/// and `Unsorted` if it belies [`EdgeTypes::sorted`]. Otherwise as for [`sample_rows`].
+/// and `Unsorted` if it is out of order despite [`EdgeTypes::sorted`]. Otherwise as for
+/// [`sample_rows`].
 ///
 /// # Examples
 ///
@@ -135,7 +137,7 @@ pub fn sample_rows_by_type<I: Id, M: Matrix<I>, T: Integer>(
     draw(queue, &request, &eligible, &rows, &fanouts, options)
 }
 
-/// Answers `request`, whose rows are the `rows` of `eligible`.
+/// Draws the result of `request` from `eligible`, in which `rows` are the requested rows.
 fn draw<I: Id>(
     queue: &mut impl Queue,
     request: &Request<I>,

@@ -1,4 +1,4 @@
-//! What row-wise sampling takes besides a matrix, rows and fanouts.
+//! The options of row-wise sampling: random seed, replacement, weights and mask.
 
 use graph_core::weights::Reals;
 use graph_core::{Buffer, CsrParts, Float, Id, Queue, Result};

@@ -11,21 +11,21 @@ use crate::ops::Matrix;
 use crate::ops::convert::compress;
 use crate::ops::matrix::Fields;
 
-/// Checked rows of a matrix.
+/// The rows that a call asks for, checked against the matrix.
 pub(super) struct Request<I> {
     pub rows: Buffer<I>,
     num_rows: usize,
     num_columns: usize,
-    /// The root of the draws, which depends on the random seed and on the rows.
+    /// The key from which all draws are derived. It depends on the random seed and on the rows.
     pub key: Key,
 }
 
-/// How many of the requested rows enter the key. Two requests then draw differently whatever their
-/// seeds, and a GPU need not send a long list to the host for it.
+/// How many of the requested rows are mixed into the key. Requests for different rows then draw
+/// independently even with the same seed. The limit spares a GPU sending a long list to the host.
 const ROWS_IN_KEY: usize = 64;
 
 impl<I: Id> Request<I> {
-    /// Places `matrix` and `rows`, which must be its rows.
+    /// Puts `matrix` and `rows` in the queue's location, and checks that the rows exist.
     pub fn new<M: Matrix<I>>(
         queue: &mut impl Queue,
         matrix: &M,
@@ -47,8 +47,9 @@ impl<I: Id> Request<I> {
         Ok((request, matrix))
     }
 
-    /// What `prepare` makes of a matrix with the requested rows, and where each request's row is in
-    /// that matrix. It fails only if `prepare` fails on those rows alone.
+    /// Runs `prepare` on a matrix that contains the requested rows: the whole matrix, or a copy of
+    /// just those rows. Returns its result and the index of each requested row in that matrix. Bad
+    /// values in rows that were not requested cause no error.
     pub fn prepare<M: Matrix<I>, Q: Queue, P>(
         &self,
         queue: &mut Q,
@@ -57,7 +58,7 @@ impl<I: Id> Request<I> {
     ) -> Result<(P, Buffer<I>)> {
         let mut numbering = Numbering::new(queue, Some(self.num_rows), self.rows.len())?;
         let numbers = numbering.add(queue, &self.rows)?;
-        // Copying most of the rows out costs more than preparing the others too.
+        // If most rows are requested, preparing the whole matrix is cheaper than copying them.
         let is_most = numbering.len(queue)? > self.num_rows - self.num_rows.div_ceil(4);
         let whole = if M::COMPRESSED {
             matrix.into_csr()
@@ -72,7 +73,8 @@ impl<I: Id> Request<I> {
             }
             compress(queue, coo)?
         };
-        // A fault may lie in a row that was not requested, where it does not count.
+        // An error here may come from a row that was not requested. So it is ignored, and the
+        // requested rows are prepared alone.
         if is_most && let Ok(prepared) = prepare(queue, &whole) {
             return Ok((prepared, self.rows.clone()));
         }
@@ -81,14 +83,14 @@ impl<I: Id> Request<I> {
         Ok((prepare(queue, &csr)?, numbers))
     }
 
-    /// The result of `pick`, whose frontier has one row for each requested one.
+    /// Runs `pick`, whose frontier has one row for each requested one, and collects the result.
     pub fn answer(&self, queue: &mut impl Queue, pick: &Pick<'_, I>) -> Result<Coo<I>> {
         let mut picks = Picks::new(queue, 0)?;
         queue.pick(pick, &mut picks)?;
         self.collect(queue, picks)
     }
 
-    /// The result where there is nothing to pick from.
+    /// An empty result, for when there is nothing to pick from.
     pub fn nothing(&self, queue: &mut impl Queue) -> Result<Coo<I>> {
         let picks = Picks::new(queue, 0)?;
         self.collect(queue, picks)
@@ -110,7 +112,7 @@ impl<I: Id> Request<I> {
     }
 }
 
-/// Uniform picks from `rows` of `csr`, at no cost for its other rows.
+/// A request for uniform picks from `rows` of `csr`. It does no work on the other rows.
 pub(super) fn uniform<'a, I: Id>(
     csr: &'a CsrParts<I>,
     rows: &'a Buffer<I>,
@@ -150,7 +152,7 @@ fn take_rows<I: Id>(
     })
 }
 
-/// Drops the entries whose row is all ones.
+/// Drops the entries of rows that were not requested, whose row `lookup` has set to all ones.
 fn drop_unlisted<I: Id>(queue: &mut impl Queue, coo: &mut CooParts<I>) -> Result<()> {
     let zero_if_unlisted = join(queue, &[shifted(coo.rows.clone(), 1)])?;
     let kept = queue.nonzero(&zero_if_unlisted)?;
