@@ -1,4 +1,5 @@
-//! Link prediction: each batch hides its own edges, and adds negatives that are no edges.
+//! Link prediction: each batch excludes the edges that it is to predict, and adds negative pairs
+//! that are not edges of the graph.
 
 use graph_sampling::{
     Exclude, Graph, Layout, LinkSeeds, Negatives, NeighborSampler, default_backend,

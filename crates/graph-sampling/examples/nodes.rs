@@ -1,4 +1,5 @@
-//! Node classification: features and labels with each batch, on one of two ranks, resumed mid-epoch.
+//! Node classification, with features and labels in each batch. The loader is one of two ranks, and
+//! is resumed in the middle of an epoch.
 
 use graph_sampling::{Features, Graph, NeighborSampler, NodeSeeds, Share, default_backend};
 

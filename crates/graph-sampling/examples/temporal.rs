@@ -1,4 +1,4 @@
-//! Predicting events from the past: each one sees only the latest edges of the day before it.
+//! Temporal link prediction: each event samples only the latest edges of the day before it.
 
 use graph_sampling::{
     Graph, Layout, LinkSeeds, Negatives, NeighborSampler, Temporal, default_backend,
@@ -16,7 +16,7 @@ fn main() -> graph_sampling::Result<()> {
 
     let graph = Graph::from_edges(&default_backend()?, 500, sources, destinations)?
         .with_edge_times(&seconds)?;
-    // Strict, so that an event is too late to be its own neighbour.
+    // A strict cut-off keeps an event's own edge out of its neighbourhood.
     let past = Temporal::new().strict(true).window(DAY).latest(true);
     let sampler = NeighborSampler::new(&graph, [5, 5])
         .layout(Layout::Subgraph)

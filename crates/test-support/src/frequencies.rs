@@ -1,13 +1,15 @@
-//! Checks that outcomes occur as often as they should. All backends could agree on a biased draw.
+//! Checks that outcomes occur as often as they should. Comparing backends is not enough, because
+//! all of them could make the same biased draw.
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
-/// How far a count may stray, in standard deviations. Trials are seeded, so a pass is for good;
-/// this only makes a false alarm after a change of the draws unlikely, about one in a million.
+/// How far a count may be from its expectation, in standard deviations. Trials are seeded, so a
+/// test that passes always passes. The margin makes a false alarm after a change to the draws
+/// unlikely, about one in a million.
 const DEVIATIONS: f64 = 5.0;
 
-/// Demands that `count` of `trials` is what chance allows at this `probability`.
+/// Asserts that `count` successes in `trials` are plausible at this `probability`.
 #[track_caller]
 pub fn assert_frequency(count: usize, trials: usize, probability: f64, what: impl Debug) {
     let expected = trials as f64 * probability;
@@ -20,7 +22,7 @@ pub fn assert_frequency(count: usize, trials: usize, probability: f64, what: imp
     );
 }
 
-/// Demands that independent `outcomes` have these `probabilities`, and that no other occurs.
+/// Asserts that independent `outcomes` have these `probabilities`, and that no other occurs.
 #[track_caller]
 pub fn assert_distribution<T: Ord + Debug>(
     outcomes: impl IntoIterator<Item = T>,
@@ -36,7 +38,7 @@ pub fn assert_distribution<T: Ord + Debug>(
     assert!(counts.is_empty(), "impossible outcomes: {counts:?}");
 }
 
-/// Demands that independent `outcomes` take exactly `possible` values, all equally often.
+/// Asserts that independent `outcomes` take exactly `possible` values, all equally often.
 #[track_caller]
 pub fn assert_uniform<T: Ord + Debug>(outcomes: impl IntoIterator<Item = T>, possible: usize) {
     let counts = tally(outcomes);

@@ -36,16 +36,16 @@ impl Edges {
         Self::new(num_nodes, pairs)
     }
 
-    /// Edges whose ends are uniform.
+    /// A graph whose edges have uniformly random ends.
     pub fn random(num_nodes: usize, num_edges: usize, seed: u64) -> Self {
         let mut random = random(seed);
         let mut node = || random.random_range(0..num_nodes as u64);
         Self::new(num_nodes, (0..num_edges).map(|_| (node(), node())))
     }
 
-    /// Shuffled edges with all that real graphs have. Nodes 0, 1 and 2 are hubs, which receive a
-    /// fifth of the edges and send as many. The last eighth of the nodes are isolated. About one
-    /// edge in twenty is a self loop, and as many are parallel to another.
+    /// Shuffled edges with the awkward features of real graphs. Nodes 0, 1 and 2 are hubs, which
+    /// receive a fifth of the edges and send as many. The last eighth of the nodes are isolated.
+    /// About one edge in twenty is a self loop, and as many are parallel to another.
     pub fn awkward(num_nodes: usize, num_edges: usize, seed: u64) -> Self {
         let mut random = random(seed);
         let connected = (num_nodes - num_nodes / 8) as u64;

@@ -44,7 +44,8 @@ macro_rules! on_every_backend {
     };
 }
 
-/// `full`, or `reduced` where kernels are slow: on the stand-in driver and under compute-sanitizer.
+/// A test's size: `full`, or `reduced` where kernels are slow, which is on the emulated CUDA driver
+/// and under compute-sanitizer.
 pub fn scaled<T>(full: T, reduced: T) -> T {
     let is_set = |name| std::env::var_os(name).is_some();
     if is_set("GRAPH_SAMPLING_EMULATED") || is_set("GRAPH_SAMPLING_REDUCED") {
@@ -54,12 +55,13 @@ pub fn scaled<T>(full: T, reduced: T) -> T {
     }
 }
 
-/// Where a file of the published graphs is. They are not part of the repository, so unless
-/// `GRAPH_SAMPLING_DATA` names their folder, this says that the test is skipped.
+/// The path of a file of the published graphs, which are not part of the repository. Unless
+/// `GRAPH_SAMPLING_DATA` names their folder, this prints that the test is skipped and returns
+/// `None`.
 pub fn real_data(name: &str) -> Option<PathBuf> {
     let folder = std::env::var_os("GRAPH_SAMPLING_DATA");
     if folder.is_none() {
-        // Past the test harness, which hides the output of tests that pass.
+        // Writing to stderr directly bypasses the harness, which hides the output of passing tests.
         let line = format!("SKIPPED {name}: GRAPH_SAMPLING_DATA is not set\n");
         std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
@@ -104,7 +106,7 @@ pub fn assert_same<T: PartialEq + Debug>(actual: &[T], expected: &[T], what: &st
     }
 }
 
-/// Demands an error of `kind` whose message has each of `words`.
+/// Asserts that `result` is an error of `kind` whose message has each of `words`.
 #[track_caller]
 pub fn assert_error<T>(result: Result<T>, kind: ErrorKind, words: &[&str]) {
     let Err(error) = result else {

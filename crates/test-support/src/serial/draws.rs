@@ -1,4 +1,4 @@
-//! The draws of [`Pick`] and [`Rule`], sentence by sentence.
+//! The draws, written to follow the documentation of [`Pick`] and [`Rule`] sentence by sentence.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,5 @@
-//! The oracle: each primitive as its documentation reads, with no thought for speed.
+//! The tests' reference backend, which implements each primitive directly from its documentation,
+//! with no thought for speed.
 
 mod draws;
 mod span;
@@ -15,8 +16,8 @@ use graph_core::{
 use crate::graphs::offsets_of;
 use crate::{bits, from_bits};
 
-/// The backend whose bytes all others must give, and its own queue. It panics if a primitive is
-/// called with inputs that the contract forbids.
+/// The backend whose results all others must match byte for byte. It is also its own queue. It
+/// panics if a primitive is called with inputs that the contract forbids.
 #[derive(Clone, Copy, Debug)]
 pub struct Serial;
 
@@ -57,10 +58,10 @@ impl MemoryOps for Serial {
     }
 
     fn list<T: Number>(&mut self, capacity: usize) -> Result<List<T>> {
-        const JUNK: u64 = 0xa5c3_96e1_d2b4_87f9;
+        const ARBITRARY_FILL: u64 = 0xa5c3_96e1_d2b4_87f9;
         let bytes = capacity.saturating_mul(size_of::<T>());
         self.ensure_fits(bytes)?;
-        Ok(List::on_host(vec![JUNK; bytes.div_ceil(8)]))
+        Ok(List::on_host(vec![ARBITRARY_FILL; bytes.div_ceil(8)]))
     }
 
     fn append<T: Number>(&mut self, list: &mut List<T>, elements: View<'_, T>) -> Result<()> {
@@ -81,7 +82,7 @@ impl MemoryOps for Serial {
 }
 
 impl SamplingOps for Serial {
-    /// The maps' numbers are worked out afresh from their ids on every call.
+    /// No table is kept: a map's numbers are worked out from its ids on every call.
     type Table = ();
 
     fn pick<I: Id>(&mut self, pick: &Pick<'_, I>, picks: &mut Picks<I>) -> Result<List<u64>> {
@@ -299,18 +300,18 @@ impl ArrayOps for Serial {
         tally: Tally,
     ) -> Result<Buffer<u64>> {
         self.ensure_fits(num_keys.saturating_mul(8))?;
-        let mut figures = match tally {
+        let mut entries = match tally {
             Tally::Count => vec![0; num_keys],
             Tally::First => vec![u64::MAX; num_keys],
         };
         for (position, key) in (0..).zip(bits(keys)) {
-            let figure = &mut figures[key as usize];
-            *figure = match tally {
-                Tally::Count => *figure + 1,
-                Tally::First => position.min(*figure),
+            let entry = &mut entries[key as usize];
+            *entry = match tally {
+                Tally::Count => *entry + 1,
+                Tally::First => position.min(*entry),
             };
         }
-        Ok(figures.into())
+        Ok(entries.into())
     }
 
     fn group<K: Id, I: Id>(
@@ -369,7 +370,8 @@ impl ArrayOps for Serial {
     }
 }
 
-/// Each id's first position in `map`, which is about to meet `incoming`.
+/// Each id's first position in `map`. Also asserts that the known and the `incoming` ids are within
+/// the map's `universe`.
 fn numbers<I: Id>(map: &IdMap<I, ()>, incoming: &[I]) -> HashMap<I, u64> {
     let known = map.ids.view().host();
     if let Some(universe) = map.universe {
