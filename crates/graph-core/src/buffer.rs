@@ -291,7 +291,7 @@ impl<'a, T> View<'a, T> {
     ///
     /// # Panics
     ///
-    /// If the elements are on a device. [`Queue::place`](crate::Queue::place) ensures that a host
+    /// If the elements are on a device. [`place`](crate::MemoryOps::place) ensures that a host
     /// backend never gets such a view.
     pub fn host(self) -> &'a [T] {
         match self {

@@ -102,6 +102,30 @@ def test_a_mask_is_not_taken_for_ids():
     assert sampler.sample(mask[:3]).num_seeds == 3
 
 
+def test_a_mask_over_a_files_own_nodes_is_not_taken_for_ids(tmp_path):
+    (tmp_path / "edges.csv").write_text("1,2\n2,5\n5,9\n")
+    sampler = NeighborSampler(Graph.from_file(tmp_path / "edges.csv"), [1])
+    with pytest.raises(ValueError, match="is a mask"):
+        sampler.sample([0, 1, 1, 0])
+    assert sampler.sample([0, 1, 1]).num_seeds == 3
+
+
+def test_a_stored_reverse_still_follows_a_new_mask(tmp_path):
+    builder = Graph.builder().node_type("a", 2).node_type("b", 2)
+    builder = builder.relation(("a", "to", "b"), [0, 1], [0, 1])
+    graph = builder.relation(("b", "back", "a"), [1, 0], [1, 0]).build()
+    graph.with_mask([True, False], relation="to").save(tmp_path / "store")
+    graph = Graph.from_file(tmp_path / "store").with_mask([False, True], relation="to")
+    assert graph.edge_mask("back").tolist() == [True, False]
+
+
+def test_one_batch_takes_all_that_a_loader_takes():
+    sampler = NeighborSampler(STAR.with_edge_times([1, 2, 3]), [-1], temporal=Temporal())
+    batch = sampler.sample({"node": [0]}, cutoffs=[2], labels=[7], exclude_edges=[0])
+    assert (batch.edge_ids.tolist(), batch.labels.tolist()) == ([1], [7])
+    assert NeighborSampler(STAR, [1]).sample({"node": []}).num_nodes == 0
+
+
 def test_our_links_hide_themselves_and_pygs_do_not():
     edges = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
     sampler = NeighborSampler(Graph.from_edges(3, *edges), [-1])

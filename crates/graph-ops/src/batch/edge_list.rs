@@ -23,7 +23,7 @@ impl<I: Id> Edges<I> {
         })
     }
 
-    /// `parts` end to end.
+    /// Concatenates `parts`.
     pub fn join(queue: &mut impl Queue, parts: &[Self]) -> Result<Self> {
         fn column<I: Id, T: Id>(
             queue: &mut impl Queue,

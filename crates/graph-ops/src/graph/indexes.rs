@@ -60,8 +60,9 @@ impl<I: Id> Relation<I> {
                 .as_ref()
                 .and(self.eligible.times.clone()));
         };
-        // The prepared times include those of the sources. Preparing the matrix again without its
-        // edge ids shows where each eligible edge came from.
+        // Each prepared time is the later of the edge's own and its source's, so it cannot be used.
+        // Preparing the matrix again without its edge ids gives each eligible edge's original
+        // position, where its own time is.
         let csr = CsrParts {
             edge_ids: None,
             ..CsrParts::placed(queue, "the graph", &self.csr)?

@@ -20,11 +20,12 @@ pub(crate) struct PairIndex<I: Id> {
     pub(super) offsets: Buffer<u64>,
     pub(super) sparse_rows: Option<Buffer<u64>>,
     pub(super) sources: Buffer<I>,
-    /// Where each of `sources` is stored.
+    /// The storage position of the edge from each of `sources`.
     pub(super) positions: Buffer<u64>,
-    /// The own time of each of `sources`, in an index of eligible edges that have times.
+    /// The own time of the edge from each of `sources`. Only an index of eligible edges has them,
+    /// and only if the edges have times.
     pub(super) times: Option<Buffer<u64>>,
-    /// By position.
+    /// The edge id at each storage position, or `None` if ids equal positions.
     pub(super) edge_ids: Option<Buffer<u64>>,
 }
 
@@ -38,8 +39,8 @@ impl<I: Id> PairIndex<I> {
         self.sources(dst).binary_search(&src).is_ok()
     }
 
-    /// The storage positions of the edges from `src` to `dst` whose own time is in `period`, or
-    /// that have none.
+    /// The storage positions of the edges from `src` to `dst`. If the index has times, only those
+    /// whose own time is in `period`.
     pub fn positions(&self, src: I, dst: I, period: &RangeInclusive<u64>) -> &[u64] {
         let sources = self.sources(dst);
         let first = sources.partition_point(|&source| source < src);

@@ -10,7 +10,8 @@ pub(super) struct Topology<I: Id> {
 }
 
 impl<I: Id> Topology<I> {
-    /// Checks an edge list between that many source and destination nodes, and sorts it.
+    /// Checks an edge list against the numbers of source and destination nodes, and sorts it by
+    /// destination.
     pub fn from_edges(
         queue: &mut impl Queue,
         (num_src, num_dst): (usize, usize),
