@@ -1,10 +1,12 @@
-// How a tag-biased row shares its fanout: the same steps as `graph-core/src/bias.rs`.
+// Divides a row's fanout among its tags for tag-biased sampling. It takes the same steps as
+// `graph-core/src/bias.rs`.
 #pragma once
 
 #include "group.cuh"
 #include "random.cuh"
 
-// Sets the picks of `tags` groups, whose entries each weigh that tag's bias.
+// Sets the number of picks of each of a row's `tags` groups. Every entry of group t has the weight
+// bias[t].
 __device__ inline void share(Group* groups, const double* bias, u64 tags, u64 fanout, bool replace,
                              Key row) {
   auto eligible = [&](u64 tag) { return bias[tag] > 0 ? groups[tag].len : 0; };

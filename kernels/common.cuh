@@ -1,4 +1,5 @@
-// Argument types and loops that all kernels use. `backend-cuda/src/abi.rs` mirrors the structs.
+// Argument types and loops that all kernels use. `crates/backend-cuda/src/abi.rs` mirrors every
+// struct that the host passes to a kernel, and has a test that compares the layouts.
 #pragma once
 
 using u8 = unsigned char;
@@ -13,14 +14,15 @@ constexpr u32 ALL_LANES = 0xffffffffu;
 
 #define KERNEL extern "C" __global__ __launch_bounds__(BLOCK) void
 
-// Visits each index in 0..count once, with a grid of any size.
+// A grid-stride loop, which visits each index in 0..count once with a grid of any size.
 #define FOR_EACH(index, count)                                                   \
   for (u64 index = u64(blockIdx.x) * BLOCK + threadIdx.x, index##_end = (count); \
        index < index##_end; index += u64(gridDim.x) * BLOCK)
 
-// An array whose element size is known at run time. All threads take the same branch, which costs
-// nothing beside the memory access, and one kernel serves every id and element type.
-struct Words {
+// An array whose elements are `width` bytes wide, where `width` is known only at run time. One
+// kernel thus serves every id and element type. All threads take the same branch on the width, so
+// its cost is negligible beside the memory access.
+struct AnyArray {
   void* data;  // If null, element i reads as i.
   u64 width;
 
@@ -47,8 +49,8 @@ struct Count {
   __device__ u64 operator*() const { return counter ? *counter : value; }
 };
 
-// The first index in 0..count for which `holds` is false, given that it is true before and false
-// from there on.
+// Binary search: returns the first index in 0..count for which `holds` is false, or `count` if
+// there is none. `holds` must be true before that index and false from there on.
 template <class Index, class Predicate>
 __device__ inline Index partition_point(Index count, Predicate holds) {
   Index low = 0;

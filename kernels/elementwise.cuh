@@ -1,18 +1,19 @@
-// The primitives that treat each element alone. `Queue` in `graph-core` says what each computes.
+// Kernels that work element by element. `ArrayOps` in `graph-core` defines what each computes.
 //
 // Between blocks: the only shared writes are atomic sums, minima and maxima of integers, which give
-// one result in any order.
+// the same result in any order.
 #pragma once
 
 #include "scan.cuh"
 
-// Elements of any type, read as `Number::canonical_bits` does.
-struct Numbers {
-  Words words;
+// An array of integers or floats, read as `Number::canonical_bits` reads them. Equal values have
+// equal bits: -0.0 reads as 0.0, and all NaNs read alike.
+struct CanonicalArray {
+  AnyArray array;
   u64 infinity;  // The bits of positive infinity; 0 for integers.
 
   __device__ u64 operator[](u64 i) const {
-    u64 bits = words[i], magnitude = bits & (~0ull >> (65 - 8 * words.width));
+    u64 bits = array[i], magnitude = bits & (~0ull >> (65 - 8 * array.width));
     if (infinity == 0) return bits;
     return magnitude == 0 ? 0 : magnitude > infinity ? infinity + 1 : bits;
   }
@@ -27,17 +28,17 @@ __device__ inline void find(u64 count, u64* first, Test holds) {
   }
 }
 
-KERNEL find_between(Numbers values, u64 count, u64* first, u64 lowest, u64 highest) {
+KERNEL find_between(CanonicalArray values, u64 count, u64* first, u64 lowest, u64 highest) {
   find(count, first, [&](u64 i) { return lowest <= values[i] && values[i] <= highest; });
 }
 
-KERNEL find_descent(Numbers values, u64 count, u64* first, Words rows) {
+KERNEL find_descent(CanonicalArray values, u64 count, u64* first, AnyArray rows) {
   find(count, first, [&](u64 i) {
     return i > 0 && values[i] < values[i - 1] && (!rows.data || rows[i] == rows[i - 1]);
   });
 }
 
-KERNEL find_bad_tag_offsets(Numbers rows, u64 count, u64* first, const u64* offsets,
+KERNEL find_bad_tag_offsets(CanonicalArray rows, u64 count, u64* first, const u64* offsets,
                             const u64* tag_offsets, u64 tags) {
   find(count, first, [&](u64 i) {
     u64 row = rows[i];
@@ -55,32 +56,33 @@ KERNEL max_group_len(const u64* offsets, u64 steps, u64* result) {
   if (threadIdx.x % WARP == 0) atomicMax(result, step);
 }
 
-KERNEL gather(Words out, u64 count, Words values, Words positions) {
+KERNEL gather(AnyArray out, u64 count, AnyArray values, AnyArray positions) {
   FOR_EACH(i, count) out.set(i, values[positions[i]]);
 }
 
-// Rows move in units of `table.width` bytes, so neighbouring threads copy neighbouring memory.
-KERNEL gather_rows(Words out, u64 units, Words table, u64 units_per_row, Words rows) {
+// Each thread copies one unit of `table.width` bytes, so that the accesses to a row are coalesced.
+KERNEL gather_rows(AnyArray out, u64 units, AnyArray table, u64 units_per_row, AnyArray rows) {
   FOR_EACH(i, units) {
     u64 row = i / units_per_row;
     out.set(i, table[rows[row] * units_per_row + (i - row * units_per_row)]);
   }
 }
 
-KERNEL maximum(Words out, u64 count, Words one, Words other) {
+KERNEL maximum(AnyArray out, u64 count, AnyArray one, AnyArray other) {
   FOR_EACH(i, count) out.set(i, max(one[i], other[i]));
 }
 
-KERNEL convert(Words out, u64 count, Numbers values) {
+KERNEL convert(AnyArray out, u64 count, CanonicalArray values) {
   FOR_EACH(i, count) out.set(i, values[i]);
 }
 
-KERNEL combine(Words out, u64 count, Words major, u64 stride, Words minor) {
+KERNEL combine(AnyArray out, u64 count, AnyArray major, u64 stride, AnyArray minor) {
   FOR_EACH(i, count) out.set(i, major[i] * stride + minor[i]);
 }
 
-// With `values` null it searches for 0, 1, 2 and so on, which turns offsets into rows and back.
-KERNEL search(Words out, u64 count, Words sorted, u64 len, Words values, u64 past_equal) {
+// Finds where each value would be inserted in `sorted`. If `values` is null, it searches for 0, 1,
+// 2 and so on, which converts CSR offsets to row ids, or sorted row ids to offsets.
+KERNEL search(AnyArray out, u64 count, AnyArray sorted, u64 len, AnyArray values, u64 past_equal) {
   FOR_EACH(i, count) {
     u64 value = values[i];
     auto goes_after = [&](u64 at) { return past_equal ? sorted[at] <= value : sorted[at] < value; };
@@ -88,33 +90,36 @@ KERNEL search(Words out, u64 count, Words sorted, u64 len, Words values, u64 pas
   }
 }
 
-KERNEL tally(Words keys, u64 count, u64* figures, u64 keep_first) {
+KERNEL tally(AnyArray keys, u64 count, u64* tallies, u64 keep_first) {
   FOR_EACH(i, count) {
-    if (keep_first) atomicMin(&figures[keys[i]], i);
-    else atomicAdd(&figures[keys[i]], 1ull);
+    if (keep_first) atomicMin(&tallies[keys[i]], i);
+    else atomicAdd(&tallies[keys[i]], 1ull);
   }
 }
 
-KERNEL count_nonzero(Numbers values, u64 count, Prefix<u32> nonzero, u64* result) {
+KERNEL count_nonzero(CanonicalArray values, u64 count, PrefixSum<u32> nonzero, u64* result) {
   nonzero.build(
       count, [&](u64 i) -> u32 { return values[i] != 0; }, [&](u64 total) { *result = total; });
 }
 
-KERNEL list_nonzero(Numbers values, u64 count, Prefix<u32> nonzero, Words out) {
-  Sums<u32> sums(nonzero, count);
+KERNEL list_nonzero(CanonicalArray values, u64 count, PrefixSum<u32> nonzero, AnyArray out) {
+  PrefixReader<u32> sums(nonzero, count);
   FOR_EACH(i, count) {
     if (values[i] != 0) out.set(sums.before(i), i);
   }
 }
 
+// One of the arrays that `splice` concatenates. `shift` is added to each of its values. If
+// `checked` is set, a value outside lowest..limit is reported.
 struct Piece {
-  Words values;
-  u64 start;  // Where it goes in the result.
+  AnyArray values;
+  // The position of the piece's first element in the result.
+  u64 start;
   u64 shift;
   u64 checked, lowest, limit;
 };
 
-KERNEL splice(Words out, u64 count, const Piece* pieces, u64 num_pieces, u64* first_outside) {
+KERNEL splice(AnyArray out, u64 count, const Piece* pieces, u64 num_pieces, u64* first_outside) {
   FOR_EACH(i, count) {
     auto has_begun = [&](u64 piece) { return pieces[piece].start <= i; };
     const Piece& piece = pieces[partition_point(num_pieces, has_begun) - 1];

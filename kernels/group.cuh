@@ -1,19 +1,25 @@
-// Which of a group's entries a batch may pick, as `Filter` in `graph-core` defines it.
+// Decides which of a group's entries a batch may pick, as `Filter` in `graph-core` defines it. An
+// entry is a stored edge. A group is a run of one row's entries that is sampled by itself, and in a
+// plain graph it is the whole row.
 #pragma once
 
 #include "common.cuh"
 
+// The fanout that takes every entry.
 constexpr u64 ALL = ~0ull;
 
-// A span of a row's entries, and how many picks it yields.
+// A group's span, which is its entries inside the time window, and the number of picks from it.
 struct Group {
   u64 start;
-  u64 len;  // Of the eligible entries: the span also has the excluded ones.
+  // The number of eligible entries. The span holds these and `num_excluded` excluded ones.
+  u64 len;
   u64 picks;
-  u32 first_excluded, num_excluded;  // Its part of Filter::excluded.
+  // The part of Filter::excluded that lies inside the span.
+  u32 first_excluded, num_excluded;
 };
 
-// The same steps as `sparse_row` in `graph-core/src/filter.rs`.
+// Returns the row of `node` in a matrix where only some nodes have rows. It takes the same steps as
+// `sparse_row` in `graph-core/src/filter.rs`.
 __device__ inline u64 sparse_row(const u64* index, u64 node) {
   u64 word = index[node / 32];
   u32 bit = 1u << node % 32;
@@ -21,16 +27,19 @@ __device__ inline u64 sparse_row(const u64* index, u64 node) {
 }
 
 struct Filter {
-  const u64* times;  // Null without a window.
-  Words seed_numbers;
+  // Each entry's time, or null if there is no time window.
+  const u64* times;
+  AnyArray seed_numbers;
   const u64* limits;
   u64 latest;
   const u64* excluded;
   u64 num_excluded;
-  const u64* excluded_bounds;  // Two for each seed; null if all rows exclude the whole list.
+  // The start and end of each seed's part of `excluded`, or null if the whole list applies to every
+  // row.
+  const u64* excluded_bounds;
 
-  // What is eligible of the entries begin..end, for the row at this position of the frontier's
-  // list.
+  // Applies the filter to the entries begin..end. `row` is the position of their row in the
+  // frontier's list.
   __device__ Group eligible(u64 begin, u64 end, u64 row, u64 fanout) const {
     if (times && begin < end) {
       const u64* limit = limits + 2 * seed_numbers[row];
@@ -51,7 +60,7 @@ struct Filter {
     return span(begin, end, group.first_excluded, group.num_excluded);
   }
 
-  // Where the group's `nth` eligible entry is stored.
+  // Returns the storage position of the group's `nth` eligible entry.
   __device__ u64 position(const Group& group, u64 nth) const {
     const u64* skipped = excluded + group.first_excluded;
     // Excluded entry j has skipped[j] - j - start eligible entries before it.
@@ -66,7 +75,8 @@ struct Filter {
     return at < group.num_excluded && skipped[at] == position;
   }
 
-  // The entries begin..end, less those among the `count` excluded positions from `first` on.
+  // Returns the group of the entries begin..end, without those whose positions are listed in
+  // excluded[first..first + count].
   __device__ Group span(u64 begin, u64 end, u32 first, u32 count) const {
     u32 before = partition_point(count, [&](u32 j) { return excluded[first + j] < begin; });
     first += before;

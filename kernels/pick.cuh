@@ -1,18 +1,21 @@
-// Picking entries from rows: count_picks sizes every group, and emit_picks gives each pick its own
-// thread, so a row costs its fanout and a hub spreads over the whole device. Between the two,
-// record_draws or draw_weighted may prepare draws that one thread could not make alone.
+// Samples neighbours. A pick is one sampled entry of a row.
+//
+// count_picks computes how many picks each group yields, and emit_picks then gives each pick its
+// own thread. The work for a row is therefore proportional to its fanout, and the picks of a
+// high-degree node are spread over the whole device. Between those two launches, record_draws or
+// draw_weighted may prepare the draws that one thread cannot make by itself.
 #pragma once
 
 #include "bias.cuh"
 #include "scan.cuh"
 #include "weighted.cuh"
 
-// `Pick` in `graph-core`, with the scratch memory that its kernels share. An "item" is one group
-// of one row of the frontier.
+// The request, as `Pick` in `graph-core` describes it, with the scratch memory that the kernels
+// share. An "item" is one group of one row of the frontier.
 struct Pick {
   const u64* offsets;
   const u64* sparse_rows;  // Null if every node has a row.
-  Words columns, edge_ids, rows;
+  AnyArray columns, edge_ids, rows;
   Count start, end;
   u64 groups;
   u64 fanout;
@@ -23,12 +26,12 @@ struct Pick {
   WeightTable weights;
   Key key;
   Group* items;
-  Prefix<u64> picks;
+  PrefixSum<u64> picks;
   Count picks_before;
 
   __device__ u64 num_items() const { return (*end - *start) * groups; }
 
-  // Plain graphs have one group, and skip a 64-bit division.
+  // A plain graph has one group in each row, and the test spares it a 64-bit division.
   __device__ u64 row_of(u64 item) const { return groups == 1 ? item : item / groups; }
   __device__ u64 group_of(u64 item) const { return item - row_of(item) * groups; }
   __device__ u64 graph_group(u64 item) const {
@@ -43,7 +46,7 @@ struct Pick {
     return !repeats(item) && items[item].picks < items[item].len;
   }
 
-  __device__ Weighted weighted(u64 item) const {
+  __device__ WeightedGroup weighted(u64 item) const {
     u64 number = graph_group(item);
     Group group = items[item];
     u32 base = group.start > offsets[number] ? weights.sums[group.start - 1] : 0;
@@ -52,15 +55,18 @@ struct Pick {
 };
 
 struct Picks {
-  Words owners, columns;
+  AnyArray owners, columns;
   u64* edge_ids;
-  u32* table_slots;  // Two per pick, all EMPTY; null unless a group may have over FEW_PICKS.
+  // The slots of the groups' hash tables: two for each pick, all EMPTY at first. It is null unless
+  // a group may draw more than FEW_PICKS distinct entries.
+  u32* table_slots;
 
   __device__ Table table(u64 first_pick, u64 picks) const {
     return {picks > FEW_PICKS && table_slots ? table_slots + 2 * first_pick : nullptr, 2 * picks};
   }
 };
 
+// For tag-biased sampling, fills `pick.items` by dividing each row's fanout among its tags.
 KERNEL share_picks(Pick pick, const u64* tag_offsets, const double* bias) {
   u64 start = *pick.start, tags = pick.groups;
   FOR_EACH(i, *pick.end - start) {
@@ -74,6 +80,7 @@ KERNEL share_picks(Pick pick, const u64* tag_offsets, const double* bias) {
   }
 }
 
+// Stores each item's span and number of picks, and builds the prefix sum of those numbers.
 KERNEL count_picks(Pick pick, u64* picks_after, u64* num_row_offsets) {
   auto quota = [&](u64 item) {
     if (pick.biased) return pick.items[item].picks;
@@ -90,9 +97,11 @@ KERNEL count_picks(Pick pick, u64* picks_after, u64* num_row_offsets) {
   });
 }
 
-// Between blocks: a group's picks share its table through Table::claim.
+// Enters the draws of each group with more than FEW_PICKS picks in that group's hash table.
+//
+// Between blocks: the threads of a group share its table only through Table::claim.
 KERNEL record_draws(Pick pick, Picks out) {
-  Sums<u64> sums(pick.picks, pick.num_items());
+  PrefixReader<u64> sums(pick.picks, pick.num_items());
   FOR_EACH(i, sums.total) {
     u64 item = sums.owner_of(i), first = sums.before(item);
     Group group = pick.items[item];
@@ -102,10 +111,11 @@ KERNEL record_draws(Pick pick, Picks out) {
   }
 }
 
-// A team of `team_size` lanes draws for each group, and leaves each pick's offset in the span where
-// emit_picks will put its edge id. Teams are aligned, so a team's lanes have the same item.
+// Draws by weight without replacement, with a team of `team_size` lanes for each group. A pick's
+// offset in its span is left in `out.edge_ids`, where emit_weighted_picks replaces it by the edge
+// id. Teams are aligned within a warp, so all lanes of a team have the same item.
 KERNEL draw_weighted(Pick pick, Picks out, u64 team_size) {
-  Sums<u64> sums(pick.picks, pick.num_items());
+  PrefixReader<u64> sums(pick.picks, pick.num_items());
   Team team{u32(team_size)};
   FOR_EACH(thread, sums.count * team_size) {
     u64 item = thread >> __popc(team.size - 1);
@@ -118,7 +128,7 @@ KERNEL draw_weighted(Pick pick, Picks out, u64 team_size) {
 
 template <bool is_weighted>
 __device__ inline void emit(const Pick& pick, const Picks& out, u64* row_offsets) {
-  Sums<u64> sums(pick.picks, pick.num_items());
+  PrefixReader<u64> sums(pick.picks, pick.num_items());
   u64 start = *pick.start, before = *pick.picks_before;
   u64 num_offsets = row_offsets ? *pick.end - start + 1 : 0;
   FOR_EACH(row, num_offsets) row_offsets[row] = sums.before(row * pick.groups);

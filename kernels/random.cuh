@@ -1,4 +1,5 @@
-// The counter-based random streams: the same integer steps as `graph-core/src/random.rs`.
+// Counter-based random numbers. They take the same integer steps as `graph-core/src/random.rs`, so
+// that the CPU and the GPU draw the same samples.
 #pragma once
 
 #include "common.cuh"
@@ -17,7 +18,8 @@ struct Key {
     return bits * bound >= bound ? __umul64hi(bits, bound) : redraw_below(*this, bound);
   }
 
-  // Almost never needed, and its 64-bit division would cost every caller registers.
+  // The rejection loop of Lemire's method. It is almost never needed, and is not inlined because
+  // its 64-bit division would cost every caller registers.
   __device__ __noinline__ static u64 redraw_below(Key key, u64 bound) {
     while (key.bits * bound < (0 - bound) % bound) key = key.at(0);
     return __umul64hi(key.bits, bound);
@@ -26,5 +28,6 @@ struct Key {
   __device__ double fraction() const { return double(bits >> 11) * 0x1p-53; }
 };
 
-// The child of a key that is kept for draws that have no number of their own.
+// The index of a reserved child key, for random numbers that must be independent of the numbered
+// draws: the division of a fanout among tags, and the finish times of a race.
 constexpr u64 SIDE_STREAM = ~0ull - 1;

@@ -22,7 +22,8 @@ __device__ inline T warp_max(T value) {
   return value;
 }
 
-// `running` plus the values of the threads before this one. Adds the whole block's to `running`.
+// Returns `running` plus the values of the block's threads before this one. It also adds the values
+// of the whole block to `running`.
 template <class T>
 __device__ inline T block_exclusive_sum(T value, T& running) {
   __shared__ T warp_totals[WARPS];
@@ -39,27 +40,31 @@ __device__ inline T block_exclusive_sum(T value, T& running) {
   return before;
 }
 
-// The exclusive prefix sums of a list, in one launch. Each block sums one tile, and the block that
-// finishes last sums the tiles. Later kernels add the two levels as they read them.
+// The exclusive prefix sums of a list, built in one launch. The list is cut into tiles. Each block
+// sums one tile, and the block that finishes last sums the tiles' totals. Later kernels add the two
+// levels together as they read them, through PrefixReader.
 template <class T>
-struct Prefix {
+struct PrefixSum {
   T* within_tile;
   u64* before_tile;  // num_tiles + 1 sums, of which the last is the total.
   u32* finished;     // How many blocks are done: 0 between launches.
   u64 num_tiles;     // The size of the grid that builds it.
 
-  // Tiles are a power of two long, so that finding an element's tile takes no division.
+  // Returns log2 of the length of a tile. The length is a power of two, so that finding an
+  // element's tile needs no division.
   __device__ u32 tile_shift(u64 count) const {
     u32 shift = 8;
     while ((num_tiles << shift) < count) shift++;
     return shift;
   }
 
-  // Sums value(0..count). One thread of the grid then calls done(total).
+  // Builds the prefix sums of value(i) for i in 0..count. One thread of the grid then calls
+  // done(total).
   //
   // Between blocks: this is the pattern of "Memory Fence Functions" in the CUDA programming guide.
-  // A block stores its total, fences, and only then counts itself finished. So the block that
-  // counts last, and fences again, sees every total. It reads them as volatile, past its L1 cache.
+  // A block stores its total, fences, and only then increments `finished`. So the block that
+  // increments last, and fences again, sees every total. It reads the totals as volatile, to bypass
+  // its L1 cache.
   template <class Value, class Done>
   __device__ void build(u64 count, Value value, Done done) const {
     __shared__ bool is_last;
@@ -96,15 +101,15 @@ struct Prefix {
   }
 };
 
-// A Prefix of `count` elements that an earlier launch built.
+// Reads a PrefixSum of `count` elements that an earlier launch built.
 template <class T>
-struct Sums {
+struct PrefixReader {
   const T* within_tile;
   const u64* before_tile;
   u64 count, total;
   u32 shift;
 
-  __device__ Sums(const Prefix<T>& prefix, u64 count)
+  __device__ PrefixReader(const PrefixSum<T>& prefix, u64 count)
       : within_tile(prefix.within_tile),
         before_tile(prefix.before_tile),
         count(count),
@@ -116,7 +121,8 @@ struct Sums {
     return i < count ? before_tile[i >> shift] + within_tile[i] : total;
   }
 
-  // The element that covers `unit`, which is below the total.
+  // Returns the element i with before(i) <= unit < before(i + 1). `unit` must be below the total.
+  // For example, in a sum of pick counts this finds the group that pick number `unit` belongs to.
   __device__ u64 owner_of(u64 unit) const {
     u32 tiles = u32((count - 1) >> shift) + 1;
     u32 tile = partition_point(tiles, [&](u32 t) { return before_tile[t] <= unit; }) - 1;

@@ -1,18 +1,20 @@
-// One pass of a stable radix sort on a byte of each key: count, sum, scatter.
+// One pass of a stable radix sort, which orders the keys by one byte (a digit). It takes three
+// launches: count_digits, sum_digits and scatter_digits.
 #pragma once
 
 #include "scan.cuh"
 
-// Block b handles the keys from b * tile on, and its thread d keeps the books for digit d.
+// Block b handles the `tile` keys from b * tile on, and its thread d holds the counts of digit d.
 struct SortPass {
-  Words keys, positions;
+  AnyArray keys, positions;
   u64 count, tile, shift;
 
   __device__ u64 begin() const { return blockIdx.x * tile; }
   __device__ u64 end() const { return min(begin() + tile, count); }
   __device__ u32 digit(u64 key) const { return u32(key >> shift) % BLOCK; }
 
-  // Digits first, so that a prefix sum over the cells is where each tile's share of a digit goes.
+  // A cell counts one digit in one tile. Cells are ordered by digit and then by tile, so their
+  // prefix sums are the output positions of each tile's first key with each digit.
   __device__ u64 cell() const { return u64(threadIdx.x) * gridDim.x + blockIdx.x; }
 };
 
@@ -27,16 +29,19 @@ KERNEL count_digits(SortPass pass, u32* cells) {
   cells[pass.cell()] = counts[threadIdx.x];
 }
 
-KERNEL sum_digits(const u32* cells, u64 num_cells, Prefix<u64> starts) {
+KERNEL sum_digits(const u32* cells, u64 num_cells, PrefixSum<u64> starts) {
   starts.build(num_cells, [&](u64 cell) -> u64 { return cells[cell]; }, [](u64) {});
 }
 
-// Keys keep their order within a digit: rounds go in order, then warps, then lanes.
-KERNEL scatter_digits(SortPass pass, Prefix<u64> starts, Words keys_out, Words positions_out) {
+// Moves each key to its sorted position. The sort is stable because keys with equal digits are
+// placed in the order of the loop's rounds, then of warps, and then of lanes.
+KERNEL scatter_digits(SortPass pass, PrefixSum<u64> starts, AnyArray keys_out,
+                      AnyArray positions_out) {
   __shared__ u64 round_start[BLOCK];
-  __shared__ u32 in_warp[WARPS][BLOCK];  // A warp's count of a digit, then the count before it.
+  // First each warp's count of each digit, and later the count in all the warps before it.
+  __shared__ u32 in_warp[WARPS][BLOCK];
   u32 warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-  u64 next = Sums<u64>(starts, u64(BLOCK) * gridDim.x).before(pass.cell());
+  u64 next = PrefixReader<u64>(starts, u64(BLOCK) * gridDim.x).before(pass.cell());
 
   for (u64 base = pass.begin(); base < pass.end(); base += BLOCK) {
     u64 i = base + threadIdx.x;

@@ -1,9 +1,10 @@
-// Floyd's method with one thread per pick.
+// Uniform sampling without replacement by Floyd's method, with one thread for each pick.
 //
-// Pick j draws from 0..=top(j), and takes top(j) instead if its draw was picked before. That looks
-// serial, but a draw was picked before exactly if an earlier pick drew it too, or if it is the top
-// of an earlier pick that itself had to take its top. Draws are pure functions of their number, so
-// each thread can follow that chain alone.
+// Pick j draws a number from 0..=top(j), and takes top(j) instead if that number is already picked.
+// This seems to need the earlier picks' results. But a number is already picked in exactly two
+// cases: an earlier pick drew it too, or it is top(i) of an earlier pick i that had to take its
+// top. A draw depends only on the key and the pick's index, so each thread can recompute the
+// earlier draws and follow that chain by itself.
 #pragma once
 
 #include "table.cuh"
@@ -14,7 +15,9 @@ constexpr u64 FEW_PICKS = 32;
 struct Floyd {
   Key key;
   u64 len, picks;
-  Table draws;  // Only for more than FEW_PICKS, once every pick has called `record`.
+  // The first pick that drew each number. It is used only with more than FEW_PICKS picks, and may
+  // be read once every pick has called `record`.
+  Table draws;
 
   __device__ u64 top(u64 pick) const { return len - picks + pick; }
   __device__ u64 operator()(u64 pick) const { return key.at(pick).below(top(pick) + 1); }

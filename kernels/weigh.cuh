@@ -1,4 +1,5 @@
-// Prepares weights for drawing, with one warp per group.
+// Prepares weighted sampling: scales each group's weights to integer units, and stores their
+// running sums. One warp handles each group.
 #pragma once
 
 #include "scan.cuh"
@@ -14,7 +15,7 @@ KERNEL weigh(const u64* offsets, u64 groups, Reals weights, u32* sums, int* expo
       continue;
     }
 
-    // Positive doubles are ordered as their bits are.
+    // Positive doubles compare in the same order as their bits, so an integer maximum works.
     u64 largest = 0;
     for (u64 i = begin + lane; i < end; i += WARP) {
       largest = max(largest, u64(__double_as_longlong(weights[i])));

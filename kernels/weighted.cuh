@@ -1,4 +1,8 @@
 // Weighted draws from one group, as `Rule::Weighted` in `graph-core` defines them.
+//
+// An attempt draws one entry by binary search in the running sums of the weights, and may be
+// rejected. If a limited number of attempts yields too few picks, a race supplies the rest: each
+// entry gets an exponential finish time whose rate is its weight, and the earliest entries win.
 #pragma once
 
 #include "group.cuh"
@@ -20,27 +24,29 @@ struct Team {
   __device__ u32 lanes() const { return ALL_LANES >> (WARP - size) << leader(); }
   __device__ u32 lanes_before() const { return lanes() & ((1u << threadIdx.x % WARP) - 1); }
 
-  // Bit m is whether member m votes yes.
+  // Returns a mask in which bit m is set if member m passed true.
   __device__ u32 vote(bool yes) const {
     return (__ballot_sync(lanes(), yes) & lanes()) >> leader();
   }
-  __device__ u64 leaders(u64 value) const { return __shfl_sync(lanes(), value, leader()); }
+  __device__ u64 from_leader(u64 value) const { return __shfl_sync(lanes(), value, leader()); }
 };
 
-// Offsets count from the start of the group's span, excluded entries included.
-struct Weighted {
+// One group to draw from. Offsets count from the start of its span, excluded entries included.
+struct WeightedGroup {
   const WeightTable& table;
   const Filter& filter;
   Group group;
-  u64 number;  // Of the group in the graph.
-  u32 base;    // The units of the group's entries before the span.
+  // The group's index in the graph.
+  u64 number;
+  // The sum of the weights, in units, of the group's entries before the span.
+  u32 base;
   Key key;
 
   static constexpr u32 MISS = 0xffffffffu;
 
   __device__ u32 span() const { return u32(group.len) + group.num_excluded; }
 
-  // The offset that an attempt hits, or MISS.
+  // Returns the offset of the entry that an attempt draws, or MISS if the attempt is rejected.
   __device__ u32 attempt(u64 attempt_number) const {
     const u32* sums = table.sums + group.start;
     Key draw = key.at(attempt_number);
@@ -58,17 +64,19 @@ struct Weighted {
       if (hit != MISS) return hit;
     }
     u64 winner;
-    Weighted own_race = *this;
+    WeightedGroup own_race = *this;
     own_race.key = key.at(pick);
     own_race.race(Team{1}, &winner, 1, [&](u32 offset) { return filter.excludes(group, offset); });
     return u32(winner);
   }
 
-  // Fills `offsets` with the group's picks. `seen` is needed for more than FEW_PICKS.
+  // Fills `offsets` with the group's picks. The table `seen` is used only for more than FEW_PICKS
+  // picks.
   //
-  // The team makes one attempt per lane at once. An attempt counts if no pick and no earlier lane
-  // has its entry, which is the order of one thread making them in turn. Each __syncwarp orders the
-  // team's reads of `offsets` and `seen` against its writes.
+  // In each round, every lane of the team makes one attempt. An attempt is accepted if neither an
+  // earlier pick nor an earlier lane has its entry, so the result is the same as if one thread made
+  // the attempts in turn. Each __syncwarp orders the team's reads of `offsets` and `seen` against
+  // its writes.
   __device__ void without_replacement(Team team, u64* offsets, Table seen) const {
     u32 picks = u32(group.picks), got = 0;
     auto offset_at = [&](u32 pick) { return offsets[pick]; };
@@ -96,9 +104,10 @@ struct Weighted {
     race(team, offsets + got, picks - got, out_of_race);
   }
 
-  // Fills `winners` with the entries that finish first, in that order. The team times the entries,
-  // and its leader alone keeps the best so far, in a heap with the slowest on top. Times are
-  // recomputed rather than stored, so it needs no memory.
+  // Fills `winners` with the `count` entries that finish the race first, in that order. All lanes
+  // compute finish times, but only the leader updates the best entries so far, which form a heap
+  // with the slowest on top. Times are recomputed instead of stored, so the race needs no memory
+  // besides `winners`.
   template <class Skip>
   __device__ void race(Team team, u64* winners, u32 count, Skip skip) const {
     bool leads = team.member() == 0;
@@ -110,8 +119,8 @@ struct Weighted {
       for (u32 parent = count / 2; parent-- > 0;) sift_down(winners, parent, count);
       slowest = time(winners[0]);
     }
-    for (next = team.leaders(next); next < span(); next += team.size) {
-      u64 own = next + team.member(), to_beat = team.leaders(slowest);
+    for (next = team.from_leader(next); next < span(); next += team.size) {
+      u64 own = next + team.member(), to_beat = team.from_leader(slowest);
       u32 faster = team.vote(own < span() && time(own) < to_beat && !skip(u32(own)));
       for (u64 offset = next; leads && faster; offset++, faster >>= 1) {
         if (!(faster & 1) || time(offset) >= slowest) continue;

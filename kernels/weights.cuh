@@ -1,12 +1,13 @@
-// The arithmetic of weighted draws: the same steps as `graph-core/src/weights.rs`, which explains
-// them. It uses only correctly rounded operations, and is compiled without fused multiply-add.
+// The arithmetic of weighted draws. It takes the same steps as `graph-core/src/weights.rs`, which
+// explains them. To give the same bits as the CPU, it uses only correctly rounded operations and is
+// compiled without fused multiply-add.
 #pragma once
 
 #include "random.cuh"
 
-// f32 or f64 weights.
+// An array of f32 or f64 weights, read as doubles.
 struct Reals {
-  Words bits;
+  AnyArray bits;
 
   __device__ double operator[](u64 i) const {
     return bits.width == 4 ? __uint_as_float(u32(bits[i])) : __longlong_as_double(bits[i]);
@@ -14,11 +15,11 @@ struct Reals {
 };
 
 // A positive weight as a mantissa in 1..2 and a power of two.
-struct Split {
+struct SplitWeight {
   double mantissa;
   int exponent;
 
-  __device__ explicit Split(double weight) {
+  __device__ explicit SplitWeight(double weight) {
     bool subnormal = weight < 0x1p-1022;
     u64 bits = __double_as_longlong(subnormal ? weight * 0x1p52 : weight);
     mantissa = __longlong_as_double((bits & ((1ull << 52) - 1)) | 1023ull << 52);
@@ -26,10 +27,11 @@ struct Split {
   }
 };
 
+// The power of two that converts a group's weights to integer units.
 struct Scale {
   int exponent;
 
-  __device__ static Scale for_largest(double weight) { return {30 - Split(weight).exponent}; }
+  __device__ static Scale for_largest(double weight) { return {30 - SplitWeight(weight).exponent}; }
   __device__ Scale for_total(u64 total) const { return {exponent + 30 - (63 - __clzll(total))}; }
 
   __device__ u32 units(double weight) const { return u32(apply(weight)) + 1; }
@@ -45,8 +47,10 @@ struct Scale {
   }
 };
 
+// The number of attempts that a group may make before a race supplies its missing picks.
 __device__ inline u64 attempts(u64 picks, u64 len) { return 32 + 8 * picks + len / 4; }
 
+// Draws a standard exponential variate by von Neumann's method, which needs no logarithm.
 __device__ inline double exponential(Key key) {
   u64 index = 0;
   for (double whole = 0;; whole += 1) {
@@ -61,8 +65,9 @@ __device__ inline double exponential(Key key) {
   }
 }
 
+// Returns the finish time of the entry at `offset` in a race, as bits that compare as times do.
 __device__ __noinline__ inline u64 finish_time(Key group, u64 offset, double weight) {
-  Split split(weight);
+  SplitWeight split(weight);
   double time = exponential(group.at(SIDE_STREAM).at(offset)) / split.mantissa;
   return u64(__double_as_longlong(time)) + (u64(1023 - split.exponent) << 52);
 }

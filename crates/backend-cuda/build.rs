@@ -1,5 +1,6 @@
-//! `cust` asks the linker for libcuda. Unless the real one is wanted, an empty archive satisfies
-//! it, and `src/driver/lazy.rs` defines the symbols.
+//! The `cust` crate tells the linker to link libcuda, which a machine without a CUDA driver lacks.
+//! Unless the `link-driver` feature is on, this script gives the linker an empty archive of that
+//! name, and `src/driver/lazy.rs` defines the driver's symbols.
 
 use std::path::PathBuf;
 use std::{env, fs, io};

@@ -18,7 +18,8 @@ constexpr unsigned MAX_NESTING = 16;
 
 bool initialized;
 auto& primary_contexts = *new std::map<int, Context>;
-// A plain array outlives the thread-local destructors that release a program's handles.
+// This is a plain array, which has no destructor, because a program's own thread-local destructors
+// may still call the driver to release their handles.
 thread_local Context* context_stack[MAX_NESTING + 1];
 thread_local unsigned depth;
 
@@ -73,7 +74,7 @@ EXPORT Result cuInit(unsigned flags) {
   return initialized ? SUCCESS : NO_DEVICE;
 }
 
-// The real one also answers before cuInit.
+// Like the real driver's function, this one works before cuInit.
 EXPORT Result cuDriverGetVersion(int* version) {
   *version = driver_version();
   return SUCCESS;
@@ -108,7 +109,7 @@ EXPORT Result cuDeviceGetAttribute(int* value, int attribute, int device) {
   const std::map<int, int> attributes = {
       {1, MAX_BLOCK_SIZE},  // MAX_THREADS_PER_BLOCK
       {10, WARP_SIZE},      // WARP_SIZE
-      {16, 2},              // MULTIPROCESSOR_COUNT: few, so that small inputs stride the grid
+      {16, 2},              // MULTIPROCESSOR_COUNT: small, to exercise the grid-stride loops
       {39, 1024},           // MAX_THREADS_PER_MULTIPROCESSOR
       {75, 7},              // COMPUTE_CAPABILITY_MAJOR
       {76, 5},              // COMPUTE_CAPABILITY_MINOR

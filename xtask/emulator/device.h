@@ -1,4 +1,5 @@
-// The part of CUDA C that the kernels use, for g++. Include it before a .cu file.
+// Defines the CUDA built-ins that the kernels use, so that g++ can compile the kernels. Include
+// this file before a .cu file.
 #pragma once
 #include <bit>
 #include <cstring>
@@ -15,7 +16,8 @@
 #define __launch_bounds__(...)
 #define __grid_constant__
 #define __align__(bytes) __attribute__((aligned(bytes)))
-// One copy is enough, as blocks run one at a time. shared.ld gathers them for poisoning.
+// A shared variable can be a static, because blocks run one at a time. shared.ld puts all of them
+// in one section, which is filled with POISON before each block.
 #define __shared__ static
 
 namespace emulator {
@@ -24,7 +26,7 @@ template <class T> using Same = std::type_identity_t<T>;
 
 inline unsigned lane() { return threadIdx.x % WARP_SIZE; }
 
-// A source lane outside the warp leaves the caller its own value.
+// If the source lane is outside the warp, the caller gets its own value back, as on a GPU.
 template <class T> T shuffle(unsigned mask, T value, unsigned source) {
   static_assert(sizeof value == 4 || sizeof value == 8);
   uint64_t bits = 0;

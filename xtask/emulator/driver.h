@@ -1,4 +1,5 @@
-// What the files of the stand-in driver share. All work is done at once, under one lock.
+// Declarations that the stand-in driver's files share. Unlike the real driver, the stand-in
+// finishes all work before a call returns, and does it under one global lock.
 #pragma once
 #include <cstddef>
 #include <cstdint>
@@ -32,7 +33,7 @@ enum Result : int {
   SYSTEM_DRIVER_MISMATCH = 803,
 };
 
-// The EMULATOR_* environment variables, as cuInit found them.
+// The values that the EMULATOR_* environment variables had when cuInit was called.
 struct Settings {
   uint64_t driver_version, devices, memory, schedule, trace;
 };
@@ -45,12 +46,14 @@ struct Counts {
 inline std::mutex driver_lock;
 inline Settings settings;
 inline thread_local Counts counts;
-inline uint64_t live_bytes;  // device memory, in the whole process
-inline Result fault;         // once a kernel has failed, every later call does
+// The device memory that the whole process has allocated and not yet freed.
+inline uint64_t live_bytes;
+// The error of a failed kernel. As on a GPU, every later call returns it.
+inline Result fault;
 
 Result context_error();
 
-// Says on stderr how the driver was misused, and returns `code`.
+// Prints to stderr how the driver was misused, and returns `code`.
 __attribute__((format(printf, 2, 3))) Result refuse(Result code, const char* format, ...);
 
 Result stream_error(void* stream);

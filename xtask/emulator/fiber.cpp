@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-// swapcontext() would make a system call on every switch.
+// The switch is written in assembly, because swapcontext() makes a system call every time.
 asm(R"(
   .pushsection .text
   .globl switch_fiber

@@ -1,4 +1,5 @@
-// A stack of its own for a CUDA thread that has to wait. x86-64 only.
+// A fiber is a separate stack, on which an emulated CUDA thread can be suspended while it waits for
+// other threads. The implementation is for x86-64 only.
 #pragma once
 
 namespace emulator {
@@ -7,7 +8,7 @@ struct Fiber {
   void* stack_pointer;
 };
 
-// A fiber that calls `body`, which must never return, when it is first switched to.
+// Creates a fiber that calls `body` when it is first switched to. `body` must never return.
 Fiber* new_fiber(void (*body)());
 
 // Suspends the caller in `from` and resumes `to`, which may be the same fiber.

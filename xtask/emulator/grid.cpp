@@ -1,6 +1,6 @@
-// The scheduler. Each warp runs as far as it can before the next begins, which is what exposes a
-// missing barrier. A thread keeps a fiber only while it waits: one that ends hands its fiber to
-// the next, so a kernel that never synchronises runs as a plain loop.
+// Schedules the emulated threads. Each warp runs as far as it can before the next one begins, which
+// exposes a missing barrier. A thread keeps a fiber only while it waits. A thread that ends passes
+// its fiber to the next, so a kernel that never synchronises runs as a plain loop.
 #include "grid.h"
 
 #include <algorithm>
@@ -19,7 +19,8 @@ extern "C" char shared_memory_begin[], shared_memory_end[];
 namespace emulator {
 namespace {
 
-// One instruction, because AddressSanitizer's memset refuses the gaps between the variables.
+// This uses assembly instead of memset, because AddressSanitizer would report memset for writing to
+// the red zones between the variables.
 void poison_shared_memory() {
   char* begin = shared_memory_begin;
   size_t bytes = shared_memory_end - begin;
@@ -103,7 +104,7 @@ class Grid {
     warp_ = &warps_[warp_order_[turn_]];
   }
 
-  // Moves on to a warp with a lane that can run. False when the launch is over.
+  // Moves on to a warp that has a lane ready to run. Returns false when the launch is over.
   bool find_ready_warp() {
     while (!failed_ && !warp_->has_ready()) {
       if (warp_->waiting()) {
@@ -121,7 +122,8 @@ class Grid {
     return !failed_;
   }
 
-  // Makes the next thread current and gives its fiber, or the launcher's when none is left.
+  // Makes the next thread current and returns its fiber. Returns the launching thread's fiber when
+  // no thread is left.
   Fiber* next_fiber() {
     if (!find_ready_warp()) return &launcher_;
     threadIdx.x = thread_of(warp_->take_ready());
@@ -134,7 +136,8 @@ class Grid {
   void wait(Fiber* self) { switch_fiber(self, next_fiber()); }
   unsigned thread_of(unsigned lane) const { return warp_order_[turn_] * WARP_SIZE + lane; }
 
-  // The waiting fibers are abandoned: as on a GPU, nothing is launched after a fault.
+  // Ends the launch. The waiting fibers can be abandoned, because nothing is launched after a
+  // fault, as on a GPU.
   void fail(unsigned thread, const char* why) {
     std::fprintf(stderr, "emulator: %s: thread %u of block %u %s\n", kernel_->name, thread,
                  blockIdx.x, why);
@@ -155,7 +158,7 @@ class Grid {
   Fiber launcher_;
 };
 
-// Never destroyed, since a worker thread may launch while the process exits.
+// The grid is never destroyed, because a worker thread may launch while the process exits.
 Grid& grid = *new Grid();
 
 Fiber* Grid::idle_fiber() {

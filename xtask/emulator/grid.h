@@ -13,7 +13,8 @@ namespace emulator {
 constexpr unsigned WARP_SIZE = 32;
 constexpr unsigned MAX_BLOCK_SIZE = 1024;
 
-// Fills new memory, and is what a shuffle reads from a lane that takes no part.
+// A recognisable value that exposes reads of undefined data. New memory is filled with it, and a
+// shuffle returns it for a source lane that does not take part.
 constexpr uint64_t POISON = 0xA5A5A5A5A5A5A5A5;
 
 struct Kernel {
@@ -26,8 +27,8 @@ struct Kernel {
 // Makes a kernel known to cuModuleGetFunction.
 bool add_kernel(const Kernel& kernel);
 
-// Runs a launch in the order that `seed` gives, where 0 is ascending.
-// Returns false, after saying why, if its threads synchronise wrongly.
+// Runs a launch. `seed` shuffles the order of blocks, warps and lanes, and 0 leaves it ascending.
+// If the threads synchronise wrongly, it prints the reason and returns false.
 bool run_grid(const Kernel& kernel, void** arguments, unsigned blocks, unsigned block_size,
               uint64_t seed);
 
@@ -39,7 +40,7 @@ uint64_t warp_collective(WarpOp op, unsigned mask, uint64_t value, unsigned sour
 // Waits for the block's other threads, which must come to the same source line.
 void block_barrier(int line);
 
-// Now and then lets the warp's other lanes overtake this one.
+// Occasionally lets the warp's other lanes run before this one continues, to expose races.
 void maybe_yield();
 
 }  // namespace emulator

@@ -1,4 +1,5 @@
-// Modules and launches. The PTX only says which kernels exist; what runs is their source.
+// Modules and launches. The PTX is read only to check that a kernel exists. The code that runs is
+// the kernel's source, compiled for the CPU.
 #include <cstdio>
 #include <cstring>
 #include <map>
@@ -72,10 +73,11 @@ EXPORT Result cuLaunchKernel(const Kernel* kernel, unsigned blocks, unsigned blo
   if (Result error = argument_error(*kernel, arguments)) return error;
 
   if (settings.trace) std::fprintf(stderr, "emulator: launch %s, %u blocks\n", kernel->name, blocks);
-  // Each launch has its own order, which other threads' launches do not disturb.
+  // The seed depends on the calling thread's count of launches, so each launch runs in a different
+  // order, and launches from other threads do not change that order.
   counts.launches++;
   uint64_t seed = settings.schedule ? settings.schedule * 0x9E3779B97F4A7C15 + counts.launches : 0;
-  // As on a GPU, a fault shows in the next call.
+  // As on a GPU, the launch itself succeeds and the next call reports the fault.
   if (!run_grid(*kernel, arguments, blocks, threads, seed)) fault = LAUNCH_FAILED;
   return SUCCESS;
 }

@@ -1,5 +1,5 @@
-// Device and pinned memory. Each allocation is one of the C library's, of the exact size, so
-// that AddressSanitizer sees a kernel step outside it.
+// Device and pinned memory. Each allocation comes straight from the C library and has exactly the
+// requested size, so that AddressSanitizer catches a kernel that accesses memory outside it.
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -24,7 +24,7 @@ class Heap {
     return SUCCESS;
   }
 
-  // The size of the allocation that began at `address`, or 0 if none did.
+  // Frees the allocation that begins at `address` and returns its size, or 0 if there is none.
   size_t release(void* address) {
     auto allocation = sizes_.extract(uintptr_t(address));
     if (!allocation) return refuse(INVALID_VALUE, "%p is not a live allocation", address), 0;
@@ -81,9 +81,9 @@ template <class T> Result fill(T* to, T value, size_t count, void* stream) {
 
 }  // namespace
 
-// Arguments carry no types, so this goes by value. Linux puts the stacks, heaps and mappings of a
-// position-independent program above 2^46, where no count or size reaches, and a random key is
-// all but certain to miss the mapped pages.
+// Kernel arguments have no types here, so a pointer is recognised by its value. Linux puts the
+// stacks, heaps and mappings of a position-independent program above 2^46. No count or size is that
+// large, and a random key is very unlikely to fall inside a mapped page.
 bool is_host_pointer(uint64_t word) {
   constexpr uint64_t PAGE_BYTES = 4096;
   if (word >> 46 != 1 || device.holds(word, 0) || pinned.holds(word, 0)) return false;

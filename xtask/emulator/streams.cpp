@@ -1,5 +1,6 @@
-// Streams and events. Work is never pending, so they are only checked, and waits counted. A test
-// can pretend that another library has work on a stream.
+// Streams and events. The stand-in never has pending work, so these functions only check their
+// handles and count the waits. With emulatorSetBusy, a test can pretend that another library has
+// unfinished work on a stream.
 #include <unistd.h>
 
 #include <atomic>
@@ -40,7 +41,7 @@ class Handles {
 Handles& streams = *new Handles("stream");
 Handles& events = *new Handles("event");
 
-// Where another library has unfinished work.
+// The stream on which a test pretends that another library has unfinished work.
 enum Busy : int { NOWHERE, OTHER_STREAM, DEFAULT_STREAM };
 std::atomic<int> busy;
 // The event that this thread last recorded on the default stream.

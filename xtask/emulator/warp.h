@@ -1,4 +1,5 @@
-// One warp: which of its lanes may run, and the collectives at which the others wait.
+// The state of one warp: which lanes are ready to run, and which are waiting at a collective
+// operation such as a shuffle or a ballot.
 #pragma once
 #include <array>
 #include <bit>
@@ -29,7 +30,7 @@ class Warp {
   void make_ready(unsigned lane) { ready_[tail_++ % WARP_SIZE] = lane; }
   void wake_all() { wake(live_); }
 
-  // The lanes at a collective that is not complete.
+  // The mask of the lanes that are waiting for other lanes to reach their collective.
   unsigned waiting() const { return waiting_; }
   uint64_t result(unsigned lane) const { return results_[lane]; }
 

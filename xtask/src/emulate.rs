@@ -1,4 +1,5 @@
-//! `cargo xtask emulate`: runs a command against the stand-in CUDA driver of `xtask/emulator/`.
+//! `cargo xtask emulate`: runs a command against the stand-in CUDA driver of `xtask/emulator/`. The
+//! stand-in is a `libcuda.so.1` that runs the kernels on the CPU, so that tests need no GPU.
 
 mod build;
 pub mod self_test;
@@ -18,7 +19,8 @@ pub const SUPPORTED: bool = cfg!(all(target_arch = "x86_64", target_os = "linux"
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Chooses the order of blocks, warps and lanes; 0 is ascending.
+    /// The seed that shuffles the order in which blocks, warps and lanes run. With 0 they run in
+    /// ascending order.
     #[arg(long, value_name = "SEED", default_value_t = 1)]
     schedule: u64,
     /// Run the kernels under AddressSanitizer and UndefinedBehaviorSanitizer.
@@ -41,7 +43,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::from(code as u8))
 }
 
-/// A built stand-in driver, and how to run it.
+/// A built stand-in driver, and the settings with which programs use it.
 pub struct StandIn {
     folder: PathBuf,
     schedule: u64,
@@ -51,7 +53,8 @@ pub struct StandIn {
 impl StandIn {
     /// Builds the stand-in for the project's kernels, unless it is up to date.
     pub fn new(sh: &Shell, schedule: u64, sanitize: bool) -> Result<Self> {
-        // Macros make some of the kernels, so the PTX is the one plain list of their names.
+        // The source declares kernels through a macro and in many files, so their names are easier
+        // to read from the PTX.
         let ptx = sh.read_file(kernels::PTX)?;
         let names = build::names_after(".entry ", &ptx);
         let folder = build::library(sh, Path::new(kernels::SOURCE), &names, sanitize)?;
@@ -62,7 +65,7 @@ impl StandIn {
         })
     }
 
-    /// The shared library.
+    /// The path of the stand-in's shared library.
     pub fn library(&self) -> PathBuf {
         self.folder.join("libcuda.so.1")
     }
@@ -80,12 +83,13 @@ impl StandIn {
         if !self.sanitize {
             return Ok(command);
         }
-        // The sanitizer's fake stacks and its leak check know nothing of fibers.
+        // AddressSanitizer's checks for leaks and for use after return do not work with fibers.
         let checks = "detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1";
         let command = command
             .env("ASAN_OPTIONS", checks)
             .env("UBSAN_OPTIONS", "print_stacktrace=1");
-        // Its runtime must be a process's first library, but has no place in the compiler.
+        // The sanitizer's runtime must be the first library that a process loads. Under cargo it is
+        // preloaded through a runner, so that it reaches the tests but not the compiler.
         let runtime = cmd!(sh, "g++ -print-file-name=libasan.so").read()?;
         Ok(if Path::new(program).ends_with("cargo") {
             let runner = format!("env LD_PRELOAD={runtime}");

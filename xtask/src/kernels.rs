@@ -13,7 +13,7 @@ pub const SOURCE: &str = "kernels/kernels.cu";
 /// The committed PTX.
 pub const PTX: &str = "crates/backend-cuda/ptx/kernels.ptx";
 
-/// `-fmad=false` keeps floating point equal to the CPU's.
+/// `-fmad=false` forbids fused multiply-add, so that floating-point results equal the CPU's.
 const NVCC_FLAGS: [&str; 5] = [
     "-std=c++17",
     "-O3",
@@ -55,7 +55,8 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     print_resources(sh, &nvcc, &fresh)
 }
 
-/// The nvcc that `NVCC` or `PATH` gives, or else the pinned one.
+/// Returns the nvcc that `NVCC` names or that is on `PATH`. Installs the pinned version if there is
+/// none, or if `must_be_pinned` is set and the one found is another version.
 fn choose_nvcc(sh: &Shell, must_be_pinned: bool) -> Result<PathBuf> {
     let named = env::var_os("NVCC");
     let found = PathBuf::from(named.as_deref().unwrap_or("nvcc".as_ref()));
@@ -76,7 +77,7 @@ fn choose_nvcc(sh: &Shell, must_be_pinned: bool) -> Result<PathBuf> {
     Ok(Path::new(&packages).join("nvidia/cu13/bin/nvcc"))
 }
 
-/// Prints what `ptxas -v` says of each kernel on an H100.
+/// Prints the registers and memory that each kernel needs on an H100, as `ptxas -v` reports them.
 fn print_resources(sh: &Shell, nvcc: &Path, ptx: &Path) -> Result<()> {
     let cubin = ptx.with_extension("cubin");
     let assemble = cmd!(sh, "{nvcc} -arch=sm_90 -fmad=false -cubin -Xptxas=-v");
@@ -110,7 +111,7 @@ fn resources(log: &str) -> Vec<(&str, [u64; 4])> {
     kernels
 }
 
-/// The sum of the numbers in `text` that `unit` follows.
+/// Sums every number in `text` that is directly followed by `unit`.
 fn total(text: &str, unit: &str) -> u64 {
     text.match_indices(unit)
         .filter_map(|(at, _)| text[..at].rsplit(' ').next()?.parse::<u64>().ok())

@@ -1,5 +1,6 @@
-//! The kernels' names and argument types. Each struct mirrors its namesake in `kernels/`, where the
-//! fields are explained. Every field is 8 bytes wide, so neither side has padding.
+//! The kernels' names and argument types. Each struct mirrors the C++ struct of the same name in
+//! `kernels/`, where its fields are explained. The test at the end of this file fails if their
+//! layouts differ.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -7,10 +8,11 @@ use bytemuck::{Pod, Zeroable};
 pub const BLOCK: usize = 256;
 pub const WARP: usize = 32;
 
-/// With more picks than this, a group needs a table of its draws.
+/// A group that draws more distinct picks than this needs a hash table of its draws.
 pub const FEW_PICKS: u64 = 32;
 
-/// The most blocks that build a `Prefix`: one of them sums the totals of all.
+/// The most thread blocks that may build a `PrefixSum`. It is limited because a single block sums
+/// the totals of all the others.
 pub const MAX_TILES: usize = 1024;
 
 /// A device address; 0 is null.
@@ -22,7 +24,7 @@ macro_rules! kernels {
         #[allow(non_camel_case_types, reason = "spelled as in the CUDA source, so one search finds both")]
         pub enum Kernel { $($name),* }
 
-        /// In the order of [`Kernel`].
+        /// The kernels' names in the PTX, in the order of [`Kernel`].
         pub const KERNEL_NAMES: &[&str] = &[$(stringify!($name)),*];
     };
 }
@@ -46,27 +48,58 @@ impl<T: Pod> Argument for T {
     }
 }
 
+/// Declares the structs that are shared with the kernels, and records their layouts for the test
+/// below. A struct that is a template in C++ names the instance to compare with, after `as`.
 macro_rules! structs {
-    ($(struct $name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
-        #[derive(Clone, Copy, Default, Pod, Zeroable)]
-        #[repr(C)]
-        pub struct $name { $(pub $field: $type),* }
-    )*};
+    ($(struct $name:ident $(as $cpp:literal)? { $($field:ident: $type:ty),* $(,)? })*) => {
+        $(
+            #[derive(Clone, Copy, Default, Pod, Zeroable)]
+            #[repr(C)]
+            pub struct $name { $(pub $field: $type),* }
+        )*
+
+        /// C++ expressions for every size and offset, each with the value that it has in Rust.
+        #[cfg(all(test, target_arch = "x86_64", target_os = "linux"))]
+        fn layouts() -> Vec<(String, usize)> {
+            let mut layouts = Vec::new();
+            $(
+                let cpp = [$($cpp,)? stringify!($name)][0];
+                layouts.push((format!("sizeof({cpp})"), size_of::<$name>()));
+                $(
+                    let (field, offset) = (stringify!($field), std::mem::offset_of!($name, $field));
+                    layouts.push((format!("offsetof({cpp}, {field})"), offset));
+                    layouts.push((format!("sizeof({cpp}::{field})"), size_of::<$type>()));
+                )*
+            )*
+            layouts
+        }
+    };
 }
 
 structs! {
-    struct Words { data: Address, width: usize }
-    struct Numbers { words: Words, infinity: u64 }
+    struct AnyArray { data: Address, width: usize }
+    struct CanonicalArray { array: AnyArray, infinity: u64 }
     struct Count { counter: Address, value: usize }
-    struct Prefix { within_tile: Address, before_tile: Address, finished: Address, num_tiles: usize }
+    struct PrefixSum as "PrefixSum<u64>" {
+        within_tile: Address,
+        before_tile: Address,
+        finished: Address,
+        num_tiles: usize,
+    }
     struct Table { slots: Address, len: usize }
-    struct IdMap { table: Table, dense: u64, ids: Words, known: Count }
-    struct Incoming { values: Words, start: Count, end: Count, slots: Address, claims: Address }
-    struct WeightTable { weights: Words, sums: Address, exponents: Address }
-    struct Group { start: u64, len: u64, picks: u64, excluded: [u32; 2] }
+    struct IdMap { table: Table, dense: u64, ids: AnyArray, known: Count }
+    struct IncomingIds {
+        values: AnyArray,
+        start: Count,
+        end: Count,
+        slots: Address,
+        claims: Address,
+    }
+    struct WeightTable { weights: AnyArray, sums: Address, exponents: Address }
+    struct Group { start: u64, len: u64, picks: u64, first_excluded: u32, num_excluded: u32 }
     struct Filter {
         times: Address,
-        seed_numbers: Words,
+        seed_numbers: AnyArray,
         limits: Address,
         latest: u64,
         excluded: Address,
@@ -76,9 +109,9 @@ structs! {
     struct Pick {
         offsets: Address,
         sparse_rows: Address,
-        columns: Words,
-        edge_ids: Words,
-        rows: Words,
+        columns: AnyArray,
+        edge_ids: AnyArray,
+        rows: AnyArray,
         start: Count,
         end: Count,
         groups: usize,
@@ -90,15 +123,64 @@ structs! {
         weights: WeightTable,
         key: u64,
         items: Address,
-        picks: Prefix,
+        picks: PrefixSum,
         picks_before: Count,
     }
-    struct Picks { owners: Words, columns: Words, edge_ids: Address, table_slots: Address }
-    struct Piece { values: Words, start: usize, shift: u64, checked: u64, lowest: u64, limit: u64 }
-    struct SortPass { keys: Words, positions: Words, count: usize, tile: usize, shift: u64 }
+    struct Picks { owners: AnyArray, columns: AnyArray, edge_ids: Address, table_slots: Address }
+    struct Piece {
+        values: AnyArray,
+        start: usize,
+        shift: u64,
+        checked: u64,
+        lowest: u64,
+        limit: u64,
+    }
+    struct SortPass { keys: AnyArray, positions: AnyArray, count: usize, tile: usize, shift: u64 }
 }
 
-impl Words {
-    /// Reads as 0, 1, 2 and so on.
+impl AnyArray {
+    /// The array without memory whose element `i` is `i`.
     pub const POSITIONS: Self = Self { data: 0, width: 0 };
+}
+
+/// Has g++ check a `static_assert` for each layout and shared constant against the kernels' source.
+/// nvcc lays structs out as its host compiler does, so the test needs no CUDA toolkit.
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+#[test]
+fn layouts_and_constants_match_the_kernels() {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    let constants = [
+        ("BLOCK", BLOCK),
+        ("WARP", WARP),
+        ("FEW_PICKS", FEW_PICKS as usize),
+    ];
+    let mut facts = layouts();
+    facts.extend(constants.map(|(name, value)| (name.to_owned(), value)));
+    let source: String = facts
+        .iter()
+        .map(|(cpp, rust)| {
+            format!("static_assert({cpp} == {rust}, \"{cpp} is {rust} in abi.rs\");\n")
+        })
+        .collect();
+
+    let mut compiler = Command::new("g++")
+        .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
+        .args(["-include", "xtask/emulator/device.h"])
+        .args(["-include", "kernels/kernels.cu"])
+        .args(["-std=c++20", "-fsyntax-only", "-xc++", "-"])
+        .stdin(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .expect("this test needs g++ 11 or newer");
+    let mut stdin = compiler.stdin.take().unwrap();
+    stdin.write_all(source.as_bytes()).unwrap();
+    drop(stdin);
+    let output = compiler.wait_with_output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.success(),
+        "abi.rs and kernels/ disagree:\n{errors}"
+    );
 }

@@ -18,8 +18,8 @@ use driver::Device;
 pub use driver::Streams;
 use queue::CudaQueue;
 
-/// Batches in flight by default. One is too small to fill a large GPU, and a worker that sleeps
-/// through its wait wakes about as late as its batch took.
+/// The default number of batches in flight. One batch is too small to fill a large GPU. Also, a
+/// worker that sleeps while it waits needs about as long to wake up as its batch needs to run.
 const WORKERS: usize = 8;
 
 /// The backend that works on one NVIDIA GPU. Clones share the device and its pooled memory.

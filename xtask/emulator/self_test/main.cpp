@@ -1,4 +1,4 @@
-// Runs the case named by its argument against the stand-in, and prints what came of it.
+// Runs the case that the first argument names against the stand-in driver, and prints the outcome.
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>

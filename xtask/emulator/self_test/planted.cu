@@ -33,12 +33,13 @@ extern "C" __global__ void collectives(unsigned* out) {
   out[thread_index()] = right;
 }
 
-// Every thread but the first takes a ticket from the first word.
+// Every thread but the first increments out[0] and stores the old value, which records the order in
+// which the threads ran.
 extern "C" __global__ void tickets(unsigned* out) {
   if (thread_index() > 0) out[thread_index()] = atomicAdd(out, 1);
 }
 
-// The rest have a bug each.
+// Each of the remaining kernels has one deliberate bug, which the stand-in must expose.
 
 extern "C" __global__ void missing_barrier(unsigned* out) { scan<false>(out); }
 
@@ -46,7 +47,9 @@ extern "C" __global__ void global_overrun(unsigned* out) { out[thread_index() + 
 
 template <unsigned size> __device__ void overrun_shared(unsigned* out) {
   __shared__ unsigned words[size];
-  unsigned* volatile size_unknown = words;  // so that only a red zone can catch it
+  // The volatile pointer hides the array's size from the compiler, so that only AddressSanitizer's
+  // red zone can catch the overrun.
+  unsigned* volatile size_unknown = words;
   size_unknown[threadIdx.x] = 1;
   out[thread_index()] = words[0];
 }

@@ -17,7 +17,7 @@ const FLAGS: &[&str] = &[
     "-fPIC",
     "-fvisibility=hidden",
     "-fno-exceptions",
-    // Fibers switch stacks behind the back of a shadow stack.
+    // Fibers switch stacks by hand, which a hardware shadow stack would treat as an attack.
     "-fcf-protection=none",
     "-ffp-contract=off",
     "-fno-strict-aliasing",
@@ -30,7 +30,7 @@ pub fn names_after<'a>(marker: &str, text: &'a str) -> Vec<&'a str> {
     rests.filter_map(|rest| rest.split('(').next()).collect()
 }
 
-/// The folder of a driver that runs the kernels `names` of the file `source`.
+/// Builds a driver that runs the kernels `names` of the file `source`, and returns its folder.
 pub fn library(sh: &Shell, source: &Path, names: &[&str], sanitize: bool) -> Result<PathBuf> {
     ensure!(super::SUPPORTED, "the stand-in driver needs x86-64 Linux");
     let compiler = require(sh, "g++", "g++ 11 or newer")?;
@@ -55,7 +55,8 @@ pub fn library(sh: &Shell, source: &Path, names: &[&str], sanitize: bool) -> Res
                 .map(|name| format!("EMULATOR_KERNEL({name})\n")),
         );
         let object = folder.join("kernels.o");
-        // Whole-program makes the statics of templates local; only then are they given red zones.
+        // `-fwhole-program` gives the static variables of templates internal linkage. Only then
+        // does AddressSanitizer put red zones around them, to catch overruns of shared memory.
         cmd!(
             sh,
             "g++ {FLAGS...} {sanitizers...} -fwhole-program -I. -xc++ -c - -o {object}"
@@ -76,7 +77,8 @@ pub fn library(sh: &Shell, source: &Path, names: &[&str], sanitize: bool) -> Res
     Ok(folder)
 }
 
-/// The driver without kernels. It is not instrumented, which keeps a sanitised run quick.
+/// Compiles the part of the driver that has no kernels. It is built without sanitizers, which keeps
+/// a sanitised run quick.
 fn driver_object(sh: &Shell, recipe: &str) -> Result<PathBuf> {
     let folder = target_dir().join("emulator/driver");
     let object = folder.join("driver.o");

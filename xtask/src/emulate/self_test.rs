@@ -1,4 +1,5 @@
-//! Shows that the stand-in runs right kernels rightly, and catches planted bugs.
+//! Checks that the stand-in driver runs correct kernels correctly, and that it catches the bugs
+//! planted in other kernels.
 
 use std::path::Path;
 
@@ -8,7 +9,7 @@ use xshell::{Shell, cmd};
 use super::{StandIn, build};
 use crate::shared::target_dir;
 
-/// Cases of `self_test/main.cpp`, each with something that its output must hold.
+/// Names of cases in `self_test/main.cpp`, each with a text that its output must contain.
 type Cases = [(&'static str, &'static str)];
 
 const ALWAYS: &Cases = &[

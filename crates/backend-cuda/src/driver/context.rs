@@ -1,4 +1,4 @@
-//! A device's primary context, and making it current without disturbing the caller's.
+//! A device's primary context, and a guard that makes it current and then restores the caller's.
 
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -7,20 +7,22 @@ use std::sync::LazyLock;
 use cust::sys;
 use graph_core::{Location, Result, ensure};
 
-use super::status::Doing;
+use super::status::ErrorContext;
 
-/// Fails in a child that was forked after CUDA was first used, where the driver's state is dead.
+/// Fails in a child process that was forked after CUDA was first used, because the driver's state
+/// does not survive a fork.
 pub fn ensure_not_forked() -> Result<()> {
-    static FIRST_USER: LazyLock<u32> = LazyLock::new(std::process::id);
+    static FIRST_PROCESS: LazyLock<u32> = LazyLock::new(std::process::id);
     ensure!(
-        *FIRST_USER == std::process::id(),
+        *FIRST_PROCESS == std::process::id(),
         Backend,
         "CUDA cannot be used after a fork: spawn the process instead, or use the CPU backend in it"
     );
     Ok(())
 }
 
-/// A retained primary context. Whatever lives in it holds it through an `Arc`.
+/// A retained primary context. Every allocation, stream and module holds it through an `Arc`, so
+/// that the context outlives them.
 pub struct Context {
     primary: ManuallyDrop<cust::context::Context>,
     ordinal: usize,
@@ -28,12 +30,14 @@ pub struct Context {
 
 impl Context {
     pub fn retain(device: cust::device::Device, ordinal: usize) -> Result<Self> {
-        let mut callers = std::ptr::null_mut();
-        // SAFETY: it writes one handle.
-        unsafe { sys::cuCtxGetCurrent(&mut callers) }.doing("reading the current context")?;
-        let primary = cust::context::Context::new(device).doing("opening the device")?;
+        let mut callers_context = std::ptr::null_mut();
+        // SAFETY: the call writes one handle to a live local variable.
+        unsafe { sys::cuCtxGetCurrent(&mut callers_context) }
+            .error_context("reading the current context")?;
+        let primary = cust::context::Context::new(device).error_context("opening the device")?;
         // SAFETY: that handle was current a moment ago, before `cust` replaced it.
-        unsafe { sys::cuCtxSetCurrent(callers) }.doing("restoring the current context")?;
+        unsafe { sys::cuCtxSetCurrent(callers_context) }
+            .error_context("restoring the current context")?;
         Ok(Self {
             primary: ManuallyDrop::new(primary),
             ordinal,
@@ -45,14 +49,16 @@ impl Context {
     }
 
     /// Makes this the thread's current context until the guard is dropped.
-    pub fn enter(&self) -> Result<Current> {
+    pub fn enter(&self) -> Result<ContextGuard> {
         ensure_not_forked()?;
         // SAFETY: `self` retains the context.
-        unsafe { sys::cuCtxPushCurrent_v2(self.primary.as_raw()) }.doing("entering the context")?;
-        Ok(Current(PhantomData))
+        unsafe { sys::cuCtxPushCurrent_v2(self.primary.as_raw()) }
+            .error_context("entering the context")?;
+        Ok(ContextGuard(PhantomData))
     }
 
-    /// Releases something in this context. After a fork it is leaked, since no call is safe.
+    /// Calls `release`, which frees a driver object, with this context current. In a forked child
+    /// no driver call is safe, so the object is leaked instead.
     pub fn release(&self, release: impl FnOnce()) {
         if let Ok(_current) = self.enter() {
             release();
@@ -63,16 +69,17 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         if ensure_not_forked().is_ok() {
-            // SAFETY: it is not used again.
+            // SAFETY: `self.primary` is not used again.
             unsafe { ManuallyDrop::drop(&mut self.primary) }
         }
     }
 }
 
-/// Proof that a context is current on this thread, which it therefore cannot leave.
-pub struct Current(PhantomData<*const ()>);
+/// Keeps a context current until it is dropped. The driver keeps a stack of contexts for each
+/// thread, so the guard cannot be sent to another thread.
+pub struct ContextGuard(PhantomData<*const ()>);
 
-impl Drop for Current {
+impl Drop for ContextGuard {
     fn drop(&mut self) {
         // SAFETY: `enter` pushed a context on this thread, and the call writes one handle.
         unsafe { sys::cuCtxPopCurrent_v2(&mut std::ptr::null_mut()) };

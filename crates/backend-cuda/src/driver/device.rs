@@ -1,28 +1,23 @@
-//! An opened GPU: its context, its kernels and what is pooled on it.
+//! An opened GPU, with its context, its kernels and its pools of memory and streams.
 
-use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cust::device::DeviceAttribute;
-use cust::module::Module;
-use cust::sys::CUfunction;
 use cust::{CudaApiVersion, CudaFlags};
-use graph_core::{Pool, Pooled, Result, ensure};
+use graph_core::{Pool, Result, ensure};
 
 use super::context::{Context, ensure_not_forked};
+use super::kernels::Kernels;
 use super::memory::{Allocation, Memory, Pinned};
-use super::status::Doing;
+use super::status::ErrorContext;
 use super::stream::Stream;
-use crate::abi::{KERNEL_NAMES, Kernel};
 
-const PTX: &str = include_str!("../../ptx/kernels.ptx");
-
-/// What the committed PTX needs: CUDA 13, which came with driver 580, and a Turing GPU.
+/// The committed PTX needs CUDA 13, which came with driver 580, and a Turing GPU or newer.
 const OLDEST_CUDA: i32 = 13;
 const OLDEST_CAPABILITY: (i32, i32) = (7, 5);
 
-/// Idle device memory is kept up to this fraction of the card.
-const POOL_SHARE: usize = 8;
+/// The pool keeps idle device memory up to the device's total memory divided by this number.
+const POOL_DIVISOR: usize = 8;
 const PINNED_POOL_BYTES: usize = 512 << 20;
 
 pub struct Device {
@@ -33,28 +28,26 @@ pub struct Device {
     memory: Arc<Pool<Allocation>>,
     pinned: Arc<Pool<Pinned>>,
     idle_streams: Mutex<Vec<Stream>>,
-    module: ManuallyDrop<Module>,
-    functions: Vec<CUfunction>,
+    kernels: Arc<Kernels>,
 }
-
-// SAFETY: the driver lets any thread use a module and its functions, and neither changes.
-unsafe impl Send for Device {}
-// SAFETY: as above.
-unsafe impl Sync for Device {}
 
 impl Device {
     pub fn open(ordinal: usize) -> Result<Self> {
         start_driver()?;
-        let count = cust::device::Device::num_devices().doing("counting devices")? as usize;
+        let count = cust::device::Device::num_devices().error_context("counting devices")? as usize;
         ensure!(
             ordinal < count,
             Backend,
             "there is no CUDA device {ordinal}: this machine has {count}, numbered from 0"
         );
         let device =
-            cust::device::Device::get_device(ordinal as u32).doing("finding the device")?;
-        let attribute = |which| device.get_attribute(which).doing("describing the device");
-        let name = device.name().doing("naming the device")?;
+            cust::device::Device::get_device(ordinal as u32).error_context("finding the device")?;
+        let attribute = |which| {
+            device
+                .get_attribute(which)
+                .error_context("reading the device's attributes")
+        };
+        let name = device.name().error_context("reading the device's name")?;
         let capability = (
             attribute(DeviceAttribute::ComputeCapabilityMajor)?,
             attribute(DeviceAttribute::ComputeCapabilityMinor)?,
@@ -67,35 +60,25 @@ impl Device {
             capability.1
         );
         let multiprocessors = attribute(DeviceAttribute::MultiprocessorCount)? as usize;
-        let total_bytes = device.total_memory().doing("sizing the device")?;
+        let total_bytes = device
+            .total_memory()
+            .error_context("reading the device's memory size")?;
 
         let context = Arc::new(Context::retain(device, ordinal)?);
-        let _current = context.enter()?;
-        let module = Module::from_ptx(PTX, &[]).doing("compiling the kernels")?;
-        let function = |name| {
-            Ok(module
-                .get_function(name)
-                .doing("finding a kernel")?
-                .to_raw())
-        };
         Ok(Self {
-            functions: KERNEL_NAMES.iter().map(function).collect::<Result<_>>()?,
-            module: ManuallyDrop::new(module),
-            memory: Pool::new(total_bytes / POOL_SHARE),
+            kernels: Arc::new(Kernels::load(&context)?),
+            memory: Pool::new(total_bytes / POOL_DIVISOR),
             pinned: Pool::new(PINNED_POOL_BYTES),
             idle_streams: Mutex::default(),
-            context: Arc::clone(&context),
+            context,
             name,
             multiprocessors,
             total_bytes,
         })
     }
 
-    pub(super) fn function(&self, kernel: Kernel) -> CUfunction {
-        self.functions[kernel as usize]
-    }
-
-    /// At least `bytes` of device memory that no stream is using.
+    /// Takes at least `bytes` of device memory that no stream is using. If the device is full, the
+    /// pool's idle memory is freed and the allocation is tried once more.
     pub fn allocate(&self, bytes: usize) -> Result<Memory> {
         let allocate = |bytes| {
             Allocation::new(&self.context, bytes).or_else(|_| {
@@ -106,19 +89,16 @@ impl Device {
         self.memory.take(bytes, allocate).map(Memory)
     }
 
-    /// At least `bytes` of page-locked host memory that no stream is using.
-    pub fn pin(&self, bytes: usize) -> Result<Pooled<Pinned>> {
-        self.pinned
-            .take(bytes, |bytes| Pinned::new(&self.context, bytes))
-    }
-
     pub fn take_stream(&self) -> Result<Stream> {
         let idle = self.idle_streams().pop();
-        idle.map_or_else(|| Stream::new(&self.context), Ok)
+        idle.map_or_else(
+            || Stream::new(&self.context, &self.kernels, &self.pinned),
+            Ok,
+        )
     }
 
-    /// Keeps a stream that has no work left for the next queue.
-    pub fn give_stream(&self, stream: Stream) {
+    /// Keeps `stream` for the next queue to use. The stream must have no unfinished work.
+    pub fn return_stream(&self, stream: Stream) {
         self.idle_streams().push(stream);
     }
 
@@ -129,22 +109,15 @@ impl Device {
     }
 }
 
-impl Drop for Device {
-    fn drop(&mut self) {
-        // SAFETY: it is not used again, and every queue, which holds the device, has ended.
-        self.context
-            .release(|| unsafe { ManuallyDrop::drop(&mut self.module) });
-    }
-}
-
 fn start_driver() -> Result<()> {
     #[cfg(not(feature = "link-driver"))]
     super::lazy::load()?;
     ensure_not_forked()?;
-    // Through `sys`, whose status can tell a stub library and a mismatched driver apart.
-    // SAFETY: it takes no pointers.
-    unsafe { cust::sys::cuInit(CudaFlags::empty().bits()) }.doing("starting the driver")?;
-    let version = CudaApiVersion::get().doing("reading the driver's version")?;
+    // This calls `sys` directly, because only the raw status tells a stub library from a mismatched
+    // driver.
+    // SAFETY: the call takes no pointers.
+    unsafe { cust::sys::cuInit(CudaFlags::empty().bits()) }.error_context("starting the driver")?;
+    let version = CudaApiVersion::get().error_context("reading the driver's version")?;
     let (major, minor) = (version.major(), version.minor());
     ensure!(
         major >= OLDEST_CUDA,

@@ -1,4 +1,4 @@
-//! Memory and streams of other libraries that use the same device.
+//! Borrowing device memory from other libraries, such as PyTorch, and waiting for their streams.
 
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -8,24 +8,25 @@ use graph_core::{Buffer, DeviceMemory, List, Location, Number, Result};
 
 use super::context::Context;
 use super::memory::download;
-use super::status::Doing;
+use super::status::ErrorContext;
 use crate::Cuda;
 
-/// Whose work to [wait for](Cuda::wait_for).
+/// The streams that [`Cuda::wait_for`] waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Streams {
     /// The legacy default stream, which PyTorch uses unless it is told otherwise.
     Default,
-    /// Every stream, since another library may have destroyed the one that it named.
+    /// Every stream of the device. A single stream cannot be chosen, because the library that named
+    /// it may have destroyed it since.
     All,
 }
 
-struct Foreign<O> {
+struct ForeignMemory<O> {
     context: Arc<Context>,
     _owner: O,
 }
 
-impl<O: Send + Sync> DeviceMemory for Foreign<O> {
+impl<O: Send + Sync> DeviceMemory for ForeignMemory<O> {
     fn location(&self) -> Location {
         self.context.location()
     }
@@ -36,12 +37,12 @@ impl<O: Send + Sync> DeviceMemory for Foreign<O> {
 }
 
 impl Cuda {
-    /// Another library's `len` elements at `address`, without a copy.
+    /// Wraps `len` elements that another library holds at `address` as a buffer, without a copy.
     ///
     /// # Safety
     ///
-    /// They must be aligned, on this device, and allocated for as long as `owner` lives. Unless
-    /// they are also unchanging, the buffer may only be copied or gathered from.
+    /// The elements must be aligned, be on this device, and stay allocated for as long as `owner`
+    /// lives. If they can change during that time, the buffer may only be copied or gathered from.
     #[doc(hidden)]
     pub unsafe fn borrow<T: Number>(
         &self,
@@ -49,7 +50,7 @@ impl Cuda {
         address: u64,
         len: usize,
     ) -> Buffer<T> {
-        let memory = Arc::new(Foreign {
+        let memory = Arc::new(ForeignMemory {
             context: Arc::clone(&self.0.context),
             _owner: owner,
         });
@@ -61,18 +62,20 @@ impl Cuda {
     pub fn wait_for(&self, streams: Streams) -> Result<()> {
         let _current = self.0.context.enter()?;
         if streams == Streams::All {
-            // SAFETY: it takes no arguments.
-            return unsafe { sys::cuCtxSynchronize() }.doing("waiting for the device");
+            // SAFETY: the call takes no arguments.
+            return unsafe { sys::cuCtxSynchronize() }.error_context("waiting for the device");
         }
         let mut event = null_mut();
         let flags = CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32
             | CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
-        // SAFETY: it writes one handle.
-        unsafe { sys::cuEventCreate(&mut event, flags) }.doing("creating an event")?;
+        // SAFETY: the call writes one handle to a live local variable.
+        unsafe { sys::cuEventCreate(&mut event, flags) }.error_context("creating an event")?;
         // SAFETY: the event is alive until the last call, and the null stream is the default one.
         unsafe {
-            let recorded = sys::cuEventRecord(event, null_mut()).doing("recording an event");
-            let done = sys::cuEventSynchronize(event).doing("waiting for the default stream");
+            let recorded =
+                sys::cuEventRecord(event, null_mut()).error_context("recording an event");
+            let done =
+                sys::cuEventSynchronize(event).error_context("waiting for the default stream");
             sys::cuEventDestroy_v2(event);
             recorded.and(done)
         }

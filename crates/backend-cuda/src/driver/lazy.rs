@@ -1,5 +1,6 @@
-//! Defines the driver functions that we and `cust` call, and forwards them to the library once it
-//! is loaded. A program thus builds without a toolkit and starts without a driver.
+//! Defines the driver functions that this crate and `cust` call. Each one forwards to
+//! `libcuda.so.1`, which is loaded on first use. A program therefore builds without a CUDA toolkit
+//! and starts without a driver.
 #![allow(non_snake_case)]
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
@@ -12,7 +13,7 @@ use cust::sys::{
 use graph_core::{Result, error};
 use libloading::Library;
 
-use super::status::known;
+use super::status::known_status;
 
 static DRIVER: LazyLock<Result<Library>> = LazyLock::new(|| {
     // SAFETY: NVIDIA's library is made to be loaded at run time, and is never unloaded.
@@ -45,7 +46,7 @@ macro_rules! forward {
             });
             match *FUNCTION {
                 // SAFETY: the caller upholds the contract of the function that it named.
-                Some(function) => known(unsafe { function($($argument),*) }),
+                Some(function) => known_status(unsafe { function($($argument),*) }),
                 None => CUresult::CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND,
             }
         }

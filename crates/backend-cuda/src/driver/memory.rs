@@ -7,7 +7,7 @@ use cust::sys;
 use graph_core::{DeviceMemory, Location, Pooled, Result};
 
 use super::context::Context;
-use super::status::Doing;
+use super::status::ErrorContext;
 use crate::abi::Address;
 
 /// Uninitialised device memory.
@@ -19,9 +19,9 @@ pub struct Allocation {
 impl Allocation {
     pub fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
         let (_current, mut address) = (context.enter()?, 0);
-        // SAFETY: it writes one address.
+        // SAFETY: the call writes one address to a live local variable.
         let status = unsafe { sys::cuMemAlloc_v2(&mut address, bytes) };
-        status.doing(format_args!(
+        status.error_context(format_args!(
             "allocating {bytes} bytes on {}",
             context.location()
         ))?;
@@ -35,13 +35,14 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         self.context.release(|| {
-            // SAFETY: this owns the address, and a queue holds what its stream may still use.
+            // SAFETY: `self` owns the allocation. No stream is using it, because a queue keeps
+            // memory alive until its stream has finished.
             unsafe { sys::cuMemFree_v2(self.address) };
         });
     }
 }
 
-/// Device memory that returns to the pool when the last buffer or queue lets go of it.
+/// Device memory that returns to the pool when the last buffer or queue that holds it is dropped.
 pub struct Memory(pub(super) Pooled<Allocation>);
 
 impl Memory {
@@ -69,27 +70,30 @@ pub(super) fn download(context: &Context, address: Address, into: &mut [u8]) -> 
     if into.is_empty() {
         return Ok(());
     }
-    // SAFETY: it fills exactly `into` before it returns, and the driver checks the source.
+    // SAFETY: the call writes exactly the bytes of `into` before it returns, and the driver checks
+    // the source address.
     unsafe { sys::cuMemcpyDtoH_v2(into.as_mut_ptr().cast(), address, into.len()) }
-        .doing("downloading")
+        .error_context("downloading")
 }
 
-/// Page-locked host memory, which a stream can copy to and from while the host goes on.
+/// Page-locked (pinned) host memory, which a stream can copy to and from asynchronously.
 pub struct Pinned {
     start: *mut u8,
     bytes: usize,
     context: Arc<Context>,
 }
 
-// SAFETY: it owns its bytes, as a `Vec` does.
+// SAFETY: a `Pinned` is the only owner of its bytes, as a `Vec` is.
 unsafe impl Send for Pinned {}
 
 impl Pinned {
     pub fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
         let (_current, mut start) = (context.enter()?, std::ptr::null_mut());
-        // SAFETY: it writes one pointer.
+        // SAFETY: the call writes one pointer to a live local variable.
         let status = unsafe { sys::cuMemAllocHost_v2(&mut start, bytes) };
-        status.doing(format_args!("locking {bytes} bytes of host memory"))?;
+        status.error_context(format_args!(
+            "allocating {bytes} bytes of page-locked host memory"
+        ))?;
         let start = start.cast::<u8>();
         // SAFETY: those bytes were just allocated.
         unsafe { start.write_bytes(0, bytes) };
@@ -105,7 +109,8 @@ impl Deref for Pinned {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        // SAFETY: this owns that many initialised bytes, and `Stream` hides it during a copy.
+        // SAFETY: `self` owns that many initialised bytes. While the device copies them, a `Stream`
+        // owns `self` and does not access them.
         unsafe { std::slice::from_raw_parts(self.start, self.bytes) }
     }
 }
@@ -120,7 +125,8 @@ impl DerefMut for Pinned {
 impl Drop for Pinned {
     fn drop(&mut self) {
         self.context.release(|| {
-            // SAFETY: this owns the pointer, and a stream holds what it may still copy.
+            // SAFETY: `self` owns the memory. No copy is using it, because a stream keeps it alive
+            // until the copy has finished.
             unsafe { sys::cuMemFreeHost(self.start.cast()) };
         });
     }

@@ -7,14 +7,15 @@
 mod context;
 mod device;
 mod foreign;
+mod kernels;
 #[cfg(not(feature = "link-driver"))]
 mod lazy;
 mod memory;
 mod status;
 mod stream;
 
-pub use context::Current;
+pub use context::ContextGuard;
 pub use device::Device;
 pub use foreign::Streams;
-pub use memory::{Memory, Pinned};
+pub use memory::Memory;
 pub use stream::Stream;

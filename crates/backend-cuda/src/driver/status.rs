@@ -1,16 +1,17 @@
-//! The driver's status codes as our errors.
+//! Converts the driver's status codes to this library's errors.
 
 use cust::error::CudaError;
 use cust::sys::CUresult;
 use graph_core::{Error, Result, error};
 
-/// Adds what was being done to a failed call.
-pub trait Doing<T> {
-    fn doing(self, what: impl std::fmt::Display) -> Result<T>;
+/// Turns a failed driver call into an error that says what was being done. `what` follows the word
+/// "while" in the message, as in "while creating a stream".
+pub trait ErrorContext<T> {
+    fn error_context(self, what: impl std::fmt::Display) -> Result<T>;
 }
 
-impl Doing<()> for CUresult {
-    fn doing(self, what: impl std::fmt::Display) -> Result<()> {
+impl ErrorContext<()> for CUresult {
+    fn error_context(self, what: impl std::fmt::Display) -> Result<()> {
         match self {
             Self::CUDA_SUCCESS => Ok(()),
             _ => Err(failure(what, self as i32, &self)),
@@ -18,13 +19,14 @@ impl Doing<()> for CUresult {
     }
 }
 
-impl<T> Doing<T> for Result<T, CudaError> {
-    fn doing(self, what: impl std::fmt::Display) -> Result<T> {
+impl<T> ErrorContext<T> for Result<T, CudaError> {
+    fn error_context(self, what: impl std::fmt::Display) -> Result<T> {
         self.map_err(|cause| failure(what, cause as i32, &cause))
     }
 }
 
-/// It names the code by `Debug`: the `Display` of `cust` panics on NVIDIA's stub library.
+/// Builds the error for a status code. The code is named through `Debug`, because the `Display` of
+/// `cust` panics when libcuda is NVIDIA's stub library.
 fn failure(what: impl std::fmt::Display, code: i32, name: &dyn std::fmt::Debug) -> Error {
     let advice = match code {
         2 => return error!(Overflow, "out of device memory while {what}"),
@@ -36,10 +38,10 @@ fn failure(what: impl std::fmt::Display, code: i32, name: &dyn std::fmt::Debug) 
     error!(Backend, "CUDA error {code} ({name:?}) while {what}{advice}")
 }
 
-/// A status as the enum of `cust`, which lacks the codes that newer drivers added. Holding one of
-/// those in the enum would be undefined behaviour, so they become "unknown".
+/// Converts a raw status to the enum of `cust`. That enum lacks the codes that newer drivers added,
+/// and holding one of them in it would be undefined behaviour, so they become `CUDA_ERROR_UNKNOWN`.
 #[cfg(not(feature = "link-driver"))]
-pub fn known(code: i32) -> CUresult {
+pub fn known_status(code: i32) -> CUresult {
     match code {
         0..=8
         | 34

@@ -1,38 +1,44 @@
-//! An ordered line of launches and copies.
+//! A CUDA stream, which runs launches and copies in the order in which they were queued.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cust::sys::{self, CUevent, CUevent_flags, CUstream, CUstream_flags};
-use graph_core::{DeviceMemory, Pooled, Result};
+use graph_core::{DeviceMemory, Pool, Pooled, Result};
 
 use super::context::Context;
-use super::memory::Allocation;
-use super::status::Doing;
-use super::{Device, Pinned};
-use crate::abi::{Address, Argument, BLOCK, Kernel, MAX_TILES, Prefix};
+use super::kernels::Kernels;
+use super::memory::{Allocation, Pinned};
+use super::status::ErrorContext;
+use crate::abi::{Address, Argument, BLOCK, Kernel, MAX_TILES, PrefixSum};
 
 /// Uploads up to this size go through page-locked memory, so that the host need not wait for them.
-/// It covers the seeds of any batch that may wait only once.
-const MOST_STAGED_BYTES: usize = 128 << 20;
+/// The size is enough for the seeds of any batch that is small enough to wait for the device only
+/// once.
+const MAX_STAGED_BYTES: usize = 128 << 20;
 
 const MAX_ARGUMENTS: usize = 8;
 
-/// A stream, and all that its unfinished work uses. Its context must be current in every call.
+/// A stream, together with the memory that its unfinished work uses. The stream's context must be
+/// current whenever a method is called.
 ///
-/// Device addresses are not checked here: a wrong one is a fault on the device, which the next wait
-/// reports. Host memory is safe, because a copy's host side is held until the copy is done.
+/// Device addresses are not checked here: a wrong one causes a fault on the device, which the next
+/// wait reports. Host memory is always safe, because the host side of a copy is kept alive until
+/// the copy has finished.
 pub struct Stream {
     stream: CUstream,
-    /// Lets a thread sleep until the stream is done.
+    /// An event on which a thread can sleep until the stream has finished.
     done: CUevent,
-    /// The tile sums of a `Prefix` and its count of finished blocks. One prefix is live at a time.
+    /// Device memory for a `PrefixSum`'s count of finished blocks and its sums for each tile. All
+    /// prefix sums of this stream share it, so only one can be in use at a time.
     tiles: Allocation,
     in_use: Vec<Arc<dyn DeviceMemory>>,
     staged: Vec<Pooled<Pinned>>,
     downloads: Vec<(Pooled<Pinned>, usize)>,
     busy: bool,
+    kernels: Arc<Kernels>,
+    pinned: Arc<Pool<Pinned>>,
     context: Arc<Context>,
 }
 
@@ -40,7 +46,11 @@ pub struct Stream {
 unsafe impl Send for Stream {}
 
 impl Stream {
-    pub(super) fn new(context: &Arc<Context>) -> Result<Self> {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        kernels: &Arc<Kernels>,
+        pinned: &Arc<Pool<Pinned>>,
+    ) -> Result<Self> {
         let tile_bytes = (MAX_TILES + 2) * size_of::<u64>();
         let mut new = Self {
             stream: null_mut(),
@@ -50,16 +60,20 @@ impl Stream {
             staged: Vec::new(),
             downloads: Vec::new(),
             busy: false,
+            kernels: Arc::clone(kernels),
+            pinned: Arc::clone(pinned),
             context: Arc::clone(context),
         };
-        // Non-blocking, or it would take turns with the training step on the default stream.
+        // The stream is non-blocking, because otherwise it could not overlap with the training step
+        // on the default stream.
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        // SAFETY: it writes one handle.
-        unsafe { sys::cuStreamCreate(&mut new.stream, flags) }.doing("creating a stream")?;
+        // SAFETY: the call writes one handle to a field of `new`.
+        unsafe { sys::cuStreamCreate(&mut new.stream, flags) }
+            .error_context("creating a stream")?;
         let flags = CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32
             | CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
-        // SAFETY: it writes one handle.
-        unsafe { sys::cuEventCreate(&mut new.done, flags) }.doing("creating an event")?;
+        // SAFETY: the call writes one handle to a field of `new`.
+        unsafe { sys::cuEventCreate(&mut new.done, flags) }.error_context("creating an event")?;
         new.fill(new.tiles.address, 0, tile_bytes)?;
         Ok(new)
     }
@@ -69,11 +83,12 @@ impl Stream {
         self.in_use.push(memory);
     }
 
-    /// A prefix sum that `num_tiles` blocks build, with a partial sum per element at `within_tile`.
-    pub fn prefix(&self, within_tile: Address, num_tiles: usize) -> Prefix {
+    /// Describes a prefix sum that `num_tiles` thread blocks will build. `within_tile` is the
+    /// address of an array with room for one partial sum for each element.
+    pub fn prefix(&self, within_tile: Address, num_tiles: usize) -> PrefixSum {
         let finished = self.tiles.address;
         let before_tile = finished + size_of::<u64>() as u64;
-        Prefix {
+        PrefixSum {
             within_tile,
             before_tile,
             finished,
@@ -81,10 +96,9 @@ impl Stream {
         }
     }
 
-    /// `arguments` must match the kernel's parameters.
+    /// Queues a kernel on `blocks` thread blocks. `arguments` must match the kernel's parameters.
     pub fn launch(
         &mut self,
-        device: &Device,
         kernel: Kernel,
         blocks: usize,
         arguments: &[&dyn Argument],
@@ -93,7 +107,7 @@ impl Stream {
         for (pointer, argument) in pointers[..arguments.len()].iter_mut().zip(arguments) {
             *pointer = argument.bytes().as_ptr().cast_mut().cast();
         }
-        let (function, pointers) = (device.function(kernel), pointers.as_mut_ptr());
+        let (function, pointers) = (self.kernels.function(kernel), pointers.as_mut_ptr());
         let (blocks, threads, stream) = (blocks as u32, BLOCK as u32, self.start_work());
         // SAFETY: the driver copies one value per parameter before it returns. The types in `abi`
         // have the parameters' sizes.
@@ -112,60 +126,59 @@ impl Stream {
                 null_mut(),
             )
         }
-        .doing(format_args!("launching {kernel:?}"))
+        .error_context(format_args!("launching {kernel:?}"))
     }
 
     pub fn fill(&mut self, to: Address, byte: u8, bytes: usize) -> Result<()> {
         // SAFETY: no host memory is involved.
-        unsafe { sys::cuMemsetD8Async(to, byte, bytes, self.start_work()) }.doing("filling memory")
+        unsafe { sys::cuMemsetD8Async(to, byte, bytes, self.start_work()) }
+            .error_context("filling memory")
     }
 
     pub fn copy(&mut self, to: Address, from: Address, bytes: usize) -> Result<()> {
         // SAFETY: no host memory is involved.
-        unsafe { sys::cuMemcpyDtoDAsync_v2(to, from, bytes, self.start_work()) }.doing("copying")
+        unsafe { sys::cuMemcpyDtoDAsync_v2(to, from, bytes, self.start_work()) }
+            .error_context("copying")
     }
 
-    pub fn upload(&mut self, device: &Device, to: Address, bytes: &[u8]) -> Result<()> {
-        if bytes.len() <= MOST_STAGED_BYTES {
-            return self.upload_with(device, to, bytes.len(), |staging| {
-                staging.copy_from_slice(bytes)
-            });
+    pub fn upload(&mut self, to: Address, bytes: &[u8]) -> Result<()> {
+        if bytes.len() <= MAX_STAGED_BYTES {
+            return self.upload_with(to, bytes.len(), |staging| staging.copy_from_slice(bytes));
         }
-        // SAFETY: `bytes` is borrowed until the wait.
+        // SAFETY: `bytes` stays borrowed until the wait below, by which time the copy has finished.
         let status = unsafe {
             sys::cuMemcpyHtoDAsync_v2(to, bytes.as_ptr().cast(), bytes.len(), self.start_work())
         };
-        status.doing("uploading").and(self.wait(true))
+        status.error_context("uploading").and(self.wait(true))
     }
 
     /// Uploads the `len` bytes that `write` puts in page-locked memory.
     pub fn upload_with(
         &mut self,
-        device: &Device,
         to: Address,
         len: usize,
         write: impl FnOnce(&mut [u8]),
     ) -> Result<()> {
-        let (mut staging, stream) = (device.pin(len)?, self.start_work());
+        let (mut staging, stream) = (self.pin(len)?, self.start_work());
         write(&mut staging[..len]);
         let from = self.staged.push_mut(staging).as_ptr();
-        // SAFETY: `staged` keeps that memory unchanged until a wait.
-        unsafe { sys::cuMemcpyHtoDAsync_v2(to, from.cast(), len, stream) }.doing("uploading")
+        // SAFETY: `self.staged` keeps that memory alive and unchanged until the next wait.
+        unsafe { sys::cuMemcpyHtoDAsync_v2(to, from.cast(), len, stream) }
+            .error_context("uploading")
     }
 
-    /// Starts a download of `len` words, for [`take_downloads`](Self::take_downloads).
-    pub fn download(&mut self, device: &Device, from: Address, len: usize) -> Result<()> {
+    /// Starts to download `len` values of `u64`. After a wait,
+    /// [`take_downloads`](Self::take_downloads) returns them.
+    pub fn download(&mut self, from: Address, len: usize) -> Result<()> {
         let (bytes, stream) = (len * size_of::<u64>(), self.start_work());
-        let to = self
-            .downloads
-            .push_mut((device.pin(bytes)?, bytes))
-            .0
-            .as_mut_ptr();
+        let pinned = self.pin(bytes)?;
+        let to = self.downloads.push_mut((pinned, bytes)).0.as_mut_ptr();
         // SAFETY: `downloads` holds that memory, and nothing reads it until a wait.
-        unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream) }.doing("downloading")
+        unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream) }
+            .error_context("downloading")
     }
 
-    /// Appends the downloaded words, in order. The stream must have been waited for.
+    /// Appends the downloaded values to `into`, in order. Call [`wait`](Self::wait) first.
     pub fn take_downloads(&mut self, into: &mut Vec<u64>) {
         assert!(!self.busy);
         for (pinned, bytes) in self.downloads.drain(..) {
@@ -173,26 +186,36 @@ impl Stream {
         }
     }
 
-    /// Blocks until all work is done. Spinning returns sooner, and sleeping leaves the core free.
+    /// Blocks until all queued work has finished. With `sleep` the thread leaves its core free.
+    /// Without it the thread spins, which returns sooner.
     pub fn wait(&mut self, sleep: bool) -> Result<()> {
         if self.busy && sleep {
             // SAFETY: both handles are alive.
-            unsafe { sys::cuEventRecord(self.done, self.stream) }.doing("recording an event")?;
+            unsafe { sys::cuEventRecord(self.done, self.stream) }
+                .error_context("recording an event")?;
             // SAFETY: the event is alive.
-            unsafe { sys::cuEventSynchronize(self.done) }.doing("waiting for the device")?;
+            unsafe { sys::cuEventSynchronize(self.done) }
+                .error_context("waiting for the device")?;
         } else if self.busy {
             // SAFETY: the stream is alive.
-            unsafe { sys::cuStreamSynchronize(self.stream) }.doing("waiting for the device")?;
+            unsafe { sys::cuStreamSynchronize(self.stream) }
+                .error_context("waiting for the device")?;
         }
         self.busy = false;
         self.staged.clear();
         Ok(())
     }
 
-    /// Lets go of all that was [held](Self::hold). The stream must have been waited for.
+    /// Drops all the memory given to [`hold`](Self::hold). Call [`wait`](Self::wait) first.
     pub fn release(&mut self) {
         assert!(!self.busy);
         self.in_use.clear();
+    }
+
+    /// Takes at least `bytes` of page-locked host memory that no stream is using.
+    fn pin(&self, bytes: usize) -> Result<Pooled<Pinned>> {
+        self.pinned
+            .take(bytes, |bytes| Pinned::new(&self.context, bytes))
     }
 
     fn start_work(&mut self) -> CUstream {
@@ -204,7 +227,7 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         Arc::clone(&self.context).release(|| {
-            // If waiting fails, the context is dead and runs nothing more.
+            // An error can be ignored: it means that the context has failed and runs no more work.
             let _ = self.wait(false);
             // SAFETY: the handles are not used again. The driver refuses a null one.
             unsafe {

@@ -1,4 +1,5 @@
-//! Lengths and other results that kernels leave on the device, and one wait brings back together.
+//! Counters are lengths and other single numbers that kernels write to device memory. Later kernels
+//! read them there, so the host need not wait for each one, and one wait downloads them all.
 
 use std::sync::Arc;
 
@@ -8,30 +9,32 @@ use super::CudaQueue;
 use crate::abi::{self, Address};
 use crate::driver::Memory;
 
-/// Counters per allocation.
-const PAGE: usize = 512;
+/// Counters are allocated in pages of this many.
+const COUNTERS_PER_PAGE: usize = 512;
 
-/// A queue's counters, numbered in the order they were made. None is used twice.
+/// A queue's counters, numbered in the order in which they were made. A counter is never reused.
 #[derive(Default)]
 pub struct Counters {
     pages: Vec<Arc<Memory>>,
     made: usize,
-    /// The values of those that were made before the last wait.
+    /// The downloaded values of the counters that were made before the last wait.
     known: Vec<u64>,
 }
 
 impl Counters {
     fn address(&self, counter: usize) -> Address {
-        self.pages[counter / PAGE].address() + (counter % PAGE * size_of::<u64>()) as u64
+        self.pages[counter / COUNTERS_PER_PAGE].address()
+            + (counter % COUNTERS_PER_PAGE * size_of::<u64>()) as u64
     }
 }
 
 impl CudaQueue {
-    /// A count of at most `bound`, and its address, which a kernel must write before any wait.
+    /// Makes a counter whose value will be at most `bound`, and returns it with its device address.
+    /// A kernel that writes the value must be launched before the next wait.
     pub(super) fn counter(&mut self, bound: usize) -> Result<(Count, Address)> {
         let counter = self.counters.made;
-        if counter == self.counters.pages.len() * PAGE {
-            let page = self.allocate::<u64>(PAGE)?;
+        if counter == self.counters.pages.len() * COUNTERS_PER_PAGE {
+            let page = self.allocate::<u64>(COUNTERS_PER_PAGE)?;
             self.counters.pages.push(page);
         }
         self.counters.made += 1;
@@ -41,8 +44,9 @@ impl CudaQueue {
         ))
     }
 
-    /// `count`, made exact if a wait has already brought it back.
-    pub(super) fn settled(&self, count: Count) -> Count {
+    /// Returns the exact value of `count` if a wait has downloaded it, and otherwise `count`
+    /// itself.
+    pub(super) fn exact_if_known(&self, count: Count) -> Count {
         match count {
             Count::Pending { counter, .. } if counter < self.counters.known.len() => {
                 Count::Exact(self.counters.known[counter] as usize)
@@ -51,15 +55,16 @@ impl CudaQueue {
         }
     }
 
-    /// The most that `end - start` can be, for the counts of some picks before and after more were
-    /// added. The bound of such a count is the earlier bound plus that of the addition.
-    pub(super) fn most_between(&self, start: Count, end: Count) -> usize {
-        self.settled(end).bound() - self.settled(start).bound()
+    /// Returns an upper bound on `end - start`, where `start` and `end` are a list's length before
+    /// and after picks were appended. Subtracting the bounds is valid because the bound of `end` is
+    /// the bound of `start` plus the bound on the appended picks.
+    pub(super) fn max_between(&self, start: Count, end: Count) -> usize {
+        self.exact_if_known(end).bound() - self.exact_if_known(start).bound()
     }
 
     /// `count` as a kernel argument.
     pub(super) fn count(&self, count: Count) -> abi::Count {
-        match self.settled(count) {
+        match self.exact_if_known(count) {
             Count::Exact(value) => abi::Count { counter: 0, value },
             Count::Pending { counter, .. } => abi::Count {
                 counter: self.counters.address(counter),
@@ -68,7 +73,7 @@ impl CudaQueue {
         }
     }
 
-    /// Waits for the stream, which makes every count so far known.
+    /// Waits for the stream, and downloads the counters whose values the host does not yet know.
     pub(super) fn synchronize(&mut self) -> Result<()> {
         let (stream, counters) = (
             self.stream.as_mut().expect("present until dropped"),
@@ -76,8 +81,10 @@ impl CudaQueue {
         );
         let mut next = counters.known.len();
         while next < counters.made {
-            let end = counters.made.min((next / PAGE + 1) * PAGE);
-            stream.download(&self.device, counters.address(next), end - next)?;
+            let end = counters
+                .made
+                .min((next / COUNTERS_PER_PAGE + 1) * COUNTERS_PER_PAGE);
+            stream.download(counters.address(next), end - next)?;
             next = end;
         }
         stream.wait(self.sleeps)?;
@@ -85,7 +92,8 @@ impl CudaQueue {
         Ok(())
     }
 
-    /// Runs kernels that fold a result into a counter whose bytes all start as `byte`, and waits.
+    /// Sets every byte of a new counter to `byte`, and calls `run` to launch kernels that reduce
+    /// into that counter. Then waits, and returns the counter's value.
     pub(super) fn reduce(
         &mut self,
         byte: u8,
@@ -95,11 +103,12 @@ impl CudaQueue {
         self.fill::<u64>(address, byte, 1)?;
         run(self, address)?;
         graph_core::MemoryOps::wait(self)?;
-        Ok(self.settled(result).bound())
+        Ok(self.exact_if_known(result).bound())
     }
 
-    /// [`reduce`](Self::reduce) for kernels that keep the lowest position that they find.
-    pub(super) fn lowest(
+    /// Calls [`reduce`](Self::reduce) for kernels that record the lowest position that passes some
+    /// test. Returns `None` if no position does.
+    pub(super) fn lowest_position(
         &mut self,
         run: impl FnOnce(&mut Self, Address) -> Result<()>,
     ) -> Result<Option<usize>> {

@@ -3,9 +3,10 @@
 use graph_core::{Buffer, Id, List, Result};
 
 use super::CudaQueue;
-use crate::abi::{Kernel, Words};
+use crate::abi::{AnyArray, Kernel};
 
-/// Rows from the host go up in parts of about this size, which bounds the page-locked memory.
+/// Rows of a host table are uploaded in parts of about this size, to limit the page-locked memory
+/// that an upload needs.
 const PART_BYTES: usize = 32 << 20;
 
 impl CudaQueue {
@@ -16,14 +17,14 @@ impl CudaQueue {
         rows: &Buffer<P>,
     ) -> Result<List<u8>> {
         let (gathered, out) = self.output(rows.len().saturating_mul(row_bytes))?;
-        let table = self.words(table).data;
-        // The widest unit, up to 8 bytes, to which every row is aligned.
+        let table = self.array(table).data;
+        // Rows are copied in the widest unit, up to 8 bytes, to which every row is aligned.
         let width = 1 << (table | row_bytes as u64 | 8).trailing_zeros();
-        let (out, table) = (Words { width, ..out }, Words { data: table, width });
-        let (units_per_row, len, rows) = (row_bytes / width, rows.len(), self.words(rows));
+        let (out, table) = (AnyArray { width, ..out }, AnyArray { data: table, width });
+        let (units_per_row, len, rows) = (row_bytes / width, rows.len(), self.array(rows));
         let units = len * units_per_row;
         if units_per_row == 1 {
-            // Rows of a single unit need no division.
+            // When a row is a single unit, the plain gather does the same without a division.
             self.launch(Kernel::gather, len, &[&out, &len, &table, &rows])?;
             return Ok(gathered);
         }
@@ -35,7 +36,8 @@ impl CudaQueue {
         Ok(gathered)
     }
 
-    /// The host gathers, since its table may be a memory map larger than any memory.
+    /// Gathers on the host and uploads only the chosen rows, because the table may be a
+    /// memory-mapped file that is larger than both host and device memory.
     pub(super) fn gather_from_host<P: Id>(
         &mut self,
         table: &[u8],
@@ -54,8 +56,8 @@ impl CudaQueue {
                     into.copy_from_slice(&table[row.bits() as usize * row_bytes..][..row_bytes]);
                 }
             };
-            let ((stream, device), bytes) = (self.stream(), part.len() * row_bytes);
-            stream.upload_with(device, to, bytes, gather)?;
+            let bytes = part.len() * row_bytes;
+            self.stream().upload_with(to, bytes, gather)?;
             self.synchronize()?;
             to += bytes as u64;
         }

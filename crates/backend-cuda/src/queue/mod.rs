@@ -1,4 +1,4 @@
-//! The primitives, as launches on one stream.
+//! `CudaQueue`, which runs the backend's primitives as kernel launches on one stream.
 
 mod counters;
 mod features;
@@ -11,29 +11,32 @@ use std::sync::Arc;
 
 use graph_core::{Buffer, Cores, Count, List, MemoryOps, Number, Result, View};
 
-use crate::abi::{self, Address, Argument, BLOCK, Kernel, MAX_TILES, Words};
-use crate::driver::{Current, Device, Memory, Stream};
+use crate::abi::{self, Address, AnyArray, Argument, BLOCK, Kernel, MAX_TILES};
+use crate::driver::{ContextGuard, Device, Memory, Stream};
 use counters::Counters;
 
-/// A multiprocessor holds at most this many blocks at once. Larger jobs loop over the grid.
+/// A multiprocessor runs at most this many blocks at once, so a larger grid would gain nothing.
+/// Kernels cover larger inputs with a grid-stride loop.
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 
-/// The work of one batch or operation.
+/// Queues the device work of one batch or one stand-alone operation.
 ///
-/// Every buffer that a launch names goes through [`words`](Self::words) or
-/// [`scratch`](Self::scratch), which hold it until [`Queue::wait`] has seen the stream finish. So
-/// the pool never hands out memory that some stream is still using, and streams need no events
-/// between them. [`Queue::resolve`] lets go of nothing, so a primitive may call it midway.
+/// Every buffer that is passed to a kernel goes through [`array`](Self::array) or
+/// [`scratch`](Self::scratch), which keep it alive until [`MemoryOps::wait`] has seen the stream
+/// finish. The pool therefore never hands out memory that a stream is still using, and streams need
+/// no events to synchronise with each other. [`MemoryOps::resolve`] also waits but releases no
+/// memory, so a primitive may call it between its launches.
 pub struct CudaQueue {
-    /// Present until the queue is dropped.
+    /// This is `None` only in `drop`, which returns the stream to the device.
     stream: Option<Stream>,
     counters: Counters,
-    /// Scratch memory, of which the first `lent` are in use by the current primitive.
+    /// Temporary device memory. The current primitive is using the first `scratch_in_use` entries.
     scratch: Vec<Arc<Memory>>,
-    lent: usize,
-    /// A loader's workers sleep while they wait, and leave the cores to the training loop.
+    scratch_in_use: usize,
+    /// Whether to sleep instead of spinning during a wait. A loader's workers do, which leaves the
+    /// cores to the training loop.
     sleeps: bool,
-    _current: Current,
+    _current: ContextGuard,
     device: Arc<Device>,
 }
 
@@ -44,17 +47,14 @@ impl CudaQueue {
             stream: Some(device.take_stream()?),
             counters: Counters::default(),
             scratch: Vec::new(),
-            lent: 0,
+            scratch_in_use: 0,
             sleeps: cores == Cores::One,
             device: Arc::clone(device),
         })
     }
 
-    fn stream(&mut self) -> (&mut Stream, &Device) {
-        (
-            self.stream.as_mut().expect("present until dropped"),
-            &self.device,
-        )
+    fn stream(&mut self) -> &mut Stream {
+        self.stream.as_mut().expect("present until dropped")
     }
 
     fn allocate<T>(&self, len: usize) -> Result<Arc<Memory>> {
@@ -63,90 +63,92 @@ impl CudaQueue {
         self.device.allocate(bytes).map(Arc::new)
     }
 
-    /// Room for `len` values of `T`, valid until the next [`Queue::wait`] or
-    /// [`reuse_scratch`](Self::reuse_scratch).
+    /// Returns the address of temporary memory for `len` values of `T`. It is valid until the next
+    /// [`MemoryOps::wait`] or [`reuse_scratch`](Self::reuse_scratch).
     fn scratch<T>(&mut self, len: usize) -> Result<Address> {
         let bytes = len.saturating_mul(size_of::<T>());
-        let spare = self.scratch.iter().enumerate().skip(self.lent);
+        let spare = self.scratch.iter().enumerate().skip(self.scratch_in_use);
         let fitting = spare.filter(|(_, memory)| memory.bytes() >= bytes);
         let best = fitting.min_by_key(|(_, memory)| memory.bytes());
         let at = best.map_or(self.scratch.len(), |(at, _)| at);
         if at == self.scratch.len() {
             self.scratch.push(self.allocate::<T>(len)?);
         }
-        self.scratch.swap(at, self.lent);
-        self.lent += 1;
-        Ok(self.scratch[self.lent - 1].address())
+        self.scratch.swap(at, self.scratch_in_use);
+        self.scratch_in_use += 1;
+        Ok(self.scratch[self.scratch_in_use - 1].address())
     }
 
-    /// Lets the next primitive have the scratch memory of the earlier ones, which its launches
-    /// follow in the stream. A batch's scratch memory thus does not grow with its relations.
+    /// Lets the next primitive reuse the scratch memory of earlier ones. That is safe because the
+    /// stream runs launches in order, and it keeps a batch's scratch memory from growing with the
+    /// number of relations.
     fn reuse_scratch(&mut self) {
-        self.lent = 0;
+        self.scratch_in_use = 0;
     }
 
     /// Sets every byte of `len` values of `T`.
     fn fill<T>(&mut self, address: Address, byte: u8, len: usize) -> Result<()> {
         match len {
             0 => Ok(()),
-            _ => self.stream().0.fill(address, byte, len * size_of::<T>()),
+            _ => self.stream().fill(address, byte, len * size_of::<T>()),
         }
     }
 
-    /// A copy of `values` in [scratch](Self::scratch) memory.
+    /// Uploads `values` to [scratch](Self::scratch) memory, and returns their address.
     fn upload<T: bytemuck::Pod>(&mut self, values: &[T]) -> Result<Address> {
         let address = self.scratch::<T>(values.len())?;
         if !values.is_empty() {
-            let (stream, device) = self.stream();
-            stream.upload(device, address, bytemuck::cast_slice(values))?;
+            self.stream()
+                .upload(address, bytemuck::cast_slice(values))?;
         }
         Ok(address)
     }
 
-    /// Placed elements as a kernel argument.
-    fn words<'a, T: Number>(&mut self, elements: impl Into<View<'a, T>>) -> Words {
+    /// Returns `elements`, which must be on the device, as a kernel argument. Their memory is kept
+    /// alive until the next wait.
+    fn array<'a, T: Number>(&mut self, elements: impl Into<View<'a, T>>) -> AnyArray {
         let View::Device {
             memory, address, ..
         } = elements.into()
         else {
-            panic!("a host buffer reached the CUDA backend without being placed");
+            panic!("a host buffer reached the CUDA backend without being uploaded by `place`");
         };
-        self.stream().0.hold(Arc::clone(memory));
-        Words {
+        self.stream().hold(Arc::clone(memory));
+        AnyArray {
             data: address,
             width: size_of::<T>(),
         }
     }
 
-    fn words_or_positions<T: Number>(&mut self, elements: Option<&Buffer<T>>) -> Words {
-        elements.map_or(Words::POSITIONS, |elements| self.words(elements))
+    fn array_or_positions<T: Number>(&mut self, elements: Option<&Buffer<T>>) -> AnyArray {
+        elements.map_or(AnyArray::POSITIONS, |elements| self.array(elements))
     }
 
-    fn numbers<T: Number>(&mut self, values: &Buffer<T>) -> abi::Numbers {
-        abi::Numbers {
-            words: self.words(values),
+    fn canonical_array<T: Number>(&mut self, values: &Buffer<T>) -> abi::CanonicalArray {
+        abi::CanonicalArray {
+            array: self.array(values),
             infinity: T::INFINITY_BITS,
         }
     }
 
-    /// A list of `len` elements for a kernel to fill.
-    fn output<T: Number>(&mut self, len: usize) -> Result<(List<T>, Words)> {
+    /// Allocates a list of `len` elements for a kernel to fill, and also returns it as an argument.
+    fn output<T: Number>(&mut self, len: usize) -> Result<(List<T>, AnyArray)> {
         let mut list = self.list(len)?;
         list.set_count(Count::Exact(len));
-        let words = self.words(list.view());
-        Ok((list, words))
+        let array = self.array(list.view());
+        Ok((list, array))
     }
 
-    /// Enough blocks for a thread per element, as far as the device can run them at once.
+    /// The number of blocks that gives `threads` threads, limited to what the device runs at once.
     fn blocks(&self, threads: usize) -> usize {
         let most = self.device.multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
         threads.div_ceil(BLOCK).clamp(1, most)
     }
 
-    /// Room for the prefix sums of up to `len` values, whose sums within a tile fit `T`.
-    fn prefix<T>(&mut self, len: usize) -> Result<abi::Prefix> {
+    /// Allocates a prefix sum over up to `len` values. The sums within one tile must fit `T`.
+    fn prefix<T>(&mut self, len: usize) -> Result<abi::PrefixSum> {
         let (within_tile, tiles) = (self.scratch::<T>(len)?, self.blocks(len).min(MAX_TILES));
-        Ok(self.stream().0.prefix(within_tile, tiles))
+        Ok(self.stream().prefix(within_tile, tiles))
     }
 
     /// Launches a kernel that loops over up to `threads` elements, unless there are none.
@@ -168,8 +170,7 @@ impl CudaQueue {
         blocks: usize,
         arguments: &[&dyn Argument],
     ) -> Result<()> {
-        let (stream, device) = self.stream();
-        stream.launch(device, kernel, blocks, arguments)
+        self.stream().launch(kernel, blocks, arguments)
     }
 }
 
@@ -180,7 +181,7 @@ impl Drop for CudaQueue {
         if stream.wait(self.sleeps).is_ok() {
             stream.take_downloads(&mut Vec::new());
             stream.release();
-            self.device.give_stream(stream);
+            self.device.return_stream(stream);
         }
     }
 }

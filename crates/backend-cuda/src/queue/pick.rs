@@ -1,10 +1,10 @@
-//! The launches of `kernels/pick.cuh`.
+//! Launches the kernels of `kernels/pick.cuh`, which sample neighbours.
 
 use graph_core::weights::Reals;
 use graph_core::{ALL, Count, Filter, Id, List, MemoryOps, Pick, Picks, Result, Rule, ensure};
 
 use super::CudaQueue;
-use crate::abi::{self, Address, FEW_PICKS, Kernel, WARP, Words};
+use crate::abi::{self, Address, AnyArray, FEW_PICKS, Kernel, WARP};
 
 impl CudaQueue {
     pub(super) fn pick_entries<I: Id>(
@@ -14,17 +14,20 @@ impl CudaQueue {
     ) -> Result<List<u64>> {
         self.reuse_scratch();
         let frontier = pick.frontier;
-        let rows = match (self.settled(frontier.start), self.settled(frontier.end)) {
+        let rows = match (
+            self.exact_if_known(frontier.start),
+            self.exact_if_known(frontier.end),
+        ) {
             (Count::Exact(start), end) => frontier.bound.min(end.bound() - start),
             (_, end) => frontier.bound.min(end.bound()),
         };
         let (items, before) = (
             rows.saturating_mul(pick.groups()),
-            self.settled(picks.count()),
+            self.exact_if_known(picks.count()),
         );
-        let request = self.request(pick, items, before)?;
+        let request = self.pick_argument(pick, items, before)?;
         if let Rule::Biased { tag_offsets, bias } = pick.rule {
-            let (tag_offsets, bias) = (self.words(tag_offsets).data, self.upload(bias)?);
+            let (tag_offsets, bias) = (self.array(tag_offsets).data, self.upload(bias)?);
             self.launch(Kernel::share_picks, rows, &[&request, &tag_offsets, &bias])?;
         }
 
@@ -41,17 +44,18 @@ impl CudaQueue {
             picks.reserve(self, after.bound())?;
         }
         picks.set_count(after);
-        let added = self.most_between(before, after);
+        let added = self.max_between(before, after);
 
         let out = abi::Picks {
-            owners: self.words(picks.owners.view()),
-            columns: self.words(picks.columns.view()),
-            edge_ids: self.words(picks.edge_ids.view()).data,
+            owners: self.array(picks.owners.view()),
+            columns: self.array(picks.columns.view()),
+            edge_ids: self.array(picks.edge_ids.view()).data,
             table_slots: self.draw_tables(pick, added)?,
         };
         let emit = if let Rule::Weighted(_) = pick.rule {
             if !pick.replace {
-                // Enough lanes that one round of attempts usually fills a group.
+                // A team gets as many lanes as the largest fanout, up to a warp, so that one round
+                // of attempts usually yields all of a group's picks.
                 let drawn = pick.fanouts.iter().filter(|&&fanout| fanout != ALL);
                 let team = drawn
                     .fold(1, |team, &fanout| fanout.clamp(team, WARP as u64))
@@ -82,7 +86,7 @@ impl CudaQueue {
     }
 
     /// `pick` as a kernel argument, with scratch memory for up to `items` groups.
-    fn request<I: Id>(
+    fn pick_argument<I: Id>(
         &mut self,
         pick: &Pick<'_, I>,
         items: usize,
@@ -93,18 +97,18 @@ impl CudaQueue {
         let weights = match pick.rule {
             Rule::Weighted(table) => abi::WeightTable {
                 weights: self.reals(&table.weights),
-                sums: self.words(&table.sums).data,
-                exponents: self.words(&table.exponents).data,
+                sums: self.array(&table.sums).data,
+                exponents: self.array(&table.exponents).data,
             },
             _ => abi::WeightTable::default(),
         };
         Ok(abi::Pick {
-            offsets: self.words(pick.offsets).data,
-            sparse_rows: self.words_or_positions(pick.sparse_rows).data,
+            offsets: self.array(pick.offsets).data,
+            sparse_rows: self.array_or_positions(pick.sparse_rows).data,
             filter: self.filter(pick.filter),
-            columns: self.words(pick.columns),
-            edge_ids: self.words_or_positions(pick.edge_ids),
-            rows: self.words(pick.frontier.ids),
+            columns: self.array(pick.columns),
+            edge_ids: self.array_or_positions(pick.edge_ids),
+            rows: self.array(pick.frontier.ids),
             start: self.count(pick.frontier.start),
             end: self.count(pick.frontier.end),
             groups: pick.groups(),
@@ -127,22 +131,23 @@ impl CudaQueue {
     fn filter<I: Id>(&mut self, given: Filter<'_, I>) -> abi::Filter {
         let mut filter = abi::Filter::default();
         if let Some(window) = given.window {
-            filter.times = self.words(window.times).data;
-            filter.seed_numbers = self.words(window.seed_numbers);
-            filter.limits = self.words(window.limits).data;
+            filter.times = self.array(window.times).data;
+            filter.seed_numbers = self.array(window.seed_numbers);
+            filter.limits = self.array(window.limits).data;
             filter.latest = window.latest.into();
         }
         if let Some(excluded) = given.excluded {
-            (filter.excluded, filter.num_excluded) = (self.words(excluded).data, excluded.len());
+            (filter.excluded, filter.num_excluded) = (self.array(excluded).data, excluded.len());
         }
         if let Some(parts) = given.excluded_by_seed {
-            filter.seed_numbers = self.words(parts.seed_numbers);
-            filter.excluded_bounds = self.words(parts.bounds).data;
+            filter.seed_numbers = self.array(parts.seed_numbers);
+            filter.excluded_bounds = self.array(parts.bounds).data;
         }
         filter
     }
 
-    /// Empty tables for up to `picks` picks, or null if no group can draw many distinct entries.
+    /// Allocates empty hash tables for the draws of up to `picks` picks. Returns null if none is
+    /// needed, because no group can draw more than `FEW_PICKS` distinct entries.
     fn draw_tables<I: Id>(&mut self, pick: &Pick<'_, I>, picks: usize) -> Result<Address> {
         let many = |&fanout: &u64| fanout > FEW_PICKS && fanout != ALL;
         if pick.replace || !pick.fanouts.iter().any(many) {
@@ -159,10 +164,10 @@ impl CudaQueue {
         Ok(slots)
     }
 
-    pub(super) fn reals(&mut self, weights: &Reals) -> Words {
+    pub(super) fn reals(&mut self, weights: &Reals) -> AnyArray {
         match weights {
-            Reals::F32(weights) => self.words(weights),
-            Reals::F64(weights) => self.words(weights),
+            Reals::F32(weights) => self.array(weights),
+            Reals::F64(weights) => self.array(weights),
         }
     }
 }

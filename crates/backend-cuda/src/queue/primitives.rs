@@ -1,5 +1,5 @@
-//! The backend contract. Primitives of one launch are written here, and the others in modules of
-//! their own.
+//! Implements the three traits of the backend contract. Primitives that need few launches are
+//! written here, and the longer ones have modules of their own.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use graph_core::{
 use super::CudaQueue;
 use super::id_map::Table;
 use super::sort::bits_below;
-use crate::abi::{self, Argument, Kernel, WARP, Words};
+use crate::abi::{self, AnyArray, Argument, Kernel, WARP};
 
 impl CudaQueue {
     /// Runs a kernel whose parameters are its output, the output's length and then `inputs`.
@@ -31,11 +31,12 @@ impl CudaQueue {
         Ok(list)
     }
 
-    /// Where each of `count` values would go among the first `len` of `sorted`.
-    fn search_words<T: Number>(
+    /// Finds where each of `count` values would be inserted among the first `len` elements of
+    /// `sorted`, as `searchsorted` does.
+    fn search_arrays<T: Number>(
         &mut self,
-        (sorted, len): (Words, usize),
-        (values, count): (Words, usize),
+        (sorted, len): (AnyArray, usize),
+        (values, count): (AnyArray, usize),
         side: Side,
     ) -> Result<Buffer<T>> {
         let past_equal = u64::from(side == Side::Right);
@@ -74,33 +75,30 @@ impl MemoryOps for CudaQueue {
     fn append<T: Number>(&mut self, list: &mut List<T>, elements: View<'_, T>) -> Result<()> {
         let len = list.count().bound();
         list.set_count(Count::Exact(len + elements.len()));
-        let to = self.words(list.view()).data + (len * size_of::<T>()) as u64;
+        let to = self.array(list.view()).data + (len * size_of::<T>()) as u64;
         match elements {
             _ if elements.is_empty() => Ok(()),
-            View::Host(elements) => {
-                let (stream, device) = self.stream();
-                stream.upload(device, to, bytemuck::cast_slice(elements))
-            }
+            View::Host(elements) => self.stream().upload(to, bytemuck::cast_slice(elements)),
             View::Device { len, .. } => {
-                let from = self.words(elements).data;
-                self.stream().0.copy(to, from, len * size_of::<T>())
+                let from = self.array(elements).data;
+                self.stream().copy(to, from, len * size_of::<T>())
             }
         }
     }
 
     fn wait(&mut self) -> Result<()> {
         self.synchronize()?;
-        self.stream().0.release();
+        self.stream().release();
         self.scratch.clear();
         self.reuse_scratch();
         Ok(())
     }
 
     fn resolve(&mut self, count: Count) -> Result<usize> {
-        if let Count::Pending { .. } = self.settled(count) {
+        if let Count::Pending { .. } = self.exact_if_known(count) {
             self.synchronize()?;
         }
-        Ok(self.settled(count).bound())
+        Ok(self.exact_if_known(count).bound())
     }
 }
 
@@ -115,7 +113,7 @@ impl SamplingOps for CudaQueue {
         let groups = offsets.len().saturating_sub(1);
         let (sums, sums_at) = self.output(weights.count())?;
         let (exponents, exponents_at) = self.output(groups)?;
-        let (offsets, reals) = (self.words(offsets).data, self.reals(&weights));
+        let (offsets, reals) = (self.array(offsets).data, self.reals(&weights));
         self.launch(
             Kernel::weigh,
             groups * WARP,
@@ -148,13 +146,13 @@ impl SamplingOps for CudaQueue {
         picks: &Picks<I>,
         start: Count,
     ) -> Result<List<u64>> {
-        let most = self.most_between(start, picks.count());
+        let most = self.max_between(start, picks.count());
         let ((mut keys, out), (count, count_at)) = (self.output(most)?, self.counter(most)?);
         keys.set_count(count);
-        let (majors, shift) = (self.words(majors), u64::from(shift));
+        let (majors, shift) = (self.array(majors), u64::from(shift));
         let (owners, columns) = (
-            self.words(picks.owners.view()),
-            self.words(picks.columns.view()),
+            self.array(picks.owners.view()),
+            self.array(picks.columns.view()),
         );
         let (start, end) = (self.count(start), self.count(picks.count()));
         self.launch(
@@ -175,8 +173,8 @@ impl SamplingOps for CudaQueue {
         to: &mut List<I>,
         at: Count,
     ) -> Result<()> {
-        let most = self.settled(from.count()).bound();
-        let (keys, to) = (self.words(from.view()).data, self.words(to.view()));
+        let most = self.exact_if_known(from.count()).bound();
+        let (keys, to) = (self.array(from.view()).data, self.array(to.view()));
         let (shift, mask) = (u64::from(bits.start), u64::MAX >> (64 - bits.len()));
         let (start, end, at) = (self.count(start), self.count(from.count()), self.count(at));
         self.launch(
@@ -189,24 +187,24 @@ impl SamplingOps for CudaQueue {
 
 impl ArrayOps for CudaQueue {
     fn find<T: Number>(&mut self, values: &Buffer<T>, test: Test<'_, T>) -> Result<Option<usize>> {
-        let (len, values) = (values.len(), self.numbers(values));
+        let (len, values) = (values.len(), self.canonical_array(values));
         let (kernel, details): (_, &[&dyn Argument]) = match test {
             Test::AtLeast(bound) => (Kernel::find_between, &[&{ bound }, &u64::MAX]),
             Test::Zero => (Kernel::find_between, &[&0u64, &0u64]),
-            Test::Descent => (Kernel::find_descent, &[&Words::POSITIONS]),
-            Test::DescentWithin(rows) => (Kernel::find_descent, &[&self.words(rows)]),
+            Test::Descent => (Kernel::find_descent, &[&AnyArray::POSITIONS]),
+            Test::DescentWithin(rows) => (Kernel::find_descent, &[&self.array(rows)]),
             Test::BadTagOffsets {
                 offsets,
                 tag_offsets,
                 tags,
             } => (
                 Kernel::find_bad_tag_offsets,
-                &[&self.words(offsets).data, &self.words(tag_offsets).data, &{
+                &[&self.array(offsets).data, &self.array(tag_offsets).data, &{
                     tags
                 }],
             ),
         };
-        self.lowest(|queue, first| {
+        self.lowest_position(|queue, first| {
             queue.launch(
                 kernel,
                 len,
@@ -216,7 +214,7 @@ impl ArrayOps for CudaQueue {
     }
 
     fn max_group_len(&mut self, offsets: &Buffer<u64>) -> Result<u64> {
-        let (steps, offsets) = (offsets.len().saturating_sub(1), self.words(offsets).data);
+        let (steps, offsets) = (offsets.len().saturating_sub(1), self.array(offsets).data);
         let max_group_len = self.reduce(0, |queue, result| {
             queue.launch(Kernel::max_group_len, steps, &[&offsets, &steps, &result])
         })?;
@@ -237,7 +235,7 @@ impl ArrayOps for CudaQueue {
     }
 
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {
-        let numbers = self.numbers(values);
+        let numbers = self.canonical_array(values);
         self.map(Kernel::convert, values.len(), &[&numbers])
     }
 
@@ -247,7 +245,7 @@ impl ArrayOps for CudaQueue {
         other: &Buffer<J>,
         how: Combine,
     ) -> Result<Buffer<u64>> {
-        let (len, one, other) = (one.len(), self.words(one), self.words(other));
+        let (len, one, other) = (one.len(), self.array(one), self.array(other));
         let combined = match how {
             Combine::Maximum => self.map(Kernel::maximum, len, &[&one, &other]),
             Combine::Stride(stride) => self.map(Kernel::combine, len, &[&one, &stride, &other]),
@@ -256,7 +254,7 @@ impl ArrayOps for CudaQueue {
     }
 
     fn nonzero<T: Number>(&mut self, values: &Buffer<T>) -> Result<Buffer<u64>> {
-        let (len, values) = (values.len(), self.numbers(values));
+        let (len, values) = (values.len(), self.canonical_array(values));
         let (nonzero, (total, total_at)) = (self.prefix::<u32>(len)?, self.counter(len)?);
         self.launch_blocks(
             Kernel::count_nonzero,
@@ -276,23 +274,23 @@ impl ArrayOps for CudaQueue {
         side: Side,
     ) -> Result<Buffer<u64>> {
         let (sorted, values) = (
-            (self.words(sorted), sorted.len()),
-            (self.words(values), values.len()),
+            (self.array(sorted), sorted.len()),
+            (self.array(values), values.len()),
         );
-        self.search_words(sorted, values, side)
+        self.search_arrays(sorted, values, side)
     }
 
     fn repeat<I: Id>(&mut self, offsets: &Buffer<u64>, len: usize) -> Result<Buffer<I>> {
         // A position's row is the number of rows that end at or before it.
         let ends = offsets.slice(offsets.len().min(1)..offsets.len())?;
-        let ends = (self.words(&ends), ends.len());
-        self.search_words(ends, (Words::POSITIONS, len), Side::Right)
+        let ends = (self.array(&ends), ends.len());
+        self.search_arrays(ends, (AnyArray::POSITIONS, len), Side::Right)
     }
 
     fn starts<K: Id>(&mut self, keys: &Buffer<K>, num_keys: usize) -> Result<Buffer<u64>> {
-        let keys = (self.words(keys), keys.len());
-        let every_key = (Words::POSITIONS, num_keys.saturating_add(1));
-        self.search_words(keys, every_key, Side::Left)
+        let keys = (self.array(keys), keys.len());
+        let every_key = (AnyArray::POSITIONS, num_keys.saturating_add(1));
+        self.search_arrays(keys, every_key, Side::Left)
     }
 
     fn tally<K: Id>(
@@ -301,7 +299,7 @@ impl ArrayOps for CudaQueue {
         num_keys: usize,
         tally: Tally,
     ) -> Result<Buffer<u64>> {
-        let (len, keys, (figures, out)) = (keys.len(), self.words(keys), self.output(num_keys)?);
+        let (len, keys, (tallies, out)) = (keys.len(), self.array(keys), self.output(num_keys)?);
         let keep_first = tally == Tally::First;
         self.fill::<u64>(out.data, if keep_first { 0xff } else { 0 }, num_keys)?;
         self.launch(
@@ -309,7 +307,7 @@ impl ArrayOps for CudaQueue {
             len,
             &[&keys, &len, &out.data, &u64::from(keep_first)],
         )?;
-        self.finish(figures)
+        self.finish(tallies)
     }
 
     fn group<K: Id, I: Id>(
@@ -320,9 +318,9 @@ impl ArrayOps for CudaQueue {
         edge_ids: Option<&Buffer<u64>>,
     ) -> Result<Grouped<I>> {
         let (sorted, order) = self.sort(keys, bits_below(num_keys))?;
-        let every_key = (Words::POSITIONS, num_keys.saturating_add(1));
+        let every_key = (AnyArray::POSITIONS, num_keys.saturating_add(1));
         Ok(Grouped {
-            offsets: self.search_words((sorted, keys.len()), every_key, Side::Left)?,
+            offsets: self.search_arrays((sorted, keys.len()), every_key, Side::Left)?,
             columns: self.gather(columns, &order)?,
             edge_ids: match edge_ids {
                 Some(edge_ids) => self.gather(edge_ids, &order)?,
@@ -336,7 +334,7 @@ impl ArrayOps for CudaQueue {
         offsets: &Buffer<u64>,
         keys: &Buffer<K>,
     ) -> Result<Buffer<u64>> {
-        // By key, and then stably by group.
+        // Sorting by key and then stably by group leaves each group sorted by key.
         let (_, by_key) = self.sort(keys, 8 * size_of::<K>() as u32)?;
         self.wait()?;
         let groups = self.repeat::<u64>(offsets, keys.len())?;
@@ -350,7 +348,7 @@ impl ArrayOps for CudaQueue {
         for piece in pieces.iter().filter(|piece| piece.len > 0) {
             let allowed = piece.allowed.clone().unwrap_or_default();
             table.push(abi::Piece {
-                values: self.words_or_positions(piece.values.as_ref()),
+                values: self.array_or_positions(piece.values.as_ref()),
                 start: len,
                 shift: piece.shift,
                 checked: piece.allowed.is_some().into(),
@@ -360,7 +358,7 @@ impl ArrayOps for CudaQueue {
             len = len.saturating_add(piece.len);
         }
         let ((joined, out), pieces) = (self.output(len)?, self.upload(&table)?);
-        let outside = self.lowest(|queue, first| {
+        let outside = self.lowest_position(|queue, first| {
             queue.launch(
                 Kernel::splice,
                 len,

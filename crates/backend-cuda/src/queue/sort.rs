@@ -1,9 +1,9 @@
-//! The launches of `kernels/sort.cuh`.
+//! Launches the kernels of `kernels/sort.cuh`, which make up a radix sort.
 
 use graph_core::{Buffer, Id, Result};
 
 use super::CudaQueue;
-use crate::abi::{BLOCK, Kernel, SortPass, Words};
+use crate::abi::{AnyArray, BLOCK, Kernel, SortPass};
 
 /// The number of bits that values below `bound` need.
 pub(super) fn bits_below(bound: usize) -> u32 {
@@ -11,12 +11,12 @@ pub(super) fn bits_below(bound: usize) -> u32 {
 }
 
 impl CudaQueue {
-    /// Sorts keys of `key_bits` bits stably. Returns them, and the position that each came from.
+    /// Sorts keys of `key_bits` bits stably. Returns the sorted keys and each one's old position.
     pub(super) fn sort<K: Id>(
         &mut self,
         keys: &Buffer<K>,
         key_bits: u32,
-    ) -> Result<(Words, Buffer<u64>)> {
+    ) -> Result<(AnyArray, Buffer<u64>)> {
         let count = keys.len();
         let tiles = self.blocks(count);
         let (tile, num_cells) = (count.div_ceil(tiles).next_multiple_of(BLOCK), tiles * BLOCK);
@@ -26,12 +26,12 @@ impl CudaQueue {
         );
         let passes = key_bits.div_ceil(BLOCK.ilog2()).max(1) as usize;
 
-        // Passes write to two sets of arrays in turn.
+        // A pass cannot sort in place, so the passes alternate between two sets of output arrays.
         let mut sets = Vec::new();
         for _ in 0..passes.min(2) {
             sets.push((self.output::<K>(count)?.1, self.output::<u64>(count)?));
         }
-        let (mut keys, mut positions) = (self.words(keys), Words::POSITIONS);
+        let (mut keys, mut positions) = (self.array(keys), AnyArray::POSITIONS);
         for number in 0..passes {
             let shift = number as u64 * u64::from(BLOCK.ilog2());
             let pass = SortPass {
