@@ -1,7 +1,7 @@
 //! The inputs as the operations take them, already on a backend.
 
 use anyhow::Result;
-use graph_core::{Cores, Queue};
+use graph_core::{Cores, MemoryOps};
 use graph_sampling::ops::{self, CooGraph, CooRelation, GraphBatch, SortedByTag};
 use graph_sampling::{Backend, Buffer, Coo, Csr, Element};
 

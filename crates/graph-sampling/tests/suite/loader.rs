@@ -1,7 +1,7 @@
 //! Which batches an epoch has.
 
 use graph_sampling::ErrorKind::{BadOption, OutOfRange};
-use graph_sampling::{Backend, Loader};
+use graph_sampling::{Backend, LinkSeeds, Loader, Negatives, NodeSeeds};
 use test_support::frequencies::assert_uniform;
 use test_support::graphs::{Edges, values_below};
 use test_support::{Serial, assert_error, from_bits, on_every_backend, scaled};
@@ -11,6 +11,7 @@ use crate::sample::{Sample, sorted};
 
 on_every_backend!(
     each_batch_is_what_sample_at_gives,
+    one_batch_needs_no_loader_and_may_be_empty,
     workers_and_prefetch_change_no_byte,
     a_short_last_batch_is_kept_or_dropped,
     each_epoch_shuffles_all_seeds_anew,
@@ -42,6 +43,22 @@ fn each_batch_is_what_sample_at_gives<B: Backend>(backend: &B) {
         for (number, sample) in (0..).zip(epoch(&loader.shuffle(true), 3)) {
             case.check(&sample, 3, number);
         }
+    }
+}
+
+fn one_batch_needs_no_loader_and_may_be_empty<B: Backend>(backend: &B) {
+    let sampler = Case::new(Edges::awkward(300, 2500, 2), &[3, 2]).sampler::<_, u32>(backend);
+    let links = |edges: &[u64]| LinkSeeds::edges(edges).negatives(Negatives::binary(2.0));
+    let loader = sampler.link_loader(links(&[9, 8, 7, 6])).unwrap();
+    let expected = loader.batch_size(2).batch(5, 1).unwrap();
+    let actual = sampler.sample_links(links(&[7, 6]), 5, 1).unwrap();
+    Sample::of(&actual).assert_equals(&Sample::of(&expected));
+
+    let no_nodes = sampler.sample_nodes(NodeSeeds::new([0; 0]), 0, 0).unwrap();
+    let no_links = sampler.sample_links(links(&[]), 0, 0).unwrap();
+    assert!(no_links.pairs().unwrap().src().is_empty());
+    for batch in [no_nodes, no_links] {
+        assert_eq!((batch.num_nodes(), batch.blocks().len()), (0, 2));
     }
 }
 

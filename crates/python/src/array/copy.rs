@@ -2,7 +2,7 @@
 //! copy after it has been checked.
 
 use graph_core::host::HostMemory;
-use graph_core::{MemoryOps, Cores, Number, Queue, View, error};
+use graph_core::{Cores, MemoryOps, Number, Queue, View, error};
 use graph_sampling::{Backend as _, Buffer, Location, Result};
 use half::{bf16, f16};
 

@@ -1,7 +1,7 @@
 //! The primitives that copy, convert and rearrange arrays.
 
 use graph_core::{
-    ArrayOps, Backend, Combine, Cores, ErrorKind, Id, MemoryOps, Number, Piece, Queue, Tally, View,
+    ArrayOps, Backend, Combine, Cores, ErrorKind, Id, MemoryOps, Number, Piece, Tally, View,
 };
 use half::{bf16, f16};
 use test_support::graphs::{offsets_of, values_below};

@@ -1,6 +1,6 @@
 //! `intern` and `lookup`, with dense and hashed tables.
 
-use graph_core::{Backend, Count, Id, IdMap, Queue, SamplingOps};
+use graph_core::{Backend, Count, Id, IdMap, SamplingOps};
 use test_support::graphs::values_below;
 use test_support::{on_every_backend, scaled};
 

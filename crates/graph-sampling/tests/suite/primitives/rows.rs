@@ -1,8 +1,6 @@
 //! The primitives behind disjoint batches, times and features.
 
-use graph_core::{
-    ArrayOps, Backend, Combine, Count, Id, MemoryOps, Picks, Queue, SamplingOps, View,
-};
+use graph_core::{ArrayOps, Backend, Combine, Count, Id, MemoryOps, Picks, SamplingOps, View};
 use test_support::graphs::{offsets_of, values_below};
 use test_support::{from_bits, on_every_backend, scaled};
 

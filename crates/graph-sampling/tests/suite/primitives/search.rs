@@ -1,6 +1,6 @@
 //! The primitives that look for something in an array.
 
-use graph_core::{ArrayOps, Backend, Id, Number, Queue, Side, Test};
+use graph_core::{ArrayOps, Backend, Id, Number, Side, Test};
 use half::{bf16, f16};
 use test_support::graphs::{offsets_of, values_below};
 use test_support::on_every_backend;
