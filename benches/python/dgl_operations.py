@@ -6,7 +6,7 @@ No features are copied.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,18 +17,23 @@ import torch
 from cores import thread_counts
 from dgl import heterograph_index
 from dgl_sampling import set_threads
-from timing import Request, report, time_calls
+from protocol import Budget, Setting, Timing, serve
+from timing import Request, time_calls
 from torch import Tensor
 
 Call = Callable[[], int]
 # A library, the function that is called, and the call.
 Counterpart = tuple[str, str, Call]
 
-REQUEST = Request.from_arguments()
-CONSTANTS = json.loads((Path(REQUEST.folder) / "constants.json").read_text())
+# `settings` sets these two for each job.
+REQUEST: Request
+CONSTANTS: dict[str, Any]
 DGL = f"DGL {dgl.__version__}"
 NO_FEATURES = {"copy_ndata": False, "copy_edata": False}
-load = REQUEST.load
+
+
+def load(name: str, dtype: str | None = None) -> Tensor:
+    return REQUEST.load(name, dtype)
 
 
 def unique(inverse: bool = True, counts: bool = False, dtype: str = "int32") -> Counterpart:
@@ -199,15 +204,19 @@ JOBS: dict[str, Callable[[], Counterpart]] = {
 }
 
 
-def main() -> None:
-    for job in REQUEST.jobs:
-        peer, function, call = JOBS[job]()
-        for threads in thread_counts(REQUEST.cores):
-            set_threads(threads)
-            report(
-                job, peer, f"`{function}`, threads: {threads}", time_calls(call, REQUEST.seconds)
-            )
+def settings(fields: dict[str, Any]) -> Iterator[Setting]:
+    global REQUEST, CONSTANTS
+    REQUEST = Request(**fields)
+    CONSTANTS = json.loads((Path(REQUEST.folder) / "constants.json").read_text())
+    peer, function, call = JOBS[REQUEST.job]()
+
+    def time_with(threads: int, budget: Budget) -> Timing:
+        set_threads(threads)
+        return time_calls(call, budget.seconds)
+
+    for threads in thread_counts(REQUEST.cores):
+        yield Setting(peer, f"`{function}`, threads: {threads}", partial(time_with, threads))
 
 
 if __name__ == "__main__":
-    main()
+    serve(settings)

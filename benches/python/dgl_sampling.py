@@ -1,14 +1,15 @@
 """Times DGL and GraphBolt on blocks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import derived
 import dgl
 import numpy as np
 import torch
-from cores import time_sampler
+from cores import sampler_settings
 from dgl import graphbolt
+from protocol import Setting, serve
 from timing import Request, Sampler
 from torch import Tensor
 
@@ -156,13 +157,14 @@ def variants(job: str) -> list[tuple[str, str, str, Callable[[Request, str, str]
     ]
 
 
-def main(request: Request) -> None:
-    for job in request.jobs:
-        for library, variant, narrowest, make in variants(job):
-            id_type = "int64" if request.wide_ids else narrowest
-            peer, sample = f"{library} {dgl.__version__}", make(request, id_type, job)
-            time_sampler(request, job, peer, f"{variant}, {id_type}", sample, set_threads, id_type)
+def settings(request: Request) -> Iterator[Setting]:
+    for library, variant, narrowest, make in variants(request.job):
+        id_type = "int64" if request.wide_ids else narrowest
+        peer, name = f"{library} {dgl.__version__}", f"{variant}, {id_type}"
+        yield from sampler_settings(
+            request, peer, name, make(request, id_type, request.job), set_threads, id_type
+        )
 
 
 if __name__ == "__main__":
-    main(Request.from_arguments())
+    serve(lambda fields: settings(Request(**fields)))

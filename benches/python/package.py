@@ -6,7 +6,8 @@ A job is `blocks`, `features` or `epoch`, followed by `/ours` or `/pyg`.
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import graph_sampling
@@ -15,7 +16,8 @@ import numpy as np
 import torch
 import torch_geometric
 from cores import thread_counts
-from timing import Request, Timing, report
+from protocol import Budget, Setting, Timing, serve
+from timing import Request
 from torch_geometric.data import Data
 
 TRAINING_BATCHES, HIDDEN, CLASSES = 8, 64, 47
@@ -33,17 +35,17 @@ def reference(request: Request) -> Data:
     return Data(x=torch.from_numpy(x), edge_index=torch.from_numpy(edge_index))
 
 
-def time_epochs(epoch: Callable[[int], Iterable[int]], seconds: float) -> Timing:
-    """As `epochs` in `src/timing.rs`. `epoch` gives each batch's number of edges."""
+def time_epochs(epoch: Callable[[int], Iterable[int]], budget: Budget) -> Timing:
+    """Times as `epochs` in `src/timing.rs` does. `epoch` yields each batch's number of edges."""
     sum(epoch(0))
     began, numbers = time.perf_counter(), itertools.count(1)
     edges: list[int] = []
-    while not edges or time.perf_counter() - began < seconds:
+    while not edges or time.perf_counter() - began < budget.seconds:
         edges += epoch(next(numbers))
     return Timing((time.perf_counter() - began) / len(edges), sum(edges) / len(edges))
 
 
-def blocks(request: Request) -> Timing:
+def block_epochs(request: Request) -> Callable[[int], Iterable[int]]:
     offsets = request.load("indptr")
     csr = graph_sampling.Csr(
         (len(offsets) - 1,) * 2, offsets, request.load("indices"), id_dtype="int32"
@@ -55,19 +57,15 @@ def blocks(request: Request) -> Timing:
         arrays = [(hop.src, hop.dst, hop.edge_ids, hop.src_nodes) for hop in batch.blocks]
         return sum(len(src) for src, *_ in arrays)
 
-    return time_epochs(lambda epoch: map(edges, loader.epoch(epoch)), request.seconds)
+    return lambda epoch: map(edges, loader.epoch(epoch))
 
 
 def count_edges(loader: Iterable[Data]) -> Iterable[int]:
     return map(lambda batch: batch.edge_index.shape[1], loader)
 
 
-def whole_epochs(request: Request, loader: Iterable[Data]) -> Timing:
-    return time_epochs(lambda _: count_edges(loader), request.seconds)
-
-
 def steady_batches(loader: Any) -> Timing:
-    """Without the start of the workers, and for less than an epoch, which would take minutes."""
+    """Times a few batches once the workers have started. A whole epoch would take minutes."""
     workers, batches = max(loader.num_workers, 1), count_edges(loader)
     sum(itertools.islice(batches, 2 * workers))
     began = time.perf_counter()
@@ -100,9 +98,12 @@ def training_epoch(request: Request, loader: Any) -> Timing:
     return Timing((time.perf_counter() - began) / len(edges), sum(edges) / len(edges))
 
 
-def time_job(request: Request, name: str, whose: str) -> None:
+def settings(request: Request) -> Iterator[Setting]:
+    torch.set_num_threads(request.cores)
+    name, whose = request.job.split("/")
     if name == "blocks":
-        return report(name, OURS, "Loader", blocks(request))
+        yield Setting(OURS, "Loader", partial(time_epochs, block_epochs(request)))
+        return
     seeds, trains = request.load("seeds", "int64"), name == "epoch"
     if trains:
         seeds = seeds[: TRAINING_BATCHES * request.batch_size]
@@ -112,22 +113,23 @@ def time_job(request: Request, name: str, whose: str) -> None:
         seeds = seeds.repeat(math.ceil(needed / len(seeds)))
     arguments = reference(request), request.fanouts, seeds
     options: dict[str, Any] = {"batch_size": request.batch_size, "is_sorted": True}
+
+    def time_loader(loader: Any, budget: Budget) -> Timing:
+        if trains:
+            return training_epoch(request, loader)
+        if whose == "ours":
+            return time_epochs(lambda _: count_edges(loader), budget)
+        return steady_batches(loader)
+
     if whose == "ours":
         ours = graph_sampling.pyg.NeighborLoader(*arguments, **options)
-        timing = training_epoch(request, ours) if trains else whole_epochs(request, ours)
-        return report(name, OURS, "NeighborLoader", timing)
+        yield Setting(OURS, "NeighborLoader", partial(time_loader, ours))
+        return
     # More workers than cores can hide the cost of sending batches, unless a model needs the cores.
     for workers in [0, *thread_counts(request.cores), *([] if trains else [2 * request.cores])]:
         theirs = torch_geometric.loader.NeighborLoader(*arguments, num_workers=workers, **options)
-        timing = training_epoch(request, theirs) if trains else steady_batches(theirs)
-        report(name, PYG, f"num_workers: {workers}", timing)
-
-
-def main(request: Request) -> None:
-    torch.set_num_threads(request.cores)
-    for job in request.jobs:
-        time_job(request, *job.split("/"))
+        yield Setting(PYG, f"num_workers: {workers}", partial(time_loader, theirs))
 
 
 if __name__ == "__main__":
-    main(Request.from_arguments())
+    serve(lambda fields: settings(Request(**fields)))

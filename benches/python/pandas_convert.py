@@ -1,19 +1,19 @@
-"""Turns a text edge list into saved compressed rows with pandas and SciPy.
+"""Turns a text edge list into saved CSR arrays with pandas and SciPy.
 
-It takes the request of `timing.py`, but stands alone, because it needs no PyTorch.
+It does not import `timing.py`, because its environment has no PyTorch.
 """
 
-import json
-import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import scipy
 import scipy.sparse
+from protocol import Budget, Setting, Timing, serve
 
 
 def convert(text: Path, out: Path) -> int:
@@ -28,18 +28,19 @@ def convert(text: Path, out: Path) -> int:
     return len(src)
 
 
-def main() -> None:
-    request = json.loads(sys.argv[1])
+def settings(request: dict[str, Any]) -> list[Setting]:
     folder = Path(request["folder"])
     pa.set_cpu_count(request["cores"])
-    peer = f"pandas {pd.__version__}, pyarrow {pa.__version__}, SciPy {scipy.__version__}"
-    for job in request["jobs"]:
+
+    def time_once(_: Budget) -> Timing:
         with tempfile.TemporaryDirectory(dir=folder) as out:
             began = time.perf_counter()
-            items = convert(folder / job, Path(out))
-            timing = {"seconds": time.perf_counter() - began, "items": items}
-        print(json.dumps({"job": job, "peer": peer, "setting": "all cores", **timing}))
+            items = convert(folder / request["job"], Path(out))
+            return Timing(time.perf_counter() - began, items)
+
+    peer = f"pandas {pd.__version__}, pyarrow {pa.__version__}, SciPy {scipy.__version__}"
+    return [Setting(peer, "all cores", time_once)]
 
 
 if __name__ == "__main__":
-    main()
+    serve(settings)

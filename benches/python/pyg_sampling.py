@@ -1,13 +1,14 @@
 """Times pyg-lib on subgraphs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import derived
 import numpy as np
 import pyg_lib
 import torch
-from cores import time_sampler
+from cores import sampler_settings
+from protocol import Setting, serve
 from pyg_lib.sampler import hetero_neighbor_sample, neighbor_sample
 from timing import Request, Sampler
 from torch import Tensor
@@ -76,13 +77,13 @@ JOBS: dict[str, Callable[[Request, str], Sampler]] = {
 }
 
 
-def main(request: Request) -> None:
-    peer = f"pyg-lib {pyg_lib.__version__}"
-    for job in request.jobs:
-        for id_type in ("int64",) if request.wide_ids else ("int32", "int64"):
-            sample = JOBS[job](request, id_type)
-            time_sampler(request, job, peer, id_type, sample, torch.set_num_threads, id_type)
+def settings(request: Request) -> Iterator[Setting]:
+    peer, make = f"pyg-lib {pyg_lib.__version__}", JOBS[request.job]
+    for id_type in ("int64",) if request.wide_ids else ("int32", "int64"):
+        yield from sampler_settings(
+            request, peer, id_type, make(request, id_type), torch.set_num_threads, id_type
+        )
 
 
 if __name__ == "__main__":
-    main(Request.from_arguments())
+    serve(lambda fields: settings(Request(**fields)))

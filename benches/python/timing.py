@@ -1,20 +1,17 @@
-"""What the peers' scripts share: the request, the two ways of timing, and the output.
+"""What the scripts that use PyTorch share: the request, and the two ways of timing.
 
-The `benches` binary passes one JSON request as the only argument, and reads one JSON line for
-each measurement. `src/timing.rs` times graph-sampling in the same ways.
+`src/timing.rs` times graph-sampling in the same ways.
 """
 
-import json
 import math
-import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
+from protocol import Timing
 
 # Samples from a batch of seeds and returns the number of edges.
 Sampler = Callable[[torch.Tensor], int]
@@ -22,38 +19,26 @@ Sampler = Callable[[torch.Tensor], int]
 
 @dataclass(frozen=True)
 class Request:
+    job: str
     folder: str
-    jobs: list[str]
-    seconds: float
     cores: int
     batch_size: int
     fanouts: list[int]
     relation_fanouts: list[int]
     feature_width: int
-    # Whether batches are sampled one at a time, and whether ids must have 64 bits.
-    alone: bool = False
-    wide_ids: bool = False
-
-    @classmethod
-    def from_arguments(cls) -> "Request":
-        return cls(**json.loads(sys.argv[1]))
+    one_batch_at_a_time: bool
+    # Whether ids must have 64 bits.
+    wide_ids: bool
 
     def load(self, name: str, dtype: str | None = None) -> torch.Tensor:
-        """Converts in NumPy, which puts large arrays on huge pages, as ours are."""
+        """Reads an array. NumPy converts it, because NumPy uses huge pages, as we do."""
         array = np.load(Path(self.folder) / f"{name}.npy")
         return torch.from_numpy(array.astype(dtype or array.dtype, copy=False))
 
     def edge_ids(self, dtype: str) -> torch.Tensor | None:
-        """The id of each entry, unless that is its position."""
+        """The edge id of each entry, or None if the ids are the entries' positions."""
         exists = (Path(self.folder) / "edge_ids.npy").exists()
         return self.load("edge_ids", dtype) if exists else None
-
-
-class Timing(NamedTuple):
-    """What one batch or one call takes, and the edges or elements that it gives."""
-
-    seconds: float
-    items: float
 
 
 def time_batches(
@@ -62,11 +47,12 @@ def time_batches(
     seconds: float,
     wait: Callable[[], object] = lambda: None,
     at_least: int = 4,
-    hopeless: float = math.inf,
+    too_slow: float = math.inf,
 ) -> Timing:
-    """The mean batch, once warm. `wait` is called before the clock starts and before it stops.
+    """The mean time of a warm batch. `wait` is called before the clock starts and stops.
 
-    It ends after a third of `seconds` if `at_least` batches or more took over `hopeless` each.
+    It times `at_least` batches or more, for `seconds`. If the mean batch takes longer than
+    `too_slow`, it stops after a third of `seconds`.
     """
     began = time.perf_counter()
     sample(batches[-1])
@@ -74,9 +60,9 @@ def time_batches(
         sample(batches[0])
     wait()
     began, done, edges = time.perf_counter(), 0, 0
-    # Small batches are uneven, so their mean needs many.
+    # Even a slow setting gets a third of the time, because small batches vary widely in size.
     while done < at_least or time.perf_counter() - began < min(
-        seconds, max(seconds / 3, done * hopeless)
+        seconds, max(seconds / 3, done * too_slow)
     ):
         edges += sample(batches[done % len(batches)])
         done += 1
@@ -94,8 +80,3 @@ def time_calls(call: Callable[[], int], seconds: float) -> Timing:
         items = call()
         timings.append(Timing(time.perf_counter() - started, items))
     return sorted(timings)[len(timings) // 2]
-
-
-def report(job: str, peer: str, setting: str, timing: Timing) -> None:
-    line = {"job": job, "peer": peer, "setting": setting, **timing._asdict()}
-    print(json.dumps(line), flush=True)

@@ -2,12 +2,14 @@
 operations. A row costs its fanout, not its degree, and nodes are numbered by first occurrence.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import torch
-from timing import Request, Timing, report, time_batches
+from protocol import Budget, Setting, Timing, serve
+from timing import Request, time_batches
 from torch import Tensor
 
 UNSEEN = torch.iinfo(torch.int32).max
@@ -111,29 +113,28 @@ class Baseline:
         return sum(len(hop.src) for hop in self.sample(seeds)[1])
 
 
-def main(request: Request, device: str, wait: Callable[[], object]) -> None:
+def settings(request: Request, device: str, wait: Callable[[], object]) -> Iterator[Setting]:
     # PyTorch scatters only by 64-bit indices, so ids are widened once, here.
     offsets, columns, seeds = (
         request.load(name).to(device).long() for name in ("indptr", "indices", "seeds")
     )
     batches = seeds.split(request.batch_size)
-    for job in request.jobs:
-        subgraph = {"blocks": False, "subgraph": True}[job]
-        timings: dict[str, Timing] = {}
-        for setting, renumbering in {"dense table": dense, "sorting": by_sorting}.items():
-            baseline = Baseline(
-                offsets, offsets.diff(), columns, request.fanouts, subgraph, renumbering
-            )
-            baseline.check(batches[0])
-            # The first pass fills PyTorch's memory pool.
-            for _ in range(2):
-                timings[setting] = time_batches(
-                    baseline.count_edges, batches, request.seconds, wait
-                )
-        best = min(timings, key=lambda setting: timings[setting].seconds)
-        report(job, f"PyTorch {torch.__version__}", best, timings[best])
+    subgraph = {"blocks": False, "subgraph": True}[request.job]
+
+    def time_baseline(baseline: Baseline, budget: Budget) -> Timing:
+        return time_batches(baseline.count_edges, batches, budget.seconds, wait)
+
+    for name, renumbering in {"dense table": dense, "sorting": by_sorting}.items():
+        baseline = Baseline(
+            offsets, offsets.diff(), columns, request.fanouts, subgraph, renumbering
+        )
+        baseline.check(batches[0])
+        # An untimed epoch fills PyTorch's memory pool.
+        for batch in batches:
+            baseline.count_edges(batch)
+        yield Setting(f"PyTorch {torch.__version__}", name, partial(time_baseline, baseline))
 
 
 if __name__ == "__main__":
     with torch.inference_mode():
-        main(Request.from_arguments(), "cuda", torch.cuda.synchronize)
+        serve(lambda fields: settings(Request(**fields), "cuda", torch.cuda.synchronize))

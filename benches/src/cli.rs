@@ -6,8 +6,8 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use crate::peers;
 use crate::run::Run;
+use crate::system;
 use crate::timing::Timing;
 use crate::workload::{FANOUTS, Workload};
 
@@ -44,7 +44,7 @@ pub fn command(run: &Run, binary: &Path, workload: Workload, epochs: u64) -> Com
 
 /// The time that the command reports, which includes its cold first batches.
 pub fn time(run: &Run, binary: &Path, workload: Workload) -> Result<Timing> {
-    let output = peers::output(&mut command(run, binary, workload, TIMED_EPOCHS))?;
+    let output = system::output(&mut command(run, binary, workload, TIMED_EPOCHS))?;
     let summary: Summary = serde_json::from_slice(&output).context("cannot read the CLI's JSON")?;
     Ok(Timing::mean(
         summary.batches,

@@ -10,8 +10,6 @@ use graph_core::host::HostMemory;
 use graph_sampling::{Backend, Buffer, Csr, Graph};
 use npyz::{AutoSerialize, NpyHeader, WriteOptions, WriterBuilder};
 
-use crate::generate::{self, Size};
-
 /// A graph whose rows are destinations, on huge pages, and the nodes to sample from.
 pub struct Dataset {
     /// Where each node's in-edges start, and then their total.
@@ -63,15 +61,6 @@ impl Dataset {
     }
 }
 
-/// Generates a graph of `size`, with weights, into `folder`, unless an earlier run has.
-pub fn ensure_generated(folder: &Path, size: Size) -> Result<()> {
-    ensure(folder, |aside| {
-        let dataset = generate::dataset(size)?;
-        dataset.write(aside)?;
-        write(aside, "weights", &generate::weights(dataset.columns.len())?)
-    })
-}
-
 /// Has `fill` write `folder`, unless an earlier run has.
 pub fn ensure(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     if folder.exists() {
@@ -79,9 +68,9 @@ pub fn ensure(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<(
     }
     eprintln!("Generating {}", folder.display());
     // An interrupted run must not leave half a graph under the final name.
-    let aside = folder.with_extension("partial");
-    fill(&aside)?;
-    Ok(fs::rename(aside, folder)?)
+    let partial = folder.with_extension("partial");
+    fill(&partial)?;
+    Ok(fs::rename(partial, folder)?)
 }
 
 /// A copy of `values`, in the kind of memory that [`read`] gives.

@@ -6,8 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use graph_sampling::{Backend, Batch, Buffer, Element, Loader, Pairs, SampledEdges, SampledNodes};
 
 use crate::run::Run;
+use crate::sampling;
 use crate::variants::{FEATURES, Inputs, Loaders, Variant};
-use crate::workload::{self, Workload};
+use crate::workload::Workload;
 
 /// More than a backend's default, to crowd the device.
 const MANY_WORKERS: usize = 12;
@@ -18,8 +19,8 @@ const VARIANT_BATCHES: usize = 8;
 pub fn check(run: &Run, expected: &impl Backend, actual: &impl Backend, epochs: u64) -> Result<()> {
     let graphs = (run.dataset.graph(expected)?, run.dataset.graph(actual)?);
     for workload in Workload::ALL {
-        let expected = workload::loader(run, &workload.sampler(run, &graphs.0)?);
-        let actual = workload::loader(run, &workload.sampler(run, &graphs.1)?);
+        let expected = sampling::loader(run, &sampling::sampler(run, workload, &graphs.0)?);
+        let actual = sampling::loader(run, &sampling::sampler(run, workload, &graphs.1)?);
         same_epochs(workload.name(), expected, actual, epochs)?;
     }
     let inputs = Inputs::new(run)?;

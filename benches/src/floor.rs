@@ -8,9 +8,10 @@ use anyhow::Result;
 use graph_sampling::{Batch, Cpu};
 
 use crate::run::Run;
+use crate::sampling;
 use crate::system::prefetch;
 use crate::timing::Timing;
-use crate::workload::{self, Workload};
+use crate::workload::Workload;
 
 const ROWS_AHEAD: usize = 64;
 const PICKS_AHEAD: usize = 96;
@@ -60,8 +61,8 @@ impl Trace {
 
 /// The reads of one epoch.
 pub fn traces(run: &Run, cpu: &Cpu) -> Result<Vec<Trace>> {
-    let sampler = Workload::Blocks.sampler(run, &run.dataset.graph(cpu)?)?;
-    workload::loader(run, &sampler)
+    let sampler = sampling::sampler(run, Workload::Blocks, &run.dataset.graph(cpu)?)?;
+    sampling::loader(run, &sampler)
         .epoch(0)
         .map(|batch| Trace::of(&batch?))
         .collect()

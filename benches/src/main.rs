@@ -22,9 +22,10 @@ fn main() -> Result<()> {
         (None, Device::Cpu) => report(options, None, |run| {
             let cpu = Cpu::new();
             tables::cpu::print(run, &cpu)?;
+            tables::against::print(run)?;
             tables::shapes::print(run, &cpu)?;
             if let Some(file) = &run.options.chart {
-                std::fs::write(file, run.chart.svg(cpu.threads())?)?;
+                std::fs::write(file, run.chart.svg(cpu.threads(), &cpu_name())?)?;
             }
             tables::variants::print_cpu(run, &cpu)?;
             tables::python::print(run, &cpu)?;
@@ -50,9 +51,9 @@ fn main() -> Result<()> {
 fn report(options: Options, gpu: Option<&str>, tables: impl Fn(&Run) -> Result<()>) -> Result<()> {
     let run = Run::new(options)?;
     let (cpu, threads) = (cpu_name(), Cpu::new().threads());
-    let gpu = gpu.map(|name| format!("{name}; ")).unwrap_or_default();
+    let gpu = gpu.map(|name| format!("GPU: {name}. ")).unwrap_or_default();
     println!(
-        "{gpu}{threads} threads of {cpu}; graph-sampling {}.",
+        "{gpu}Processor: {cpu}, with {threads} threads. This is graph-sampling {}.",
         env!("CARGO_PKG_VERSION")
     );
     println!(
@@ -61,6 +62,10 @@ fn report(options: Options, gpu: Option<&str>, tables: impl Fn(&Run) -> Result<(
         run.dataset.columns.len(),
         run.batches_per_epoch(),
         run.batch_size()
+    );
+    println!(
+        "A figure such as `2.00 [1.90 to 2.20]` is the median and the range of {} alternating rounds.",
+        run.options.rounds
     );
     if run.options.quick || cfg!(debug_assertions) {
         println!("This is a quick run or a debug build: its figures and verdicts mean nothing.");
@@ -74,14 +79,19 @@ fn report(options: Options, gpu: Option<&str>, tables: impl Fn(&Run) -> Result<(
     Ok(())
 }
 
+/// The processor's name. A virtual machine's is often vague, so the family and model follow it.
 fn cpu_name() -> String {
     let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let model = info
-        .lines()
-        .find_map(|line| line.strip_prefix("model name")?.split_once(": "));
-    model
-        .map_or(std::env::consts::ARCH, |(_, name)| name)
-        .to_owned()
+    let field = |name: &str| {
+        let mut fields = info.lines().filter_map(|line| line.split_once(": "));
+        fields.find_map(|(key, value)| (key.trim() == name).then_some(value))
+    };
+    match ["model name", "cpu family", "model"].map(field) {
+        [Some(name), Some(family), Some(model)] => {
+            format!("{name} (family {family}, model {model})")
+        }
+        [name, ..] => name.unwrap_or(std::env::consts::ARCH).to_owned(),
+    }
 }
 
 #[cfg(feature = "cuda")]

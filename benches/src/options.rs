@@ -58,6 +58,14 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub cli: Option<PathBuf>,
 
+    /// Compare the binary of `--cli` with this other build of it, in the rows `against/...`
+    #[arg(long, requires = "cli", value_name = "FILE")]
+    pub against_cli: Option<PathBuf>,
+
+    /// How many alternating rounds each comparison has
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(3..), value_name = "N")]
+    pub rounds: u16,
+
     /// Also time DGL, GraphBolt and torch.unique with this interpreter
     #[arg(long, value_name = "FILE")]
     pub dgl_python: Option<PathBuf>,

@@ -1,25 +1,30 @@
-//! Runs the scripts in `python/`, which time other libraries.
+//! Runs the scripts in `python/`, which time other libraries. We call those libraries peers.
+//!
+//! `python/protocol.py` describes the messages.
 
+use std::fmt::Display;
 use std::fs;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use graph_sampling::Layout;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::json;
 
+use crate::report::{Figure, Table, figure};
+use crate::rounds::{self, Contestant, Rounds};
 use crate::run::Run;
-use crate::timing::Timing;
-use crate::variants::{FEATURE_WIDTH, RELATION_FANOUTS};
-use crate::workload::FANOUTS;
+use crate::timing::{LOADER_SECONDS, Length, Timing};
+use crate::workload::{FANOUTS, FEATURE_WIDTH, RELATION_FANOUTS};
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../python/", $name)))),*] };
 }
 
-/// Embedded, so that the binary works alone on another machine.
+/// The scripts are embedded, so that the binary works on a machine without the repository.
 const SCRIPTS: &[(&str, &str)] = embed![
     "cores.py",
     "derived.py",
@@ -27,148 +32,294 @@ const SCRIPTS: &[(&str, &str)] = embed![
     "dgl_sampling.py",
     "package.py",
     "pandas_convert.py",
+    "protocol.py",
     "pyg_sampling.py",
     "timing.py",
     "torch_baseline.py"
 ];
 
-/// One peer's time for one job at one setting.
-#[derive(Deserialize)]
-pub struct Measurement {
-    /// The workload or operation.
-    pub job: String,
-    /// The library and its version.
-    pub peer: String,
-    /// How it was called and how it used the cores.
-    pub setting: String,
-    /// The result.
-    #[serde(flatten)]
-    pub timing: Timing,
+/// What a script is asked to time.
+pub struct Job<'a> {
+    /// The row of the report that the job is for.
+    pub row: &'a str,
+    /// The script's name for the workload or operation.
+    pub name: &'a str,
+    /// The folder with the input arrays.
+    pub folder: &'a Path,
+    /// How long the search times each setting. A round takes a third of this.
+    pub seconds: f64,
+    /// Whether to search for the fastest setting. A job with only one setting needs no search.
+    pub search: bool,
+    /// Only peers whose names start with this can win the search.
+    pub peer: &'a str,
+    /// The fraction by which the size of the peer's result may differ from ours.
+    pub tolerance: f64,
+    /// The number of seeds in a batch.
+    pub batch_size: usize,
+    /// Whether the peer must sample one batch at a time, and so in one process.
+    pub one_batch_at_a_time: bool,
+    /// Whether the peer must use 64-bit ids.
+    pub wide_ids: bool,
 }
 
-impl Measurement {
-    /// Fails unless the peer's result has the size of ours, give or take the share `tolerance`.
-    pub fn ensure_agrees(&self, ours: Timing, tolerance: f64) -> Result<()> {
-        let Self {
-            job,
-            peer,
-            setting,
-            timing,
-        } = self;
+impl<'a> Job<'a> {
+    /// A job on the run's graph, with the batch size and the timing of the reference workload.
+    pub fn new(run: &'a Run, row: &'a str, name: &'a str) -> Self {
+        Self {
+            row,
+            name,
+            folder: &run.folder,
+            seconds: LOADER_SECONDS,
+            search: true,
+            peer: "",
+            tolerance: run.edge_tolerance(),
+            batch_size: run.batch_size(),
+            one_batch_at_a_time: false,
+            wide_ids: false,
+        }
+    }
+
+    /// Fails unless the result of `who` has the size of ours, within the job's tolerance.
+    pub fn ensure_same_work(&self, who: &str, theirs: Timing, ours: Timing) -> Result<()> {
         ensure!(
-            (timing.items - ours.items).abs() <= tolerance * ours.items,
-            "{job}: {peer} ({setting}) gives {:.0} items and we give {:.0}, so the work differs",
-            timing.items,
+            (theirs.items - ours.items).abs() <= self.tolerance * ours.items,
+            "{}: {who} returns {:.0} items and we return {:.0}, so the two do different work",
+            self.row,
+            theirs.items,
             ours.items
         );
         Ok(())
     }
 }
 
-/// The quickest of `measurements`.
-pub fn fastest<'a>(
-    measurements: impl IntoIterator<Item = &'a Measurement>,
-) -> Option<&'a Measurement> {
-    measurements
-        .into_iter()
-        .min_by(|a, b| a.timing.seconds.total_cmp(&b.timing.seconds))
+/// One setting's time in the search for the fastest.
+#[derive(Deserialize)]
+struct Trial {
+    peer: String,
+    setting: String,
+    #[serde(flatten)]
+    timing: Timing,
 }
 
-/// Has the peers that sample in `layout` time `jobs` on the arrays in `folder`, if they were given.
-pub fn time_sampling(
-    run: &Run,
-    layout: Layout,
-    folder: &Path,
-    jobs: &[&str],
-) -> Result<Vec<Measurement>> {
-    time_sampling_with(run, layout, folder, jobs, json!({}))
+/// A script's reply to a job: the setting that it will time in rounds, and all that it tried.
+#[derive(Deserialize)]
+struct Choice {
+    peer: String,
+    setting: String,
+    tried: Vec<Trial>,
 }
 
-/// The same, with `changes` to the fields of the scripts' request.
-pub fn time_sampling_with(
-    run: &Run,
-    layout: Layout,
-    folder: &Path,
-    jobs: &[&str],
-    changes: Value,
-) -> Result<Vec<Measurement>> {
-    let (python, script) = match layout {
-        Layout::Blocks => (&run.options.dgl_python, "dgl_sampling.py"),
-        _ => (&run.options.pyg_python, "pyg_sampling.py"),
-    };
-    match python {
-        Some(python) if !jobs.is_empty() => {
-            let mut request = request(run, folder, run.budget(1.5), jobs)?;
-            for (field, value) in changes.as_object().into_iter().flatten() {
-                request[field] = value.clone();
-            }
-            run_script(run, python, script, &request)
+/// The peer that a row is compared with, at its fastest setting.
+pub struct Rival {
+    /// The library and its version.
+    pub peer: String,
+    /// How it was called and how it used the cores.
+    pub setting: String,
+    /// Its timings.
+    pub rounds: Rounds,
+}
+
+/// The outcome of alternating rounds.
+pub struct Comparison {
+    /// The timings of our contestants, in the order in which they were given.
+    pub ours: Vec<Rounds>,
+    /// The peer, unless the command line gave no interpreter for it.
+    pub rival: Option<Rival>,
+}
+
+impl Comparison {
+    /// Times only `ours`, in the same rounds as if there were a peer.
+    pub fn without_peer(run: &Run, ours: &mut [Contestant]) -> Result<Self> {
+        let ours = rounds::alternate(run.options.rounds, ours)?;
+        Ok(Self { ours, rival: None })
+    }
+
+    /// How many times as fast as the peer our contestant number `index` is.
+    pub fn speedup(&self, index: usize) -> Figure {
+        let speedup = |rival: &Rival| self.ours[index].speedup_over(&rival.rounds);
+        self.rival.as_ref().map_or(figure(None), speedup)
+    }
+}
+
+/// A script, which starts on its first job and then serves all later ones.
+pub struct Script<'a> {
+    run: &'a Run,
+    python: Option<&'a PathBuf>,
+    name: &'static str,
+    process: Option<(Child, BufReader<ChildStdout>)>,
+    /// Every trial so far, with its row.
+    tried: Vec<(String, Trial)>,
+}
+
+impl<'a> Script<'a> {
+    /// The script `name`. Without an interpreter, its comparisons time only our side.
+    pub fn new(run: &'a Run, python: Option<&'a PathBuf>, name: &'static str) -> Self {
+        Self {
+            run,
+            python,
+            name,
+            process: None,
+            tried: Vec::new(),
         }
-        _ => Ok(Vec::new()),
+    }
+
+    /// Has the script find its fastest setting for `job`, and then alternates `ours` with that.
+    ///
+    /// Fails if the peer's result differs in size from that of the first of `ours`.
+    pub fn compare(&mut self, job: &Job, ours: &mut [Contestant]) -> Result<Comparison> {
+        if self.python.is_none() {
+            return Comparison::without_peer(self.run, ours);
+        }
+        let Choice {
+            peer,
+            setting,
+            tried,
+        } = self.choose(job)?;
+        let count = self.run.options.rounds;
+        let mut theirs = || self.time_round();
+        let ours = ours.iter_mut().map(|time| &mut **time as Contestant);
+        let mut all: Vec<_> = ours.chain([&mut theirs as Contestant]).collect();
+        let mut ours = rounds::alternate(count, &mut all)?;
+        let rounds = ours.pop().expect("the peer is the last contestant");
+        self.end_job()?;
+
+        if tried.is_empty() {
+            job.ensure_same_work(&peer, rounds.median(), ours[0].median())?;
+        }
+        for trial in tried {
+            let who = format!("{} ({})", trial.peer, trial.setting);
+            job.ensure_same_work(&who, trial.timing, ours[0].median())?;
+            self.tried.push((job.row.into(), trial));
+        }
+        let rival = Some(Rival {
+            peer,
+            setting,
+            rounds,
+        });
+        Ok(Comparison { ours, rival })
+    }
+
+    /// Has the script load `job`, for a caller that runs the rounds itself.
+    pub fn begin_job(&mut self, job: &Job) -> Result<()> {
+        self.choose(job).map(drop)
+    }
+
+    /// Times the current job for one round.
+    pub fn time_round(&mut self) -> Result<Timing> {
+        self.ask("round")
+    }
+
+    /// Has the script free the current job's memory.
+    pub fn end_job(&mut self) -> Result<()> {
+        self.ask("done")
+    }
+
+    fn choose(&mut self, job: &Job) -> Result<Choice> {
+        let seconds = |length| self.run.budget_for(length, job.seconds).as_secs_f64();
+        let message = json!({
+            "search": job.search,
+            "peer": job.peer,
+            "search_seconds": seconds(Length::Whole),
+            "round_seconds": seconds(Length::Round),
+            // These are the fields of `Request` in `python/timing.py`.
+            "request": {
+                "job": job.name,
+                "folder": job.folder,
+                "cores": std::thread::available_parallelism()?,
+                "batch_size": job.batch_size,
+                "fanouts": FANOUTS,
+                "relation_fanouts": RELATION_FANOUTS,
+                "feature_width": FEATURE_WIDTH,
+                "one_batch_at_a_time": job.one_batch_at_a_time,
+                "wide_ids": job.wide_ids,
+            },
+        });
+        self.ask(message)
+    }
+
+    /// Sends one line to the script, and reads its reply.
+    fn ask<T: DeserializeOwned>(&mut self, message: impl Display) -> Result<T> {
+        let name = self.name;
+        let (child, replies) = match &mut self.process {
+            Some(process) => process,
+            None => self.process.insert(self.start()?),
+        };
+        let stdin = child.stdin.as_mut().expect("stdin is piped");
+        let mut line = String::new();
+        let sent = stdin.write_all(format!("{message}\n").as_bytes());
+        if sent.is_err() || replies.read_line(&mut line)? == 0 {
+            anyhow::bail!("{name} ended without a reply, with {}", child.wait()?);
+        }
+        serde_json::from_str(&line).with_context(|| format!("{name} gave the reply {line:?}"))
+    }
+
+    fn start(&self) -> Result<(Child, BufReader<ChildStdout>)> {
+        let python = self.python.context("the script has no interpreter")?;
+        let scripts = self.run.options.cache.join("python");
+        fs::create_dir_all(&scripts)?;
+        for (name, source) in SCRIPTS {
+            fs::write(scripts.join(name), source)?;
+        }
+        let mut child = Command::new(python)
+            .arg(scripts.join(self.name))
+            // Scripts start with one thread, because OpenMP's thread pool does not survive a fork.
+            .env("OMP_NUM_THREADS", "1")
+            .envs([("DGLBACKEND", "pytorch"), ("PYTHONWARNINGS", "ignore")])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .with_context(|| format!("cannot run {}", python.display()))?;
+        let replies = BufReader::new(child.stdout.take().expect("stdout is piped"));
+        Ok((child, replies))
     }
 }
 
-/// Has `script` time `jobs` on the arrays in `folder`, for `budget` at each setting.
-pub fn time(
-    run: &Run,
-    python: &Path,
-    script: &str,
-    folder: &Path,
-    budget: Duration,
-    jobs: &[&str],
-) -> Result<Vec<Measurement>> {
-    if jobs.is_empty() {
-        return Ok(Vec::new());
+impl Drop for Script<'_> {
+    fn drop(&mut self) {
+        if let Some((child, _)) = &mut self.process {
+            // `wait` closes the script's stdin first, which makes it exit.
+            let _ = child.wait();
+        }
     }
-    run_script(run, python, script, &request(run, folder, budget, jobs)?)
 }
 
-/// The `Request` of `python/timing.py`.
-fn request(run: &Run, folder: &Path, budget: Duration, jobs: &[&str]) -> Result<Value> {
-    Ok(json!({
-        "folder": folder,
-        "jobs": jobs,
-        "seconds": budget.as_secs_f64(),
-        "cores": std::thread::available_parallelism()?,
-        "batch_size": run.batch_size(),
-        "fanouts": FANOUTS,
-        "relation_fanouts": RELATION_FANOUTS,
-        "feature_width": FEATURE_WIDTH,
-    }))
-}
+/// The scripts of the peers that sample: DGL and GraphBolt for blocks, and pyg-lib for subgraphs.
+pub struct SamplingPeers<'a>(pub [Script<'a>; 2]);
 
-fn run_script(run: &Run, python: &Path, script: &str, request: &Value) -> Result<Vec<Measurement>> {
-    let scripts = run.options.cache.join("python");
-    fs::create_dir_all(&scripts)?;
-    for (name, source) in SCRIPTS {
-        fs::write(scripts.join(name), source)?;
+impl<'a> SamplingPeers<'a> {
+    /// Both scripts, with the interpreters that the command line gave.
+    pub fn new(run: &'a Run) -> Self {
+        Self([
+            Script::new(run, run.options.dgl_python.as_ref(), "dgl_sampling.py"),
+            Script::new(run, run.options.pyg_python.as_ref(), "pyg_sampling.py"),
+        ])
     }
-    let mut command = Command::new(python);
-    command.arg(scripts.join(script)).arg(request.to_string());
-    // One thread until a script asks for more: OpenMP's pool does not survive a fork.
-    command.envs([
-        ("OMP_NUM_THREADS", "1"),
-        ("DGLBACKEND", "pytorch"),
-        ("PYTHONWARNINGS", "ignore"),
-    ]);
-    let lines = output(&mut command)?;
-    serde_json::Deserializer::from_slice(&lines)
-        .into_iter()
-        .collect::<Result<_, _>>()
-        .with_context(|| format!("cannot read the output of {script}"))
+
+    /// The script that samples in `layout`.
+    pub fn of(&mut self, layout: Layout) -> &mut Script<'a> {
+        &mut self.0[usize::from(layout != Layout::Blocks)]
+    }
 }
 
-/// What a command that must succeed prints.
-pub fn output(command: &mut Command) -> Result<Vec<u8>> {
-    let program = command.get_program().display().to_string();
-    let output = command
-        .stderr(Stdio::inherit())
-        .output()
-        .with_context(|| format!("cannot run {program}"))?;
-    ensure!(
-        output.status.success(),
-        "{program} failed with {}",
-        output.status
-    );
-    Ok(output.stdout)
+/// Prints a row for each setting that `scripts` tried in their searches.
+pub fn print_settings(title: &'static str, scripts: &[Script]) {
+    let columns = [
+        "Row",
+        "Peer",
+        "Setting",
+        "Edges a batch",
+        "ms a batch",
+        "M edges/s",
+    ];
+    let mut table = Table::new(title, columns);
+    for (row, trial) in scripts.iter().flat_map(|script| &script.tried) {
+        table.row([
+            row,
+            &trial.peer,
+            &trial.setting,
+            &figure(trial.timing.items),
+            &figure(trial.timing.milliseconds()),
+            &figure(trial.timing.rate()),
+        ]);
+    }
 }

@@ -35,6 +35,8 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
 #[derive(Clone, Copy)]
 pub struct Figure {
     value: Option<f64>,
+    /// The lowest and highest value, if `value` is the median of several.
+    range: Option<(f64, f64)>,
     target: Option<Target>,
 }
 
@@ -53,11 +55,27 @@ pub enum Target {
 pub fn figure(value: impl Into<Option<f64>>) -> Figure {
     Figure {
         value: value.into(),
+        range: None,
         target: None,
     }
 }
 
 impl Figure {
+    /// The median of `values`, to be shown with their range. There must be at least one.
+    pub fn median_of(mut values: Vec<f64>) -> Self {
+        values.sort_by(f64::total_cmp);
+        let last = values.len() - 1;
+        Self {
+            range: Some((values[0], values[last])),
+            ..figure(values[last / 2].midpoint(values[last.div_ceil(2)]))
+        }
+    }
+
+    /// The value, if it was measured.
+    pub fn value(self) -> Option<f64> {
+        self.value
+    }
+
     /// This figure, followed by `target` and whether it is met.
     pub fn against(self, target: impl Into<Option<Target>>) -> Self {
         Self {
@@ -74,6 +92,9 @@ impl Display for Figure {
         };
         let decimals = (2.0 - value.abs().log10().floor()).clamp(0.0, 4.0) as usize;
         write!(f, "{value:.decimals$}")?;
+        if let Some((low, high)) = self.range {
+            write!(f, " [{} to {}]", figure(low), figure(high))?;
+        }
         let (sign, bound, met) = match self.target {
             None => return Ok(()),
             Some(Target::AtLeast(bound)) => ("≥", bound, value >= bound),

@@ -8,8 +8,9 @@ use anyhow::Result;
 
 use crate::chart::Chart;
 use crate::dataset::{self, Dataset};
-use crate::generate::Size;
+use crate::generate::{self, Size};
 use crate::options::{Device, Options};
+use crate::timing::Length;
 
 /// The options and the graph.
 pub struct Run {
@@ -33,7 +34,15 @@ impl Run {
                 let folder = options
                     .cache
                     .join(if options.quick { "tiny" } else { "reference" });
-                dataset::ensure_generated(&folder, Self::size(&options))?;
+                dataset::ensure(&folder, |partial| {
+                    let dataset = generate::dataset(Self::size(&options))?;
+                    dataset.write(partial)?;
+                    dataset::write(
+                        partial,
+                        "weights",
+                        &generate::weights(dataset.columns.len())?,
+                    )
+                })?;
                 folder
             }
         };
@@ -79,7 +88,20 @@ impl Run {
         self.dataset.seeds.len().div_ceil(self.batch_size())
     }
 
-    /// How long to time something that a full run gives `seconds`.
+    /// The fraction by which two samplers' mean edges per batch may differ, as their draws do.
+    pub fn edge_tolerance(&self) -> f64 {
+        if self.options.quick { 0.2 } else { 0.02 }
+    }
+
+    /// The same as [`Self::budget`], or a third of it for one round.
+    pub fn budget_for(&self, length: Length, seconds: f64) -> Duration {
+        match length {
+            Length::Whole => self.budget(seconds),
+            Length::Round => self.budget(seconds) / 3,
+        }
+    }
+
+    /// How long to time something that a full run on the CPU times for `seconds`.
     pub fn budget(&self, seconds: f64) -> Duration {
         Duration::from_secs_f64(match self.options.backend {
             _ if self.options.quick => 0.002,

@@ -1,5 +1,9 @@
-//! The two things that the standard library cannot ask of the machine.
+//! Cache prefetching, peak memory and child processes.
 #![allow(unsafe_code)]
+
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
 
 /// Starts to load `values[at]` into the cache. `at` may be out of range.
 #[inline(always)]
@@ -20,7 +24,7 @@ pub fn prefetch<T>(values: &[T], at: usize) {
 
 /// The most bytes that any finished child process had resident.
 #[cfg(unix)]
-pub fn peak_of_children() -> anyhow::Result<u64> {
+pub fn peak_of_children() -> Result<u64> {
     // SAFETY: all zeros is a valid `rusage`.
     let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
     // SAFETY: the pointer is to a whole `rusage`.
@@ -37,6 +41,21 @@ pub fn peak_of_children() -> anyhow::Result<u64> {
 
 /// Only Unix has `getrusage`.
 #[cfg(not(unix))]
-pub fn peak_of_children() -> anyhow::Result<u64> {
+pub fn peak_of_children() -> Result<u64> {
     anyhow::bail!("peak memory is measured only on Unix")
+}
+
+/// Runs `command`, which must succeed, and returns its stdout.
+pub fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let program = command.get_program().display().to_string();
+    let output = command
+        .stderr(Stdio::inherit())
+        .output()
+        .with_context(|| format!("cannot run {program}"))?;
+    ensure!(
+        output.status.success(),
+        "{program} failed with {}",
+        output.status
+    );
+    Ok(output.stdout)
 }

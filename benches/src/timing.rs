@@ -5,7 +5,19 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::Deserialize;
 
-/// What one batch or one call takes.
+/// How long a loader is timed, and each setting of a peer that samples.
+pub const LOADER_SECONDS: f64 = 1.5;
+
+/// Whether a timing stands alone or is one of several rounds.
+#[derive(Clone, Copy)]
+pub enum Length {
+    /// The only timing of a row.
+    Whole,
+    /// One round, which is a third as long.
+    Round,
+}
+
+/// The time of one batch or one call, and the size of its result.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Timing {
     /// The time that it takes.

@@ -1,8 +1,9 @@
-//! Our rate beside the fastest peer's, and the peers' own timings.
+//! A table and a chart of our sampling rate beside that of the fastest peer.
 
-use crate::peers::Measurement;
+use crate::peers::Comparison;
 use crate::report::{BLANK, Table, Target, figure};
-use crate::timing::Timing;
+use crate::run::Run;
+use crate::workload::Workload;
 
 pub struct BesidePeers(Table<6>);
 
@@ -19,53 +20,24 @@ impl BesidePeers {
         Self(Table::new(title, columns))
     }
 
-    /// Prints a row, which should be `times` as fast as its `rival`.
-    pub fn row(
-        &mut self,
-        name: &str,
-        ours: Timing,
-        rival: Option<&Measurement>,
-        times: Option<f64>,
-    ) {
+    /// Prints a row, whose target is to be `times` as fast as the peer.
+    pub fn row(&mut self, name: &str, comparison: &Comparison, times: Option<f64>) {
+        let ours = comparison.ours[0].median();
         self.0.row([
             &name,
             &figure(ours.items),
             &figure(ours.milliseconds()),
             &figure(ours.rate()),
-            &rival.map_or(BLANK, |peer| &peer.peer),
-            &figure(rival.map(|peer| ours.rate() / peer.timing.rate()))
-                .against(times.map(Target::AtLeast)),
+            &comparison.rival.as_ref().map_or(BLANK, |rival| &rival.peer),
+            &comparison.speedup(0).against(times.map(Target::AtLeast)),
         ]);
     }
 }
 
-/// Prints a row for each measurement.
-pub fn print_peers(title: &'static str, peers: &[Measurement]) {
-    let mut table = Table::new(
-        title,
-        [
-            "Workload",
-            "Peer",
-            "Setting",
-            "Edges a batch",
-            "ms a batch",
-            "M edges/s",
-        ],
-    );
-    for Measurement {
-        job,
-        peer,
-        setting,
-        timing,
-    } in peers
-    {
-        table.row([
-            job,
-            peer,
-            setting,
-            &figure(timing.items),
-            &figure(timing.milliseconds()),
-            &figure(timing.rate()),
-        ]);
+/// Adds our first contestant and the peer to the run's chart, if the peer was timed.
+pub fn add_to_chart(run: &Run, workload: Workload, label: &str, comparison: &Comparison) {
+    if let (Some(rival), Some(speedup)) = (&comparison.rival, comparison.speedup(0).value()) {
+        let (ours, theirs) = (comparison.ours[0].median(), rival.rounds.median());
+        run.chart.add(workload, label, ours, theirs, speedup);
     }
 }

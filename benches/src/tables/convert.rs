@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
@@ -13,21 +13,22 @@ use serde::Deserialize;
 
 use super::memory::peak_megabytes;
 use crate::dataset::Dataset;
-use crate::report::{BLANK, Table, Target, figure};
+use crate::peers::{Comparison, Job, Script};
+use crate::report::{BLANK, Figure, Table, Target, figure};
 use crate::run::Run;
 use crate::timing::Timing;
-use crate::{generate, peers};
+use crate::{generate, system};
 
-const RUNS: usize = 3;
 const TEXT: &str = "edges.csv";
 
-/// Medians of the times, and the highest peak.
+/// What converting one file costs. Times are medians of the rounds, and the peak is the highest.
 struct Costs {
     text_megabytes: f64,
     store_megabytes: f64,
     seconds: f64,
     peak_megabytes: f64,
-    map_seconds: f64,
+    map_seconds: Figure,
+    comparison: Comparison,
 }
 
 /// Prints the rows `convert/sorted` and `convert/shuffled`, in three tables.
@@ -55,34 +56,18 @@ pub fn print(run: &Run) -> Result<()> {
         let scratch = tempfile::tempdir_in(&run.options.cache)?;
         let folder = scratch.path();
         let tenth = generate::dataset(Run::size(&run.options).tenth())?;
-        let small = measure(binary, folder, &tenth, shuffled)?;
-        let full = measure(binary, folder, &run.dataset, shuffled)?;
-        let times = match &run.options.pandas_python {
-            Some(python) => peers::time(
-                run,
-                python,
-                "pandas_convert.py",
-                folder,
-                run.budget(0.0),
-                &[TEXT],
-            )?,
-            None => Vec::new(),
-        };
-        let peer = peers::fastest(&times);
-        if let Some(peer) = peer {
-            peer.ensure_agrees(
-                Timing::mean(1, full.seconds, run.dataset.columns.len()),
-                0.0,
-            )?;
-        }
-        let seconds = peer.map(|peer| peer.timing.seconds);
+        let small = measure(run, row, binary, None, folder, &tenth, shuffled)?;
+        let pandas = run.options.pandas_python.as_ref();
+        let full = measure(run, row, binary, pandas, folder, &run.dataset, shuffled)?;
+        let (ours, peer) = (&full.comparison.ours[0], full.comparison.rival.as_ref());
+        let share = peer.map_or(figure(None), |peer| ours.time_relative_to(&peer.rounds));
         speed.row([
             &row,
             &figure(full.text_megabytes),
             &figure(full.seconds),
             &peer.map_or(BLANK, |peer| &peer.peer),
-            &figure(seconds),
-            &figure(seconds.map(|theirs| full.seconds / theirs)).against(Target::AtMost(0.5)),
+            &figure(peer.map(|peer| peer.rounds.median().seconds)),
+            &share.against(Target::AtMost(0.5)),
         ]);
         measured.push((row, full, small));
     }
@@ -102,7 +87,7 @@ pub fn print(run: &Run) -> Result<()> {
             &figure(full.store_megabytes),
             &figure(full.peak_megabytes),
             &figure(full.peak_megabytes / full.store_megabytes).against(Target::Under(2.0)),
-            &figure(full.map_seconds).against(Target::Under(1.0)),
+            &full.map_seconds.against(Target::Under(1.0)),
         ]);
     }
     let mut growth = Table::new(
@@ -120,28 +105,35 @@ pub fn print(run: &Run) -> Result<()> {
     Ok(())
 }
 
-/// Leaves the text of `dataset` in `folder`.
-fn measure(binary: &Path, folder: &Path, dataset: &Dataset, shuffled: bool) -> Result<Costs> {
+/// Writes `dataset` as text in `folder`, and converts that in turns with `pandas`, if it is given.
+fn measure(
+    run: &Run,
+    row: &str,
+    binary: &Path,
+    pandas: Option<&PathBuf>,
+    folder: &Path,
+    dataset: &Dataset,
+    shuffled: bool,
+) -> Result<Costs> {
     #[derive(Deserialize)]
     struct Info {
         edges: usize,
     }
     let (text, store) = (folder.join(TEXT), folder.join("store"));
     write_text(&text, dataset, shuffled)?;
-    let (mut seconds, mut map_seconds) = ([0.0; RUNS], [0.0; RUNS]);
-    let (mut peak, mut store_bytes) = (0.0, 0);
-    for (seconds, map_seconds) in seconds.iter_mut().zip(&mut map_seconds) {
+    let (mut map_seconds, mut peak, mut store_bytes) = (Vec::new(), 0.0, 0);
+    let mut convert = || {
         let began = Instant::now();
         peak = peak_megabytes(Command::new(binary).arg("convert").args([&text, &store]))?.max(peak);
-        *seconds = began.elapsed().as_secs_f64();
+        let seconds = began.elapsed().as_secs_f64();
 
         let began = Instant::now();
-        let info = peers::output(
+        let info = system::output(
             Command::new(binary)
                 .args(["info", "--mmap", "--json"])
                 .arg(&store),
         )?;
-        *map_seconds = began.elapsed().as_secs_f64();
+        map_seconds.push(began.elapsed().as_secs_f64());
         let Info { edges } = serde_json::from_slice(&info)?;
         ensure!(
             edges == dataset.columns.len(),
@@ -151,14 +143,23 @@ fn measure(binary: &Path, folder: &Path, dataset: &Dataset, shuffled: bool) -> R
         let sizes = fs::read_dir(&store)?.map(|file| Ok(file?.metadata()?.len()));
         store_bytes = sizes.sum::<Result<u64>>()?;
         fs::remove_dir_all(&store)?;
-    }
-    let median = |mut times: [f64; RUNS]| *times.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1;
+        Ok(Timing::mean(1, seconds, edges))
+    };
+    let job = Job {
+        folder,
+        search: false,
+        tolerance: 0.0,
+        ..Job::new(run, row, TEXT)
+    };
+    let comparison =
+        Script::new(run, pandas, "pandas_convert.py").compare(&job, &mut [&mut convert])?;
     Ok(Costs {
         text_megabytes: fs::metadata(text)?.len() as f64 / 1e6,
         store_megabytes: store_bytes as f64 / 1e6,
-        seconds: median(seconds),
+        seconds: comparison.ours[0].median().seconds,
         peak_megabytes: peak,
-        map_seconds: median(map_seconds),
+        map_seconds: Figure::median_of(map_seconds),
+        comparison,
     })
 }
 

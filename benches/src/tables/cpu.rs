@@ -3,15 +3,15 @@
 use anyhow::Result;
 use graph_sampling::Cpu;
 
-use crate::peers::{self, Measurement};
-use crate::report::{BLANK, Table, Target, figure};
+use crate::peers::{self, Job, SamplingPeers};
+use crate::report::{BLANK, Figure, Table, Target, figure};
+use crate::rounds::Contestant;
 use crate::run::Run;
-use crate::tables::beside_peers::print_peers;
-use crate::tables::edge_tolerance;
+use crate::tables::beside_peers::add_to_chart;
 use crate::tables::ways::{self, Way};
-use crate::timing::Timing;
+use crate::timing::{Length, Timing};
 use crate::workload::Workload;
-use crate::{cli, floor};
+use crate::{cli, floor, sampling};
 
 /// The peer that a workload is held against, and by how many times we should beat it.
 fn rival(workload: Workload) -> (&'static str, f64) {
@@ -37,7 +37,7 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
         ],
     );
     let mut print =
-        |row: &str, timing: Timing, floor: Option<Timing>, peer: Option<(&Measurement, f64)>| {
+        |row: &str, timing: Timing, floor: Option<Timing>, peer: Option<(&str, Figure)>| {
             table.row([
                 &row,
                 &figure(timing.items),
@@ -45,9 +45,8 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
                 &figure(timing.rate()),
                 &figure(floor.map(|floor| 100.0 * timing.rate() / floor.rate()))
                     .against((row == "blocks/loader").then_some(Target::AtLeast(40.0))),
-                &peer.map_or(BLANK, |(peer, _)| &peer.peer),
-                &figure(peer.map(|(peer, _)| timing.rate() / peer.timing.rate()))
-                    .against(peer.map(|(_, times)| Target::AtLeast(times))),
+                &peer.map_or(BLANK, |(name, _)| name),
+                &peer.map_or(figure(None), |(_, speedup)| speedup),
             ]);
         };
 
@@ -63,57 +62,64 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
         }
     }
 
-    let mut all_peers = Vec::new();
+    let mut peers = SamplingPeers::new(run);
     for workload in Workload::ALL {
-        let mut rows = Vec::new();
-        let ways = ways::wanted(run, workload, &[1]);
-        if !ways.is_empty() {
-            let sampler = workload.sampler(run, &run.dataset.graph(cpu)?)?;
-            for (row, way) in ways {
-                rows.push((row, way, way.time(run, &sampler)?));
-            }
-        }
-        if let Some(binary) = &run.options.cli
-            && run.wants(&workload.row("cli"))
-        {
-            rows.push((
-                workload.row("cli"),
-                Way::Loader,
-                cli::time(run, binary, workload)?,
-            ));
-        }
+        let mut ways = ways::wanted(run, workload, &[1]);
+        let sampler = (!ways.is_empty())
+            .then(|| sampling::sampler(run, workload, &run.dataset.graph(cpu)?))
+            .transpose()?;
 
-        let mut peers = Vec::new();
-        if let Some(&(_, _, ours)) = rows.iter().find(|row| row.1 == Way::Loader) {
-            peers = time_peers(run, workload, ours)?;
-        }
-        let (name, times) = rival(workload);
-        let rival = peers::fastest(peers.iter().filter(|peer| peer.peer.starts_with(name)));
-        for (row, way, timing) in rows {
-            if row == workload.row("loader") {
-                let label = if workload == Workload::Weighted {
-                    "weighted"
-                } else {
-                    "reference"
+        // The loader and the command take turns with the peer.
+        let (loader_row, cli_row) = (workload.row("loader"), workload.row("cli"));
+        let loader = sampler.as_ref().filter(|_| run.wants(&loader_row));
+        let mut time_loader =
+            loader.map(|sampler| move || Way::Loader.time(run, Length::Round, sampler));
+        let binary = run.options.cli.as_ref().filter(|_| run.wants(&cli_row));
+        let mut time_cli = binary.map(|binary| move || cli::time(run, binary, workload));
+        let (rows, mut ours): (Vec<_>, Vec<_>) = [
+            time_loader
+                .as_mut()
+                .map(|time| (&loader_row, time as Contestant)),
+            time_cli.as_mut().map(|time| (&cli_row, time as Contestant)),
+        ]
+        .into_iter()
+        .flatten()
+        .unzip();
+        if let Some(first_row) = rows.first() {
+            let (peer, times) = rival(workload);
+            let job = Job {
+                peer,
+                ..Job::new(run, first_row, workload.name())
+            };
+            let comparison = peers.of(workload.layout()).compare(&job, &mut ours)?;
+            for (index, row) in rows.iter().enumerate() {
+                let speedup = comparison.speedup(index).against(Target::AtLeast(times));
+                let peer = comparison
+                    .rival
+                    .as_ref()
+                    .map(|rival| (&*rival.peer, speedup));
+                print(row, comparison.ours[index].median(), floor_of_all, peer);
+            }
+            if loader.is_some() {
+                let label = match workload {
+                    Workload::Weighted => "weighted",
+                    _ => "reference",
                 };
-                run.chart.add(workload, label, timing, rival);
-            }
-            match way {
-                Way::Loader => print(&row, timing, floor_of_all, rival.map(|peer| (peer, times))),
-                Way::Workers(1) => print(&row, timing, floor_of_one, None),
-                _ => print(&row, timing, floor_of_all, None),
+                add_to_chart(run, workload, label, &comparison);
             }
         }
-        all_peers.append(&mut peers);
-    }
-    print_peers("The peers, at every setting tried", &all_peers);
-    Ok(())
-}
 
-fn time_peers(run: &Run, workload: Workload, ours: Timing) -> Result<Vec<Measurement>> {
-    let peers = peers::time_sampling(run, workload.layout(), &run.folder, &[workload.name()])?;
-    for peer in &peers {
-        peer.ensure_agrees(ours, edge_tolerance(run))?;
+        let Some(sampler) = &sampler else { continue };
+        ways.retain(|(_, way)| *way != Way::Loader);
+        for (row, way) in ways {
+            let floor = if way == Way::Workers(1) {
+                floor_of_one
+            } else {
+                floor_of_all
+            };
+            print(&row, way.time(run, Length::Whole, sampler)?, floor, None);
+        }
     }
-    Ok(peers)
+    peers::print_settings("The peers, at every setting tried", &peers.0);
+    Ok(())
 }

@@ -1,20 +1,20 @@
 //! The reference workload on a GPU, beside the CPU backend and the PyTorch baseline.
 
 use anyhow::Result;
-use graph_sampling::{Backend, Cpu};
+use graph_sampling::{Backend, Cpu, Graph};
 
-use crate::peers;
+use crate::peers::{Job, Script};
 use crate::report::{Table, Target, figure};
 use crate::run::Run;
-use crate::tables::{edge_tolerance, ways};
-use crate::timing::Timing;
-use crate::workload::{self, Workload};
+use crate::sampling;
+use crate::tables::ways::{self, Way};
+use crate::timing::{Length, Timing};
+use crate::workload::Workload;
 
 /// Prints the rows `WORKLOAD/WAY`, and then the baseline's.
 pub fn print(run: &Run, gpu: &impl Backend) -> Result<()> {
     let mut table = table("Sampling on the GPU, where the goal is 5,000 M edges/s");
     let graph = run.dataset.graph(gpu)?;
-    let mut loaders = Vec::new();
     for workload in Workload::ALL {
         let (ways, cpu_row) = (ways::wanted(run, workload, &[]), workload.row("cpu"));
         let cpu = run
@@ -28,17 +28,14 @@ pub fn print(run: &Run, gpu: &impl Backend) -> Result<()> {
         if ways.is_empty() {
             continue;
         }
-        let sampler = workload.sampler(run, &graph)?;
+        let sampler = sampling::sampler(run, workload, &graph)?;
         for (row, way) in ways {
-            let timing = way.time(run, &sampler)?;
-            let judged = way == ways::Way::Loader && workload != Workload::Weighted;
+            let timing = way.time(run, Length::Whole, &sampler)?;
+            let judged = way == Way::Loader && workload != Workload::Weighted;
             print(&row, timing, judged.then_some(Target::AtLeast(2000.0)));
-            if judged {
-                loaders.push((workload, timing));
-            }
         }
     }
-    print_baseline(run, &loaders)
+    print_baseline(run, &graph)
 }
 
 /// A table for [`print_row`].
@@ -73,55 +70,52 @@ pub(super) fn print_row(
 }
 
 fn time_cpu(run: &Run, workload: Workload) -> Result<Timing> {
-    let sampler = workload.sampler(run, &run.dataset.graph(&Cpu::new())?)?;
-    workload::time_loader(run, &workload::loader(run, &sampler))
+    let sampler = sampling::sampler(run, workload, &run.dataset.graph(&Cpu::new())?)?;
+    sampling::time_loader(run, Length::Whole, &sampling::loader(run, &sampler))
 }
 
-fn print_baseline(run: &Run, loaders: &[(Workload, Timing)]) -> Result<()> {
-    let jobs = [Workload::Blocks, Workload::Subgraph].into_iter();
-    let jobs: Vec<_> = jobs
-        .filter(|job| run.wants(&job.row("baseline")))
-        .map(Workload::name)
-        .collect();
-    if !jobs.is_empty() && std::env::var_os("GRAPH_SAMPLING_EMULATED").is_some() {
+/// Compares like with like: the baseline runs on one CUDA stream, so our loader gets one worker.
+fn print_baseline<B: Backend>(run: &Run, graph: &Graph<B, i32>) -> Result<()> {
+    let mut workloads = vec![Workload::Blocks, Workload::Subgraph];
+    workloads.retain(|workload| run.wants(&workload.row("baseline")));
+    if !workloads.is_empty() && std::env::var_os("GRAPH_SAMPLING_EMULATED").is_some() {
         println!("\nSkipped the PyTorch baseline: the stand-in driver cannot run PyTorch.");
         return Ok(());
     }
-    let python = &run.options.torch_python;
-    let measured = peers::time(
-        run,
-        python,
-        "torch_baseline.py",
-        &run.folder,
-        run.budget(1.0),
-        &jobs,
-    )?;
+    let mut script = Script::new(run, Some(&run.options.torch_python), "torch_baseline.py");
     let mut table = Table::new(
-        "The PyTorch baseline on the same GPU",
+        "One stream against one stream. The baseline is our own code in PyTorch tensor operations",
         [
             "Row",
             "Baseline",
             "Edges a batch",
-            "ms a batch",
-            "M edges/s",
-            "Our loader, times this",
+            "Baseline, M edges/s",
+            "Our loader with one worker, M edges/s",
+            "Times the baseline",
         ],
     );
-    for baseline in &measured {
-        let ours = loaders
-            .iter()
-            .find(|(workload, _)| workload.name() == baseline.job);
-        if let Some(&(_, ours)) = ours {
-            baseline.ensure_agrees(ours, edge_tolerance(run))?;
-        }
+    for workload in workloads {
+        let (row, sampler) = (
+            workload.row("baseline"),
+            sampling::sampler(run, workload, graph)?,
+        );
+        let job = Job {
+            seconds: 1.0,
+            ..Job::new(run, &row, workload.name())
+        };
+        let mut ours = || Way::Workers(1).time(run, Length::Round, &sampler);
+        let comparison = script.compare(&job, &mut [&mut ours])?;
+        let baseline = comparison
+            .rival
+            .as_ref()
+            .expect("the script has an interpreter");
         table.row([
-            &format!("{}/baseline", baseline.job),
+            &row,
             &format!("{}, {}", baseline.peer, baseline.setting),
-            &figure(baseline.timing.items),
-            &figure(baseline.timing.milliseconds()),
-            &figure(baseline.timing.rate()),
-            &figure(ours.map(|(_, ours)| ours.rate() / baseline.timing.rate()))
-                .against(Target::AtLeast(5.0)),
+            &figure(baseline.rounds.median().items),
+            &figure(baseline.rounds.median().rate()),
+            &figure(comparison.ours[0].median().rate()),
+            &comparison.speedup(0).against(Target::AtLeast(5.0)),
         ]);
     }
     Ok(())

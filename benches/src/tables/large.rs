@@ -7,7 +7,9 @@ use crate::dataset::Dataset;
 use crate::generate;
 use crate::report::{Table, Target, figure};
 use crate::run::Run;
-use crate::workload::{self, Workload};
+use crate::sampling;
+use crate::timing::Length;
+use crate::workload::Workload;
 
 /// Prints the rows `large/WORKLOAD`, if `--large` asks for them.
 pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
@@ -31,9 +33,10 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
     );
     for workload in workloads {
         let time = |dataset: &Dataset| {
-            let sampler = workload.sampler(run, &dataset.graph(cpu)?)?;
-            workload::time_loader(
+            let sampler = sampling::sampler(run, workload, &dataset.graph(cpu)?)?;
+            sampling::time_loader(
                 run,
+                Length::Whole,
                 &sampler.loader(&dataset.seeds).batch_size(run.batch_size()),
             )
         };

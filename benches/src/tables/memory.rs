@@ -8,8 +8,8 @@ use graph_sampling::Cpu;
 
 use crate::report::{Table, Target, figure};
 use crate::run::Run;
-use crate::workload::{self, Workload};
-use crate::{cli, peers, system};
+use crate::workload::Workload;
+use crate::{cli, sampling, system};
 
 const FEW_EPOCHS: u64 = 2;
 const MANY_EPOCHS: u64 = 8;
@@ -63,8 +63,8 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
 
 /// Takes `epochs` from a default loader, pausing in each so that the prefetch queue fills.
 pub fn consume(run: &Run, workload: Workload, epochs: u64) -> Result<()> {
-    let sampler = workload.sampler(run, &run.dataset.graph(&Cpu::new())?)?;
-    let loader = workload::loader(run, &sampler);
+    let sampler = sampling::sampler(run, workload, &run.dataset.graph(&Cpu::new())?)?;
+    let loader = sampling::loader(run, &sampler);
     for epoch in 0..epochs {
         for (number, batch) in loader.epoch(epoch).enumerate() {
             let _held = batch?;
@@ -79,7 +79,7 @@ pub fn consume(run: &Run, workload: Workload, epochs: u64) -> Result<()> {
 /// Runs `command`, and prints its peak resident bytes.
 pub fn print_peak(command: &[OsString]) -> Result<()> {
     let (program, arguments) = command.split_first().context("there is no command")?;
-    peers::output(Command::new(program).args(arguments))?;
+    system::output(Command::new(program).args(arguments))?;
     println!("{}", system::peak_of_children()?);
     Ok(())
 }
@@ -91,5 +91,5 @@ pub(super) fn peak_megabytes(command: &Command) -> Result<f64> {
         .args(["peak", "--"])
         .arg(command.get_program())
         .args(command.get_args());
-    Ok(serde_json::from_slice::<f64>(&peers::output(&mut between)?)? / 1e6)
+    Ok(serde_json::from_slice::<f64>(&system::output(&mut between)?)? / 1e6)
 }

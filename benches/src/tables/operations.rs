@@ -6,10 +6,10 @@ use anyhow::{Context, Result, ensure};
 use graph_sampling::{Backend, Cpu};
 
 use crate::operations::{Inputs, Operands, Operation, catalogue};
-use crate::peers::{self, Measurement};
+use crate::peers::{Job, Script};
 use crate::report::{BLANK, Table, Target, figure};
 use crate::run::Run;
-use crate::timing::{self, Timing};
+use crate::timing::{self, Length, Timing};
 
 const GROWTH: usize = 10;
 
@@ -22,7 +22,14 @@ pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
     let inputs = inputs(run, 1)?;
     let operands = Operands::new(cpu, &inputs)?;
     let larger = Operands::new(cpu, &self::inputs(run, GROWTH)?)?;
-    let peers = time_peers(run, &inputs, &operations)?;
+    let (python, folder) = (
+        run.options.dgl_python.as_ref(),
+        run.options.cache.join("operations"),
+    );
+    if python.is_some() {
+        inputs.write(&folder)?;
+    }
+    let mut script = Script::new(run, python, "dgl_operations.py");
     let mut table = Table::new(
         "Basic operations on the CPU",
         [
@@ -38,23 +45,29 @@ pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
         ],
     );
     for operation in &operations {
-        let (ours, bytes) = time(run, operation, &operands)?;
-        let (grown, grown_bytes) = time(run, operation, &larger)?;
+        let (row, mut bytes, mut grown_bytes) = (row(operation), 0, 0);
+        let job = Job {
+            folder: &folder,
+            seconds: 0.3,
+            tolerance: 0.0,
+            ..Job::new(run, &row, operation.name)
+        };
+        let mut time_round = || time(run, Length::Round, operation, &operands, &mut bytes);
+        let comparison = script.compare(&job, &mut [&mut time_round])?;
+        let (ours, peer) = (comparison.ours[0].median(), comparison.rival.as_ref());
+        let grown = time(run, Length::Whole, operation, &larger, &mut grown_bytes)?;
         let (copy, grown_copy) = (time_copy(run, bytes)?, time_copy(run, grown_bytes)?);
-        let peer = peers::fastest(peers.iter().filter(|peer| peer.job == operation.name));
-        if let Some(peer) = peer {
-            peer.ensure_agrees(ours, 0.0)?;
-        }
         table.row([
-            &row(operation),
+            &row,
             &figure(ours.milliseconds()),
             &figure(bytes as f64 / 1e6),
             &figure(copy.milliseconds()),
             &peer.map_or(BLANK.into(), |peer| {
                 format!("{} {}", peer.peer, peer.setting)
             }),
-            &figure(peer.map(|peer| peer.timing.milliseconds())),
-            &figure(peer.map(|peer| peer.timing.seconds / ours.seconds))
+            &figure(peer.map(|peer| peer.rounds.median().milliseconds())),
+            &comparison
+                .speedup(0)
                 .against(Target::AtLeast(operation.times_the_peer)),
             &figure(grown.seconds / ours.seconds).against(Target::AtMost(15.0)),
             &figure(grown_copy.seconds / copy.seconds),
@@ -85,8 +98,9 @@ pub fn print_gpu(run: &Run, gpu: &impl Backend) -> Result<()> {
         ],
     );
     for (operation, on_host) in operations.iter().zip(wanted(run)) {
-        let (ours, bytes) = time(run, operation, &on_gpu)?;
-        let (cpu, _) = time(run, &on_host, &on_cpu)?;
+        let mut bytes = 0;
+        let ours = time(run, Length::Whole, operation, &on_gpu, &mut bytes)?;
+        let cpu = time(run, Length::Whole, &on_host, &on_cpu, &mut 0)?;
         let (row, items) = (row(operation), ours.items);
         ensure!(
             items == cpu.items,
@@ -124,15 +138,19 @@ fn inputs(run: &Run, scale: usize) -> Result<Inputs> {
     Inputs::new(&run.dataset, rows * scale)
 }
 
-/// The time of a call, and the bytes of its result.
-fn time<B>(run: &Run, operation: &Operation<B>, operands: &Operands<B>) -> Result<(Timing, usize)> {
-    let mut bytes = 0;
-    let timing = timing::calls(run.budget(0.2), || {
+/// Times a call, and stores the size of its result in `bytes`.
+fn time<B>(
+    run: &Run,
+    length: Length,
+    operation: &Operation<B>,
+    operands: &Operands<B>,
+    bytes: &mut usize,
+) -> Result<Timing> {
+    timing::calls(run.budget_for(length, 0.2), || {
         let outcome = (operation.call)(operands).with_context(|| row(operation))?;
-        bytes = outcome.bytes;
+        *bytes = outcome.bytes;
         Ok(outcome.items)
-    })?;
-    Ok((timing, bytes))
+    })
 }
 
 /// One thread's `memcpy` into warm memory.
@@ -142,25 +160,4 @@ fn time_copy(run: &Run, bytes: usize) -> Result<Timing> {
         black_box(&mut to).copy_from_slice(black_box(&from));
         Ok(bytes)
     })
-}
-
-fn time_peers(
-    run: &Run,
-    inputs: &Inputs,
-    operations: &[Operation<Cpu>],
-) -> Result<Vec<Measurement>> {
-    let Some(python) = &run.options.dgl_python else {
-        return Ok(Vec::new());
-    };
-    let folder = run.options.cache.join("operations");
-    inputs.write(&folder)?;
-    let jobs: Vec<_> = operations.iter().map(|operation| operation.name).collect();
-    peers::time(
-        run,
-        python,
-        "dgl_operations.py",
-        &folder,
-        run.budget(0.3),
-        &jobs,
-    )
 }

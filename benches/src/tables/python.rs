@@ -1,18 +1,16 @@
 //! The Python package, beside the Rust loader and PyTorch Geometric's.
 
-use std::path::Path;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use graph_sampling::{Cpu, Layout, Loader};
 
-use crate::peers::{self, Measurement};
+use crate::peers::{self, Comparison, Job, Script};
 use crate::report::{BLANK, Table, Target, figure};
+use crate::rounds::{Contestant, Rounds};
 use crate::run::Run;
-use crate::tables::beside_peers::print_peers;
-use crate::tables::edge_tolerance;
-use crate::timing::Timing;
+use crate::sampling;
+use crate::timing::{Length, Timing};
 use crate::variants::{Inputs, Kind, Loaders, Variant};
-use crate::workload::{self, Workload};
+use crate::workload::Workload;
 
 /// Prints the rows `python/blocks`, `python/features` and `python/epoch`, and then PyG's rows.
 pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
@@ -32,52 +30,51 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
             "Times PyG",
         ],
     );
-    let mut all_peers = Vec::new();
-    for (job, times_pyg) in [("blocks", None), ("features", Some(4.0)), ("epoch", None)] {
-        let row = format!("python/{job}");
+    // Our package and PyG each have a process, as they would in a training program.
+    let [mut package, mut pyg] = [(); 2].map(|()| Script::new(run, Some(python), "package.py"));
+    for (name, times_pyg) in [("blocks", None), ("features", Some(4.0)), ("epoch", None)] {
+        let row = format!("python/{name}");
         if !run.wants(&row) {
             continue;
         }
-        // On either side of Python's timing, so that a drift in the machine's speed cancels out.
-        let rust_loader = rust_loader(run, cpu, job)?;
-        let time_rust = || {
-            let timing = |loader| workload::time_loader(run, loader);
-            rust_loader.as_ref().map(timing).transpose()
+        let (our_name, pyg_name) = (format!("{name}/ours"), format!("{name}/pyg"));
+        let our_job = Job {
+            seconds: 7.0,
+            search: false,
+            ..Job::new(run, &row, &our_name)
         };
-        let before = time_rust()?;
-        let ours = time(run, python, job, "ours")?.pop();
-        let ours = ours.context("package.py measured nothing")?;
-        let rust = before.zip(time_rust()?).map(|(before, after)| Timing {
-            seconds: (before.seconds + after.seconds) / 2.0,
-            ..before
-        });
-        drop(rust_loader);
+        package.begin_job(&our_job)?;
+        let mut time_package = || package.time_round();
+        let mut time_rust = rust_loader(run, cpu, name)?
+            .map(|loader| move || sampling::time_loader(run, Length::Whole, &loader));
+        let mut ours: Vec<Contestant> = vec![&mut time_package];
+        ours.extend(time_rust.as_mut().map(|time| time as Contestant));
+        let comparison = match name {
+            "blocks" => Comparison::without_peer(run, &mut ours)?,
+            _ => pyg.compare(&Job::new(run, &row, &pyg_name), &mut ours)?,
+        };
+        package.end_job()?;
 
-        let theirs = match job {
-            "blocks" => Vec::new(),
-            _ => time(run, python, job, "pyg")?,
-        };
+        let (ours, rust) = (&comparison.ours[0], comparison.ours.get(1));
         if let Some(rust) = rust {
-            ours.ensure_agrees(rust, edge_tolerance(run))?;
+            our_job.ensure_same_work("the Rust loader", rust.median(), ours.median())?;
         }
-        for peer in &theirs {
-            peer.ensure_agrees(ours.timing, edge_tolerance(run))?;
-        }
-        let (ours, rival) = (ours.timing, peers::fastest(&theirs));
+        let overhead = rust.map_or(figure(None), |rust| ours.time_relative_to(rust));
+        let rival = comparison.rival.as_ref();
         table.row([
             &row,
-            &figure(ours.items),
-            &figure(ours.milliseconds()),
-            &figure(rust.map(Timing::milliseconds)),
-            &figure(rust.map(|rust| ours.seconds / rust.seconds)).against(Target::AtMost(1.15)),
-            &rival.map_or(BLANK, |peer| &peer.setting),
-            &figure(rival.map(|peer| peer.timing.milliseconds())),
-            &figure(rival.map(|peer| ours.rate() / peer.timing.rate()))
+            &figure(ours.median().items),
+            &figure(ours.median().milliseconds()),
+            &figure(rust.map(Rounds::median).map(Timing::milliseconds)),
+            &overhead.against(Target::AtMost(1.15)),
+            &rival.map_or(BLANK, |rival| &rival.setting),
+            &figure(rival.map(|rival| rival.rounds.median().milliseconds())),
+            &comparison
+                .speedup(0)
                 .against(times_pyg.map(Target::AtLeast)),
         ]);
-        all_peers.extend(theirs);
     }
-    print_peers("PyTorch Geometric, at every setting tried", &all_peers);
+    peers::print_settings("PyTorch Geometric, at every setting tried", &[pyg]);
     Ok(())
 }
 
@@ -85,8 +82,8 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
 fn rust_loader(run: &Run, cpu: &Cpu, job: &str) -> Result<Option<Loader<Cpu, i32>>> {
     Ok(match job {
         "blocks" => {
-            let sampler = Workload::Blocks.sampler(run, &run.dataset.graph(cpu)?)?;
-            Some(workload::loader(run, &sampler))
+            let sampler = sampling::sampler(run, Workload::Blocks, &run.dataset.graph(cpu)?)?;
+            Some(sampling::loader(run, &sampler))
         }
         "features" => {
             let (inputs, variant) = (Inputs::new(run)?, Variant(Kind::Features, Layout::Subgraph));
@@ -94,16 +91,4 @@ fn rust_loader(run: &Run, cpu: &Cpu, job: &str) -> Result<Option<Loader<Cpu, i32
         }
         _ => None,
     })
-}
-
-fn time(run: &Run, python: &Path, job: &str, whose: &str) -> Result<Vec<Measurement>> {
-    let jobs = [&*format!("{job}/{whose}")];
-    peers::time(
-        run,
-        python,
-        "package.py",
-        &run.folder,
-        run.budget(7.0),
-        &jobs,
-    )
 }

@@ -4,26 +4,25 @@ use std::path::Path;
 
 use anyhow::Result;
 use graph_sampling::{Cpu, Id, NeighborSampler};
-use serde_json::json;
 
 use crate::dataset::Dataset;
-use crate::peers;
+use crate::peers::{self, Comparison, Job, SamplingPeers};
 use crate::run::Run;
+use crate::sampling;
 use crate::shapes::{self, Shape};
-use crate::tables::beside_peers::{BesidePeers, print_peers};
-use crate::timing::Timing;
-use crate::workload::{self, FANOUTS, Workload};
+use crate::tables::beside_peers::{BesidePeers, add_to_chart};
+use crate::timing::Length;
+use crate::workload::{FANOUTS, Workload};
 
 const TIMES_THE_PEER: f64 = 3.0;
 
 /// Prints the rows `SHAPE/WORKLOAD`, and then the peers' rows.
 pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
     let mut table = BesidePeers::new("Other graphs and batch sizes");
-    let mut all_peers = Vec::new();
+    let mut peers = SamplingPeers::new(run);
     for shape in Shape::ALL {
-        let row = |workload: Workload| format!("shape/{}/{}", shape.name(), workload.name());
         let mut workloads = vec![Workload::Blocks, Workload::Subgraph];
-        workloads.retain(|&workload| run.wants(&row(workload)));
+        workloads.retain(|&workload| run.wants(&row(shape, workload)));
         if workloads.is_empty() {
             continue;
         }
@@ -31,58 +30,66 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
             eprintln!("SKIPPED {}: it is not in GRAPH_SAMPLING_DATA", shape.name());
             continue;
         };
-        let timings = match shape {
-            Shape::WideIds => time::<i64>(run, cpu, shape, &folder, &workloads)?,
-            _ => time::<i32>(run, cpu, shape, &folder, &workloads)?,
+        let compare = match shape {
+            Shape::WideIds => compare::<i64>,
+            _ => compare::<i32>,
         };
-        for (workload, ours) in workloads.into_iter().zip(timings) {
-            let mut peers = time_peers(run, shape, &folder, workload)?;
-            for peer in &mut peers {
-                peer.job = row(workload);
-                peer.ensure_agrees(ours, tolerance(run, shape))?;
-            }
-            let rival = peers::fastest(&peers);
-            table.row(&row(workload), ours, rival, Some(TIMES_THE_PEER));
-            run.chart.add(workload, &shape.name(), ours, rival);
-            all_peers.append(&mut peers);
+        let comparisons = compare(run, cpu, &mut peers, shape, &folder, &workloads)?;
+        for (workload, comparison) in workloads.into_iter().zip(comparisons) {
+            table.row(&row(shape, workload), &comparison, Some(TIMES_THE_PEER));
+            add_to_chart(run, workload, &shape.name(), &comparison);
         }
     }
-    print_peers("The peers on those, at every setting tried", &all_peers);
+    peers::print_settings(
+        "The peers on those graphs, at every setting tried",
+        &peers.0,
+    );
     Ok(())
 }
 
-fn time<I: Id>(
+fn row(shape: Shape, workload: Workload) -> String {
+    format!("shape/{}/{}", shape.name(), workload.name())
+}
+
+fn compare<I: Id>(
     run: &Run,
     cpu: &Cpu,
+    peers: &mut SamplingPeers,
     shape: Shape,
     folder: &Path,
     workloads: &[Workload],
-) -> Result<Vec<Timing>> {
-    let dataset = Dataset::read(folder)?;
-    let graph = shapes::graph::<I>(cpu, &dataset, folder)?;
-    let seeds = shapes::convert::<I>(&dataset.seeds)?;
-    let time = |workload: &Workload| {
+) -> Result<Vec<Comparison>> {
+    // The graph has its own copy of the columns, so free the dataset before the peers load theirs.
+    let (graph, seeds) = {
+        let dataset = Dataset::read(folder)?;
+        (
+            shapes::graph::<I>(cpu, &dataset, folder)?,
+            shapes::convert::<I>(&dataset.seeds)?,
+        )
+    };
+    let (batch_size, one_batch_at_a_time) = match shape {
+        Shape::Alone(size) => (size, true),
+        _ => (run.batch_size(), false),
+    };
+    let compare = |&workload: &Workload| {
         let sampler = NeighborSampler::new(&graph, FANOUTS).layout(workload.layout());
-        match shape {
-            Shape::Alone(size) => workload::time_alone(run, &sampler, &seeds, size),
-            _ => workload::time_loader(run, &sampler.loader(&seeds).batch_size(run.batch_size())),
-        }
+        let loader = sampler.loader(&seeds).batch_size(batch_size);
+        let mut ours = || match shape {
+            Shape::Alone(size) => sampling::time_alone(run, Length::Round, &sampler, &seeds, size),
+            _ => sampling::time_loader(run, Length::Round, &loader),
+        };
+        let row = row(shape, workload);
+        let job = Job {
+            folder,
+            tolerance: tolerance(run, shape),
+            batch_size,
+            one_batch_at_a_time,
+            wide_ids: shape == Shape::WideIds,
+            ..Job::new(run, &row, workload.name())
+        };
+        peers.of(workload.layout()).compare(&job, &mut [&mut ours])
     };
-    workloads.iter().map(time).collect()
-}
-
-fn time_peers(
-    run: &Run,
-    shape: Shape,
-    folder: &Path,
-    workload: Workload,
-) -> Result<Vec<peers::Measurement>> {
-    let changes = match shape {
-        Shape::Alone(size) => json!({"batch_size": size, "alone": true}),
-        Shape::WideIds => json!({"wide_ids": true}),
-        _ => json!({}),
-    };
-    peers::time_sampling_with(run, workload.layout(), folder, &[workload.name()], changes)
+    workloads.iter().map(compare).collect()
 }
 
 /// By what share a peer's mean edges per batch may differ from ours. It times fewer of the seeds,
@@ -91,6 +98,6 @@ fn tolerance(run: &Run, shape: Shape) -> f64 {
     match shape {
         _ if run.options.quick => 0.6,
         Shape::Crawl | Shape::LowDegree | Shape::Alone(..=32) => 0.05,
-        _ => super::edge_tolerance(run),
+        _ => run.edge_tolerance(),
     }
 }

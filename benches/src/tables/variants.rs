@@ -3,13 +3,13 @@
 use anyhow::Result;
 use graph_sampling::{Backend, Cpu, Layout};
 
-use crate::peers::{self, Measurement};
+use crate::peers::{self, Comparison, Job, SamplingPeers};
 use crate::run::Run;
-use crate::tables::beside_peers::{BesidePeers, print_peers};
-use crate::tables::{edge_tolerance, gpu};
-use crate::timing::Timing;
-use crate::variants::{Inputs, Kind, Loaders, Shape, Variant};
-use crate::workload;
+use crate::sampling;
+use crate::tables::beside_peers::BesidePeers;
+use crate::tables::gpu;
+use crate::timing::{Length, Timing};
+use crate::variants::{Inputs, Kind, Loaders, Variant};
 
 /// By how many times we should beat the fastest peer, if any is timed.
 fn times_the_peer(Variant(kind, _): Variant) -> Option<f64> {
@@ -31,7 +31,7 @@ fn tolerance(run: &Run, variant: Variant) -> f64 {
                 0.12
             }
         }
-        _ => edge_tolerance(run),
+        _ => run.edge_tolerance(),
     }
 }
 
@@ -43,19 +43,31 @@ pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
         return Ok(());
     }
     let inputs = Inputs::new(run)?;
-    let all_peers = time_peers(&inputs, &variants)?;
-    let mut table = BesidePeers::new("Types, time, links and features on the CPU");
-    let mut loaders = Loaders::new(&inputs, cpu);
-    for variant in variants {
-        let ours = time(run, &mut loaders, variant)?;
-        let peers = all_peers.iter().filter(|peer| peer.job == variant.name());
-        for peer in peers.clone() {
-            peer.ensure_agrees(ours, tolerance(run, variant))?;
-        }
-        let rival = peers::fastest(peers);
-        table.row(&variant.row("loader"), ours, rival, times_the_peer(variant));
+    if run.options.dgl_python.is_some() || run.options.pyg_python.is_some() {
+        inputs.write()?;
     }
-    print_peers("Their peers, at every setting tried", &all_peers);
+    let mut table = BesidePeers::new("Types, time, links and features on the CPU");
+    let (mut loaders, mut peers) = (Loaders::new(&inputs, cpu), SamplingPeers::new(run));
+    for variant in variants {
+        let loader = loaders.get(variant, run.batches_per_epoch())?;
+        let mut ours = || sampling::time_loader(run, Length::Round, &loader);
+        let (row, name, target) = (
+            variant.row("loader"),
+            variant.name(),
+            times_the_peer(variant),
+        );
+        let job = Job {
+            folder: &inputs.folder(variant.shape()),
+            tolerance: tolerance(run, variant),
+            ..Job::new(run, &row, &name)
+        };
+        let comparison = match target {
+            Some(_) => peers.of(variant.1).compare(&job, &mut [&mut ours])?,
+            None => Comparison::without_peer(run, &mut [&mut ours])?,
+        };
+        table.row(&row, &comparison, target);
+    }
+    peers::print_settings("The peers on those rows, at every setting tried", &peers.0);
     Ok(())
 }
 
@@ -89,28 +101,9 @@ pub fn print_gpu(run: &Run, gpu: &impl Backend) -> Result<()> {
 }
 
 fn time<B: Backend>(run: &Run, loaders: &mut Loaders<B>, variant: Variant) -> Result<Timing> {
-    workload::time_loader(run, &loaders.get(variant, run.batches_per_epoch())?)
-}
-
-/// Starts each script once for each folder, because importing PyTorch takes seconds.
-fn time_peers(inputs: &Inputs, variants: &[Variant]) -> Result<Vec<Measurement>> {
-    let (run, mut measured) = (inputs.run, Vec::new());
-    if run.options.dgl_python.is_some() || run.options.pyg_python.is_some() {
-        inputs.write()?;
-    }
-    for folder in
-        [Shape::Plain, Shape::Undirected, Shape::Features].map(|shape| inputs.folder(shape))
-    {
-        for layout in [Layout::Blocks, Layout::Subgraph] {
-            let jobs: Vec<_> = variants
-                .iter()
-                .filter(|variant| variant.1 == layout && inputs.folder(variant.shape()) == folder)
-                .filter(|&&variant| times_the_peer(variant).is_some())
-                .map(|variant| variant.name())
-                .collect();
-            let jobs: Vec<_> = jobs.iter().map(String::as_str).collect();
-            measured.extend(peers::time_sampling(run, layout, &folder, &jobs)?);
-        }
-    }
-    Ok(measured)
+    sampling::time_loader(
+        run,
+        Length::Whole,
+        &loaders.get(variant, run.batches_per_epoch())?,
+    )
 }

@@ -4,8 +4,9 @@ use anyhow::Result;
 use graph_sampling::{Backend, NeighborSampler};
 
 use crate::run::Run;
-use crate::timing::Timing;
-use crate::workload::{self, Workload};
+use crate::sampling;
+use crate::timing::{Length, Timing};
+use crate::workload::Workload;
 
 /// How batches are asked for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,12 +21,19 @@ pub enum Way {
 
 impl Way {
     /// Times `sampler`.
-    pub fn time<B: Backend>(self, run: &Run, sampler: &NeighborSampler<B, i32>) -> Result<Timing> {
-        let loader = workload::loader(run, sampler);
+    pub fn time<B: Backend>(
+        self,
+        run: &Run,
+        length: Length,
+        sampler: &NeighborSampler<B, i32>,
+    ) -> Result<Timing> {
+        let loader = sampling::loader(run, sampler);
         match self {
-            Self::Loader => workload::time_loader(run, &loader),
-            Self::Workers(workers) => workload::time_loader(run, &loader.workers(workers)),
-            Self::Alone => workload::time_alone(run, sampler, &run.dataset.seeds, run.batch_size()),
+            Self::Loader => sampling::time_loader(run, length, &loader),
+            Self::Workers(workers) => sampling::time_loader(run, length, &loader.workers(workers)),
+            Self::Alone => {
+                sampling::time_alone(run, length, sampler, &run.dataset.seeds, run.batch_size())
+            }
         }
     }
 

@@ -10,11 +10,10 @@ use rand::RngExt;
 use crate::dataset::{self, Dataset};
 use crate::generate::{self, Size};
 use crate::run::Run;
+use crate::workload::FEATURE_WIDTH;
 
 /// The name of the node features.
 pub const FEATURES: &str = "x";
-/// The `f32`s that each node has.
-pub const FEATURE_WIDTH: usize = 100;
 /// The lower half of the node ids, which has the seeds, and the upper.
 pub const NODE_TYPES: [&str; 2] = ["a", "b"];
 const MANY_RELATIONS: usize = 250;

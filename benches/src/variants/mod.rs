@@ -9,12 +9,9 @@ use graph_sampling::{
     Temporal,
 };
 
-pub use inputs::{FEATURE_WIDTH, FEATURES, Inputs, Shape};
+pub use inputs::{FEATURES, Inputs, Shape};
 
-use crate::workload::FANOUTS;
-
-/// In each of the two relations into a node, so about [`FANOUTS`] in all.
-pub const RELATION_FANOUTS: [usize; 3] = [8, 5, 3];
+use crate::workload::{FANOUTS, RELATION_FANOUTS};
 
 /// What a variant adds to the reference workload.
 #[derive(Clone, Copy, PartialEq, Eq)]
