@@ -1,4 +1,6 @@
-//! `cargo xtask api`: lists all that programs may rely on, so that no change to it goes unseen.
+//! `cargo xtask api`: lists the public API, so that every change to it shows in a diff.
+
+mod released;
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -19,9 +21,16 @@ pub struct Options {
     /// Leave the committed listings alone, and fail unless they are current.
     #[arg(long)]
     pub check: bool,
+
+    /// Only record the names in the committed listings as released. Run this at a release.
+    #[arg(long, conflicts_with = "check")]
+    pub release: bool,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    if options.release {
+        return released::record(sh, FOLDER);
+    }
     let python = python_env(sh, "api", &READERS)?.join("bin/python");
     build_docs(sh)?;
     let pages = target_dir().join("doc/graph_sampling");
@@ -52,9 +61,9 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     }
     ensure!(
         is_current,
-        "the public API has changed. If it has only grown, run `cargo xtask api` and commit {FOLDER}"
+        "the public API has changed. If that is intended, run `cargo xtask api` and commit {FOLDER}"
     );
-    Ok(())
+    released::check(sh, FOLDER)
 }
 
 /// Runs rustdoc on everything, and fails on a warning.
@@ -68,12 +77,12 @@ fn build_docs(sh: &Shell) -> Result<()> {
 
 /// Each command's usage, its flags with their defaults and choices, and the keys of its JSON.
 fn command_line(sh: &Shell) -> Result<String> {
-    // The same build as the tests', so that nothing is compiled again.
+    // The tests use the same build, so nothing is compiled again.
     let build = cmd!(sh, "cargo test --locked --workspace --no-run");
     let program = Executable::take(&mut executables(build)?, CLI)?.path;
     let folder = tempfile::tempdir()?;
     let _inside = sh.push_dir(folder.path());
-    // With edge types and features, so that every key has a value.
+    // The graph has edge types and features, so that every JSON key has a value.
     sh.write_file("edges.txt", "0 1 0\n1 2 1\n")?;
     let header = "{'descr':'|u1','fortran_order':False,'shape':(3,)}\n";
     let npy = [

@@ -1,12 +1,13 @@
 //! `cargo xtask bench`: builds the benchmarks, installs the peers and runs them.
 
 use std::path::PathBuf;
-use std::process::Command;
 
-use anyhow::{Result, ensure};
-use xshell::{Cmd, Shell, cmd};
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
 
-use crate::shared::{Executable, executables, make_once, require, target_dir};
+use crate::conda::Environment;
+use crate::cuda_tests::CLI;
+use crate::shared::{Executable, executables, make_once, require, run_on_stderr, target_dir};
 use crate::wheel;
 
 #[derive(clap::Args)]
@@ -18,9 +19,17 @@ pub struct Options {
     #[arg(long, value_parser = ["cpu", "cuda"], default_value = "cpu")]
     backend: String,
 
-    /// Also time DGL, GraphBolt, pyg-lib, torch.unique, pandas and PyG, installed with micromamba
+    /// Also time DGL, GraphBolt, pyg-lib, torch.unique, pandas and PyG, installed from conda-forge
     #[arg(long)]
     peers: bool,
+
+    /// Also time this commit's `graph-sampling` command beside ours, in the rows `against/...`
+    #[arg(long, value_name = "COMMIT")]
+    against: Option<String>,
+
+    /// How many alternating rounds each comparison has
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(3..), value_name = "N")]
+    rounds: u16,
 
     /// Use this interpreter's DGL instead of installing it
     #[arg(long, requires = "peers", value_name = "FILE")]
@@ -67,14 +76,6 @@ pub struct Options {
     workers: Option<String>,
 }
 
-/// A Python environment with a peer in it.
-struct Environment {
-    name: &'static str,
-    conda: &'static [&'static str],
-    /// Installed afterwards, without their dependencies.
-    pip: &'static [&'static str],
-}
-
 const DGL: Environment = Environment {
     name: "dgl",
     conda: &[
@@ -89,28 +90,42 @@ const DGL: Environment = Environment {
         "pip",
     ],
     pip: &["torchdata==0.7.1"],
+    // conda-forge builds this DGL only for CUDA, but it runs without a GPU.
+    // Pip must not replace conda-forge's PyTorch, so it installs no dependencies.
+    variables: &[("CONDA_OVERRIDE_CUDA", "12.0"), ("PIP_NO_DEPS", "1")],
 };
 
 const PYG: Environment = Environment {
     name: "pyg",
     conda: &["python=3.11", "pyg-lib=0.4.0", "numpy"],
     pip: &[],
+    variables: &[],
 };
 
 const PANDAS: Environment = Environment {
     name: "pandas",
     conda: &["python=3.11", "pandas", "pyarrow", "scipy"],
     pip: &[],
+    variables: &[],
 };
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let on_cpu = options.backend == "cpu";
     ensure!(
-        on_cpu || !(options.peers || options.large || options.beyond_memory),
-        "--peers, --large and --beyond-memory are for the CPU backend"
+        on_cpu
+            || !(options.peers
+                || options.large
+                || options.beyond_memory
+                || options.against.is_some()),
+        "--peers, --large, --beyond-memory and --against work only with the CPU backend"
     );
+    let against = options
+        .against
+        .as_ref()
+        .map(|commit| build_commit(sh, commit))
+        .transpose()?;
     let build = if on_cpu {
-        // In one build, because criterion changes the features of shared dependencies.
+        // Build everything at once, because criterion changes the features of shared dependencies.
         cmd!(
             sh,
             "cargo build --release --package benches --package graph-sampling-cli"
@@ -132,6 +147,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     );
     let mut report = cmd!(sh, "{benches} --backend {backend} --cache {cache}")
         .args(&options.filters)
+        .arg(format!("--rounds={}", options.rounds))
         .args(options.quick.then_some("--quick"))
         .args(options.beyond_memory.then_some("--beyond-memory"))
         .args(options.large.then_some("--large"))
@@ -142,7 +158,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
                 .map(|list| format!("--workers={list}")),
         );
     if on_cpu {
-        report = report.arg("--cli").arg(program("graph-sampling")?);
+        report = report.arg("--cli").arg(program(CLI)?);
     }
     // The Python table needs none of the other tables' peers, and they do not need the wheel.
     let wants = |python: bool| {
@@ -159,6 +175,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     };
     for (flag, path) in [
         ("--graph", options.graph.clone()),
+        ("--against-cli", against),
         ("--chart", options.chart.clone()),
         ("--dgl-python", interpreter(&options.dgl_python, DGL)?),
         ("--pyg-python", interpreter(&options.pyg_python, PYG)?),
@@ -177,7 +194,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     if on_cpu && options.filters.is_empty() {
         let criterion = program("small_calls")?;
         let mode = if options.quick { "--test" } else { "--bench" };
-        run_aside(
+        run_on_stderr(
             cmd!(sh, "{criterion} {mode}").env("CRITERION_HOME", target_dir().join("criterion")),
         )?;
     }
@@ -188,46 +205,38 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 
 /// An interpreter with PyTorch Geometric and a release build of our package.
 fn install_package(sh: &Shell) -> Result<PathBuf> {
-    let python = wheel::torch_python(sh)?;
+    let python = wheel::TORCH.install(sh)?;
     wheel::install(sh, &python, &wheel::build(sh, "release")?)?;
     Ok(python)
 }
 
-impl Environment {
-    /// The interpreter in `target/tools/NAME`, which is made on first use.
-    fn install(&self, sh: &Shell) -> Result<PathBuf> {
-        let Self { name, conda, pip } = *self;
-        let folder = target_dir().join("tools").join(name);
-        let (prefix, python) = (folder.join("env"), folder.join("env/bin/python"));
-        make_once(sh, &folder, &[conda, pip].concat().join(" "), || {
-            require(
-                sh,
-                "micromamba",
-                "micromamba, or pass --dgl-python, --pyg-python and --pandas-python",
-            )?;
-            let create = cmd!(sh, "micromamba create --yes --quiet --prefix {prefix}")
-                .args(["--override-channels", "--channel", "conda-forge"])
-                .args(conda);
-            // conda-forge builds this DGL only for CUDA, but it runs without a GPU.
-            let pretend_cuda = (name == DGL.name).then_some(("CONDA_OVERRIDE_CUDA", "12.0"));
-            run_aside(create.envs(pretend_cuda))?;
-            if !pip.is_empty() {
-                run_aside(cmd!(
-                    sh,
-                    "{python} -m pip install --quiet --no-deps {pip...}"
-                ))?;
-            }
-            Ok(())
-        })?;
-        Ok(python)
-    }
-}
-
-/// Runs `command` with its output on stderr, which leaves stdout to the report.
-fn run_aside(command: Cmd<'_>) -> Result<()> {
-    let shown = command.to_string();
-    eprintln!("$ {shown}");
-    let status = Command::from(command).stdout(std::io::stderr()).status()?;
-    ensure!(status.success(), "`{shown}` failed with {status}");
-    Ok(())
+/// The `graph-sampling` command of `commit`, which is built once in `target/against/HASH`.
+fn build_commit(sh: &Shell, commit: &str) -> Result<PathBuf> {
+    let revision = format!("{commit}^{{commit}}");
+    let hash = cmd!(
+        sh,
+        "git rev-parse --verify --quiet --end-of-options {revision}"
+    )
+    .read()
+    .with_context(|| format!("git does not find the commit `{commit}` in this repository"))?;
+    let folder = target_dir().join("against").join(&hash);
+    let (source, program) = (folder.join("source"), folder.join(CLI));
+    // Build it again when the compiler or its flags change, so that only the source differs.
+    let flags = sh.var("RUSTFLAGS").unwrap_or_default();
+    let recipe = format!("{} {flags}", require(sh, "rustc", "Rust")?);
+    make_once(sh, &folder, &recipe, || {
+        sh.remove_path(&source)?;
+        let archive = sh.create_dir(&source)?.join("source.tar");
+        run_on_stderr(cmd!(sh, "git archive --output {archive} {hash}"))?;
+        let _inside = sh.push_dir(&source);
+        run_on_stderr(cmd!(sh, "tar -xf {archive}"))?;
+        let build = cmd!(
+            sh,
+            "cargo build --release --locked --package graph-sampling-cli"
+        );
+        let mut built = executables(build.args(["--target-dir", "target"]))?;
+        sh.copy_file(Executable::take(&mut built, CLI)?.path, &program)?;
+        Ok(sh.remove_path(&source)?)
+    })?;
+    Ok(program)
 }

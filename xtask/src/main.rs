@@ -2,6 +2,7 @@
 
 mod api;
 mod bench;
+mod conda;
 mod cuda_tests;
 mod emulate;
 mod gpu_kit;

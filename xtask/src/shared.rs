@@ -2,7 +2,7 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -43,6 +43,15 @@ pub fn require(sh: &Shell, program: &str, what: &str) -> Result<String> {
         .with_context(|| format!("cannot run `{program}`: install {what}"))
 }
 
+/// Runs `command` with its output on stderr, because stdout may be carrying a benchmark's report.
+pub fn run_on_stderr(command: Cmd<'_>) -> Result<()> {
+    let shown = command.to_string();
+    eprintln!("$ {shown}");
+    let status = Command::from(command).stdout(std::io::stderr()).status()?;
+    ensure!(status.success(), "`{shown}` failed with {status}");
+    Ok(())
+}
+
 /// The folder of a Python environment, `target/tools/NAME`, made by `pip install PIP_ARGS`.
 ///
 /// It is made once, and again when the arguments change. Its programs are in `bin/`.
@@ -51,10 +60,9 @@ pub fn python_env(sh: &Shell, name: &str, pip_args: &[&str]) -> Result<PathBuf> 
     let python = folder.join("bin/python");
     make_once(sh, &folder, &pip_args.join(" "), || {
         require(sh, "python3", "Python 3")?;
-        cmd!(sh, "python3 -m venv --clear {folder}")
-            .run()
+        run_on_stderr(cmd!(sh, "python3 -m venv --clear {folder}"))
             .context("install Python's venv module (on Debian, python3-venv)")?;
-        Ok(cmd!(sh, "{python} {PIP_INSTALL...} {pip_args...}").run()?)
+        run_on_stderr(cmd!(sh, "{python} {PIP_INSTALL...} {pip_args...}"))
     })?;
     Ok(folder)
 }
@@ -104,9 +112,7 @@ impl Executable {
 pub fn executables(cargo: Cmd<'_>) -> Result<Vec<Executable>> {
     eprintln!("$ {cargo}");
     let cargo = cargo.arg("--message-format=json-render-diagnostics");
-    let output = std::process::Command::from(cargo)
-        .stderr(Stdio::inherit())
-        .output()?;
+    let output = Command::from(cargo).stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "the build failed");
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
     let messages = messages.collect::<Result<Vec<_>, _>>()?;

@@ -35,7 +35,7 @@ enum Step {
     Clippy,
     /// cargo test --workspace
     Workspace,
-    /// rustdoc has no warnings, and docs/api lists the public API
+    /// rustdoc has no warnings, docs/api is current, and CHANGELOG.md names every removed item
     Api,
     /// The committed PTX is current
     Kernels,
@@ -118,7 +118,13 @@ impl Step {
                 "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings"
             )
             .run()?,
-            Self::Api => api::run(sh, &api::Options { check: true })?,
+            Self::Api => api::run(
+                sh,
+                &api::Options {
+                    check: true,
+                    release: false,
+                },
+            )?,
             Self::Kernels => kernels::run(sh, &kernels::Options { check: true })?,
             Self::Workspace => workspace(sh)?,
             Self::StandIn => emulate::self_test::run(sh)?,

@@ -5,44 +5,32 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use crate::shared::{PIP_INSTALL, make_once, python_env, require, target_dir};
+use crate::conda::Environment;
+use crate::shared::{PIP_INSTALL, python_env, target_dir};
 
 pub const PACKAGE: &str = "crates/python";
 pub const MYPY: &str = "mypy==2.5.0";
 pub const NUMPY: &str = "numpy==2.4.6";
 const MATURIN: &str = "maturin==1.16.0";
 
-/// PyPI has no pyg-lib, and its PyTorch for Linux brings gigabytes of CUDA libraries.
-const FROM_CONDA_FORGE: [&str; 7] = [
-    "python=3.11",
-    "pytorch=2.7.1=cpu*",
-    "pyg-lib=0.4.0=cpu*",
-    NUMPY,
-    "scipy=1.17.1",
-    "pytest=9.1.1",
-    "pip",
-];
-const FROM_PYPI: [&str; 3] = ["torch-geometric==2.8.1", "lightning==2.6.6", MYPY];
-
-/// The Python of an environment with PyTorch, PyTorch Geometric, pyg-lib, Lightning, SciPy and pytest.
-pub fn torch_python(sh: &Shell) -> Result<PathBuf> {
-    let folder = target_dir().join("tools/torch");
-    let (prefix, python) = (folder.join("env"), folder.join("env/bin/python"));
-    let recipe = [FROM_CONDA_FORGE.join(" "), FROM_PYPI.join(" ")].join(" ");
-    make_once(sh, &folder, &recipe, || {
-        require(
-            sh,
-            "micromamba",
-            "micromamba, which fetches PyTorch from conda-forge",
-        )?;
-        sh.remove_path(&prefix)?;
-        let create = cmd!(sh, "micromamba create --quiet --yes --prefix {prefix}");
-        let channel = ["--override-channels", "--channel", "conda-forge"];
-        create.args(channel).args(FROM_CONDA_FORGE).run()?;
-        Ok(cmd!(sh, "{python} {PIP_INSTALL...} {FROM_PYPI...}").run()?)
-    })?;
-    Ok(python)
-}
+/// The environment in which the package is tested, with PyTorch, PyG, pyg-lib and Lightning.
+///
+/// It comes from conda-forge, because PyPI has no pyg-lib, and PyPI's PyTorch for Linux brings
+/// gigabytes of CUDA libraries.
+pub const TORCH: Environment = Environment {
+    name: "torch",
+    conda: &[
+        "python=3.11",
+        "pytorch=2.7.1=cpu*",
+        "pyg-lib=0.4.0=cpu*",
+        NUMPY,
+        "scipy=1.17.1",
+        "pytest=9.1.1",
+        "pip",
+    ],
+    pip: &["torch-geometric==2.8.1", "lightning==2.6.6", MYPY],
+    variables: &[],
+};
 
 /// Builds the wheel with the cargo profile `profile`, and returns its path.
 pub fn build(sh: &Shell, profile: &str) -> Result<PathBuf> {

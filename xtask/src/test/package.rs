@@ -13,7 +13,7 @@ use crate::wheel::{self, PACKAGE};
 
 /// The wheel works with NumPy alone, and passes the tests.
 pub fn run(sh: &Shell) -> Result<()> {
-    let (python, wheel) = (wheel::torch_python(sh)?, wheel::build(sh, "dev")?);
+    let (python, wheel) = (wheel::TORCH.install(sh)?, wheel::build(sh, "dev")?);
     let name = wheel.display().to_string();
     ensure!(name.contains("-cp311-abi3-"), "{name} is no abi3 wheel");
     installs_and_samples(sh, &wheel)?;
