@@ -60,7 +60,7 @@ within() {
     local seconds=$(($1 > 0 ? $1 : 1)) start=$SECONDS
     timeout --kill-after=3 "$seconds" "${@:2}" </dev/null
     local status=$?
-    # A command that had to be killed has another status.
+    # `timeout` gives a different status when it has to kill the command, so go by the time.
     return $((status && SECONDS - start > seconds ? TIMED_OUT : status))
 }
 
@@ -120,7 +120,7 @@ sanitize() {
     if grep -q 'Device not supported' "$log"; then
         record SKIPPED "$what: compute-sanitizer does not support this device"
     elif ((status && status != TIMED_OUT)) || grep -qE '^=+ .* at |FAILED$' "$log"; then
-        # A run that was stopped has no verdict, but each finding says where it is "at".
+        # A run that timed out prints no verdict, so look for findings, which contain " at ".
         record FAILED "$what"
         grep -v '\.\.\. ok$' "$log" | head -n 80
     elif ((status == 0)); then
@@ -132,7 +132,7 @@ sanitize() {
     fi
 }
 
-# sanitize_all SHARES NAME COMMAND...: all tools at once, for one of SHARES of the time left.
+# sanitize_all SHARES NAME COMMAND...: runs all tools at once, for 1/SHARES of the time left.
 sanitize_all() {
     local tool seconds=$(((deadline - SECONDS) / $1))
     for tool in memcheck racecheck synccheck initcheck; do

@@ -1,4 +1,4 @@
-"""Types, cut-offs and links for the peers, as `src/variants/` derives them for graph-sampling."""
+"""Derives types, cut-offs and links for the peers, in the same way as `src/variants/` does."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ def matrix(request: Request, id_type: str) -> tuple[Tensor, Tensor]:
 
 
 def relations(request: Request, id_type: str) -> dict[Relation, tuple[Tensor, Tensor]]:
-    """The matrix of each pair of types. A node's type is the half of the ids that it is in."""
+    """Returns a matrix for each pair of node types. Each half of the node ids is one type."""
     offsets, columns = (array.numpy() for array in matrix(request, id_type))
     half, matrices = len(offsets) // 2, {}
     for dst_type, dst in enumerate(NODE_TYPES):
@@ -36,7 +36,10 @@ def cutoffs(seeds: Tensor, offsets: Tensor) -> Tensor:
 
 
 def link_ends(request: Request, id_type: str) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
-    """From edge ids to their distinct ends and negatives, and the pairs among those."""
+    """Returns a function from edge ids to the distinct nodes among their ends and negatives.
+
+    The function also returns the position of each end and each negative among those nodes.
+    """
     offsets, columns = matrix(request, id_type)
     num_nodes = len(offsets) - 1
     rows = torch.from_numpy(np.arange(num_nodes, dtype=id_type).repeat(np.diff(offsets.numpy())))

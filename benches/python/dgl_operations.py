@@ -1,7 +1,7 @@
 """Times the counterparts of the basic operations in DGL, GraphBolt and PyTorch.
 
-Each function prepares, untimed, a call that does the work afresh and returns the size of its
-result. DGL keeps every format that it has converted a graph to, so graphs here allow only one.
+Each function prepares a call that does the work and returns the size of its result. Only the call
+is timed. DGL caches every format that it converts a graph to, so graphs here allow only one.
 No features are copied.
 """
 
@@ -48,7 +48,7 @@ def unique(inverse: bool = True, counts: bool = False, dtype: str = "int32") -> 
 
 def unique_and_compact() -> Counterpart:
     ids = load("hop_src"), load("hop_dst"), load("hop_rows")
-    # The operator itself, which importing `dgl.graphbolt` registers.
+    # Call the operator directly. Importing `dgl.graphbolt` registers it.
     compact = torch.ops.graphbolt.unique_and_compact
     return f"GraphBolt {dgl.__version__}", "unique_and_compact", lambda: len(compact(*ids)[0])
 
@@ -113,7 +113,7 @@ def unbatch() -> Counterpart:
 
 
 def disjoint_union(layout: str) -> Counterpart:
-    """What `dgl.batch` calls, without its bookkeeping in Python."""
+    """Times the C++ function behind `dgl.batch`, without the bookkeeping in Python."""
     indices = [graph._graph for graph in parts(layout)]
     unite = partial(heterograph_index.disjoint_union, indices[0].metagraph, indices)
     return DGL, "disjoint_union", lambda: unite().num_edges(0)

@@ -36,8 +36,8 @@ def load_graph(request: Request, id_type: str, job: str) -> dgl.DGLGraph:
     return graph
 
 
-def classic(request: Request, id_type: str, job: str, fused: bool) -> Sampler:
-    """The loops of DGL's NeighborSampler, which itself will not fuse on one thread."""
+def dgl_sampler(request: Request, id_type: str, job: str, fused: bool) -> Sampler:
+    """Repeats the loop of DGL's NeighborSampler, because that class never fuses on one thread."""
     graph, hetero = load_graph(request, id_type, job), job == "blocks-hetero"
     prob = "weight" if job == "weighted" else None
     ends = derived.link_ends(request, id_type) if "links" in job else None
@@ -64,7 +64,7 @@ def classic(request: Request, id_type: str, job: str, fused: bool) -> Sampler:
     return sample
 
 
-def bolt(request: Request, id_type: str, job: str) -> Sampler:
+def graphbolt_sampler(request: Request, id_type: str, job: str) -> Sampler:
     prob = "weight" if job == "weighted" else None
     graph = graphbolt.fused_csc_sampling_graph(
         *derived.matrix(request, id_type),
@@ -91,7 +91,7 @@ def bolt(request: Request, id_type: str, job: str) -> Sampler:
     return sample
 
 
-def bolt_hetero(request: Request, id_type: str, job: str) -> Sampler:
+def graphbolt_hetero(request: Request, id_type: str, job: str) -> Sampler:
     offsets, columns = derived.matrix(request, id_type)
     half, names = len(offsets) // 2, derived.NODE_TYPES
     # GraphBolt needs each row sorted by relation.
@@ -120,8 +120,8 @@ def bolt_hetero(request: Request, id_type: str, job: str) -> Sampler:
     return sample
 
 
-def bolt_trees(request: Request, id_type: str, job: str) -> Sampler:
-    """GraphBolt keeps seeds apart by making every pick a new node, so it looks nothing up."""
+def graphbolt_disjoint(request: Request, id_type: str, job: str) -> Sampler:
+    """GraphBolt samples disjointly by making every pick a new node, so it never deduplicates."""
     offsets, columns = derived.matrix(request, id_type)
     timed = job == "blocks-temporal"
     graph = graphbolt.fused_csc_sampling_graph(
@@ -146,14 +146,19 @@ def bolt_trees(request: Request, id_type: str, job: str) -> Sampler:
 
 
 def variants(job: str) -> list[tuple[str, str, str, Callable[[Request, str, str], Sampler]]]:
-    """Each library that has `job`, how it is called, and its type of ids."""
+    """Lists each way to run `job`: the library, a label, the id type and the sampler's factory."""
     if job in ("blocks-disjoint", "blocks-temporal"):
-        return [("GraphBolt", "no deduplication", "int32", bolt_trees)]
+        return [("GraphBolt", "no deduplication", "int32", graphbolt_disjoint)]
     return [
-        ("DGL", "unfused", "int32", partial(classic, fused=False)),
+        ("DGL", "unfused", "int32", partial(dgl_sampler, fused=False)),
         # With int32 ids the fused sampler loses nodes from its second batch on.
-        ("DGL", "fused", "int64", partial(classic, fused=True)),
-        ("GraphBolt", "CSC", "int32", bolt_hetero if job == "blocks-hetero" else bolt),
+        ("DGL", "fused", "int64", partial(dgl_sampler, fused=True)),
+        (
+            "GraphBolt",
+            "CSC",
+            "int32",
+            graphbolt_hetero if job == "blocks-hetero" else graphbolt_sampler,
+        ),
     ]
 
 

@@ -74,7 +74,7 @@ def steady_batches(loader: Any) -> Timing:
 
 
 def training_epoch(request: Request, loader: Any) -> Timing:
-    """The mean step of one epoch from its start, after one step to warm the model up."""
+    """The mean time of a training step, the loader's start included. One step warms up first."""
     torch.manual_seed(0)
     layers = len(request.fanouts)
     model = torch_geometric.nn.GraphSAGE(request.feature_width, HIDDEN, layers, CLASSES)
@@ -108,7 +108,7 @@ def settings(request: Request) -> Iterator[Setting]:
     if trains:
         seeds = seeds[: TRAINING_BATCHES * request.batch_size]
     elif whose == "pyg":
-        # Enough batches that none of the most workers runs out while it is timed.
+        # Repeat the seeds, so that even the largest pool of workers has enough batches.
         needed = (BATCHES_EACH + 4) * 2 * request.cores * request.batch_size
         seeds = seeds.repeat(math.ceil(needed / len(seeds)))
     arguments = reference(request), request.fanouts, seeds

@@ -15,7 +15,7 @@ from torch import Tensor
 
 
 def hops(request: Request, id_type: str) -> Callable[..., tuple[Tensor, ...]]:
-    """From seeds to sources, destinations, nodes and more."""
+    """Returns a sampler whose result starts with the sources, destinations, nodes and edges."""
     matrix = derived.matrix(request, id_type)
     return partial(neighbor_sample, *matrix, num_neighbors=request.fanouts, csc=True)
 
@@ -23,7 +23,7 @@ def hops(request: Request, id_type: str) -> Callable[..., tuple[Tensor, ...]]:
 def plain(request: Request, id_type: str, disjoint: bool = False) -> Sampler:
     sample, edge_ids = hops(request, id_type), request.edge_ids(id_type)
     if edge_ids is not None:
-        # As PyG's loader does, since pyg-lib gives positions.
+        # pyg-lib returns positions, so look the edge ids up, as PyG's loader does.
         return lambda seeds: len(edge_ids.index_select(0, sample(seeds)[3]))
     return lambda seeds: len(sample(seeds, disjoint=disjoint)[0])
 

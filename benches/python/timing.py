@@ -15,6 +15,8 @@ from protocol import Timing
 
 # Samples from a batch of seeds and returns the number of edges.
 Sampler = Callable[[torch.Tensor], int]
+# Two batches warm a sampler up, unless the first takes longer than this.
+SLOW_WARM_UP_SECONDS = 0.75
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def time_batches(
     """
     began = time.perf_counter()
     sample(batches[-1])
-    if time.perf_counter() - began < seconds / 2:
+    if time.perf_counter() - began < SLOW_WARM_UP_SECONDS:
         sample(batches[0])
     wait()
     began, done, edges = time.perf_counter(), 0, 0

@@ -1,5 +1,7 @@
-"""The GPU baseline: uniform sampling without replacement, and renumbering, in PyTorch tensor
-operations. A row costs its fanout, not its degree, and nodes are numbered by first occurrence.
+"""The GPU baseline, which is our own code in PyTorch tensor operations, on one CUDA stream.
+
+It samples uniformly without replacement, and numbers nodes by first occurrence. The work for a
+row grows with the fanout, not with the row's degree.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,7 +16,7 @@ from torch import Tensor
 
 UNSEEN = torch.iinfo(torch.int32).max
 
-# Takes the nodes so far and a hop's sources. Returns the longer list and each source's place in it.
+# Takes the nodes so far and a hop's sources. Returns all the nodes, and each source's local id.
 Renumber = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
@@ -35,7 +37,7 @@ def dense(num_nodes: int, seeds: Tensor) -> Renumber:
     table[seeds] = numbers(0, len(seeds), seeds)
 
     def renumber(nodes: Tensor, sources: Tensor) -> tuple[Tensor, Tensor]:
-        # Known nodes have lower numbers than any claim, so they keep them.
+        # Each source proposes a number, and the lowest wins, so known nodes keep theirs.
         claims = numbers(len(nodes), len(sources), nodes)
         table.scatter_reduce_(0, sources, claims, "amin")
         new = sources[table[sources] == claims]

@@ -9,12 +9,12 @@ use crate::workload::Workload;
 const WIDTH: f64 = 860.0;
 const LABEL_WIDTH: f64 = 130.0;
 const PANEL_WIDTH: f64 = (WIDTH - LABEL_WIDTH) / 2.0;
-/// What a panel leaves for the text after its longest bar.
+/// The width that a panel leaves for the label of its longest bar.
 const TEXT_WIDTH: f64 = 85.0;
 const TOP: f64 = 76.0;
 const ROW_HEIGHT: f64 = 32.0;
 
-/// The comparisons of a run.
+/// The comparisons that a run has made so far.
 #[derive(Default)]
 pub struct Chart(RefCell<Vec<BarPair>>);
 

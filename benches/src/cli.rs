@@ -1,4 +1,4 @@
-//! The workloads through the `graph-sampling` binary.
+//! Runs the reference workload with the `graph-sampling` command.
 
 use std::path::Path;
 use std::process::Command;

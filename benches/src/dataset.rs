@@ -1,4 +1,4 @@
-//! A graph with its seed nodes, and the folder of `.npy` files that every contestant reads.
+//! A graph with its seed nodes, and the folder of `.npy` files that we and the peers all read.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -61,7 +61,7 @@ impl Dataset {
     }
 }
 
-/// Has `fill` write `folder`, unless an earlier run has.
+/// Calls `fill` to write `folder`, unless the folder exists from an earlier run.
 pub fn ensure(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     if folder.exists() {
         return Ok(());
@@ -73,7 +73,7 @@ pub fn ensure(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<(
     Ok(fs::rename(partial, folder)?)
 }
 
-/// A copy of `values`, in the kind of memory that [`read`] gives.
+/// A copy of `values`, on huge pages like the arrays that [`read`] returns.
 pub fn on_huge_pages<T: Number>(values: &[T]) -> Result<Buffer<T>> {
     let mut copy = HostMemory::<T>::zeroed(values.len())?;
     copy.copy_from_slice(values);
@@ -113,7 +113,7 @@ pub fn write<T: Number + AutoSerialize>(
             .writer(File::create(&path)?)
             .write_header_only()?;
         file.write_all(bytemuck::cast_slice(&values.to_host()?))?;
-        // Otherwise the system would write it out during the timings.
+        // Sync now, or the operating system would write the file to disk during the timings.
         Ok(file.sync_all()?)
     };
     write().with_context(|| format!("cannot write {}", path.display()))

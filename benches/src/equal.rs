@@ -1,4 +1,4 @@
-//! The repeated check that two backends give the same bytes on every workload.
+//! Checks that two backends give the same bytes on every workload, over several epochs.
 
 use std::iter::zip;
 
@@ -10,9 +10,9 @@ use crate::sampling;
 use crate::variants::{FEATURES, Inputs, Loaders, Variant};
 use crate::workload::Workload;
 
-/// More than a backend's default, to crowd the device.
+/// More workers than a backend has by default, so that they compete for the device.
 const MANY_WORKERS: usize = 12;
-/// In an epoch of a variant. Some have hundreds of megabytes each.
+/// The batches in an epoch of a variant. There are few, because some take hundreds of megabytes.
 const VARIANT_BATCHES: usize = 8;
 
 /// Compares every batch of `epochs` shuffled epochs of each workload.
@@ -46,13 +46,17 @@ fn same_epochs(
     actual: Loader<impl Backend, i32>,
     epochs: u64,
 ) -> Result<()> {
-    let (expected, usual) = (expected.shuffle(true), actual.shuffle(true));
-    let crowded = usual.clone().workers(MANY_WORKERS);
+    let (expected, default_workers) = (expected.shuffle(true), actual.shuffle(true));
+    let many_workers = default_workers.clone().workers(MANY_WORKERS);
     let (mut batches, mut edges) = (0, 0);
     for epoch in 0..epochs {
-        let loader = if epoch % 4 < 2 { &usual } else { &crowded };
-        // Holding a whole epoch lets the workers run flat out. Comparing as batches arrive has
-        // them reuse memory that was just read.
+        let loader = if epoch % 4 < 2 {
+            &default_workers
+        } else {
+            &many_workers
+        };
+        // Even epochs are collected first, so that the workers run at full speed. Odd epochs are
+        // compared as they arrive, so that the workers reuse memory that was just read.
         let mut actual: Box<dyn Iterator<Item = _>> = Box::new(loader.epoch(epoch));
         if epoch % 2 == 0 {
             actual = Box::new(actual.collect::<Vec<_>>().into_iter());

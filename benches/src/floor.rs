@@ -15,9 +15,9 @@ use crate::workload::Workload;
 
 const ROWS_AHEAD: usize = 64;
 const PICKS_AHEAD: usize = 96;
-const ROUNDS: usize = 2;
+const REPLAYS: usize = 2;
 
-/// The reads of one batch of blocks, each list padded for the prefetch.
+/// The rows and edges that one batch of blocks reads. Each list is padded for prefetching.
 pub struct Trace {
     rows: Vec<u32>,
     picks: Vec<u32>,
@@ -59,7 +59,7 @@ impl Trace {
     }
 }
 
-/// The reads of one epoch.
+/// Samples one epoch, and records what each batch reads.
 pub fn traces(run: &Run, cpu: &Cpu) -> Result<Vec<Trace>> {
     let sampler = sampling::sampler(run, Workload::Blocks, &run.dataset.graph(cpu)?)?;
     sampling::loader(run, &sampler)
@@ -76,7 +76,7 @@ pub fn time(run: &Run, traces: &[Trace], threads: usize) -> Result<Timing> {
     );
     let replay_share = |rank: usize| {
         let began = Instant::now();
-        let share = (0..ROUNDS).flat_map(|_| traces.iter().skip(rank).step_by(threads));
+        let share = (0..REPLAYS).flat_map(|_| traces.iter().skip(rank).step_by(threads));
         let edges: usize = share.map(|trace| trace.replay(&offsets, &columns)).sum();
         (edges, edges as f64 / began.elapsed().as_secs_f64())
     };
@@ -93,7 +93,7 @@ pub fn time(run: &Run, traces: &[Trace], threads: usize) -> Result<Timing> {
     let edges: usize = shares.iter().map(|share| share.0).sum();
     let rate: f64 = shares.iter().map(|share| share.1).sum();
     Ok(Timing::mean(
-        ROUNDS * traces.len(),
+        REPLAYS * traces.len(),
         edges as f64 / rate,
         edges,
     ))

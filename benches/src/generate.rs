@@ -1,7 +1,8 @@
-//! Seeded graphs with the size and skew of ogbn-products.
+//! Generates graphs from a fixed seed, with the size and skew of ogbn-products.
 //!
 //! Degrees are log-normal. Sources are drawn in proportion to degree, four in five of them from
-//! the destination's community. Communities are random sets, so neighbouring ids share nothing.
+//! the destination's community. Communities are random sets, so nodes with close ids are not
+//! close in the graph.
 
 use anyhow::Result;
 use graph_core::host::HostMemory;
@@ -28,12 +29,12 @@ pub struct Size {
     nodes: usize,
     edges: usize,
     seeds: usize,
-    /// How many of the nodes get [`HUB_DEGREE`] instead of their own.
+    /// How many of the nodes get [`HUB_DEGREE`] in place of a random degree.
     hubs: usize,
 }
 
 impl Size {
-    /// The reference workload's.
+    /// The size of the reference graph.
     pub const REFERENCE: Self = Self {
         nodes: 2_449_029,
         edges: 123_718_280,
@@ -41,34 +42,34 @@ impl Size {
         hubs: 0,
     };
 
-    /// The reference with hubs, which have a fifth of the edges.
+    /// The reference graph with 32 hubs, which have a fifth of all edges.
     pub const HUBS: Self = Self {
         hubs: 32,
         ..Self::REFERENCE
     };
 
-    /// Three edges a node.
+    /// A graph with three edges per node.
     pub const LOW_DEGREE: Self = Self {
         nodes: 10_000_000,
         edges: 30_000_000,
         ..Self::REFERENCE
     };
 
-    /// Far more nodes than a batch has.
+    /// A graph with far more nodes than a batch reaches.
     pub const MANY_NODES: Self = Self {
         nodes: 50_000_000,
         edges: 500_000_000,
         ..Self::REFERENCE
     };
 
-    /// For what is derived in seconds: types, times and reverse edges.
+    /// A graph small enough that its types, times and reverse edges can be derived in seconds.
     pub const MEDIUM: Self = Self {
         nodes: 1_000_000,
         edges: 21_000_000,
         ..Self::REFERENCE
     };
 
-    /// Small enough for the stand-in driver.
+    /// A graph small enough for the stand-in CUDA driver, which runs kernels on the CPU.
     pub const TINY: Self = Self {
         nodes: 600,
         edges: 12_000,
@@ -76,7 +77,7 @@ impl Size {
         hubs: 0,
     };
 
-    /// `nodes` of the reference's mean degree, each of them a seed.
+    /// A graph of `nodes` nodes with the reference graph's mean degree. Every node is a seed.
     pub fn all_seeds(nodes: usize) -> Self {
         let edges = nodes * Self::REFERENCE.edges / Self::REFERENCE.nodes;
         Self {
@@ -112,12 +113,13 @@ impl Size {
     }
 }
 
-/// The generator for one part of one job, so that the number of threads changes nothing.
+/// The random generator of one part of one job. Each part has its own, so that the result does not
+/// depend on the number of threads.
 pub fn stream(job: u32, part: usize) -> Pcg64Mcg {
     Pcg64Mcg::seed_from_u64(SEED ^ (u64::from(job) << 48) ^ part as u64)
 }
 
-/// A graph and distinct seed nodes.
+/// Generates a graph and distinct seed nodes.
 pub fn dataset(size: Size) -> Result<Dataset> {
     let rng = &mut stream(0, 0);
     let degrees = degrees(size, rng)?;
@@ -205,7 +207,7 @@ fn connect(
             *source = near[rng.random_range(0..near.len())];
         }
     }
-    // In a loop of their own, these cache misses overlap.
+    // These draws miss the cache. In a loop of their own, the processor overlaps the misses.
     for source in far {
         *source = anywhere.sample(&mut rng) as i32;
     }

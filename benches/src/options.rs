@@ -10,7 +10,7 @@ use crate::workload::Workload;
 /// Times graph-sampling and prints the figures, each beside its target, as Markdown.
 #[derive(Parser)]
 pub struct Options {
-    /// What to do instead of timing.
+    /// A job to run in place of the benchmark.
     #[command(subcommand)]
     pub command: Option<Command>,
 
@@ -105,12 +105,12 @@ pub enum Command {
         #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u64).range(1..))]
         epochs: u64,
     },
-    /// Sample epochs of a workload, for `peak` to watch
+    /// Sample epochs of a workload, so that `peak` can measure their memory
     #[command(hide = true)]
     Consume {
         /// What to sample
         workload: Workload,
-        /// For how long
+        /// How many epochs to sample
         epochs: u64,
     },
     /// Run a command and print its peak resident bytes

@@ -1,4 +1,4 @@
-//! What all the tables of one run share.
+//! The state that all the tables of one benchmark run share.
 
 use std::cell::Cell;
 use std::path::PathBuf;
@@ -20,7 +20,7 @@ pub struct Run {
     pub folder: PathBuf,
     /// The graph and the seeds.
     pub dataset: Dataset,
-    /// What the tables have compared so far.
+    /// The chart, to which the tables add their comparisons.
     pub chart: Chart,
     any_wanted: Cell<bool>,
 }
@@ -106,7 +106,7 @@ impl Run {
         Duration::from_secs_f64(match self.options.backend {
             _ if self.options.quick => 0.002,
             Device::Cpu => seconds,
-            // An epoch takes a GPU milliseconds, and GPUs are hired by the minute.
+            // A GPU samples an epoch in milliseconds, so a shorter timing is enough.
             Device::Cuda => seconds / 4.0,
         })
     }

@@ -1,4 +1,4 @@
-//! Graphs and batch sizes other than the reference's, so that nothing is tuned to one workload.
+//! Graphs and batch sizes other than the reference workload's, to show tuning that suits only that.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,7 @@ use crate::run::Run;
 /// The web crawl, in the folder that `GRAPH_SAMPLING_DATA` names.
 const CRAWL: &str = "cnr-2000/cnr-2000.edges.txt.gz";
 
-/// A departure from the reference workload.
+/// A workload that differs from the reference workload in one respect.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     Crawl,
@@ -24,7 +24,7 @@ pub enum Shape {
     WideIds,
     ManyNodes,
     /// One batch at a time, of this many seeds.
-    Alone(usize),
+    SingleBatches(usize),
 }
 
 impl Shape {
@@ -35,9 +35,9 @@ impl Shape {
         Self::ShuffledEdges,
         Self::WideIds,
         Self::ManyNodes,
-        Self::Alone(1),
-        Self::Alone(32),
-        Self::Alone(16_384),
+        Self::SingleBatches(1),
+        Self::SingleBatches(32),
+        Self::SingleBatches(16_384),
     ];
 
     pub fn name(self) -> String {
@@ -48,26 +48,26 @@ impl Shape {
             Self::ShuffledEdges => "shuffled-edges".into(),
             Self::WideIds => "64-bit-ids".into(),
             Self::ManyNodes => "50m-nodes".into(),
-            Self::Alone(seeds) => format!("batch-of-{seeds}"),
+            Self::SingleBatches(seeds) => format!("batch-of-{seeds}"),
         }
     }
 
-    /// Where its graph is, made if need be. None if it needs data that is absent.
+    /// The folder of its graph, which is generated on first use. None if it needs missing data.
     pub fn folder(self, run: &Run) -> Result<Option<PathBuf>> {
         let quick = if run.options.quick { "-tiny" } else { "" };
         let folder = run.options.cache.join(self.name() + quick);
         let generate = |size| {
             let size = if run.options.quick { Size::TINY } else { size };
-            dataset::ensure(&folder, |aside| generate::dataset(size)?.write(aside))
+            dataset::ensure(&folder, |partial| generate::dataset(size)?.write(partial))
         };
         match self {
-            Self::WideIds | Self::Alone(_) => return Ok(Some(run.folder.clone())),
+            Self::WideIds | Self::SingleBatches(_) => return Ok(Some(run.folder.clone())),
             Self::Hubs => generate(Size::HUBS)?,
             Self::LowDegree => generate(Size::LOW_DEGREE)?,
             Self::ManyNodes => generate(Size::MANY_NODES)?,
-            Self::ShuffledEdges => dataset::ensure(&folder, |aside| {
+            Self::ShuffledEdges => dataset::ensure(&folder, |partial| {
                 let reference = generate::dataset(Run::size(&run.options))?;
-                shuffle_edges(&reference, aside)
+                shuffle_edges(&reference, partial)
             })?,
             Self::Crawl => {
                 let data = std::env::var_os("GRAPH_SAMPLING_DATA").filter(|_| !run.options.quick);
@@ -75,14 +75,15 @@ impl Shape {
                 let Some(file) = file.filter(|file| file.exists()) else {
                     return Ok(None);
                 };
-                dataset::ensure(&folder, |aside| shuffle_nodes(&file, aside))?;
+                dataset::ensure(&folder, |partial| shuffle_nodes(&file, partial))?;
             }
         }
         Ok(Some(folder))
     }
 }
 
-/// The graph of `dataset`, which was read from `folder`, with the edge ids there and ids of type `I`.
+/// The graph of `dataset`, which was read from `folder`, with node ids of type `I`. It uses
+/// the folder's edge ids, if there are any.
 pub fn graph<I: Id>(cpu: &Cpu, dataset: &Dataset, folder: &Path) -> Result<Graph<Cpu, I>> {
     let shape = (dataset.num_nodes(), dataset.num_nodes());
     let mut csr = Csr::new(
@@ -116,7 +117,8 @@ fn shuffle_edges(dataset: &Dataset, folder: &Path) -> Result<()> {
     dataset::write::<i64>(folder, "edge_ids", &edge_ids.reinterpret())
 }
 
-/// Writes the graph in `file` under random node ids: a crawl's own are very local.
+/// Writes the graph in `file` under random node ids. A crawl's own ids give linked pages close
+/// numbers, which would flatter the caches.
 fn shuffle_nodes(file: &Path, folder: &Path) -> Result<()> {
     let graph: Graph<_, i32> = GraphReader::new().read(file)?.into_graph(&Cpu::new())?;
     let (nodes, rng) = (graph.num_nodes(), &mut generate::stream(21, 0));

@@ -1,4 +1,4 @@
-//! The two ways of timing. `python/timing.py` times the peers in the same ways.
+//! The two ways of timing. `python/timing.py` times the peers in the same modes.
 
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,7 @@ pub enum Length {
 pub struct Timing {
     /// The time that it takes.
     pub seconds: f64,
-    /// The edges or elements that it gives.
+    /// The number of edges or elements that it returns.
     pub items: f64,
 }
 
@@ -46,8 +46,8 @@ impl Timing {
     }
 }
 
-/// The mean batch over whole epochs that fill `budget`, after one to warm up. `epoch` takes the
-/// epoch's number and returns its edges.
+/// Runs one epoch to warm up and then whole epochs for `budget`, and returns the mean batch.
+/// `epoch` takes the epoch's number and returns its number of edges.
 pub fn epochs(
     budget: Duration,
     batches_per_epoch: usize,
@@ -66,8 +66,8 @@ pub fn epochs(
     ))
 }
 
-/// The median of at least three calls that fill `budget`, after one to warm up. `call` returns the
-/// size of its result.
+/// Makes one call to warm up and then at least three for `budget`, and returns the median.
+/// `call` returns the size of its result.
 pub fn calls(budget: Duration, mut call: impl FnMut() -> Result<usize>) -> Result<Timing> {
     call()?;
     let (began, mut timings) = (Instant::now(), Vec::new());

@@ -5,7 +5,8 @@ use graph_sampling::Layout;
 
 /// The fanout of each hop, from the seeds outward.
 pub const FANOUTS: [usize; 3] = [15, 10, 5];
-/// The fanouts in a graph with types. Two relations lead into a node, so they add up to about [`FANOUTS`].
+/// The fanouts in a graph with types. Two relations lead into a node, so they add up to about
+/// [`FANOUTS`].
 pub const RELATION_FANOUTS: [usize; 3] = [8, 5, 3];
 /// The number of `f32` features of a node, in the rows that gather features.
 pub const FEATURE_WIDTH: usize = 100;
@@ -34,9 +35,9 @@ impl Workload {
         }
     }
 
-    /// The name of its row for one `way` of running it.
-    pub fn row(self, way: &str) -> String {
-        format!("{}/{way}", self.name())
+    /// The name of its row for one `mode`, such as `loader`.
+    pub fn row(self, mode: &str) -> String {
+        format!("{}/{mode}", self.name())
     }
 
     /// Its layout.

@@ -9,7 +9,7 @@ RESULTS = """
     Array Batch Block Compacted CooBlock Epoch Graph GraphBatch GraphBuilder Loader Negatives
     NodeType Pairs Relation SampledEdges SampledNodes SortedByTag Unique
 """
-# What Python calls by itself, and no program does.
+# Methods that only Python itself calls, and so are not listed.
 HOOKS = "__copy__ __deepcopy__ __getstate__ __post_init__ __reduce__ __repr__ __setstate__"
 
 

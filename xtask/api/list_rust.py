@@ -1,4 +1,4 @@
-"""Prints the facade's public items, one a line, from the folder of its rustdoc pages."""
+"""Prints the public items of the `graph-sampling` crate, one per line, from its rustdoc pages."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bs4 import BeautifulSoup, Tag
 
-# Of the traits that the compiler implements, programs rely on these.
+# Of the auto traits, only these two are listed, because programs rely on them.
 AUTO_TRAIT = re.compile(r"\b(Send|Sync) for\b")
 LEFT_OUT = "#blanket-implementations-list, #implementors-list, .docblock, .hideme, a.tooltip"
 

@@ -24,7 +24,8 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// Returns the environment's Python. It is installed on first use, and when its packages change.
+    /// Returns the environment's Python. It is installed on first use, and again when its
+    /// packages change.
     pub fn install(&self, sh: &Shell) -> Result<PathBuf> {
         let Self { conda, pip, .. } = *self;
         let folder = target_dir().join("tools").join(self.name);

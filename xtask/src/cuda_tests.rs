@@ -13,19 +13,19 @@ pub const CLI: &str = "graph-sampling";
 
 /// Built test harnesses that hold such tests.
 pub struct CudaTests {
-    /// Those of the libraries.
+    /// The harnesses of the library crates.
     pub libraries: Vec<Executable>,
-    /// Those of the CLI.
+    /// The harnesses of the CLI.
     pub cli_tests: Vec<Executable>,
-    /// The CLI, with its `cuda` feature, which the latter run.
+    /// The CLI with its `cuda` feature, which `cli_tests` run.
     pub cli: Executable,
 }
 
 impl CudaTests {
-    /// Builds them, sharing all that it can with `cargo test --workspace`.
+    /// Builds the harnesses, reusing as much as possible from `cargo test --workspace`.
     pub fn build(sh: &Shell) -> Result<Self> {
         let mut libraries = executables(cmd!(sh, "cargo test --no-run --workspace"))?;
-        // Last, because both builds leave the CLI at the same path.
+        // Build this last, because both builds write the CLI to the same path.
         let mut cli_tests = executables(cmd!(
             sh,
             "cargo test --no-run --package graph-sampling-cli --features cuda"

@@ -73,7 +73,7 @@ pub fn write(sh: &Shell, kit: &Path, profile: &str) -> Result<()> {
     Ok(())
 }
 
-/// Copies `programs` without their symbols. A harness keeps cargo's suffix, so names cannot clash.
+/// Copies `programs` without their symbols. Tests keep cargo's hash, so names cannot clash.
 fn pack(sh: &Shell, programs: &[Executable], folder: &Path) -> Result<()> {
     sh.create_dir(folder)?;
     for Executable { path, .. } in programs {
@@ -83,7 +83,7 @@ fn pack(sh: &Shell, programs: &[Executable], folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The unpacked wheel, beside its CUDA tests, which then import it without pip or pytest.
+/// Unpacks the wheel beside its CUDA tests, so that they run without pip or pytest.
 fn pack_python(sh: &Shell, profile: &str, folder: &Path) -> Result<()> {
     let wheel = wheel::build(sh, profile)?;
     cmd!(sh, "python3 -m zipfile --extract {wheel} {folder}").run()?;

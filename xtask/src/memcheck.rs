@@ -5,9 +5,9 @@ use xshell::{Shell, cmd};
 
 use crate::shared::{executables, require};
 
-/// Test targets of the facade, and which of their tests reach the unsafe code.
+/// Test targets of the `graph-sampling` crate, with filters for the tests that reach unsafe code.
 const TESTS: [(&str, &[&str]); 3] = [
-    // Buffers, slices, empty lists and mapped stores, in every odd shape.
+    // Buffers, slices, empty lists and mapped stores, with unusual sizes and shapes.
     ("stress", &[]),
     // Each primitive's lists, prefetches and vector code.
     ("suite", &["primitives::"]),

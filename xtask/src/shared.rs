@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use xshell::{Cmd, Shell, cmd};
 
-/// What follows `python` in a command that installs packages.
+/// The arguments that make `python` install packages.
 pub const PIP_INSTALL: [&str; 5] = [
     "-m",
     "pip",

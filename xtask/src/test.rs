@@ -1,6 +1,6 @@
 //! `cargo xtask test`: every check that needs no GPU.
 
-mod aside;
+mod background;
 mod outside;
 mod package;
 
@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
-use self::aside::Aside;
+use self::background::BackgroundStep;
 use crate::cuda_tests::{CudaTests, FILTER};
 use crate::emulate::{self, StandIn};
 use crate::shared::{python_env, target_dir};
@@ -20,7 +20,7 @@ const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", wheel::MYPY, wheel::NUMPY];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The steps to run [default: those up to outside]
+    /// The steps to run [default: all but from-source and every-build]
     #[arg(value_name = "STEP")]
     steps: Vec<Step>,
 }
@@ -39,11 +39,11 @@ enum Step {
     Api,
     /// The committed PTX is current
     Kernels,
-    /// The stand-in driver catches planted bugs
+    /// The stand-in CUDA driver, which runs kernels on the CPU, catches deliberate bugs
     StandIn,
     /// The CUDA tests on the stand-in
     Cuda,
-    /// The same in another schedule, under ASan and UBSan
+    /// The CUDA tests again, with threads in another order, under ASan and UBSan
     Sanitized,
     /// The Python wheel, with NumPy alone and then with PyTorch and pytest
     Wheel,
@@ -53,7 +53,7 @@ enum Step {
     Outside,
     /// The Python package, built by pip from its sdist and from a git URL
     FromSource,
-    /// The facade by git URL with each other set of features, and the packaged crates
+    /// The `graph-sampling` crate by git URL with the other feature sets, and the packaged crates
     EveryBuild,
 }
 
@@ -67,18 +67,18 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let mut failed = Vec::new();
     let mut wheel = None;
     for &step in &steps {
-        // These steps and the wheel's each leave a core idle much of the time.
+        // The steps from `api` on often leave a core idle, so `wheel` runs at the same time.
         if matches!(step, Step::Api) && steps.iter().any(|step| matches!(step, Step::Wheel)) {
-            wheel = Some(Aside::start("wheel")?);
+            wheel = Some(BackgroundStep::start("wheel")?);
         }
         let value = step.to_possible_value().context("a step has no name")?;
         let name = value.get_name();
         println!("\n== {name}");
         let start = Instant::now();
-        let aside = wheel.take_if(|_| matches!(step, Step::Wheel));
+        let started = wheel.take_if(|_| matches!(step, Step::Wheel));
         let outcome = if !step.is_portable() && !emulate::SUPPORTED {
             "SKIPPED: it needs x86-64 Linux"
-        } else if let Err(error) = aside.map_or_else(|| step.run(sh), Aside::finish) {
+        } else if let Err(error) = started.map_or_else(|| step.run(sh), BackgroundStep::finish) {
             eprintln!("Error: {error:#}");
             failed.push(name.to_owned());
             "FAILED"
@@ -97,7 +97,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 }
 
 impl Step {
-    /// These each build much of the workspace once more, so they run only when named.
+    /// Whether the step builds much of the workspace again, and so runs only when it is named.
     fn is_slow(self) -> bool {
         matches!(self, Self::FromSource | Self::EveryBuild)
     }
@@ -149,7 +149,7 @@ fn python(sh: &Shell) -> Result<()> {
 
 fn workspace(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?;
-    // What the `cuda` feature changes in the CLI where there is no driver.
+    // Test how the CLI behaves when it is built with CUDA but finds no driver.
     let cli = cmd!(
         sh,
         "cargo test --package graph-sampling-cli --features cuda"
@@ -169,7 +169,7 @@ fn cuda(sh: &Shell, stand_in: &StandIn) -> Result<()> {
     Ok(())
 }
 
-/// A release build is slow, so this kit has the debug build of the benchmark.
+/// Runs a GPU kit on the stand-in driver. The kit is a debug build, which compiles faster.
 fn kit(sh: &Shell) -> Result<()> {
     let kit = target_dir().join("emulator/gpu-kit");
     gpu_kit::write(sh, &kit, "dev")?;

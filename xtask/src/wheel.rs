@@ -1,4 +1,4 @@
-//! Building and installing the Python package, and the environment with PyTorch that it is tried in.
+//! Builds and installs the Python package, and defines the environment in which it is tested.
 
 use std::path::{Path, PathBuf};
 

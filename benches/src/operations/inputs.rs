@@ -16,12 +16,12 @@ pub const FANOUT: usize = 15;
 pub const TYPE_FANOUTS: [usize; 4] = [6, 4, 3, 2];
 /// The bias of each tag.
 pub const BIAS: [f32; 4] = [1.0, 2.0, 4.0, 8.0];
-/// The nodes of each small graph.
+/// The number of nodes in each small graph.
 pub const PART_NODES: usize = 256;
-/// The edges of each small graph.
+/// The number of edges in each small graph.
 pub const PART_EDGES: usize = 1024;
 
-/// Inputs on the host, all of a size in proportion to one number of rows.
+/// The inputs, in host memory. Their sizes all grow in proportion to one number of rows.
 pub struct Inputs {
     /// One hop in the run's graph, with its original ids.
     pub hop: Hop,
@@ -41,9 +41,9 @@ pub struct Inputs {
     pub parts: [Buffer<i32>; 2],
 }
 
-/// Sampled edges that are yet to be renumbered.
+/// Sampled edges that still have the graph's node ids.
 pub struct Hop {
-    /// The nodes of the whole graph.
+    /// The number of nodes in the whole graph.
     pub num_nodes: usize,
     /// The distinct nodes that were sampled from.
     pub rows: Buffer<i32>,
@@ -142,7 +142,7 @@ impl Hop {
     }
 }
 
-/// As NumPy puts the peers' arrays.
+/// Collects `values` on huge pages, where NumPy puts the peers' arrays too.
 pub fn on_huge_pages<T: graph_sampling::Element>(values: impl Iterator<Item = T>) -> Buffer<T> {
     values.collect::<Vec<_>>().as_slice().into()
 }

@@ -1,5 +1,5 @@
-//! The catalogue of basic operations. A line here is a row on both backends and a criterion
-//! benchmark. Its counterpart has the same name in `python/dgl_operations.py`.
+//! The catalogue of basic operations. Each entry becomes a row on both backends and a criterion
+//! benchmark. The peer's version has the same name in `python/dgl_operations.py`.
 
 mod inputs;
 mod operands;
@@ -20,7 +20,7 @@ pub use self::outcome::Outcome;
 pub struct Operation<B> {
     /// Its name, after `op/`.
     pub name: &'static str,
-    /// By how many times it should beat the peer.
+    /// The target: how many times as fast as the peer it should be.
     pub times_the_peer: f64,
     /// Makes the call and drops the result.
     pub call: fn(&Operands<B>) -> Result<Outcome>,
@@ -83,7 +83,7 @@ impl<B: Backend> Operands<B> {
             .and(&counts))
     }
 
-    /// It returns no array, so its bytes are those of its input.
+    /// This operation returns no array, so the plain copy is timed on the size of its input.
     fn count_unique(&self) -> Result<Outcome> {
         let items = ops::count_unique(&self.backend, &self.hop.src)?;
         Ok(Outcome {

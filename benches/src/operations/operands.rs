@@ -13,7 +13,7 @@ pub struct Operands<B> {
     pub(super) hop: Hop,
     pub(super) hop_floats: Buffer<f32>,
     pub(super) hop_graph: CooGraph<i32>,
-    /// The hop's halves, as relations from each of two node types to the other.
+    /// The hop's edges split into two relations, from each of two node types to the other.
     pub(super) hop_relations: CooGraph<i32>,
     pub(super) rows: Buffer<i32>,
     /// The matrix, with its positions as edge ids.

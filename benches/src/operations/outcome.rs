@@ -3,7 +3,7 @@
 use graph_sampling::ops::{CooBlock, CooGraph};
 use graph_sampling::{Buffer, Coo, Csr, Element};
 
-/// What a call gave.
+/// The size of the result of one call.
 #[derive(Clone, Copy)]
 pub struct Outcome {
     /// The count that the peer's result must agree with.
@@ -13,7 +13,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Counts `main`'s items and bytes.
+    /// Counts the items and bytes of a call's `main` result.
     pub(super) fn of(main: &impl Arrays) -> Self {
         Self {
             items: main.items(),

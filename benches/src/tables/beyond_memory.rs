@@ -11,13 +11,14 @@ use crate::report::{Table, figure};
 use crate::run::Run;
 
 const ROW: &str = "store/beyond-memory";
-/// Table `t` is the rows from `t` on of one array, so the writer needs memory for only one table.
+/// The number of feature tables. They are overlapping views of one array, where table `t` starts at
+/// row `t`, so writing them all takes only the memory of one.
 const TABLES: usize = 8;
 const FANOUTS: [usize; 2] = [10, 5];
 const BATCH_SIZE: usize = 128;
 const BATCHES: usize = 32;
 
-/// The element at a position in that array. An odd factor leaves no two of 2^32 alike.
+/// The element at `position` in that array. The factor is odd, so 2^32 positions all differ.
 fn value(position: usize) -> u32 {
     (position as u32).wrapping_mul(0x9e37_79b1)
 }
@@ -108,13 +109,13 @@ fn with_tables(mut graph: Graph<Cpu, i32>, width: usize) -> Result<Graph<Cpu, i3
     Ok(graph)
 }
 
-/// Demands the `expected` edges and every feature's value. Returns the number of rows.
+/// Checks the batch's nodes, edges and feature values. Returns the number of feature rows.
 fn check(batch: &Batch<i32>, expected: &Batch<i32>, width: usize) -> Result<usize> {
     let nodes = batch.nodes().to_host()?;
     ensure!(
         nodes == expected.nodes().to_host()?
             && batch.edge_ids().to_host()? == expected.edge_ids().to_host()?,
-        "the mapped graph gives another batch than the one in memory"
+        "the mapped graph and the graph in memory give different batches"
     );
     for table in 0..TABLES {
         let row =

@@ -1,4 +1,4 @@
-//! Converting a text edge list to a store, and mapping that, through the command.
+//! Times the `graph-sampling` command as it converts a text edge list and maps the resulting store.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -43,8 +43,8 @@ pub fn print(run: &Run) -> Result<()> {
             "Text, MB",
             "Seconds",
             "Peer",
-            "Its seconds",
-            "Share of its time",
+            "Peer, seconds",
+            "Our time over the peer's",
         ],
     );
     let mut measured = Vec::new();
@@ -193,6 +193,6 @@ fn write_text(path: &Path, dataset: &Dataset, shuffled: bool) -> Result<()> {
             file.write_all(&text)?;
         }
     }
-    // Otherwise the system would write it out during the timings.
+    // Sync now, or the operating system would write the file to disk during the timings.
     Ok(file.sync_all()?)
 }

@@ -8,12 +8,12 @@ use crate::report::{BLANK, Figure, Table, Target, figure};
 use crate::rounds::Contestant;
 use crate::run::Run;
 use crate::tables::beside_peers::add_to_chart;
-use crate::tables::ways::{self, Way};
+use crate::tables::modes::{self, Mode};
 use crate::timing::{Length, Timing};
 use crate::workload::Workload;
 use crate::{cli, floor, sampling};
 
-/// The peer that a workload is held against, and by how many times we should beat it.
+/// The peer that a workload is compared with, and how many times as fast we should be.
 fn rival(workload: Workload) -> (&'static str, f64) {
     match workload {
         Workload::Blocks => ("DGL", 8.0),
@@ -22,7 +22,7 @@ fn rival(workload: Workload) -> (&'static str, f64) {
     }
 }
 
-/// Prints the rows `floor/...` and `WORKLOAD/WAY`, and then the peers' rows.
+/// Prints the rows `floor/...` and `WORKLOAD/MODE`, and then the peers' rows.
 pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
     let mut table = Table::new(
         "Sampling on the CPU",
@@ -64,8 +64,8 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
 
     let mut peers = SamplingPeers::new(run);
     for workload in Workload::ALL {
-        let mut ways = ways::wanted(run, workload, &[1]);
-        let sampler = (!ways.is_empty())
+        let mut modes = modes::wanted(run, workload, &[1]);
+        let sampler = (!modes.is_empty())
             .then(|| sampling::sampler(run, workload, &run.dataset.graph(cpu)?))
             .transpose()?;
 
@@ -73,7 +73,7 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
         let (loader_row, cli_row) = (workload.row("loader"), workload.row("cli"));
         let loader = sampler.as_ref().filter(|_| run.wants(&loader_row));
         let mut time_loader =
-            loader.map(|sampler| move || Way::Loader.time(run, Length::Round, sampler));
+            loader.map(|sampler| move || Mode::Loader.time(run, Length::Round, sampler));
         let binary = run.options.cli.as_ref().filter(|_| run.wants(&cli_row));
         let mut time_cli = binary.map(|binary| move || cli::time(run, binary, workload));
         let (rows, mut ours): (Vec<_>, Vec<_>) = [
@@ -110,14 +110,14 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
         }
 
         let Some(sampler) = &sampler else { continue };
-        ways.retain(|(_, way)| *way != Way::Loader);
-        for (row, way) in ways {
-            let floor = if way == Way::Workers(1) {
+        modes.retain(|(_, mode)| *mode != Mode::Loader);
+        for (row, mode) in modes {
+            let floor = if mode == Mode::Workers(1) {
                 floor_of_one
             } else {
                 floor_of_all
             };
-            print(&row, way.time(run, Length::Whole, sampler)?, floor, None);
+            print(&row, mode.time(run, Length::Whole, sampler)?, floor, None);
         }
     }
     peers::print_settings("The peers, at every setting tried", &peers.0);

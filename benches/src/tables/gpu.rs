@@ -7,16 +7,16 @@ use crate::peers::{Job, Script};
 use crate::report::{Table, Target, figure};
 use crate::run::Run;
 use crate::sampling;
-use crate::tables::ways::{self, Way};
+use crate::tables::modes::{self, Mode};
 use crate::timing::{Length, Timing};
 use crate::workload::Workload;
 
-/// Prints the rows `WORKLOAD/WAY`, and then the baseline's.
+/// Prints the rows `WORKLOAD/MODE`, and then the baseline's.
 pub fn print(run: &Run, gpu: &impl Backend) -> Result<()> {
     let mut table = table("Sampling on the GPU, where the goal is 5,000 M edges/s");
     let graph = run.dataset.graph(gpu)?;
     for workload in Workload::ALL {
-        let (ways, cpu_row) = (ways::wanted(run, workload, &[]), workload.row("cpu"));
+        let (modes, cpu_row) = (modes::wanted(run, workload, &[]), workload.row("cpu"));
         let cpu = run
             .wants(&cpu_row)
             .then(|| time_cpu(run, workload))
@@ -25,13 +25,13 @@ pub fn print(run: &Run, gpu: &impl Backend) -> Result<()> {
         if let Some(cpu) = cpu {
             print(&cpu_row, cpu, None);
         }
-        if ways.is_empty() {
+        if modes.is_empty() {
             continue;
         }
         let sampler = sampling::sampler(run, workload, &graph)?;
-        for (row, way) in ways {
-            let timing = way.time(run, Length::Whole, &sampler)?;
-            let judged = way == Way::Loader && workload != Workload::Weighted;
+        for (row, mode) in modes {
+            let timing = mode.time(run, Length::Whole, &sampler)?;
+            let judged = mode == Mode::Loader && workload != Workload::Weighted;
             print(&row, timing, judged.then_some(Target::AtLeast(2000.0)));
         }
     }
@@ -103,7 +103,7 @@ fn print_baseline<B: Backend>(run: &Run, graph: &Graph<B, i32>) -> Result<()> {
             seconds: 1.0,
             ..Job::new(run, &row, workload.name())
         };
-        let mut ours = || Way::Workers(1).time(run, Length::Round, &sampler);
+        let mut ours = || Mode::Workers(1).time(run, Length::Round, &sampler);
         let comparison = script.compare(&job, &mut [&mut ours])?;
         let baseline = comparison
             .rival

@@ -1,4 +1,4 @@
-//! Peak memory, each figure from a process of its own.
+//! Peak memory. Each figure is measured in a fresh process.
 
 use std::ffi::OsString;
 use std::process::Command;
@@ -13,7 +13,7 @@ use crate::{cli, sampling, system};
 
 const FEW_EPOCHS: u64 = 2;
 const MANY_EPOCHS: u64 = 8;
-/// Peaks may differ by about one batch, as the workers' luck has it.
+/// Two peaks may differ by about one batch, depending on how the workers are scheduled.
 const FLAT_MEGABYTES: f64 = 20.0;
 
 /// Prints the rows `memory/WORKLOAD` and `memory/cli`.
@@ -84,7 +84,8 @@ pub fn print_peak(command: &[OsString]) -> Result<()> {
     Ok(())
 }
 
-/// A child's peak starts at its parent's, so a small process has to stand between us.
+/// The peak memory of `command`. A child inherits its parent's peak, and this process is large, so
+/// a small helper process starts the command.
 pub(super) fn peak_megabytes(command: &Command) -> Result<f64> {
     let mut between = Command::new(std::env::current_exe()?);
     between

@@ -41,7 +41,7 @@ pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
             "Peer, ms",
             "Times the peer",
             "Ten times the input, times as long",
-            "The same for the copy",
+            "Ten times the copy, times as long",
         ],
     );
     for operation in &operations {
@@ -153,7 +153,7 @@ fn time<B>(
     })
 }
 
-/// One thread's `memcpy` into warm memory.
+/// Times one thread's `memcpy` of `bytes` into memory that it has already touched.
 fn time_copy(run: &Run, bytes: usize) -> Result<Timing> {
     let (from, mut to) = (vec![1u8; bytes], vec![0; bytes]);
     timing::calls(run.budget(0.02), || {

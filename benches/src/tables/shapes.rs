@@ -68,14 +68,16 @@ fn compare<I: Id>(
         )
     };
     let (batch_size, one_batch_at_a_time) = match shape {
-        Shape::Alone(size) => (size, true),
+        Shape::SingleBatches(size) => (size, true),
         _ => (run.batch_size(), false),
     };
     let compare = |&workload: &Workload| {
         let sampler = NeighborSampler::new(&graph, FANOUTS).layout(workload.layout());
         let loader = sampler.loader(&seeds).batch_size(batch_size);
         let mut ours = || match shape {
-            Shape::Alone(size) => sampling::time_alone(run, Length::Round, &sampler, &seeds, size),
+            Shape::SingleBatches(size) => {
+                sampling::time_alone(run, Length::Round, &sampler, &seeds, size)
+            }
             _ => sampling::time_loader(run, Length::Round, &loader),
         };
         let row = row(shape, workload);
@@ -92,12 +94,12 @@ fn compare<I: Id>(
     workloads.iter().map(compare).collect()
 }
 
-/// By what share a peer's mean edges per batch may differ from ours. It times fewer of the seeds,
-/// which shows where batches are small or uneven.
+/// The fraction by which a peer's mean edges per batch may differ from ours. A peer gets through
+/// fewer of the seeds, so its mean is noisier where batches are small or uneven.
 fn tolerance(run: &Run, shape: Shape) -> f64 {
     match shape {
         _ if run.options.quick => 0.6,
-        Shape::Crawl | Shape::LowDegree | Shape::Alone(..=32) => 0.05,
+        Shape::Crawl | Shape::LowDegree | Shape::SingleBatches(..=32) => 0.05,
         _ => run.edge_tolerance(),
     }
 }

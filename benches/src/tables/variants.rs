@@ -1,4 +1,4 @@
-//! Types, seeds kept apart, time, links and features: beside the peers, or on a GPU.
+//! Sampling with types, disjoint seeds, time, links and features, on the CPU and on a GPU.
 
 use anyhow::Result;
 use graph_sampling::{Backend, Cpu, Layout};
@@ -11,7 +11,7 @@ use crate::tables::gpu;
 use crate::timing::{Length, Timing};
 use crate::variants::{Inputs, Kind, Loaders, Variant};
 
-/// By how many times we should beat the fastest peer, if any is timed.
+/// How many times as fast as the fastest peer we should be. None if no peer is timed.
 fn times_the_peer(Variant(kind, _): Variant) -> Option<f64> {
     match kind {
         Kind::OneRelation | Kind::ManyRelations | Kind::HostFeatures => None,
@@ -20,7 +20,7 @@ fn times_the_peer(Variant(kind, _): Variant) -> Option<f64> {
     }
 }
 
-/// By what share a peer's mean edges per batch may differ from ours.
+/// The fraction by which a peer's mean edges per batch may differ from ours.
 fn tolerance(run: &Run, variant: Variant) -> f64 {
     match variant {
         // GraphBolt samples a node again each time that one seed reaches it.
@@ -57,7 +57,7 @@ pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
             times_the_peer(variant),
         );
         let job = Job {
-            folder: &inputs.folder(variant.shape()),
+            folder: &inputs.folder(variant.graph_kind()),
             tolerance: tolerance(run, variant),
             ..Job::new(run, &row, &name)
         };
@@ -73,7 +73,7 @@ pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
 
 /// Prints the rows `VARIANT/cpu` and `VARIANT/loader`.
 pub fn print_gpu(run: &Run, gpu: &impl Backend) -> Result<()> {
-    let wanted = |variant: &Variant| ["cpu", "loader"].map(|way| run.wants(&variant.row(way)));
+    let wanted = |variant: &Variant| ["cpu", "loader"].map(|mode| run.wants(&variant.row(mode)));
     if !Variant::ALL.iter().flat_map(wanted).any(|wanted| wanted) {
         return Ok(());
     }
@@ -83,7 +83,7 @@ pub fn print_gpu(run: &Run, gpu: &impl Backend) -> Result<()> {
     let mut host = None;
     for variant in Variant::ALL {
         let [wants_cpu, wants_gpu] = wanted(&variant);
-        // On the CPU, features on the host are the row before.
+        // On the CPU, `HostFeatures` is the same as `Features`, so it reuses that row's timing.
         if variant.0 != Kind::HostFeatures {
             host = wants_cpu
                 .then(|| time(run, &mut on_cpu, variant))

@@ -1,4 +1,4 @@
-//! The variants' graphs. The peers' scripts derive theirs from the same arrays in the same ways.
+//! The variants' graphs. The peers' scripts derive theirs from the same arrays in the same modes.
 
 use std::cell::OnceCell;
 use std::path::PathBuf;
@@ -14,26 +14,26 @@ use crate::workload::FEATURE_WIDTH;
 
 /// The name of the node features.
 pub const FEATURES: &str = "x";
-/// The lower half of the node ids, which has the seeds, and the upper.
+/// The node types. The first is the lower half of the node ids, and has the seeds.
 pub const NODE_TYPES: [&str; 2] = ["a", "b"];
 const MANY_RELATIONS: usize = 250;
 
-/// One of the graphs.
+/// Which graph a variant samples.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum GraphKind {
     /// The medium graph as generated.
     Plain,
-    /// With two node types, and a relation for each pair of them.
+    /// The medium graph with two node types, and a relation for each pair of them.
     Typed,
-    /// With a time on each edge.
+    /// The medium graph with a time on each edge.
     Timed,
-    /// With its edges dealt out to many relations.
+    /// The medium graph with its edges split among many relations.
     Split,
-    /// Every second edge of it, in both directions. Its seeds are edges.
+    /// Every second edge of the medium graph, in both directions. Its seeds are edges.
     Undirected,
     /// The reference graph, with features in the backend's memory.
     Features,
-    /// The same, with features in the host's memory.
+    /// The reference graph, with features in the host's memory.
     HostFeatures,
 }
 
@@ -42,7 +42,7 @@ pub struct Inputs<'a> {
     /// The run that they are for.
     pub run: &'a Run,
     directed: Dataset,
-    /// With each edge's place in a list of all forward edges and then their reverses.
+    /// The undirected graph, and each edge's position in the list of forward edges then reverses.
     undirected: OnceCell<(Dataset, Buffer<u64>)>,
     features: OnceCell<Buffer<f32>>,
 }
@@ -65,45 +65,46 @@ impl<'a> Inputs<'a> {
         })
     }
 
-    /// The edges and seeds of `shape`.
-    pub fn dataset(&self, shape: Shape) -> Result<&Dataset> {
-        Ok(match shape {
-            Shape::Features | Shape::HostFeatures => &self.run.dataset,
-            Shape::Undirected => &self.undirected()?.0,
+    /// The edges and seeds of `graph_kind`.
+    pub fn dataset(&self, graph_kind: GraphKind) -> Result<&Dataset> {
+        Ok(match graph_kind {
+            GraphKind::Features | GraphKind::HostFeatures => &self.run.dataset,
+            GraphKind::Undirected => &self.undirected()?.0,
             _ => &self.directed,
         })
     }
 
-    /// The graph of `shape`, on `backend`.
-    pub fn graph<B: Backend>(&self, backend: &B, shape: Shape) -> Result<Graph<B, i32>> {
-        let plain = || self.dataset(shape)?.graph(backend);
-        Ok(match shape {
-            Shape::Plain | Shape::Undirected => plain()?,
-            Shape::Typed => self.typed(backend)?,
-            Shape::Timed => plain()?.with_edge_times(self.times()?)?,
-            Shape::Split => self.split(backend)?,
-            Shape::Features => {
+    /// The graph of `graph_kind`, on `backend`.
+    pub fn graph<B: Backend>(&self, backend: &B, graph_kind: GraphKind) -> Result<Graph<B, i32>> {
+        let plain = || self.dataset(graph_kind)?.graph(backend);
+        Ok(match graph_kind {
+            GraphKind::Plain | GraphKind::Undirected => plain()?,
+            GraphKind::Typed => self.typed(backend)?,
+            GraphKind::Timed => plain()?.with_edge_times(self.times()?)?,
+            GraphKind::Split => self.split(backend)?,
+            GraphKind::Features => {
                 plain()?.with_node_features(FEATURES, self.features()?.upload(backend)?)?
             }
-            Shape::HostFeatures => plain()?.with_node_features(FEATURES, self.features()?)?,
+            GraphKind::HostFeatures => plain()?.with_node_features(FEATURES, self.features()?)?,
         })
     }
 
-    /// The folder from which the peers read `shape`.
-    pub fn folder(&self, shape: Shape) -> PathBuf {
-        match shape {
-            Shape::Features | Shape::HostFeatures => self.run.folder.clone(),
-            Shape::Undirected => self.run.options.cache.join("undirected"),
+    /// The folder from which the peers read `graph_kind`.
+    pub fn folder(&self, graph_kind: GraphKind) -> PathBuf {
+        match graph_kind {
+            GraphKind::Features | GraphKind::HostFeatures => self.run.folder.clone(),
+            GraphKind::Undirected => self.run.options.cache.join("undirected"),
             _ => self.run.options.cache.join("directed"),
         }
     }
 
-    /// Fills those folders.
+    /// Writes the generated arrays to the folders that [`Self::folder`] names.
     pub fn write(&self) -> Result<()> {
-        let (folder, (undirected, origins)) = (self.folder(Shape::Undirected), self.undirected()?);
+        let (folder, (undirected, origins)) =
+            (self.folder(GraphKind::Undirected), self.undirected()?);
         undirected.write(&folder)?;
         dataset::write(&folder, "origins", origins)?;
-        let folder = self.folder(Shape::Plain);
+        let folder = self.folder(GraphKind::Plain);
         self.directed.write(&folder)?;
         dataset::write(&folder, "times", &self.times()?)
     }
@@ -117,8 +118,8 @@ impl<'a> Inputs<'a> {
         Ok(())
     }
 
-    /// The sources and destinations of `count` lists, to which the edges are dealt in turn.
-    fn deal(&self, count: usize) -> Result<Vec<(Vec<i32>, Vec<i32>)>> {
+    /// Splits the edges round-robin into `count` lists of sources and destinations.
+    fn split_edges(&self, count: usize) -> Result<Vec<(Vec<i32>, Vec<i32>)>> {
         let (mut lists, mut turns) = (vec![(Vec::new(), Vec::new()); count], (0..count).cycle());
         self.for_rows(|dst, sources| {
             for (&src, turn) in sources.iter().zip(&mut turns) {
@@ -128,7 +129,7 @@ impl<'a> Inputs<'a> {
         Ok(lists)
     }
 
-    /// Ascending within each row, as pyg-lib needs them.
+    /// A random time for each edge. Times ascend within each row, because pyg-lib needs that.
     fn times(&self) -> Result<Buffer<i64>> {
         let (mut times, mut rng) = (Vec::new(), generate::stream(11, 0));
         let end = self.directed.num_nodes() as i64;
@@ -173,7 +174,7 @@ impl<'a> Inputs<'a> {
 
     fn split<B: Backend>(&self, backend: &B) -> Result<Graph<B, i32>> {
         let mut builder = Graph::builder(backend).node_type("node", self.directed.num_nodes());
-        for (number, (src, dst)) in self.deal(MANY_RELATIONS)?.into_iter().enumerate() {
+        for (number, (src, dst)) in self.split_edges(MANY_RELATIONS)?.into_iter().enumerate() {
             builder = builder.relation(("node", &number.to_string(), "node"), src, dst);
         }
         Ok(builder.build()?)
@@ -181,7 +182,7 @@ impl<'a> Inputs<'a> {
 
     fn undirected(&self) -> Result<&(Dataset, Buffer<u64>)> {
         cached(&self.undirected, || {
-            let (src, dst) = self.deal(2)?.swap_remove(0);
+            let (src, dst) = self.split_edges(2)?.swap_remove(0);
             let (src, dst) = ([&src[..], &dst].concat(), [dst, src].concat());
             let graph = Graph::from_edges(&Cpu::new(), self.directed.num_nodes(), src, dst)?;
             let (csr, rng) = (graph.csr()?, &mut generate::stream(12, 0));

@@ -1,4 +1,4 @@
-//! Sampling with types, seeds kept apart, time, links or features, through the public API.
+//! Sampling with types, disjoint seeds, time, links or features, through the public API.
 
 mod inputs;
 
@@ -9,7 +9,7 @@ use graph_sampling::{
     Temporal,
 };
 
-pub use inputs::{FEATURES, Inputs, Shape};
+pub use inputs::{FEATURES, GraphKind, Inputs};
 
 use crate::workload::{FANOUTS, RELATION_FANOUTS};
 
@@ -18,23 +18,23 @@ use crate::workload::{FANOUTS, RELATION_FANOUTS};
 pub enum Kind {
     /// Two node types and four relations.
     Hetero,
-    /// A neighbourhood for each seed.
+    /// A separate neighbourhood for each seed.
     Disjoint,
-    /// Uniform among the edges up to a cut-off.
+    /// Uniform sampling among the edges up to each seed's cut-off time.
     Temporal,
     /// The latest edges up to a cut-off.
     Latest,
     /// Edges as seeds, each with a negative.
     Links,
-    /// The same, without the targets and their reverses.
+    /// Like `Links`, but the target edges and their reverses are never sampled.
     LinksExcluded,
     /// Node features from the backend's memory.
     Features,
     /// Node features from the host's memory, whatever the backend.
     HostFeatures,
-    /// Two whole hops, over one relation.
+    /// Two hops of all neighbours, in a graph with one relation.
     OneRelation,
-    /// The same edges, in hundreds of relations.
+    /// Like `OneRelation`, but the edges are split among hundreds of relations.
     ManyRelations,
 }
 
@@ -43,7 +43,7 @@ pub enum Kind {
 pub struct Variant(pub Kind, pub Layout);
 
 impl Variant {
-    /// Every variant. Those that share a graph stand together, so that it is built once.
+    /// Every variant. Variants that share a graph are adjacent, so that it is built once.
     pub const ALL: [Self; 14] = [
         Self(Kind::Hetero, Blocks),
         Self(Kind::Hetero, Subgraph),
@@ -83,34 +83,34 @@ impl Variant {
         format!("{layout}-{kind}")
     }
 
-    /// The name of its row for one `way` of running it.
-    pub fn row(self, way: &str) -> String {
-        format!("{}/{way}", self.name())
+    /// The name of its row for one `mode`, such as `loader`.
+    pub fn row(self, mode: &str) -> String {
+        format!("{}/{mode}", self.name())
     }
 
     /// The graph that it samples.
-    pub fn shape(self) -> Shape {
+    pub fn graph_kind(self) -> GraphKind {
         match self.0 {
-            Kind::Hetero => Shape::Typed,
-            Kind::Disjoint | Kind::OneRelation => Shape::Plain,
-            Kind::Temporal | Kind::Latest => Shape::Timed,
-            Kind::Links | Kind::LinksExcluded => Shape::Undirected,
-            Kind::Features => Shape::Features,
-            Kind::HostFeatures => Shape::HostFeatures,
-            Kind::ManyRelations => Shape::Split,
+            Kind::Hetero => GraphKind::Typed,
+            Kind::Disjoint | Kind::OneRelation => GraphKind::Plain,
+            Kind::Temporal | Kind::Latest => GraphKind::Timed,
+            Kind::Links | Kind::LinksExcluded => GraphKind::Undirected,
+            Kind::Features => GraphKind::Features,
+            Kind::HostFeatures => GraphKind::HostFeatures,
+            Kind::ManyRelations => GraphKind::Split,
         }
     }
 }
 
-/// Makes the variants' loaders on one backend, and keeps the last graph for the next.
+/// Makes the variants' loaders on one backend, and reuses the last graph when it can.
 pub struct Loaders<'a, B: Backend> {
     inputs: &'a Inputs<'a>,
     backend: &'a B,
-    last: Option<(Shape, Graph<B, i32>)>,
+    last: Option<(GraphKind, Graph<B, i32>)>,
 }
 
 impl<'a, B: Backend> Loaders<'a, B> {
-    /// With no graph yet.
+    /// Starts without a graph. The first call of [`Self::get`] builds one.
     pub fn new(inputs: &'a Inputs<'a>, backend: &'a B) -> Self {
         Self {
             inputs,
@@ -121,23 +121,26 @@ impl<'a, B: Backend> Loaders<'a, B> {
 
     /// A loader with the default workers and prefetch depth, of at most `batches` an epoch.
     pub fn get(&mut self, variant: Variant, batches: usize) -> Result<Loader<B, i32>> {
-        let (Variant(kind, layout), shape) = (variant, variant.shape());
-        let graph = match self.last.take().filter(|(last, _)| *last == shape) {
+        let (Variant(kind, layout), graph_kind) = (variant, variant.graph_kind());
+        let graph = match self.last.take().filter(|(last, _)| *last == graph_kind) {
             Some((_, graph)) => graph,
-            None => self.inputs.graph(self.backend, shape)?,
+            None => self.inputs.graph(self.backend, graph_kind)?,
         };
         let sampler = match kind {
             Kind::Hetero => NeighborSampler::new(&graph, RELATION_FANOUTS),
-            // A fanout holds in each relation, so any other would give these two different edges.
+            // A fanout applies to each relation, so only `All` gives both graphs the same edges.
             Kind::OneRelation | Kind::ManyRelations => {
                 NeighborSampler::new(&graph, [Fanout::All; 2])
             }
             _ => NeighborSampler::new(&graph, FANOUTS),
         }
         .layout(layout);
-        self.last = Some((shape, graph));
+        self.last = Some((graph_kind, graph));
 
-        let (dataset, batch_size) = (self.inputs.dataset(shape)?, self.inputs.run.batch_size());
+        let (dataset, batch_size) = (
+            self.inputs.dataset(graph_kind)?,
+            self.inputs.run.batch_size(),
+        );
         let seeds = dataset
             .seeds
             .slice(0..dataset.seeds.len().min(batches * batch_size))?;

@@ -43,6 +43,7 @@ pub fn snapshot(sh: &Shell) -> Result<String> {
     Ok(format!("file://{}", repository.display()))
 }
 
+/// Acts as a user who has the repository's URL and no CUDA toolkit.
 struct User<'a> {
     sh: &'a Shell,
     url: String,
@@ -71,7 +72,7 @@ impl User<'_> {
         check(&user, example)
     }
 
-    /// The folder of a new program with this source and no dependency yet.
+    /// Creates a program with this `source` and no dependencies, and returns its folder.
     fn new_crate(&self, source: &str) -> Result<&'static str> {
         let new = ["new", "--quiet", "--vcs=none", "example"];
         self.cargo().args(new).run()?;
@@ -127,7 +128,7 @@ impl User<'_> {
         self.fails_clearly_without_a_driver(program, &["sample", "edges.txt", "--backend=cuda"])
     }
 
-    /// Cargo without the variable that it gave this process from the workspace's configuration.
+    /// Cargo without `CUDA_LIBRARY_PATH`, which this process got from `.cargo/config.toml`.
     fn cargo(&self) -> Cmd<'_> {
         cmd!(self.sh, "cargo")
             .env_remove("CUDA_LIBRARY_PATH")
@@ -139,7 +140,7 @@ impl User<'_> {
         self.cargo().env("CUDA_LIBRARY_PATH", &self.no_toolkit)
     }
 
-    /// What a program prints, which must launch kernels.
+    /// Runs `program` on the stand-in driver and returns its output. It must launch a kernel.
     fn on_the_stand_in(&self, program: &Path, arguments: &[&str]) -> Result<String> {
         let command = self.stand_in.command(self.sh, program)?.args(arguments);
         let output = command
@@ -168,7 +169,7 @@ impl User<'_> {
             .ignore_status()
             .output()?;
         let (status, message) = (output.status, String::from_utf8(output.stderr)?);
-        // A panic gives 101, and the loader 127.
+        // A clean error exits with 1. A panic gives 101, and a missing shared library gives 127.
         ensure!(
             status.code() == Some(1) && message.contains("driver"),
             "without a driver, {} ended with {status} and said:\n{message}",

@@ -11,11 +11,11 @@ use crate::emulate::StandIn;
 use crate::shared::{PIP_INSTALL, root, target_dir};
 use crate::wheel::{self, PACKAGE};
 
-/// The wheel works with NumPy alone, and passes the tests.
+/// Checks that the wheel works with NumPy alone, and then runs pytest beside PyTorch.
 pub fn run(sh: &Shell) -> Result<()> {
     let (python, wheel) = (wheel::TORCH.install(sh)?, wheel::build(sh, "dev")?);
     let name = wheel.display().to_string();
-    ensure!(name.contains("-cp311-abi3-"), "{name} is no abi3 wheel");
+    ensure!(name.contains("-cp311-abi3-"), "{name} is not an abi3 wheel");
     installs_and_samples(sh, &wheel)?;
 
     wheel::install(sh, &python, &wheel)?;
@@ -24,7 +24,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     Ok(cmd!(sh, "{python} -m pytest --quiet --ignore tests/test_cuda.py").run()?)
 }
 
-/// Pip builds the package from its source distribution, and from a git URL.
+/// Checks that pip builds the package from its source distribution, and from a git URL.
 pub fn from_source(sh: &Shell) -> Result<()> {
     installs_and_samples(sh, wheel::sdist(sh)?)?;
     let folder = tempfile::tempdir()?;
@@ -35,7 +35,8 @@ pub fn from_source(sh: &Shell) -> Result<()> {
     installs_and_samples(sh, format!("git+{url}#subdirectory={PACKAGE}"))
 }
 
-/// In a new environment outside the repository, on the CPU and on the stand-in driver.
+/// Installs `requirement` in a new environment outside the repository, and samples with it on the
+/// CPU and on the stand-in driver.
 fn installs_and_samples(sh: &Shell, requirement: impl AsRef<OsStr>) -> Result<()> {
     let stand_in = StandIn::new(sh, 1, false)?;
     let folder = tempfile::tempdir()?;
@@ -51,7 +52,7 @@ fn installs_and_samples(sh: &Shell, requirement: impl AsRef<OsStr>) -> Result<()
     let is_needed = |line: &str| ["graph", "numpy=="].iter().any(|it| line.starts_with(it));
     ensure!(
         installed.lines().all(is_needed),
-        "it installed more than NumPy:\n{installed}"
+        "installing the package brought in more than NumPy:\n{installed}"
     );
     let tests = root().join(PACKAGE).join("tests");
     cmd!(sh, "{python} {tests}/test_wheel.py").run()?;

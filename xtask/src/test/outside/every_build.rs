@@ -36,7 +36,7 @@ impl User<'_> {
             let features = ["--no-default-features", "--features", features];
             self.cargo().args(add).args(features).run()
         };
-        // A linker wants the driver under the name without a version.
+        // The linker looks for the driver as `libcuda.so`, without a version.
         let drivers = sh.create_dir("drivers")?;
         sh.copy_file(self.stand_in.library(), drivers.join("libcuda.so"))?;
 
@@ -65,7 +65,7 @@ impl User<'_> {
                 .all(|output| !output.is_empty() && *output == outputs[0]),
             "the feature sets disagree: {outputs:#?}"
         );
-        // With no backend it can only be a library's dependency.
+        // Without a backend the crate can run no example, so only check that it compiles.
         add("")?;
         Ok(self
             .cargo()

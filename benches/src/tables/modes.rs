@@ -1,4 +1,4 @@
-//! The ways to run a sampler that both backends share.
+//! The modes in which a sampler is timed, on either backend.
 
 use anyhow::Result;
 use graph_sampling::{Backend, NeighborSampler};
@@ -10,7 +10,7 @@ use crate::workload::Workload;
 
 /// How batches are asked for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Way {
+pub enum Mode {
     /// From a loader with its defaults.
     Loader,
     /// From a loader with this many workers.
@@ -19,7 +19,7 @@ pub enum Way {
     Alone,
 }
 
-impl Way {
+impl Mode {
     /// Times `sampler`.
     pub fn time<B: Backend>(
         self,
@@ -46,19 +46,19 @@ impl Way {
     }
 }
 
-/// The selected rows of `workload`, with `usual_workers` unless the command line names others.
-pub fn wanted(run: &Run, workload: Workload, usual_workers: &[usize]) -> Vec<(String, Way)> {
+/// The rows of `workload` that the filters select. `--workers` replaces `usual_workers`.
+pub fn wanted(run: &Run, workload: Workload, usual_workers: &[usize]) -> Vec<(String, Mode)> {
     let asked = &run.options.workers;
     let workers = if asked.is_empty() {
         usual_workers
     } else {
         asked
     };
-    [Way::Loader]
+    [Mode::Loader]
         .into_iter()
-        .chain(workers.iter().copied().map(Way::Workers))
-        .chain([Way::Alone])
-        .map(|way| (workload.row(&way.name()), way))
+        .chain(workers.iter().copied().map(Mode::Workers))
+        .chain([Mode::Alone])
+        .map(|mode| (workload.row(&mode.name()), mode))
         .filter(|(row, _)| run.wants(row))
         .collect()
 }

@@ -1,4 +1,4 @@
-//! A step that runs beside the others, and keeps its output until its turn.
+//! Runs a step in the background, and holds its output back until the step's turn comes.
 
 use std::io;
 use std::process::{Child, Command};
@@ -6,12 +6,12 @@ use std::process::{Child, Command};
 use anyhow::{Result, ensure};
 use tempfile::NamedTempFile;
 
-pub struct Aside {
+pub struct BackgroundStep {
     process: Child,
     log: NamedTempFile,
 }
 
-impl Aside {
+impl BackgroundStep {
     pub fn start(step: &str) -> Result<Self> {
         let log = NamedTempFile::new()?;
         let process = Command::new(std::env::current_exe()?)
