@@ -1,12 +1,12 @@
 """Times the counterparts of the basic operations in DGL, GraphBolt and PyTorch.
 
-Each function prepares, untimed, a call that does the work afresh and returns the size of its
-result. DGL keeps every format that it has converted a graph to, so graphs here allow only one.
+Each function prepares a call that does the work and returns the size of its result. Only the call
+is timed. DGL caches every format that it converts a graph to, so graphs here allow only one.
 No features are copied.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,18 +17,23 @@ import torch
 from cores import thread_counts
 from dgl import heterograph_index
 from dgl_sampling import set_threads
-from timing import Request, report, time_calls
+from protocol import Budget, Setting, Timing, serve
+from timing import Request, time_calls
 from torch import Tensor
 
 Call = Callable[[], int]
 # A library, the function that is called, and the call.
 Counterpart = tuple[str, str, Call]
 
-REQUEST = Request.from_arguments()
-CONSTANTS = json.loads((Path(REQUEST.folder) / "constants.json").read_text())
+# `settings` sets these two for each job.
+REQUEST: Request
+CONSTANTS: dict[str, Any]
 DGL = f"DGL {dgl.__version__}"
 NO_FEATURES = {"copy_ndata": False, "copy_edata": False}
-load = REQUEST.load
+
+
+def load(name: str, dtype: str | None = None) -> Tensor:
+    return REQUEST.load(name, dtype)
 
 
 def unique(inverse: bool = True, counts: bool = False, dtype: str = "int32") -> Counterpart:
@@ -43,7 +48,7 @@ def unique(inverse: bool = True, counts: bool = False, dtype: str = "int32") -> 
 
 def unique_and_compact() -> Counterpart:
     ids = load("hop_src"), load("hop_dst"), load("hop_rows")
-    # The operator itself, which importing `dgl.graphbolt` registers.
+    # Call the operator directly. Importing `dgl.graphbolt` registers it.
     compact = torch.ops.graphbolt.unique_and_compact
     return f"GraphBolt {dgl.__version__}", "unique_and_compact", lambda: len(compact(*ids)[0])
 
@@ -108,7 +113,7 @@ def unbatch() -> Counterpart:
 
 
 def disjoint_union(layout: str) -> Counterpart:
-    """What `dgl.batch` calls, without its bookkeeping in Python."""
+    """Times the C++ function behind `dgl.batch`, without the bookkeeping in Python."""
     indices = [graph._graph for graph in parts(layout)]
     unite = partial(heterograph_index.disjoint_union, indices[0].metagraph, indices)
     return DGL, "disjoint_union", lambda: unite().num_edges(0)
@@ -199,15 +204,19 @@ JOBS: dict[str, Callable[[], Counterpart]] = {
 }
 
 
-def main() -> None:
-    for job in REQUEST.jobs:
-        peer, function, call = JOBS[job]()
-        for threads in thread_counts(REQUEST.cores):
-            set_threads(threads)
-            report(
-                job, peer, f"`{function}`, threads: {threads}", time_calls(call, REQUEST.seconds)
-            )
+def settings(fields: dict[str, Any]) -> Iterator[Setting]:
+    global REQUEST, CONSTANTS
+    REQUEST = Request(**fields)
+    CONSTANTS = json.loads((Path(REQUEST.folder) / "constants.json").read_text())
+    peer, function, call = JOBS[REQUEST.job]()
+
+    def time_with(threads: int, budget: Budget) -> Timing:
+        set_threads(threads)
+        return time_calls(call, budget.seconds)
+
+    for threads in thread_counts(REQUEST.cores):
+        yield Setting(peer, f"`{function}`, threads: {threads}", partial(time_with, threads))
 
 
 if __name__ == "__main__":
-    main()
+    serve(settings)

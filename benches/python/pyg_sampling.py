@@ -1,20 +1,21 @@
 """Times pyg-lib on subgraphs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import derived
 import numpy as np
 import pyg_lib
 import torch
-from cores import time_sampler
+from cores import sampler_settings
+from protocol import Setting, serve
 from pyg_lib.sampler import hetero_neighbor_sample, neighbor_sample
 from timing import Request, Sampler
 from torch import Tensor
 
 
 def hops(request: Request, id_type: str) -> Callable[..., tuple[Tensor, ...]]:
-    """From seeds to sources, destinations, nodes and more."""
+    """Returns a sampler whose result starts with the sources, destinations, nodes and edges."""
     matrix = derived.matrix(request, id_type)
     return partial(neighbor_sample, *matrix, num_neighbors=request.fanouts, csc=True)
 
@@ -22,7 +23,7 @@ def hops(request: Request, id_type: str) -> Callable[..., tuple[Tensor, ...]]:
 def plain(request: Request, id_type: str, disjoint: bool = False) -> Sampler:
     sample, edge_ids = hops(request, id_type), request.edge_ids(id_type)
     if edge_ids is not None:
-        # As PyG's loader does, since pyg-lib gives positions.
+        # pyg-lib returns positions, so look the edge ids up, as PyG's loader does.
         return lambda seeds: len(edge_ids.index_select(0, sample(seeds)[3]))
     return lambda seeds: len(sample(seeds, disjoint=disjoint)[0])
 
@@ -76,13 +77,13 @@ JOBS: dict[str, Callable[[Request, str], Sampler]] = {
 }
 
 
-def main(request: Request) -> None:
-    peer = f"pyg-lib {pyg_lib.__version__}"
-    for job in request.jobs:
-        for id_type in ("int64",) if request.wide_ids else ("int32", "int64"):
-            sample = JOBS[job](request, id_type)
-            time_sampler(request, job, peer, id_type, sample, torch.set_num_threads, id_type)
+def settings(request: Request) -> Iterator[Setting]:
+    peer, make = f"pyg-lib {pyg_lib.__version__}", JOBS[request.job]
+    for id_type in ("int64",) if request.wide_ids else ("int32", "int64"):
+        yield from sampler_settings(
+            request, peer, id_type, make(request, id_type), torch.set_num_threads, id_type
+        )
 
 
 if __name__ == "__main__":
-    main(Request.from_arguments())
+    serve(lambda fields: settings(Request(**fields)))

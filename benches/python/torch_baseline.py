@@ -1,18 +1,22 @@
-"""The GPU baseline: uniform sampling without replacement, and renumbering, in PyTorch tensor
-operations. A row costs its fanout, not its degree, and nodes are numbered by first occurrence.
+"""The GPU baseline, which is our own code in PyTorch tensor operations, on one CUDA stream.
+
+It samples uniformly without replacement, and numbers nodes by first occurrence. The work for a
+row grows with the fanout, not with the row's degree.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import torch
-from timing import Request, Timing, report, time_batches
+from protocol import Budget, Setting, Timing, serve
+from timing import Request, time_batches
 from torch import Tensor
 
 UNSEEN = torch.iinfo(torch.int32).max
 
-# Takes the nodes so far and a hop's sources. Returns the longer list and each source's place in it.
+# Takes the nodes so far and a hop's sources. Returns all the nodes, and each source's local id.
 Renumber = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
@@ -33,7 +37,7 @@ def dense(num_nodes: int, seeds: Tensor) -> Renumber:
     table[seeds] = numbers(0, len(seeds), seeds)
 
     def renumber(nodes: Tensor, sources: Tensor) -> tuple[Tensor, Tensor]:
-        # Known nodes have lower numbers than any claim, so they keep them.
+        # Each source proposes a number, and the lowest wins, so known nodes keep theirs.
         claims = numbers(len(nodes), len(sources), nodes)
         table.scatter_reduce_(0, sources, claims, "amin")
         new = sources[table[sources] == claims]
@@ -111,29 +115,28 @@ class Baseline:
         return sum(len(hop.src) for hop in self.sample(seeds)[1])
 
 
-def main(request: Request, device: str, wait: Callable[[], object]) -> None:
+def settings(request: Request, device: str, wait: Callable[[], object]) -> Iterator[Setting]:
     # PyTorch scatters only by 64-bit indices, so ids are widened once, here.
     offsets, columns, seeds = (
         request.load(name).to(device).long() for name in ("indptr", "indices", "seeds")
     )
     batches = seeds.split(request.batch_size)
-    for job in request.jobs:
-        subgraph = {"blocks": False, "subgraph": True}[job]
-        timings: dict[str, Timing] = {}
-        for setting, renumbering in {"dense table": dense, "sorting": by_sorting}.items():
-            baseline = Baseline(
-                offsets, offsets.diff(), columns, request.fanouts, subgraph, renumbering
-            )
-            baseline.check(batches[0])
-            # The first pass fills PyTorch's memory pool.
-            for _ in range(2):
-                timings[setting] = time_batches(
-                    baseline.count_edges, batches, request.seconds, wait
-                )
-        best = min(timings, key=lambda setting: timings[setting].seconds)
-        report(job, f"PyTorch {torch.__version__}", best, timings[best])
+    subgraph = {"blocks": False, "subgraph": True}[request.job]
+
+    def time_baseline(baseline: Baseline, budget: Budget) -> Timing:
+        return time_batches(baseline.count_edges, batches, budget.seconds, wait)
+
+    for name, renumbering in {"dense table": dense, "sorting": by_sorting}.items():
+        baseline = Baseline(
+            offsets, offsets.diff(), columns, request.fanouts, subgraph, renumbering
+        )
+        baseline.check(batches[0])
+        # An untimed epoch fills PyTorch's memory pool.
+        for batch in batches:
+            baseline.count_edges(batch)
+        yield Setting(f"PyTorch {torch.__version__}", name, partial(time_baseline, baseline))
 
 
 if __name__ == "__main__":
     with torch.inference_mode():
-        main(Request.from_arguments(), "cuda", torch.cuda.synchronize)
+        serve(lambda fields: settings(Request(**fields), "cuda", torch.cuda.synchronize))

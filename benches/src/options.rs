@@ -10,7 +10,7 @@ use crate::workload::Workload;
 /// Times graph-sampling and prints the figures, each beside its target, as Markdown.
 #[derive(Parser)]
 pub struct Options {
-    /// What to do instead of timing.
+    /// A job to run in place of the benchmark.
     #[command(subcommand)]
     pub command: Option<Command>,
 
@@ -58,6 +58,14 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub cli: Option<PathBuf>,
 
+    /// Compare the binary of `--cli` with this other build of it, in the rows `against/...`
+    #[arg(long, requires = "cli", value_name = "FILE")]
+    pub against_cli: Option<PathBuf>,
+
+    /// How many alternating rounds each comparison has
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(3..), value_name = "N")]
+    pub rounds: u16,
+
     /// Also time DGL, GraphBolt and torch.unique with this interpreter
     #[arg(long, value_name = "FILE")]
     pub dgl_python: Option<PathBuf>,
@@ -97,12 +105,12 @@ pub enum Command {
         #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u64).range(1..))]
         epochs: u64,
     },
-    /// Sample epochs of a workload, for `peak` to watch
+    /// Sample epochs of a workload, so that `peak` can measure their memory
     #[command(hide = true)]
     Consume {
         /// What to sample
         workload: Workload,
-        /// For how long
+        /// How many epochs to sample
         epochs: u64,
     },
     /// Run a command and print its peak resident bytes

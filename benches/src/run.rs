@@ -1,4 +1,4 @@
-//! What all the tables of one run share.
+//! The state that all the tables of one benchmark run share.
 
 use std::cell::Cell;
 use std::path::PathBuf;
@@ -8,8 +8,9 @@ use anyhow::Result;
 
 use crate::chart::Chart;
 use crate::dataset::{self, Dataset};
-use crate::generate::Size;
+use crate::generate::{self, Size};
 use crate::options::{Device, Options};
+use crate::timing::Length;
 
 /// The options and the graph.
 pub struct Run {
@@ -19,7 +20,7 @@ pub struct Run {
     pub folder: PathBuf,
     /// The graph and the seeds.
     pub dataset: Dataset,
-    /// What the tables have compared so far.
+    /// The chart, to which the tables add their comparisons.
     pub chart: Chart,
     any_wanted: Cell<bool>,
 }
@@ -33,7 +34,15 @@ impl Run {
                 let folder = options
                     .cache
                     .join(if options.quick { "tiny" } else { "reference" });
-                dataset::ensure_generated(&folder, Self::size(&options))?;
+                dataset::ensure(&folder, |partial| {
+                    let dataset = generate::dataset(Self::size(&options))?;
+                    dataset.write(partial)?;
+                    dataset::write(
+                        partial,
+                        "weights",
+                        &generate::weights(dataset.columns.len())?,
+                    )
+                })?;
                 folder
             }
         };
@@ -79,12 +88,25 @@ impl Run {
         self.dataset.seeds.len().div_ceil(self.batch_size())
     }
 
-    /// How long to time something that a full run gives `seconds`.
+    /// The fraction by which two samplers' mean edges per batch may differ, as their draws do.
+    pub fn edge_tolerance(&self) -> f64 {
+        if self.options.quick { 0.2 } else { 0.02 }
+    }
+
+    /// The same as [`Self::budget`], or a third of it for one round.
+    pub fn budget_for(&self, length: Length, seconds: f64) -> Duration {
+        match length {
+            Length::Whole => self.budget(seconds),
+            Length::Round => self.budget(seconds) / 3,
+        }
+    }
+
+    /// How long to time something that a full run on the CPU times for `seconds`.
     pub fn budget(&self, seconds: f64) -> Duration {
         Duration::from_secs_f64(match self.options.backend {
             _ if self.options.quick => 0.002,
             Device::Cpu => seconds,
-            // An epoch takes a GPU milliseconds, and GPUs are hired by the minute.
+            // A GPU samples an epoch in milliseconds, so a shorter timing is enough.
             Device::Cuda => seconds / 4.0,
         })
     }

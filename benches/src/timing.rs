@@ -1,16 +1,28 @@
-//! The two ways of timing. `python/timing.py` times the peers in the same ways.
+//! The two ways of timing. `python/timing.py` times the peers in the same modes.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::Deserialize;
 
-/// What one batch or one call takes.
+/// How long a loader is timed, and each setting of a peer that samples.
+pub const LOADER_SECONDS: f64 = 1.5;
+
+/// Whether a timing stands alone or is one of several rounds.
+#[derive(Clone, Copy)]
+pub enum Length {
+    /// The only timing of a row.
+    Whole,
+    /// One round, which is a third as long.
+    Round,
+}
+
+/// The time of one batch or one call, and the size of its result.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Timing {
     /// The time that it takes.
     pub seconds: f64,
-    /// The edges or elements that it gives.
+    /// The number of edges or elements that it returns.
     pub items: f64,
 }
 
@@ -34,8 +46,8 @@ impl Timing {
     }
 }
 
-/// The mean batch over whole epochs that fill `budget`, after one to warm up. `epoch` takes the
-/// epoch's number and returns its edges.
+/// Runs one epoch to warm up and then whole epochs for `budget`, and returns the mean batch.
+/// `epoch` takes the epoch's number and returns its number of edges.
 pub fn epochs(
     budget: Duration,
     batches_per_epoch: usize,
@@ -54,8 +66,8 @@ pub fn epochs(
     ))
 }
 
-/// The median of at least three calls that fill `budget`, after one to warm up. `call` returns the
-/// size of its result.
+/// Makes one call to warm up and then at least three for `budget`, and returns the median.
+/// `call` returns the size of its result.
 pub fn calls(budget: Duration, mut call: impl FnMut() -> Result<usize>) -> Result<Timing> {
     call()?;
     let (began, mut timings) = (Instant::now(), Vec::new());

@@ -1,4 +1,4 @@
-//! Peak memory, each figure from a process of its own.
+//! Peak memory. Each figure is measured in a fresh process.
 
 use std::ffi::OsString;
 use std::process::Command;
@@ -8,12 +8,12 @@ use graph_sampling::Cpu;
 
 use crate::report::{Table, Target, figure};
 use crate::run::Run;
-use crate::workload::{self, Workload};
-use crate::{cli, peers, system};
+use crate::workload::Workload;
+use crate::{cli, sampling, system};
 
 const FEW_EPOCHS: u64 = 2;
 const MANY_EPOCHS: u64 = 8;
-/// Peaks may differ by about one batch, as the workers' luck has it.
+/// Two peaks may differ by about one batch, depending on how the workers are scheduled.
 const FLAT_MEGABYTES: f64 = 20.0;
 
 /// Prints the rows `memory/WORKLOAD` and `memory/cli`.
@@ -63,8 +63,8 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
 
 /// Takes `epochs` from a default loader, pausing in each so that the prefetch queue fills.
 pub fn consume(run: &Run, workload: Workload, epochs: u64) -> Result<()> {
-    let sampler = workload.sampler(run, &run.dataset.graph(&Cpu::new())?)?;
-    let loader = workload::loader(run, &sampler);
+    let sampler = sampling::sampler(run, workload, &run.dataset.graph(&Cpu::new())?)?;
+    let loader = sampling::loader(run, &sampler);
     for epoch in 0..epochs {
         for (number, batch) in loader.epoch(epoch).enumerate() {
             let _held = batch?;
@@ -79,17 +79,18 @@ pub fn consume(run: &Run, workload: Workload, epochs: u64) -> Result<()> {
 /// Runs `command`, and prints its peak resident bytes.
 pub fn print_peak(command: &[OsString]) -> Result<()> {
     let (program, arguments) = command.split_first().context("there is no command")?;
-    peers::output(Command::new(program).args(arguments))?;
+    system::output(Command::new(program).args(arguments))?;
     println!("{}", system::peak_of_children()?);
     Ok(())
 }
 
-/// A child's peak starts at its parent's, so a small process has to stand between us.
+/// The peak memory of `command`. A child inherits its parent's peak, and this process is large, so
+/// a small helper process starts the command.
 pub(super) fn peak_megabytes(command: &Command) -> Result<f64> {
     let mut between = Command::new(std::env::current_exe()?);
     between
         .args(["peak", "--"])
         .arg(command.get_program())
         .args(command.get_args());
-    Ok(serde_json::from_slice::<f64>(&peers::output(&mut between)?)? / 1e6)
+    Ok(serde_json::from_slice::<f64>(&system::output(&mut between)?)? / 1e6)
 }
