@@ -221,4 +221,4 @@ def test_refusals(options, seeds, error, words):
 
 
 def test_the_manual():
-    run_manual("migrating.md")
+    run_manual("guides/migrating.md")

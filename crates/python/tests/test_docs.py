@@ -24,7 +24,7 @@ def test_examples_in_docstrings(name):
 
 def test_examples_in_the_manual(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run_manual("python.md")
+    run_manual("guides/python.md")
 
 
 @pytest.mark.parametrize("item", [it for it in PUBLIC if callable(it)], ids=lambda it: it.__name__)

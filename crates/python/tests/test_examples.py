@@ -51,7 +51,7 @@ def test_example(name, options, printed, folder, monkeypatch, capsys):
 
 def test_the_manual():
     assert doctest.testmod(pyg) == (0, 6)
-    run_manual("pyg.md")
+    run_manual("guides/pyg.md")
 
 
 def test_torchrun_on_one_store(folder):
