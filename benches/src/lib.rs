@@ -1,4 +1,4 @@
-//! The benchmarks of graph-sampling. `docs/benchmarks.md` gives the method.
+//! The benchmarks of graph-sampling. `docs/internals/benchmarks.md` gives the method.
 
 pub mod chart;
 mod cli;

@@ -1,4 +1,4 @@
-//! The CPU backend of graph-sampling. `docs/cpu.md` explains its design.
+//! The CPU backend of graph-sampling. `docs/internals/cpu.md` explains its design.
 //!
 //! This crate promises no stability. Programs depend on `graph-sampling`.
 

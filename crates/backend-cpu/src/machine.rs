@@ -4,7 +4,8 @@
 
 use std::sync::atomic::AtomicU32;
 
-/// How many elements ahead of its use a random read is prefetched.
+/// How many elements ahead of its use a random read is prefetched. Other distances and hints made
+/// no measurable difference on an AMD Zen 3.
 pub const AHEAD: usize = 32;
 
 /// Starts to load `elements[position]` into the cache. Any position is harmless.

@@ -4,6 +4,10 @@
 //! Subtracting the base from an empty slot wraps round to more than any number, because the base
 //! plus any number fits 32 bits. Taking the minimum with the next free number then handles both
 //! cases.
+//!
+//! A bitmap of seen ids, with a small table for only the repeated ones, has fewer cache misses but
+//! was slower, because it needs more passes. Appending new ids with vector instructions saved only
+//! about 2%.
 
 use std::hint::select_unpredictable;
 

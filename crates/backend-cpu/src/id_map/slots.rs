@@ -3,6 +3,8 @@
 //! A slot holds a base plus a number, and counts as empty if its value is below the base. When the
 //! memory is reused, the new table takes a base above every value in it, which empties all slots at
 //! once. No id has to be reserved to mark an empty slot.
+//!
+//! Slots of 16 bits would halve a table, but were no faster.
 
 use std::ops::DerefMut;
 

@@ -1,4 +1,8 @@
 //! Turning drawn positions into picks.
+//!
+//! Entries are read in pick order, since reading them in address order gained nothing. Touching each
+//! row's page first and pacing the reads between draws saved about 4%, but only with timing that
+//! suits one processor. Stores that bypass the cache saved about 2%.
 
 use graph_core::{Buffer, Id, Pick, Picks};
 

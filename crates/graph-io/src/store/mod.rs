@@ -1,4 +1,5 @@
-//! The store: a graph as a folder of `.npy` arrays and a manifest. `docs/store.md` defines it.
+//! The store: a graph as a folder of `.npy` arrays and a manifest. `docs/reference/store.md`
+//! defines it.
 
 mod layout;
 mod manifest;

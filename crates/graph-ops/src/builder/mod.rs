@@ -148,6 +148,9 @@ impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
     }
 
     /// Gives the sources of drawn edges their local ids, and adds the new ones to the batch.
+    ///
+    /// This is a separate pass on the CPU too. One loop that drew and numbered was at least a tenth
+    /// slower on an AMD Zen 3, because TLB misses overlap only in a tight loop.
     pub fn number(&mut self, drawn: Drawn) -> Result<()> {
         let Some(start) = drawn.start else {
             return Ok(());
