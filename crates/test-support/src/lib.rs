@@ -4,6 +4,7 @@
 pub mod frequencies;
 pub mod graphs;
 pub mod npy;
+mod precompiled;
 mod serial;
 
 use std::fmt::Debug;
@@ -13,6 +14,8 @@ use std::path::{Path, PathBuf};
 use graph_core::{Buffer, Element, ErrorKind, Number, Result};
 use rand::SeedableRng;
 
+#[doc(hidden)]
+pub use precompiled::precompiled;
 pub use serial::Serial;
 
 /// Turns each `fn name<B: Backend>(backend: &B)` into the tests `cpu::name` and `cuda::name`.

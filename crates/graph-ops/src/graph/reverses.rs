@@ -27,8 +27,8 @@ impl<B: Backend, I: Id> Graph<B, I> {
         Ok(found)
     }
 
-    /// The other relations whose every edge is one of `relation` turned round, such as a reverse
-    /// from which repeated edges were dropped.
+    /// For a `relation` between two node types, those whose every edge is one of its own turned
+    /// round, such as a reverse from which repeated edges were dropped.
     pub(crate) fn partial_reverses(
         &self,
         queue: &mut impl Queue,
@@ -36,7 +36,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
     ) -> Result<Vec<usize>> {
         let (forward, mut found) = (&self.relations[relation], Vec::new());
         for (number, other) in self.relations.iter().enumerate() {
-            if number != relation && other.leads_back(forward) {
+            if other.src_type != other.dst_type && other.leads_back(forward) {
                 let (pairs, mut is_part) = (forward.pair_index(queue, Listed::All)?, true);
                 other.for_each_edge(|src, dst, _| {
                     is_part = is_part && pairs.contains(I::with_bits(dst), I::with_bits(src));

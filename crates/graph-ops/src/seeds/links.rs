@@ -63,8 +63,8 @@ impl<I: Id> LinkSeeds<I> {
 
     /// Names a relation of your own in which [`Exclude::TargetsAndReverses`] looks for reverses.
     /// It always looks in any relation that has exactly the links' relation's edges turned round.
-    /// With neither, it looks in any relation that has only some of those, and in the links' own
-    /// relation if that stays within one node type.
+    /// With neither, links within one node type use their own relation, and others use any that
+    /// has only some of those edges.
     #[must_use]
     pub fn reverse_relation(self, name: &str) -> Self {
         Self {

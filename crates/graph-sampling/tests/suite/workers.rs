@@ -85,13 +85,16 @@ fn dropping_an_epoch_stops_its_workers<B: Backend>(backend: &B) {
     for taken in [0, 5] {
         let (loader, watch) = watched(backend);
         let loader = loader.workers(3).prefetch(2);
-        let holders = Arc::strong_count(&watch);
         let mut batches = loader.epoch(0);
-        assert!(Arc::strong_count(&watch) > holders);
+        drop(loader);
+        assert!(Arc::strong_count(&watch) > 1);
         assert_eq!(batches.by_ref().take(taken).flatten().count(), taken);
         drop(batches);
-        assert_eq!(Arc::strong_count(&watch), holders, "a worker lives on");
+        assert_eq!(Arc::strong_count(&watch), 1, "a worker lives on");
         assert!(watch.begun.load(SeqCst) <= taken + 3 * 2);
+
+        let (loader, _) = watched(backend);
+        assert_eq!(loader.epoch(0).take(taken).flatten().count(), taken);
         assert_eq!(loader.epoch(1).next().unwrap().unwrap().num_edges(), 1);
     }
 }

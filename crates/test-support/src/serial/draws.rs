@@ -11,7 +11,7 @@ use super::{exact, runs_up_to, slice};
 /// A row of the frontier, and what it is to draw.
 pub struct Row<'a> {
     /// Its position in the frontier's list.
-    pub owner: u64,
+    owner: u64,
     groups: Vec<Group<'a>>,
 }
 
@@ -107,15 +107,18 @@ impl Row<'_> {
     pub fn picks(&self) -> u64 {
         self.groups.iter().map(|group| group.picks).sum()
     }
+}
 
-    /// The storage positions of the picks.
-    pub fn draw(&self) -> Vec<u64> {
-        let mut positions = Vec::new();
-        for group in &self.groups {
+/// The owner and the storage position of each pick of the `rows`.
+pub fn draw(rows: &[Row<'_>]) -> (Vec<u64>, Vec<u64>) {
+    let (mut owners, mut positions) = (Vec::new(), Vec::new());
+    for row in rows {
+        for group in &row.groups {
             positions.extend(group.draw().iter().map(|at| group.span.start() + at));
         }
-        positions
+        owners.resize(positions.len(), row.owner);
     }
+    (owners, positions)
 }
 
 impl Group<'_> {

@@ -91,17 +91,16 @@ impl SamplingOps for Serial {
         let total = offsets[rows.len()] as usize;
         assert!(total <= pick.bound, "{total} picks pass their bound");
         picks.reserve(self, exact(picks.count()).saturating_add(total))?;
-        for row in rows {
-            for position in row.draw() {
-                let column = slice(pick.columns)[position as usize];
-                let edge_id = pick
-                    .edge_ids
-                    .map_or(position, |ids| slice(ids)[position as usize]);
-                self.append(&mut picks.owners, View::Host(&[I::with_bits(row.owner)]))?;
-                self.append(&mut picks.columns, View::Host(&[column]))?;
-                self.append(&mut picks.edge_ids, View::Host(&[edge_id]))?;
-            }
-        }
+        let (owners, positions) = draws::draw(&rows);
+        let positions = Buffer::from(positions);
+        let columns = self.gather(pick.columns, &positions)?;
+        let edge_ids = match pick.edge_ids {
+            Some(ids) => self.gather(ids, &positions)?,
+            None => positions,
+        };
+        self.append(&mut picks.owners, View::Host(&from_bits(&owners)))?;
+        self.append(&mut picks.columns, (&columns).into())?;
+        self.append(&mut picks.edge_ids, (&edge_ids).into())?;
         self.list_of(&offsets)
     }
 
@@ -144,23 +143,24 @@ impl SamplingOps for Serial {
     ) -> Result<()> {
         let range = exact(start)..exact(ids.count());
         map.bound_after(range.len())?;
-        let mut numbers = numbers(map, &ids.room_mut()[range.clone()]);
-        for id in &mut ids.room_mut()[range] {
-            let next = exact(map.ids.count()) as u64;
-            let number = *numbers.entry(*id).or_insert(next);
-            if number == next {
-                self.extend(&mut map.ids, &[*id])?;
-            }
-            *id = I::with_bits(number);
-        }
-        Ok(())
+        let ids = &mut ids.room_mut()[range];
+        let (numbers, new) = number(&words(map.ids.view().host()), &words(ids), map.universe);
+        ids.copy_from_slice(&from_bits(&numbers));
+        self.extend(&mut map.ids, &from_bits(&new))
     }
 
     fn lookup<I: Id>(&mut self, map: &mut IdMap<I, ()>, ids: &Buffer<I>) -> Result<Buffer<I>> {
         map.bound_after(0)?;
-        let numbers = numbers(map, slice(ids));
-        let number = |id| I::with_bits(numbers.get(id).copied().unwrap_or(u64::MAX));
-        Ok(collect(slice(ids).iter().map(number)))
+        let known = words(map.ids.view().host());
+        let (numbers, _) = number(&known, &bits(ids), map.universe);
+        let if_known = |number| {
+            I::with_bits(if number < known.len() as u64 {
+                number
+            } else {
+                u64::MAX
+            })
+        };
+        Ok(collect(numbers.into_iter().map(if_known)))
     }
 
     fn pair<I: Id>(
@@ -231,12 +231,7 @@ impl ArrayOps for Serial {
         row_bytes: usize,
         rows: &Buffer<P>,
     ) -> Result<Buffer<u8>> {
-        let mut gathered = self.list(rows.len().saturating_mul(row_bytes))?;
-        for row in bits(rows) {
-            let bytes = &slice(table)[row as usize * row_bytes..][..row_bytes];
-            self.append(&mut gathered, View::Host(bytes))?;
-        }
-        self.finish(gathered)
+        gather_rows(slice(table), row_bytes, &bits(rows))
     }
 
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {
@@ -324,9 +319,7 @@ impl ArrayOps for Serial {
         assert_eq!(columns.len(), keys.len());
         assert!(edge_ids.is_none_or(|ids| ids.len() == keys.len()));
         let counts = self.tally(keys, num_keys, Tally::Count)?;
-        let mut order = Vec::from_iter(0..keys.len() as u64);
-        order.sort_by_key(|&position| slice(keys)[position as usize]);
-        let order = Buffer::from(order);
+        let order = sorted_positions(&[0, keys.len() as u64], &bits(keys));
         Ok(Grouped {
             offsets: offsets_of(bits(&counts)).into(),
             columns: self.gather(columns, &order)?,
@@ -342,13 +335,7 @@ impl ArrayOps for Serial {
         offsets: &Buffer<u64>,
         keys: &Buffer<K>,
     ) -> Result<Buffer<u64>> {
-        assert!(runs_up_to(slice(offsets), keys.len() as u64));
-        let mut order = Vec::from_iter(0..keys.len() as u64);
-        for cut in slice(offsets).windows(2) {
-            let group = &mut order[cut[0] as usize..cut[1] as usize];
-            group.sort_by_key(|&position| slice(keys)[position as usize].bits());
-        }
-        Ok(order.into())
+        Ok(sorted_positions(slice(offsets), &bits(keys)))
     }
 
     fn splice<I: Id>(&mut self, pieces: &[Piece<I>]) -> Result<(List<I>, Option<usize>)> {
@@ -370,19 +357,49 @@ impl ArrayOps for Serial {
     }
 }
 
-/// Each id's first position in `map`. Also asserts that the known and the `incoming` ids are within
-/// the map's `universe`.
-fn numbers<I: Id>(map: &IdMap<I, ()>, incoming: &[I]) -> HashMap<I, u64> {
-    let known = map.ids.view().host();
-    if let Some(universe) = map.universe {
-        let inside = |id: &I| id.bits() < universe as u64;
-        assert!(known.iter().chain(incoming).all(inside));
+// The next three functions have no type parameters, so this crate compiles them with optimisation.
+// Generic code is compiled by the tests, which have none.
+
+/// The number of each `incoming` id, which is its first position if the new ones follow the `known`
+/// ones, and those new ids. It asserts that all ids are within the `universe`.
+fn number(known: &[u64], incoming: &[u64], universe: Option<usize>) -> (Vec<u64>, Vec<u64>) {
+    if let Some(universe) = universe {
+        assert!(known.iter().chain(incoming).all(|&id| id < universe as u64));
     }
-    let mut numbers = HashMap::new();
+    let (mut firsts, mut new) = (HashMap::new(), Vec::new());
     for (position, &id) in (0..).zip(known) {
-        numbers.entry(id).or_insert(position);
+        firsts.entry(id).or_insert(position);
     }
-    numbers
+    let numbers = Vec::from_iter(incoming.iter().map(|&id| {
+        *firsts.entry(id).or_insert_with(|| {
+            new.push(id);
+            (known.len() + new.len() - 1) as u64
+        })
+    }));
+    (numbers, new)
+}
+
+fn gather_rows(table: &[u8], row_bytes: usize, rows: &[u64]) -> Result<Buffer<u8>> {
+    let mut gathered = Serial.list(rows.len().saturating_mul(row_bytes))?;
+    for &row in rows {
+        let bytes = &table[row as usize * row_bytes..][..row_bytes];
+        Serial.append(&mut gathered, View::Host(bytes))?;
+    }
+    Serial.finish(gathered)
+}
+
+/// The positions of `keys`, with each group that `offsets` delimit in stable order of its keys.
+fn sorted_positions(offsets: &[u64], keys: &[u64]) -> Buffer<u64> {
+    assert!(runs_up_to(offsets, keys.len() as u64));
+    let mut order = Vec::from_iter(0..keys.len() as u64);
+    for cut in offsets.windows(2) {
+        order[cut[0] as usize..cut[1] as usize].sort_by_key(|&position| keys[position as usize]);
+    }
+    order.into()
+}
+
+fn words<I: Id>(ids: &[I]) -> Vec<u64> {
+    Vec::from_iter(ids.iter().map(|id| id.bits()))
 }
 
 /// Whether `offsets` rise from 0 to `total`.
