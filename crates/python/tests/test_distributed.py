@@ -16,7 +16,7 @@ import torch
 import torch.distributed as dist
 from graph_sampling import Graph, NeighborSampler
 from graph_sampling.distributed import ShardedFeatures, share
-from graph_sampling.pyg import NeighborLoader
+from graph_sampling.pyg import NeighborLoader, _random_seed
 from pyg_cases import NODES, contents, homogeneous
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DistributedSampler
@@ -195,13 +195,22 @@ def look_and_train(folder):
                 next(iter(made))
             dist.barrier()
             runs.append(seeds_of(made))
+        # In this loader, a look takes the only batch of the epoch.
+        made = loader(folder, NODES, "exact", batch_size=NODES // 2)
         if dist.get_rank() == looker:
-            next(iter(loader(folder, NODES, "exact")))
-        runs.append(seeds_of(loader(folder, NODES, "exact")))
+            next(iter(made))
+        dist.barrier()
+        runs += [seeds_of(made), seeds_of(made)]
+    views = [loader(folder, NODES, "exact") for _ in range(2)]
+    runs += map(seeds_of, views)
+    capped = [seeds_of(itertools.islice(loader(folder, NODES, "exact"), 3)) for _ in range(3)]
+    assert len(set(map(tuple, capped))) == 3
+    # Only the first look is repeated, because one rank might have taken it alone.
+    assert len({tuple(seeds_of([next(iter(views[0]))])) for _ in range(6)}) == 5
     return runs
 
 
-def test_ranks_agree_after_one_has_looked_at_a_batch(on_two_ranks):
+def test_ranks_agree_on_a_new_order_for_each_loader_and_epoch_despite_looks(on_two_ranks):
     ours, theirs = on_two_ranks(look_and_train)
     assert all(map(is_one_epoch, ours, theirs))
     assert len(set(map(tuple, ours))) == len(ours)
@@ -223,6 +232,54 @@ def look_for_long(folder, sets_epoch):
 def test_ranks_that_disagree_say_so_and_set_epoch_mends_it(on_two_ranks):
     assert any("set_epoch" in each for each in on_two_ranks(look_for_long, False))
     assert is_one_epoch(*on_two_ranks(look_for_long, True))
+
+
+def act_alone_and_set_epoch(folder):
+    runs, made = [], loader(folder, NODES, "exact")
+    for rank, action in itertools.product(range(2), ["seed", "pass", "loader"]):
+        if dist.get_rank() == rank and action == "seed":
+            torch.manual_seed(123)
+        elif dist.get_rank() == rank and action == "pass":
+            seeds_of(made)
+        elif dist.get_rank() == rank:
+            loader(folder, NODES, "exact")
+        dist.barrier()
+        for each in (made, loader(folder, NODES, "exact")):
+            each.set_epoch(len(runs))
+            runs.append(seeds_of(each))
+    for seed in (10, 20, 10):
+        torch.manual_seed(seed + dist.get_rank())
+        made.set_epoch(100)
+        runs.append(seeds_of(made))
+    return runs, made.state_dict()
+
+
+def test_set_epoch_keeps_ranks_together_and_follows_rank_0(on_two_ranks):
+    (ours, our_state), (theirs, their_state) = on_two_ranks(act_alone_and_set_epoch)
+    assert all(map(is_one_epoch, ours, theirs))
+    assert ours[-3] == ours[-1] != ours[-2]
+    assert our_state == their_state
+
+
+def start_before_rank_0(folder):
+    _random_seed.LOOK_SECONDS, runs = 0.05, []
+    for number, offset in enumerate([0, dist.get_rank()]):
+        made = loader(folder, NODES, "exact")
+        torch.manual_seed(10 * (number + 1) + offset)
+        early = iter(made) if dist.get_rank() else None
+        head = [next(early)] if early else []
+        dist.barrier()
+        try:
+            runs.append(seeds_of(itertools.chain(head, early or made)))
+        except RuntimeError as error:
+            runs.append(str(error))
+    return runs
+
+
+def test_a_first_batch_does_not_wait_for_a_late_rank_0_but_its_seed_is_checked(on_two_ranks):
+    ours, theirs = on_two_ranks(start_before_rank_0)
+    assert is_one_epoch(ours[0], theirs[0])
+    assert "set_epoch" in theirs[1]
 
 
 def follow_torch(folder):

@@ -65,6 +65,20 @@ def test_a_look_does_not_use_up_a_loaded_position_or_a_set_epoch(order):
     assert contents(resumed) == contents(loader)
 
 
+def test_looks_do_not_use_up_the_last_batch_of_a_resumed_epoch():
+    loader = make()
+    batches = iter(loader)
+    contents(itertools.islice(batches, len(loader) - 1))
+    resumed, looped = resumed_from(loader, make()), resumed_from(loader, make())
+    look(resumed), look(resumed)
+    assert contents(resumed) == contents([next(batches)])
+    with pytest.raises(RuntimeError, match="set_epoch"):
+        for _ in range(20):
+            look(looped)
+    with pytest.raises(StopIteration, match="after the last batch"):
+        look(resumed_from(loader, make()))
+
+
 def test_a_loop_that_was_left_resumes_where_it_stopped():
     loader = make(seed=1)
     contents(itertools.islice(loader, 3))
@@ -87,12 +101,29 @@ def test_seeding_torch_as_the_saved_run_did_does_not_start_it_again():
     torch.manual_seed(1)
     loader = make()
     contents(loader)
-    wanted = resumed_from(loader, make())
-    wanted = contents(wanted)
+    state, wanted, resumed = loader.state_dict(), contents(loader), make()
     torch.manual_seed(50)
-    resumed = resumed_from(loader, make())
+    resumed.load_state_dict(state)
     torch.manual_seed(1)
     assert contents(resumed) == wanted
+
+
+def test_a_state_includes_a_seeding_of_torch_that_came_before_it():
+    loader = make()
+    loader.set_epoch(0)
+    contents(loader)
+    torch.manual_seed(123)
+    torch.rand(1)
+    resumed = resumed_from(loader, make())
+    assert resumed.state_dict()["epoch"] == 1
+    assert contents(resumed) == contents(loader)
+
+
+def test_the_same_torch_seed_repeats_an_epoch_that_was_set():
+    loader = make()
+    loader.set_epoch(5)
+    first, second = (torch.manual_seed(2) and contents(loader) for _ in range(2))
+    assert first == second
 
 
 @pytest.mark.parametrize("between", [0, 3])
@@ -142,6 +173,37 @@ def test_a_sampler_that_does_not_repeat_its_order_is_refused(taken):
     contents(itertools.islice(batches, taken))
     with pytest.raises(ValueError, match="does not repeat"):
         look(resumed_from(loader, make("random", sampler=Unrepeatable())))
+
+
+def test_a_sampler_with_its_own_generator_resumes_or_is_refused():
+    def made():
+        generator = torch.Generator().manual_seed(1)
+        return make("random", sampler=RandomSampler(range(NODES), generator=generator))
+
+    loader = made()
+    contents(loader)
+    resumed = resumed_from(loader, made())
+    with pytest.raises(ValueError, match="does not repeat"):
+        resumed_from(resumed, made())
+    assert contents(resumed) == contents(loader)
+    # The look advances the generator, so the epochs after this one could not be repeated.
+    loader = made()
+    batches = iter(loader)
+    next(batches), next(batches), look(loader)
+    with pytest.raises(ValueError, match="does not repeat"):
+        look(resumed_from(loader, made()))
+
+
+def test_a_random_sampler_resumes_in_a_loader_with_a_seed():
+    torch.manual_seed(1)
+    loader = make("random", seed=1)
+    first = contents(loader)
+    state, wanted = loader.state_dict(), contents(loader)
+    torch.manual_seed(2)
+    resumed = make("random", seed=1)
+    resumed.load_state_dict(state)
+    assert contents(resumed) == wanted
+    assert contents(make("random", seed=1)) != first
 
 
 def test_a_state_of_the_first_release_loads():

@@ -1,11 +1,12 @@
 """How the ranks of a process group agree on a random seed, and check that their orders agree.
 
-A collective would hang when only one rank looks at a batch. So the ranks leave notes in the group's
-key-value store, where rank 0 never waits, and the others wait only for its seed.
+A collective would hang when only one rank looks at a batch, so the ranks use the group's key-value
+store instead. Rank 0 writes its seed there and never waits. The others wait only for that seed.
 """
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ import torch.distributed as dist
 
 
 class Rank(int):
-    """A rank that knows which processes it is a rank among."""
+    """A rank, together with the global ranks of the members of its process group."""
 
     members: tuple[int, ...]
 
@@ -26,14 +27,18 @@ class Rank(int):
 
 @dataclass(frozen=True)
 class Peers:
-    """The ranks that share the inputs of a loader."""
+    """The ranks that share the inputs of a loader. All their keys start with `prefix`."""
 
     rank: int
     prefix: str
 
     @classmethod
-    def of(cls, rank: int, world_size: int, num_inputs: int) -> Self | None:
-        """The peers of `rank`, if it is this process's rank in a group of `world_size`."""
+    def of(cls, rank: int, world_size: int, identity: Callable[[], int]) -> Self | None:
+        """Returns None unless `rank` is this process's rank in a group of `world_size`.
+
+        `identity` gives a checksum that is the same for the matching loader of every rank, and
+        keeps the keys of unrelated loaders apart.
+        """
         if world_size == 1 or not _is_in_a_group():
             return None
         members = getattr(rank, "members", range(dist.get_world_size()))
@@ -42,70 +47,68 @@ class Peers:
         # Under torchrun, the store may outlive the processes that it restarts.
         attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
         group = f"{members[0]}-{hash(tuple(members))}"
-        return cls(int(rank), f"graph-sampling/{attempt}/{group}/{num_inputs}")
+        return cls(int(rank), f"graph-sampling/{attempt}/{group}/{identity()}")
 
-    def propose(self, seed: int, torch_seed: int) -> str:
-        """Offers this rank's `seed`, and returns the key under which rank 0's is or will be.
+    @property
+    def is_connected(self) -> bool:
+        """Whether the process group still exists. A loader may outlive it."""
+        return _is_in_a_group()
 
-        The key must be the same on every rank, although one may have made more loaders than another
-        and looked at their batches. So it counts only what all ranks do: their whole passes, and
-        since the last of those, the values that they have seeded torch with.
+    def numbered(self, event: str) -> str:
+        """Counts `event` on this rank, and returns a key that names this occurrence of it.
+
+        The third occurrence has the same key on every rank, whenever each rank gets there.
         """
-        passes = self._count("passes", 0)
-        own = f"{self.prefix}/{self.rank}/{passes}/torch-seed/{torch_seed}"
-        if not _store().check([own]):
-            _store().set(own, str(self._count(f"{passes}/torch-seeds")))
-        key = f"{self.prefix}/seed/{passes}/{_store().get(own).decode()}"
-        if self.rank == 0:
-            _store().compare_set(key, "", f"{seed} {torch_seed}")
-        return key
+        count = _store().add(f"{self.prefix}/count/{self.rank}/{event}", 1)
+        return f"{self.prefix}/{event}/{count}"
 
-    def agreed(self, key: str, patience: float | None) -> tuple[int, int] | None:
-        """What rank 0 proposed under `key`, or None if it has not after `patience` seconds."""
-        limit = _store().timeout.total_seconds() if patience is None else patience
-        deadline = time.monotonic() + limit
+    def publish(self, key: str, seed: int, torch_seed: int) -> None:
+        """Stores the seeds under `key` if this is rank 0, unless the key has some already."""
+        if self.rank == 0 and self.is_connected:
+            _store().compare_set(key, "", f"{seed} {torch_seed}")
+
+    def is_published(self, key: str, seconds: float) -> bool:
+        """Waits at most `seconds` for rank 0 to store a seed under `key`."""
+        deadline = time.monotonic() + seconds
         while not _store().check([key]):
-            if time.monotonic() < deadline:
-                time.sleep(0.005)
-            elif patience is None:
-                raise RuntimeError(
-                    f"rank 0 has not made this loader within {limit:.0f} s, so there is no random "
-                    "seed to follow: make it on every rank with the same inputs, or give it a seed"
-                )
-            else:
-                return None
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.005)
+        return True
+
+    def read(self, key: str) -> tuple[int, int]:
+        """Returns the seeds of rank 0, and waits for them as long as a collective would."""
+        if not self.is_connected:
+            raise RuntimeError(
+                "the process group is gone, so the loader cannot get the random seed of rank 0: "
+                "give the loader a seed"
+            )
+        seconds = _store().timeout.total_seconds()
+        if not self.is_published(key, seconds):
+            raise RuntimeError(
+                f"rank {self.rank} has waited {seconds:.0f} s for the random seed of rank 0: make "
+                "the same loaders on every rank and call set_epoch on every rank, or give the "
+                "loader a seed"
+            )
         seed, torch_seed = map(int, _store().get(key).split())
         return seed, torch_seed
 
-    def count_pass(self) -> None:
-        self._note(lambda: self._count("passes"))
-
     def check_order(self, step: str, seed: int, epoch: int) -> None:
-        """Fails if another rank had a different order when it reached `step` as often as this."""
+        """Raises if another rank had another seed or epoch at the same occurrence of `step`."""
+        if not self.is_connected:
+            return
         own = f"epoch {epoch} of the random seed {seed}"
-
-        def compare() -> str:
-            key = f"{self.prefix}/order/{step}/{self._count(step)}"
-            return str(_store().compare_set(key, "", own).decode())
-
-        if (other := self._note(compare) or own) != own:
+        try:
+            other = _store().compare_set(self.numbered(f"order/{step}"), "", own).decode()
+        except dist.DistError:
+            # The rank that hosts the store may have finished before this one.
+            return
+        if other != own:
             raise RuntimeError(
                 f"the ranks disagree on the order: rank {self.rank} is in {own}, but another is in "
-                f"{other}. One of them has iterated over the loader more often, or has seeded "
-                "torch alone: call loader.set_epoch(epoch) on every rank before each epoch, and "
-                "give the loader a seed if only some ranks call torch.manual_seed"
+                f"{other}. One rank alone has made a loader, iterated over it or seeded torch: "
+                "call loader.set_epoch(epoch) on every rank before each epoch"
             )
-
-    def _count(self, name: str, more: int = 1) -> int:
-        return int(_store().add(f"{self.prefix}/{self.rank}/count/{name}", more))
-
-    @staticmethod
-    def _note(action: Any) -> Any:
-        """Does `action`, unless the store has ended with the group or with the rank that ran it."""
-        try:
-            return action() if _is_in_a_group() else None
-        except dist.DistError:
-            return None
 
 
 def _is_in_a_group() -> bool:

@@ -1,4 +1,4 @@
-"""Converting and pinning the next batch while the training step has this one."""
+"""Converts and pins the next batch on a helper thread while the training step runs."""
 
 import os
 from collections import deque
@@ -10,13 +10,13 @@ T = TypeVar("T")
 
 
 def ahead(steps: Iterable[Callable[[], T]]) -> Iterator[T]:
-    """The result of each step. Steps are listed by the caller, and run in order by one thread."""
+    """Yields the result of each step, while one helper thread already runs the next step."""
     process, helper = os.getpid(), ThreadPoolExecutor(1, "graph-sampling")
     pending: deque[Future[T]] = deque()
 
     def take() -> T:
         if os.getpid() != process:
-            raise RuntimeError("this epoch did not survive a fork: iterate anew in the child")
+            raise RuntimeError("an epoch cannot continue after a fork: call iter(loader) again")
         return pending.popleft().result()
 
     try:

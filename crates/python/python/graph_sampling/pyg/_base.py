@@ -4,7 +4,7 @@ import itertools
 import json
 import warnings
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any, cast
 
@@ -40,6 +40,10 @@ REFUSED = {
     "timeout": NO_PROCESSES,
     "pin_memory_device": "memory is pinned for the current accelerator",
 }
+NOTHING_LEFT = (
+    "the loaded state was saved after the last batch of its epoch, so this iterator is empty and "
+    "the next one starts the next epoch"
+)
 # A torch sampler is read this many batches at a time, since it may be endless.
 BATCHES_AT_ONCE = 256
 REQUIRED_IN_STATE = {
@@ -109,7 +113,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         self._order: SamplerOrder | None = None
         if sampler is not None:
             batches = cast(Any, self.batch_sampler)
-            self._order = SamplerOrder(sampler, batches, self._positions, seeds=seed is None)
+            self._order = SamplerOrder(sampler, batches, self._positions, seed is not None)
         if self._order and (rank, world_size, share) != (0, 1, "padded"):
             raise ValueError("a sampler chooses each rank's inputs, so rank cannot do that too")
         self._schedule: dict[str, Any] = {
@@ -122,12 +126,6 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         }
         if seed is not None and self.generator is not None:
             raise ValueError("give seed or generator, not both")
-        self._progress = self._new_progress(seed, ranks[0], world_size)
-        if kwargs.get("sampler") is None:
-            cast(Any, self.sampler).set_epoch = self._progress.set_epoch
-        else:
-            listener = EpochListener(self.sampler, self._progress.set_epoch)
-            cast(Any, self.batch_sampler).sampler = listener
 
         kind = _subgraph_type(subgraph_type, directed)
         per_worker = filter_per_worker is None or _scalars.flag(
@@ -160,28 +158,35 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         # Making a loader checks the inputs and the options now, and not at the first batch.
         self._num_batches = len(self._loader(assembler, 0, slice(None), **self._schedule))
 
+        self._progress = self._new_progress(seed, ranks[0], world_size)
+        # Lightning sets the epoch on `sampler` and on `batch_sampler.sampler`, not on the loader.
+        if kwargs.get("sampler") is None:
+            cast(Any, self.sampler).set_epoch = self._progress.set_epoch
+        else:
+            listener = EpochListener(self.sampler, self._progress.set_epoch)
+            cast(Any, self.batch_sampler).sampler = listener
+
     def _new_progress(self, seed: int | None, rank: int, world_size: int) -> Progress:
-        shared_order = None
-        if world_size > 1 and self._schedule["shuffle"]:
-            shared_order = f"batches-of-{self._schedule['batch_size']}"
         distributed = self._order and self._order.distributed
         place, count = (
             (distributed.rank, distributed.num_replicas) if distributed else (rank, world_size)
         )
-        peers = Peers.of(place, count, len(self._inputs))
+        peers = Peers.of(place, count, lambda: _checksum([*self._options().values()]))
         if seed is None and world_size > 1 and peers is None:
             if self.generator is not None:
                 raise ValueError(
                     "outside a process group, ranks cannot follow one generator: give seed"
                 )
             seed = 0
-        return Progress(RandomSeed(seed, self.generator, peers), peers, shared_order)
+        shares_order = world_size > 1 and self._schedule["shuffle"]
+        return Progress(RandomSeed(seed, self.generator, peers), peers, shares_order)
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the number of the next epoch, here and in a `sampler` that has `set_epoch`.
 
         Without it, epochs count up by themselves. The same number gives the same batches again.
-        After `load_state_dict`, setting the saved epoch keeps the saved position.
+        After `load_state_dict`, setting the saved epoch keeps the saved position. In a process
+        group, call it on every rank: the other ranks wait for the random seed of rank 0.
         """
         self._progress.set_epoch(epoch)
         if self._order:
@@ -190,19 +195,19 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
     def state_dict(self) -> dict[str, Any]:
         """The random seed, the epoch and how many of its batches have been given out.
 
-        It is a dict of plain numbers, whatever has been prefetched, and is the same on every rank.
-        It also has checksums of the graph, the inputs and the options. The first call reads the
-        whole graph for that.
+        The state is a dict of plain numbers. It does not depend on prefetching, and is the same on
+        every rank. It includes checksums of the graph, the inputs and the options, so the first
+        call reads the whole graph.
         """
-        sampler = {"sampler_epoch": self._order.epoch} if self._order else {}
-        return self._progress.state() | sampler | self._identity
+        sampler = self._order.state() if self._order else {}
+        return sampler | self._progress.state() | self._identity
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next iteration go on where `state_dict` was taken, and later ones as before.
+        """Makes the loader continue the saved run, from where `state_dict` was called.
 
         The earlier batches are not sampled again. It raises `ValueError` if the graph, the inputs
-        or the options are not those of the saved run. So does this call or the next iteration if a
-        `sampler` does not repeat its order.
+        or the options are not those of the saved run. If a `sampler` does not repeat its order,
+        this call or the next iteration raises `ValueError`.
         """
         if not isinstance(state, Mapping) or not state.keys() >= REQUIRED_IN_STATE:
             raise ValueError("state does not come from a loader's state_dict")
@@ -217,7 +222,14 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
 
     @cached_property
     def _identity(self) -> dict[str, int]:
-        """What a state must agree with for this loader to give the saved run's batches."""
+        """The values that a state must match for this loader to give the saved run's batches."""
+        return self._options() | {
+            "inputs_checksum": _checksum(self._inputs.identity()),
+            "graph_checksum": self._source.graph._native.fingerprint() >> 11,
+        }
+
+    def _options(self) -> dict[str, int]:
+        """The part of `_identity` that is quick to compute. Ranks match their loaders by it."""
         names = ("batch_size", "shuffle", "world_size")
         last_step = [self._schedule[name] for name in ("drop_last", "share")]
         temporal = self._sampling["temporal"]
@@ -225,10 +237,8 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         return {
             "num_inputs": len(self._inputs),
             **{name: int(self._schedule[name]) for name in names},
-            "inputs_checksum": _checksum(self._inputs.identity()),
             "sampler_checksum": _checksum(self._order.description() if self._order else []),
             "options_checksum": _checksum([self._recipe.subgraph_type, *last_step, *sampling]),
-            "graph_checksum": self._source.graph._native.fingerprint() >> 11,
         }
 
     def __len__(self) -> int:
@@ -268,7 +278,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         schedule |= {"workers": self.num_workers or None, "prefetch": self._prefetch}
         return self._inputs.loader(self._source, sampler, chosen, **schedule)
 
-    def _epoch(self, assembler: Assembler) -> Iterator[Any]:
+    def _epoch(self, assembler: Assembler) -> Generator[Any, None, str | None]:
         pins = self.pin_memory and torch.cuda.is_available()
         if self.pin_memory and not pins:
             warnings.warn("pin_memory is set, but there is no GPU to pin for", stacklevel=2)
@@ -281,8 +291,8 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
             steps = (partial(convert, *step) for step in self._steps(assembler, current))
             on_gpu = assembler.graph.device != "cpu"
             for converted, chosen in (step() for step in steps) if on_gpu else ahead(steps):
-                # From here on it is the caller's thread, which sees what the last step has written,
-                # and where a transform's random numbers and collectives keep their order.
+                # The rest runs on the caller's thread, so that it sees what the last training step
+                # wrote, and a transform's random numbers and collectives keep their order.
                 assembler.follow(self.data)
                 converted.batch._bring_up_to_date()
                 data = assembler.assemble(converted, chosen)
@@ -291,26 +301,28 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
                 data = data.apply(_pinned) if pins and isinstance(data, AnyData) else data
                 self._progress.advance(current, length)
                 yield data
-            current.is_at_end = current.is_exhausted = True
+            self._progress.finish(current)
         finally:
             current.is_open = False
+        # This becomes the message of the StopIteration that `next(iter(loader))` raises.
+        return NOTHING_LEFT if current.position and not current.given else None
 
     def _length(self) -> int | None:
-        """The number of batches in an epoch, unless a sampler does not say."""
+        """The number of batches in an epoch, or None if a sampler has no length."""
         try:
             return len(self)
         except TypeError:
             return None
 
     def _steps(self, assembler: Assembler, current: Pass) -> Iterator[tuple[Epoch, Tensor | None]]:
-        """For each batch, the epoch to take it from and the positions of that epoch's inputs."""
+        """Yields for each batch the native epoch that has it, and that epoch's input positions."""
         first = current.position
         if not self._order:
             loader = self._loader(assembler, current.seed, slice(None), **self._schedule)
             batches = loader.resume(current.epoch, first)
             yield from itertools.repeat((batches, None), len(loader) - first)
             return
-        # Batches of one size that follow each other become an epoch of their own.
+        # Consecutive batches of one size are sampled together, as one epoch of a native loader.
         step = 0
         for size, same in itertools.groupby(self._order.read(current), len):
             while run := list(itertools.islice(same, BATCHES_AT_ONCE)):

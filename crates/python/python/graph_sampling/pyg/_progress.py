@@ -1,4 +1,9 @@
-"""Which epoch and batch a loader is at."""
+"""Which epoch and batch a loader is at.
+
+A pass is one iterator over the loader. A look is a pass that has given at most one batch and has
+not been exhausted, as in `next(iter(loader))`. The first batch of every pass is a look until the
+caller asks for more.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -6,113 +11,139 @@ from typing import Any
 
 from .. import _scalars
 from .._ranks import Peers
-from ._random_seed import RandomSeed
+from ._random_seed import LOOK_SECONDS, RandomSeed
 
 LAST_EPOCH = 2**32 - 1
+# More looks than this at the rest of a resumed epoch are a loop that trains on one batch for ever.
+MOST_LOOKS = 10
 
 
 @dataclass(eq=False)
 class Pass:
-    """One pass over the inputs. Its iterator keeps it up to date."""
+    """A pass that is planned or under way. Its iterator keeps it up to date."""
 
     epoch: int
     position: int = 0
     is_chosen: bool = False
-    """Whether `set_epoch` or a saved state has said that it comes next."""
+    """Whether `set_epoch` or `load_state_dict` planned this pass."""
+    next_epoch: int | None = None
+    """The epoch of the pass after this one, if a loaded state names it."""
     order: dict[str, int] = field(default_factory=dict)
-    """What is known of the order of a torch sampler."""
+    """What a state records of the order that a torch sampler gave."""
     seed: int = 0
+    is_seed_a_guess: bool = False
+    """Whether the pass started without the seed of rank 0, which was late."""
     given: int = 0
-    """How many batches its iterator has given."""
+    """How many batches the iterator has given."""
     is_open: bool = True
     is_at_end: bool = False
     is_exhausted: bool = False
 
     @property
     def is_look(self) -> bool:
-        """Whether it may be no more than `next(iter(loader))`."""
-        return self.given <= 1 and not self.is_at_end
+        return self.given <= 1 and not self.is_exhausted
+
+    @property
+    def following(self) -> int:
+        return self.epoch + 1 if self.next_epoch is None else self.next_epoch
 
 
 class Progress:
-    """Starts each pass where it belongs, and says where a run would have to resume."""
+    """Chooses the epoch and the position of each pass, and says where a run would resume."""
 
-    def __init__(self, seed: RandomSeed, peers: Peers | None, shared_order: str | None) -> None:
-        """`shared_order` describes an order that several ranks must agree on, if there is one."""
-        self.seed, self._peers, self._shared_order = seed, peers, shared_order
+    def __init__(self, seed: RandomSeed, peers: Peers | None, shares_order: bool) -> None:
+        """`shares_order` says that several ranks take their shares of one shuffled order."""
+        self.seed, self._peers, self._shares_order = seed, peers, shares_order
         self._next = Pass(0)
-        # The epoch after `_next`, if a saved state says that it is not the next number.
-        self._following: int | None = None
-        # What `_next` and `_following` were before the latest pass, if a look need not use it up.
-        self._before_look: tuple[Pass, int | None] | None = None
+        # The plan of the latest pass, if it is to be used again when that pass is only a look.
+        self._kept: Pass | None = None
+        # How many passes in a row, up to the latest, may have been looks.
+        self._looks = 0
         self._last_set: int | None = None
-        # The passes that may matter for a state, oldest first.
+        # The passes that a state may have to describe, oldest first.
         self._passes: list[Pass] = []
 
     def announce(self) -> None:
-        """Follows torch's generator for a new iterator, whose pass starts with its first batch."""
-        upcoming = self._upcoming()[0]
-        # A resumed run draws when the unbroken one did, so that torch's later numbers agree.
-        if self.seed.follows_torch and upcoming.position == 0:
-            epoch = self.seed.follow(upcoming.epoch)
-            is_set = upcoming.is_chosen and upcoming.epoch == self._last_set
-            if epoch is not None and not is_set:
-                self._choose(Pass(epoch))
+        """Follows torch's generator when an iterator is made. The pass starts at `start`."""
+        plan = self._upcoming()
+        # A resumed run draws only where the unbroken run did, so that torch's later numbers agree.
+        if self.seed.follows_torch and plan.position == 0:
+            epoch = self.seed.follow(plan.epoch, plan.is_chosen and plan.epoch == self._last_set)
+            if epoch != plan.epoch:
+                self._plan(Pass(epoch))
 
     def start(self) -> Pass:
-        is_second_try = self._repeats_look()
-        upcoming, following = self._upcoming()
-        started = replace(upcoming, order=dict(upcoming.order), seed=self.seed.get())
-        # After one look, ranks must still agree, and a chosen place must still come. A second look
-        # moves on, or else a loop over `next(iter(loader))` would get one batch for ever.
-        is_pinned = upcoming.is_chosen or self._peers or self._shared_order
-        self._choose(Pass(upcoming.epoch + 1 if following is None else following))
-        self._before_look = (upcoming, following) if is_pinned and not is_second_try else None
+        """Starts the next pass, when its first batch is asked for."""
+        plan, looks = self._upcoming(), self._looks if self._is_after_look() else 0
+        if plan.position and looks > MOST_LOOKS:
+            raise RuntimeError(
+                "next(iter(loader)) keeps giving the first batch of the epoch that was resumed: "
+                "finish that epoch with one iterator, or call set_epoch with another epoch"
+            )
+        guess = self.seed.guess()
+        seed = self.seed.get().value if guess is None else guess
+        started = replace(
+            plan, order=dict(plan.order), seed=seed, is_seed_a_guess=guess is not None
+        )
+        # One look must not use up a chosen epoch, or put one rank ahead of the others. Further
+        # looks move on, so that a loop over `next(iter(loader))` gets new batches, unless moving
+        # on would drop the rest of a resumed epoch.
+        is_fixed = plan.is_chosen or self._peers or self._shares_order
+        self._kept = plan if plan.position or (is_fixed and not looks) else None
+        self._next, self._looks = Pass(plan.following), looks + 1
         longer = [each for each in self._passes if not each.is_look][-1:]
         self._passes = [each for each in self._passes if each.is_open or each in longer]
         self._passes.append(started)
         return started
 
     def advance(self, current: Pass, length: int | None) -> None:
-        """Counts a batch that is about to be given, of an epoch that has `length`."""
+        """Counts a batch that is about to be given. The epoch has `length` batches."""
         current.position, current.given = current.position + 1, current.given + 1
         current.is_at_end = current.position == length
-        if self._peers is None or current.is_look:
-            return
-        self.seed.stop_waiting()
-        # Checks at powers of two catch a look of any length, at little cost.
-        if self._shared_order and (current.is_at_end or current.given.bit_count() == 1):
-            step = f"{self._shared_order}/{self._last_set}/{current.given}"
-            self._peers.check_order(step, current.seed, current.epoch)
-        if current.is_at_end:
-            self._peers.count_pass()
+        # Checks at powers of two cost little, and notice a rank that took some batches alone.
+        if not current.is_look and (current.is_at_end or current.given.bit_count() == 1):
+            self._check_ranks(current)
+
+    def finish(self, current: Pass) -> None:
+        """Records that the caller has asked for a batch after the last."""
+        current.is_at_end = current.is_exhausted = True
+        if current.given == 1:
+            self._check_ranks(current)
 
     def aside(self) -> tuple[int, int]:
-        """The seed and the epoch for a batch that is no part of any pass."""
-        seed = self.seed.draw() if self.seed.follows_torch else self.seed.get()
-        return seed, (self._interrupted() or self._upcoming()[0]).epoch
+        """The seed and the epoch for a batch that is not part of any pass."""
+        seed = self.seed.draw() if self.seed.follows_torch else self.seed.get().value
+        return seed, (self._interrupted() or self._upcoming()).epoch
 
     def set_epoch(self, epoch: int) -> None:
         self._last_set = epoch = _scalars.integer(epoch, "epoch", most=LAST_EPOCH)
-        # A loop that starts with `set_epoch` must not undo `load`.
-        upcoming = self._upcoming()[0]
-        if not (upcoming.is_chosen and upcoming.epoch == epoch):
-            self._choose(Pass(epoch, is_chosen=True))
+        plan = self._upcoming()
+        # A loop that starts with `set_epoch` must keep the position that `load` has set.
+        if not (plan.is_chosen and plan.epoch == epoch):
+            plan = Pass(epoch, is_chosen=True)
+        self._plan(plan)
+        self.seed.share(epoch, may_change=plan.position == 0)
 
     def state(self) -> dict[str, int]:
-        (upcoming, following), current = self._upcoming(), self._interrupted()
-        if current is None:
-            seed, current = self.seed.get(), upcoming
+        if current := self._interrupted():
+            self._confirm_seed(current)
+            # A look whose iterator is alive counts as the start of its epoch.
+            seed = current.seed
+            following = (self._next if current.is_look else self._upcoming()).epoch
         else:
-            seed, following = current.seed, self._next.epoch
-        # Between passes, the one before shows whether a torch sampler repeats its order.
+            plan = self._upcoming()
+            if plan.position == 0 and self.seed.catch_up() and self._last_set is None:
+                self._plan(Pass(0))
+            current = self._upcoming()
+            seed, following = self.seed.get().value, current.following
+        # Between passes, the previous pass shows whether a torch sampler repeats its order.
         order = current.order or (self._passes[-1].order if self._passes else {})
         return order | {
             "seed": seed,
-            "torch_seed": self.seed.torch_seed,
+            "torch_seed": self.seed.get().torch_seed,
             "epoch": current.epoch,
             "position": current.position,
-            "next_epoch": current.epoch + 1 if following is None else following,
+            "next_epoch": following,
         }
 
     def load(self, state: Mapping[str, Any], order: dict[str, int]) -> None:
@@ -122,27 +153,41 @@ class Progress:
         position = _scalars.integer(state["position"], "position")
         seed = _scalars.word(state["seed"], "seed")
         self.seed.load(seed, _scalars.word(state.get("torch_seed", 0), "torch_seed"))
-        self._choose(Pass(epoch, position, is_chosen=True, order=order))
-        self._following, self._passes, self._last_set = following, [], None
+        self._plan(Pass(epoch, position, is_chosen=True, next_epoch=following, order=order))
+        self._passes, self._last_set = [], None
 
-    def _choose(self, upcoming: Pass) -> None:
-        self._next, self._following, self._before_look = upcoming, None, None
+    def _check_ranks(self, current: Pass) -> None:
+        """Raises if a pass that is more than a look differs from that of the other ranks."""
+        self._confirm_seed(current)
+        if self._peers and self._shares_order:
+            step = f"{self._last_set}/{current.given}"
+            self._peers.check_order(step, current.seed, current.epoch)
 
-    def _repeats_look(self) -> bool:
-        return self._before_look is not None and self._passes[-1].is_look
+    def _confirm_seed(self, current: Pass) -> None:
+        if current.is_seed_a_guess and self.seed.get().value != current.seed:
+            raise RuntimeError(
+                "this epoch started without the random seed of rank 0, because torch was seeded "
+                f"again and rank 0 was more than {LOOK_SECONDS:.0f} s behind: call "
+                "loader.set_epoch(epoch) on every rank before each epoch, after seeding torch"
+            )
+        current.is_seed_a_guess = False
 
-    def _upcoming(self) -> tuple[Pass, int | None]:
-        """The pass that the next iterator gets, and the epoch after it if that is unusual."""
-        if self._before_look and self._repeats_look():
-            return self._before_look
-        return self._next, self._following
+    def _plan(self, plan: Pass) -> None:
+        self._next, self._kept, self._looks = plan, None, 0
+
+    def _is_after_look(self) -> bool:
+        return self._looks > 0 and self._passes[-1].is_look
+
+    def _upcoming(self) -> Pass:
+        """The plan of the pass that the next iterator gets."""
+        return self._kept if self._kept and self._is_after_look() else self._next
 
     def _interrupted(self) -> Pass | None:
         """The pass that a resumed run would have to finish, if any."""
         if self._next.is_chosen:
             return None
-        # Newest first. A look that was dropped is of no account, and one that is held may be the
-        # first step of an epoch, unless a longer pass is under way.
+        # The newest pass comes first. A look whose iterator is gone does not count. A look whose
+        # iterator is alive may be the first step of an epoch, unless a longer pass is under way.
         passes = [each for each in reversed(self._passes) if each.is_open or not each.is_look]
         under_way = [each for each in passes if each.is_open and not each.is_look]
         if under_way and not under_way[0].is_at_end and passes[0].is_look:

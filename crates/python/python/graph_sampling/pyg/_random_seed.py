@@ -1,44 +1,60 @@
 """A loader's random seed, and how it follows torch's generator."""
 
+from dataclasses import dataclass
+
 import torch
 
 from .. import _scalars
 from .._ranks import Peers
 
-# How many passes back a number from the generator is recognised when it comes again.
-REMEMBERED = 1024
-# How many seconds a rank that was seeded anew waits for rank 0 to start its pass too. It may be the
-# only rank that looks at a batch, so it cannot wait for ever.
-PATIENCE = 10.0
+# How many of the latest passes can be repeated by putting torch's generator back where it was.
+REMEMBERED_PASSES = 1024
+# After torch is seeded again, rank 0 publishes the new seed only when it starts a pass. Another
+# rank may be looking at a batch alone, so it waits only this long before it gives the first batch.
+LOOK_SECONDS = 10.0
+
+
+@dataclass
+class Seed:
+    """A random seed, which may still have to be read from rank 0."""
+
+    value: int
+    torch_seed: int = 0
+    """The `initial_seed` of the generator that `value` was drawn from."""
+    key: str | None = None
+    """The key of rank 0's seed until that is read. Until then, `value` is only a guess."""
+    may_be_late: bool = False
+    """Whether rank 0 publishes the seed only at the start of its own next pass."""
 
 
 class RandomSeed:
     """The seed of a run of passes.
 
-    One seed covers a whole run, so that a saved state does too. Without a seed of its own it comes
-    from torch's generator, and each pass draws a number to see whether that has been seeded since.
+    One seed covers all the epochs of a run, so that a saved state determines them all. If the user
+    gives no seed, it is drawn from torch's generator, and again whenever that has been seeded.
+
+    In a process group the seed is rank 0's. Rank 0 publishes it when the loader is made, at each
+    `set_epoch`, and at the start of a pass before which torch was seeded.
     """
 
     def __init__(
         self, seed: int | None, generator: torch.Generator | None, peers: Peers | None
     ) -> None:
-        self._value = None if seed is None else _scalars.word(seed, "seed")
+        self._seed = None if seed is None else Seed(_scalars.word(seed, "seed"))
         self._own_generator = _scalars.optional(generator, torch.Generator, "generator")
-        self._peers = peers
         self.follows_torch = seed is None
-        self.torch_seed = 0
-        """What the generator had been seeded with when it gave the seed; in a group, rank 0's."""
-        # The values of `initial_seed` that do not start a new run.
-        self._known: set[int] = set()
-        self._is_just_loaded = False
-        # The seed and the epoch of the pass that drew each number.
-        self._history: dict[int, tuple[int | None, int]] = {}
-        # While rank 0's seed is awaited: its key, the number drawn here, and how long to wait.
-        self._awaited: tuple[str, int, float | None] | None = None
-        self._is_seeded_like_rank_0 = False
-        if peers and self.follows_torch:
-            # Now, since every rank makes the loader, but one alone may look at a batch.
-            self._take(self.draw(), patience=None)
+        self._peers = peers if self.follows_torch else None
+        # The generator's `initial_seed` when the loader last checked it.
+        self._torch_seed = 0
+        # The `torch_seed` of a loaded state, until the next pass starts.
+        self._saved_torch_seed: int | None = None
+        # Each pass draws one number from the generator. This maps it to the pass's seed and epoch.
+        self._history: dict[int, tuple[Seed, int]] = {}
+        # In a group, the key of the seed for each `initial_seed` that this rank has met.
+        self._keys: dict[int, str] = {}
+        if self._peers:
+            self._name = self._peers.numbered("loader")
+            self._restart(self.draw())
 
     @property
     def _generator(self) -> torch.Generator:
@@ -47,63 +63,86 @@ class RandomSeed:
     def draw(self) -> int:
         return int(torch.randint(2**63 - 1, (), generator=self._generator, device="cpu"))
 
-    def get(self) -> int:
-        """The seed, which is chosen now if no pass has started."""
-        if self._awaited and self._peers:
-            key, drawn, patience = self._awaited
-            if agreed := self._peers.agreed(key, patience):
-                self._value, self.torch_seed = agreed
-                self._awaited, self._is_seeded_like_rank_0 = None, self._value == drawn
-            elif self._is_seeded_like_rank_0:
-                self._value = drawn
-            self._remember(drawn, self._value, 0)
-        if self._value is None:
-            # Saving a state must not use up any of torch's numbers.
-            before = self._generator.get_state()
-            self._take(self.draw(), PATIENCE)
-            self._generator.set_state(before)
-        return self._value or 0
+    def get(self) -> Seed:
+        """Returns the seed, after waiting for rank 0 if need be."""
+        if self._seed is None:
+            self.catch_up()
+        seed = self._seed
+        assert seed is not None
+        if seed.key and self._peers and (self._peers.rank or self._peers.is_connected):
+            seed.value, seed.torch_seed = self._peers.read(seed.key)
+            seed.key = None
+        return seed
 
-    def stop_waiting(self) -> None:
-        self._awaited = None
-
-    def follow(self, epoch: int) -> int | None:
-        """Draws for a pass that is due to be number `epoch`, or returns the one to go back to."""
-        initial = self._generator.initial_seed()
-        is_fresh = self._generator.get_state().equal(
-            torch.Generator().manual_seed(initial).get_state()
-        )
-        is_seeded = initial not in self._known or (is_fresh and not self._is_just_loaded)
-        drawn, self._known, self._is_just_loaded = self.draw(), {initial}, False
-        if drawn in self._history:
-            self.get()
-            self._value, earlier = self._history[drawn]
-            return earlier
-        if is_seeded:
-            self._take(drawn, PATIENCE)
-            return 0
-        self._remember(drawn, self.get(), epoch)
+    def guess(self) -> int | None:
+        """Returns this rank's own draw if rank 0 is too late for what may be only a look."""
+        seed, peers = self._seed, self._peers
+        if seed and seed.key and seed.may_be_late and peers and peers.is_connected:
+            return None if peers.is_published(seed.key, LOOK_SECONDS) else seed.value
         return None
 
-    def _take(self, drawn: int, patience: float | None) -> None:
-        initial = self._generator.initial_seed()
-        self._known = {initial}
-        self._remember(drawn, drawn, 0)
-        if self._peers is None:
-            self._value, self.torch_seed = drawn, initial
-            return
-        if self._awaited and self._value is None:
-            # The seed from the making of the loader is what a later wait falls back on.
-            self.get()
-        self._awaited = self._peers.propose(drawn, initial), drawn, patience
+    def follow(self, epoch: int, is_set: bool) -> int:
+        """Draws the number of a pass that is due to have `epoch`, and returns the pass's epoch.
 
-    def _remember(self, drawn: int, seed: int | None, epoch: int) -> None:
-        self._history[drawn] = seed, epoch
-        if len(self._history) > REMEMBERED:
+        A number that was drawn before repeats that pass, and a newly seeded generator starts a run
+        at epoch 0. An epoch that `is_set` by `set_epoch` stays, and in a group so does its seed.
+        """
+        unused = torch.Generator().manual_seed(self._generator.initial_seed()).get_state()
+        is_unused = self._saved_torch_seed is None and self._generator.get_state().equal(unused)
+        is_seeded, drawn, wanted = is_unused or self._has_new_torch_seed(), self.draw(), epoch
+        if not (is_set and self._peers):
+            if drawn in self._history:
+                self._seed, wanted = self._history[drawn]
+            elif is_seeded:
+                self._restart(drawn)
+                wanted = 0
+        assert self._seed is not None
+        epoch = epoch if is_set else wanted
+        self._torch_seed, self._saved_torch_seed = self._generator.initial_seed(), None
+        self._history[drawn] = self._seed, epoch
+        if len(self._history) > REMEMBERED_PASSES:
             del self._history[next(iter(self._history))]
+        return epoch
 
-    def load(self, seed: int, torch_seed: int | None) -> None:
-        """Goes on with a saved run. Seeding torch as that run did does not start a new one."""
-        self._value, self._awaited, self._is_just_loaded = seed, None, True
-        self.torch_seed, self._history = torch_seed or 0, {}
-        self._known = {self._generator.initial_seed(), self.torch_seed}
+    def catch_up(self) -> bool:
+        """Takes a new seed now if the next pass would, and returns whether it did.
+
+        A state needs that seed. The generator is left as it was, so that saving changes no draw.
+        """
+        is_follower = self._peers and self._peers.rank != 0
+        if not self.follows_torch or is_follower or not self._has_new_torch_seed():
+            return False
+        before = self._generator.get_state()
+        self._restart(self.draw())
+        self._generator.set_state(before)
+        return True
+
+    def share(self, epoch: int, may_change: bool) -> None:
+        """Gives every rank the seed of rank 0 for `set_epoch(epoch)`, whatever each did before."""
+        if not (self._peers and self._peers.is_connected):
+            return
+        if may_change and self._has_new_torch_seed():
+            self._torch_seed = self._generator.initial_seed()
+            self._seed = Seed(self.draw(), self._torch_seed)
+        key = self._peers.numbered(f"set-epoch/{epoch}")
+        if self._peers.rank == 0:
+            self._peers.publish(key, self.get().value, self.get().torch_seed)
+        else:
+            self._seed = Seed(0, key=key)
+
+    def load(self, seed: int, torch_seed: int) -> None:
+        """Continues a saved run. Seeding torch as that run did does not start a new run."""
+        self._seed, self._history = Seed(seed, torch_seed), {}
+        self._torch_seed, self._saved_torch_seed = self._generator.initial_seed(), torch_seed
+
+    def _has_new_torch_seed(self) -> bool:
+        known = self._torch_seed, self._saved_torch_seed
+        return self._seed is None or self._generator.initial_seed() not in known
+
+    def _restart(self, drawn: int) -> None:
+        """Makes `drawn` the seed. In a group, the seed is what rank 0 drew in its place."""
+        self._torch_seed, key = self._generator.initial_seed(), None
+        if self._peers:
+            key = self._keys.setdefault(self._torch_seed, f"{self._name}/{len(self._keys)}")
+            self._peers.publish(key, drawn, self._torch_seed)
+        self._seed = Seed(drawn, self._torch_seed, key, may_be_late=len(self._keys) > 1)
