@@ -2,12 +2,16 @@
 
 import contextlib
 import datetime
+import gc
 import itertools
 import multiprocessing
 import os
+import pathlib
 import pickle
 import signal
 import sys
+import threading
+import time
 import uuid
 
 import numpy as np
@@ -16,14 +20,29 @@ import torch
 import torch.distributed as dist
 from graph_sampling import Graph, NeighborSampler
 from graph_sampling.distributed import ShardedFeatures, share
-from graph_sampling.pyg import NeighborLoader
+from graph_sampling.pyg import NeighborLoader, _random_seed
 from pyg_cases import NODES, contents, homogeneous
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DistributedSampler
 from torch_geometric.data import Data
 
 PATIENCE = 300
+OUR_THREADS = "sampler-", "graph-sampling"
 DATA = homogeneous()
+
+
+def sampling_threads():
+    """The names of our workers that are alive, once those that are stopping have stopped."""
+    gc.collect()
+    for _ in range(100):
+        names = [thread.name for thread in threading.enumerate()]
+        for task in pathlib.Path("/proc/self/task").glob("*/comm"):
+            with contextlib.suppress(OSError):
+                names.append(task.read_text())
+        if not (ours := [name for name in names if name.startswith(OUR_THREADS)]):
+            break
+        time.sleep(0.05)
+    return ours
 
 
 def as_rank(rank, rendezvous, job, folder, arguments):
@@ -37,7 +56,9 @@ def as_rank(rank, rendezvous, job, folder, arguments):
     # The other rank may exit before this one has left the barrier.
     with contextlib.suppress(RuntimeError):
         dist.barrier()
-    # Destroying the group can deadlock in torch: it holds the GIL, which a gloo thread waits for.
+    assert not sampling_threads(), "they would still run at exit"
+    # Destroying the group can deadlock in torch, without our package too, about once in 20 runs.
+    # It holds the GIL, which a gloo thread waits for.
     os._exit(0)
 
 
@@ -140,17 +161,18 @@ def fail(folder):
     ]:
         with pytest.raises((IndexError, TypeError, ValueError)) as caught:
             attempt()
-        errors.append(str(caught.value))
+        errors.append(f"{caught.type.__name__}: {caught.value}")
     assert table.fetch([3]).equal(DATA.x[[3]])
     return errors
 
 
 def test_one_ranks_mistake_is_an_error_on_all(on_two_ranks):
     first, second = on_two_ranks(fail)
-    assert first[0] == "rank 1 asked for bad ids"
-    assert second[0] == "ids[1] is 40, but the table has 40 rows"
-    assert "integers" in first[1] and second[1] == "rank 0 asked for bad ids"
+    assert first[0] == "IndexError: rank 1 asked for bad ids"
+    assert second[0] == "IndexError: ids[1] is 40, but the table has 40 rows"
+    assert "integers" in first[1] and second[1] == "TypeError: rank 0 asked for bad ids"
     assert first[2:] == second[2:] and all("rank 1" in error for error in first[2:])
+    assert first[3].startswith("TypeError")
 
 
 def checkpointed(folder, last_step):
@@ -195,13 +217,22 @@ def look_and_train(folder):
                 next(iter(made))
             dist.barrier()
             runs.append(seeds_of(made))
+        # In this loader, a look takes the only batch of the epoch.
+        made = loader(folder, NODES, "exact", batch_size=NODES // 2)
         if dist.get_rank() == looker:
-            next(iter(loader(folder, NODES, "exact")))
-        runs.append(seeds_of(loader(folder, NODES, "exact")))
+            next(iter(made))
+        dist.barrier()
+        runs += [seeds_of(made), seeds_of(made)]
+    views = [loader(folder, NODES, "exact") for _ in range(2)]
+    runs += map(seeds_of, views)
+    capped = [seeds_of(itertools.islice(loader(folder, NODES, "exact"), 3)) for _ in range(3)]
+    assert len(set(map(tuple, capped))) == 3
+    # Only the first look is repeated, because one rank might have taken it alone.
+    assert len({tuple(seeds_of([next(iter(views[0]))])) for _ in range(6)}) == 5
     return runs
 
 
-def test_ranks_agree_after_one_has_looked_at_a_batch(on_two_ranks):
+def test_ranks_agree_on_a_new_order_for_each_loader_and_epoch_despite_looks(on_two_ranks):
     ours, theirs = on_two_ranks(look_and_train)
     assert all(map(is_one_epoch, ours, theirs))
     assert len(set(map(tuple, ours))) == len(ours)
@@ -223,6 +254,54 @@ def look_for_long(folder, sets_epoch):
 def test_ranks_that_disagree_say_so_and_set_epoch_mends_it(on_two_ranks):
     assert any("set_epoch" in each for each in on_two_ranks(look_for_long, False))
     assert is_one_epoch(*on_two_ranks(look_for_long, True))
+
+
+def act_alone_and_set_epoch(folder):
+    runs, made = [], loader(folder, NODES, "exact")
+    for rank, action in itertools.product(range(2), ["seed", "pass", "loader"]):
+        if dist.get_rank() == rank and action == "seed":
+            torch.manual_seed(123)
+        elif dist.get_rank() == rank and action == "pass":
+            seeds_of(made)
+        elif dist.get_rank() == rank:
+            loader(folder, NODES, "exact")
+        dist.barrier()
+        for each in (made, loader(folder, NODES, "exact")):
+            each.set_epoch(len(runs))
+            runs.append(seeds_of(each))
+    for seed in (10, 20, 10):
+        torch.manual_seed(seed + dist.get_rank())
+        made.set_epoch(100)
+        runs.append(seeds_of(made))
+    return runs, made.state_dict()
+
+
+def test_set_epoch_keeps_ranks_together_and_follows_rank_0(on_two_ranks):
+    (ours, our_state), (theirs, their_state) = on_two_ranks(act_alone_and_set_epoch)
+    assert all(map(is_one_epoch, ours, theirs))
+    assert ours[-3] == ours[-1] != ours[-2]
+    assert our_state == their_state
+
+
+def start_before_rank_0(folder):
+    _random_seed.LOOK_SECONDS, runs = 0.05, []
+    for number, offset in enumerate([0, dist.get_rank()]):
+        made = loader(folder, NODES, "exact")
+        torch.manual_seed(10 * (number + 1) + offset)
+        early = iter(made) if dist.get_rank() else None
+        head = [next(early)] if early else []
+        dist.barrier()
+        try:
+            runs.append(seeds_of(itertools.chain(head, early or made)))
+        except RuntimeError as error:
+            runs.append(str(error))
+    return runs
+
+
+def test_a_first_batch_does_not_wait_for_a_late_rank_0_but_its_seed_is_checked(on_two_ranks):
+    ours, theirs = on_two_ranks(start_before_rank_0)
+    assert is_one_epoch(ours[0], theirs[0])
+    assert "set_epoch" in theirs[1]
 
 
 def follow_torch(folder):
