@@ -1,12 +1,15 @@
 """Borrowed tables: torch may free their memory, and users write to them between steps."""
 
+import datetime
 import pickle
+import time
+import tracemalloc
 
 import numpy as np
 import pytest
 import torch
 from common import EDGES, NODES, SOURCES, plain, run_python
-from graph_sampling import Graph, NeighborSampler
+from graph_sampling import Graph, NeighborSampler, Temporal
 from graph_sampling.pyg import NeighborLoader
 from pyg_cases import CITES, heterogeneous, homogeneous
 from torch_geometric.data import Data
@@ -75,6 +78,59 @@ def test_a_tensor_may_move_while_workers_read_it():
     run_python(MOVING)
 
 
+ALIASES = """
+import numpy as np, pytest, torch
+from graph_sampling import Graph, NeighborSampler
+from graph_sampling.pyg import NeighborLoader
+from torch_geometric.data import Data
+
+edges = torch.randint(20_000, (2, 50_000))
+graph = Graph.from_edges(20_000, *edges)
+for alias in [
+    lambda x: x.numpy(),
+    lambda x: x.numpy()[:, ::2],
+    lambda x: np.asarray(memoryview(x.numpy())),
+    np.from_dlpack,
+    torch.from_dlpack,
+    lambda x: torch.from_dlpack(x[:, 7:]).numpy(),
+    lambda x: torch.from_numpy(x.numpy()),
+    lambda x: torch.as_tensor(np.asarray(x)),
+]:
+    table = alias(x := torch.ones(20_000, 420))
+    sampler = NeighborSampler(graph.with_node_features("x", table), [9])
+    pyg = NeighborLoader(Data(x=table, edge_index=edges), [9], batch_size=500)
+    epochs = sampler.loader(range(20_000), batch_size=500).epoch(0), iter(pyg)
+    list(map(next, epochs))
+    x.share_memory_()
+    for use in [
+        lambda: list(epochs[0]),
+        lambda: list(epochs[1]),
+        lambda: list(pyg),
+        lambda: sampler.sample([0]),
+        lambda: graph.with_node_features("x", table),
+    ]:
+        with pytest.raises(ValueError, match="pass the tensor itself"):
+            use()
+"""
+
+
+def test_an_alias_of_a_tensor_that_has_moved_is_refused():
+    run_python(ALIASES)
+
+
+def test_a_move_that_does_not_free_a_table_leaves_it_usable():
+    array, x, shared = np.ones((NODES, 2)), torch.ones(NODES, 2), torch.ones(NODES).share_memory_()
+    tables = {"array": array, "x": x, "shared": torch.from_dlpack(shared)}
+    graph = plain()
+    for name, table in tables.items():
+        graph = graph.with_node_features(name, table)
+    torch.from_numpy(array).share_memory_()
+    torch.from_dlpack(x).share_memory_()
+    shared.untyped_storage()._share_fd_cpu_()
+    batch = NeighborSampler(graph, []).sample([5])
+    assert all(batch.node_features(name).min() == 1 for name in tables)
+
+
 def test_attaching_neither_copies_nor_moves_a_tensor():
     x = torch.zeros(NODES, 4)
     view, address = x[:, 1], x.data_ptr()
@@ -116,6 +172,9 @@ TABLES = {
     "strided": lambda rows: torch.zeros(2, rows).T,
     "inference": lambda rows: inference_tensor(rows, 2),
     "numpy": lambda rows: np.zeros((rows, 2)),
+    "strided numpy": lambda rows: np.zeros((rows, 4))[:, :2],
+    "fortran": lambda rows: np.zeros((rows, 2), order="F"),
+    "byte-swapped": lambda rows: np.zeros((rows, 2), ">f4"),
 }
 
 
@@ -182,3 +241,134 @@ def test_workers_go_on_gathering_a_table_that_changes_only_between_epochs():
         for batch in loader.epoch(epoch):
             assert not batch._late and (batch.node_features("x") == epoch).all()
         x += 1
+
+
+def fused_adam(table_of):
+    weight = torch.nn.Parameter(torch.zeros(NODES, 4))
+    optimizer = torch.optim.Adam([weight], fused=True)
+
+    def step(seeds):
+        weight.grad = torch.zeros(NODES, 4).index_fill_(0, seeds, 1)
+        optimizer.step()
+
+    return table_of(weight), step
+
+
+def through_data(rows_of):
+    x = torch.zeros(NODES, 4)
+    return x, lambda seeds: x.data.index_put_((rows_of(seeds),), torch.ones(4), accumulate=True)
+
+
+def through_numpy(table_of):
+    array = np.zeros((NODES, 4))
+    return table_of(array), lambda seeds: np.add(array, 1, out=array)
+
+
+UNCOUNTED_WRITES = {
+    "parameter": lambda: fused_adam(lambda weight: weight),
+    "detached": lambda: fused_adam(lambda weight: weight.detach()),
+    "weight.data": lambda: fused_adam(lambda weight: weight.data),
+    "all rows": lambda: through_data(lambda seeds: torch.arange(NODES)),
+    "the seeds' rows": lambda: through_data(lambda seeds: seeds),
+    "from_numpy": lambda: through_numpy(torch.from_numpy),
+    "read-only view": lambda: through_numpy(lambda array: np.broadcast_to(array, array.shape)),
+}
+
+
+@pytest.mark.parametrize("make", UNCOUNTED_WRITES.values(), ids=UNCOUNTED_WRITES)
+@pytest.mark.parametrize("through_pyg", [False, True])
+def test_writes_that_bypass_the_version_counter_are_seen(make, through_pyg):
+    x, write = make()
+    if through_pyg:
+        loader = NeighborLoader(Data(x=x), [9], graph=plain(), batch_size=20)
+        batches = ((batch.n_id, batch.x) for batch in loader)
+    else:
+        sampler = NeighborSampler(plain().with_node_features("x", x), [9])
+        epoch = sampler.loader(range(NODES), batch_size=20).epoch(0)
+        batches = ((torch.tensor(it.nodes).long(), it.node_features("x")) for it in epoch)
+    for ids, rows in batches:
+        assert rows.tolist() == x[ids.numpy()].tolist()
+        time.sleep(0.002)
+        write(ids[:20])
+
+
+def test_a_write_before_the_first_batch_is_seen():
+    x = torch.zeros(NODES)
+    epoch = NeighborSampler(plain(), []).loader(range(NODES), labels=x).epoch(0)
+    time.sleep(0.05)
+    x.data.add_(1)
+    assert next(epoch).labels.min() == 1
+
+
+def test_loaded_shared_and_wrapped_tensors_stay_prefetched(tmp_path):
+    torch.save(torch.full((NODES, 3), torch.nan), tmp_path / "x")
+    graph = plain()
+    for name, table in {
+        "loaded": torch.load(tmp_path / "x"),
+        "mapped": torch.load(tmp_path / "x", mmap=True),
+        "shared": torch.randn(NODES, 3).share_memory_(),
+        "from_numpy": torch.from_numpy(np.ones((NODES, 9000))),
+        "slice": torch.ones(NODES + 1, dtype=torch.bool)[1:],
+    }.items():
+        graph = graph.with_node_features(name, table)
+    loader = NeighborSampler(graph, [2]).loader(range(NODES), batch_size=20)
+    assert not any(batch._late for batch in loader.epoch(0))
+
+
+def test_a_strided_table_is_not_copied_but_is_saved_and_pickled():
+    x = np.ones((NODES, 2000), order="F")
+    graph = plain()
+    tracemalloc.start()
+    graph = graph.with_node_features("x", x)
+    NeighborSampler(graph, []).sample([5])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < x.nbytes / 4
+    loader = NeighborSampler(graph, []).loader(range(NODES), labels=x[:, ::2])
+    x += 1
+    batch = pickle.loads(pickle.dumps(loader)).batch(0, 0)
+    assert batch.node_features("x").min() == batch.labels.min() == 2
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_reordering_edges_under_a_pyg_loader_is_refused(in_place):
+    edges = torch.tensor([[0, 1, 2], [1, 2, 3]])
+    data = Data(edge_index=edges.clone(), edge_attr=torch.arange(3), num_nodes=4)
+    loader = NeighborLoader(data, [-1])
+    batches = iter(loader)
+    next(batches)
+    data.edge_index = data.edge_index.clone()
+    assert next(batches).edge_attr.tolist() == [0]
+    assert len(list(pickle.loads(pickle.dumps(loader)))) == 4
+    if in_place:
+        data.edge_index.copy_(edges.flip(1))
+    else:
+        data.edge_index = edges.flip(1)
+    data.edge_attr = data.edge_attr.flip(0)
+    for use in (lambda: next(batches), lambda: list(loader), lambda: loader([1])):
+        with pytest.raises(ValueError, match="make a new loader"):
+            use()
+
+
+def test_tensors_that_are_only_copied_stay_resizable():
+    edges, mask, seeds = torch.tensor([[0], [1]]), torch.tensor([True]), torch.tensor([1])
+    next(iter(NeighborLoader(Data(edge_index=edges, num_nodes=2), [1], seeds)))
+    Graph.from_edges(2, *edges).with_mask(mask)
+    for each in (edges, mask, seeds):
+        each.resize_(1000)
+
+
+def test_times_may_be_python_dates():
+    noon = datetime.datetime(2024, 1, 1, 12)
+    times = [noon, noon + datetime.timedelta(microseconds=1), datetime.date(2023, 1, 1)]
+    graph = Graph.from_edges(4, [1, 2, 3], [0, 0, 0]).with_edge_times(times)
+    in_paris = noon.replace(hour=13, tzinfo=datetime.timezone(datetime.timedelta(hours=1)))
+    for cutoffs in ([noon], [in_paris], np.array([noon], object)):
+        loader = NeighborSampler(graph, [-1], temporal=Temporal()).loader([0], cutoffs=cutoffs)
+        assert sorted(loader.batch(0, 0).edge_ids) == [0, 2]
+        batch = next(iter(NeighborLoader(Data(), [-1], [0], cutoffs, graph=graph)))
+        assert sorted(batch.e_id.tolist()) == [0, 2]
+    with pytest.raises(ValueError, match="time zone"):
+        graph.with_edge_times([noon, noon, in_paris])
+    with pytest.raises(TypeError, match="is a date"):
+        graph.with_edge_times([noon, noon, 5])

@@ -145,6 +145,18 @@ class AnyDriver(unittest.TestCase):
                 same = NeighborSampler(expected, [3, 3]).sample([5, 6])
                 assert contents(batch, actual) == contents(same, expected)
 
+    def test_batches_follow_writes_to_a_table_on_the_host(self):
+        x = np.zeros((NODES, 4), np.float32)
+        tables = {"read-only": np.broadcast_to(x, x.shape), "strided": x[:, ::2]}
+        graph = plain(device="cuda")
+        for name, table in tables.items():
+            graph = graph.with_node_features(name, table)
+        loader = NeighborSampler(graph, [2]).loader(range(NODES), batch_size=NODES // 5)
+        for step, batch in enumerate(loader.epoch(0)):
+            for rows in map(batch.node_features, tables):
+                assert rows.device == "cuda:0" and (rows.numpy() == (step > 1)).all()
+            x += step == 1
+
     def test_the_cpu_takes_ids_from_a_gpu_but_not_features(self):
         loader = NeighborSampler(plain(), []).link_loader(Foreign([[1, 2], [3, 4]]))
         assert loader.batch(0, 0).nodes.tolist() == [1, 2, 3, 4]

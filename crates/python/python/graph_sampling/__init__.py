@@ -1,7 +1,7 @@
 """Fast, reproducible mini-batch sampling for graph neural networks, on CPU and GPU.
 
 Build a `Graph`, describe the hops with a `NeighborSampler`, and iterate over the batches of its
-`Loader`. Every device and thread count gives the same bytes.
+`Loader`. The batches are identical on every device and with any number of threads.
 
 >>> from graph_sampling import Graph, NeighborSampler
 >>> graph = Graph.from_edges(3, sources=[2, 0, 1, 0], destinations=[1, 2, 0, 1])

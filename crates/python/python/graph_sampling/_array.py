@@ -1,4 +1,4 @@
-"""Results on their way out."""
+"""Converts native arrays to the results that users get, and wraps host memory as native arrays."""
 
 import copyreg
 from typing import Any, TypeAlias
@@ -13,15 +13,16 @@ DLPACK_CPU, DLPACK_CUDA = 1, 2
 LEGACY_DEFAULT_STREAM = 1
 
 Output: TypeAlias = NDArray[Any] | Any
-"""A NumPy array; or an `Array`, on a GPU or for bfloat16."""
+"""A NumPy array, or an `Array` if the values are on a GPU or are bfloat16."""
 
 
 class Array:
     """A result that NumPy cannot hold, because it is on a GPU or in bfloat16.
 
-    `torch.from_dlpack(array)`, and its like in other libraries, shares the memory. The values are
-    complete, so any stream may read them at once. The memory is reused only after the last tensor
-    is dropped and the stream that took it has finished the work queued until then.
+    `torch.from_dlpack(array)` shares the memory, as does `from_dlpack` in other libraries. The
+    values have been fully written, so any CUDA stream may read them without synchronising. The
+    memory is reused only after the last tensor that shares it is dropped, and that tensor's stream
+    has finished the work that was queued by then.
     """
 
     __slots__ = ("_native",)
@@ -46,7 +47,7 @@ class Array:
         return str(Device(self._native.cuda))
 
     def numpy(self) -> NDArray[Any]:
-        """The values on the host, downloaded if need be. bfloat16 is widened to float32."""
+        """The values as a NumPy array, copied from the GPU if needed. bfloat16 becomes float32."""
         values = _bits(self._native)
         if self.dtype == "bfloat16":
             values = np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
@@ -54,7 +55,7 @@ class Array:
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
-            raise ValueError(f"NumPy cannot share {self!r}")
+            raise ValueError(f"NumPy cannot use {self!r} without a copy")
         return np.array(self.numpy(), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -97,7 +98,7 @@ class Array:
 
 
 def from_host(values: NDArray[Any], dtype: str) -> _native.Array:
-    """Borrows `values` as `dtype`. They are copied first unless they are plain C memory."""
+    """Wraps `values` as `dtype`, after a copy if they are strided, unaligned or byte-swapped."""
     plain = np.require(values, values.dtype.newbyteorder("="), ["C", "A", "E"])
     return _native.Array.from_buffer(plain.reshape(-1).view(np.uint8).data, dtype, values.shape)
 
@@ -118,7 +119,10 @@ copyreg.pickle(_native.Array, lambda array: (_restore, (_bits(array), array.dtyp
 
 
 def output(native: _native.Array) -> Output:
-    """Gives `native` to the user, who may write to it: it must never be indexed by again."""
+    """Hands `native` to the user.
+
+    The user may write to it, so the library must never again use it as unchecked indices.
+    """
     dtype = native.dtype
     if native.cuda is not None or dtype == "bfloat16":
         return Array(native)

@@ -1,4 +1,4 @@
-"""What a sampler returns. Each array is wrapped when it is first asked for."""
+"""The batches that samplers return. Their arrays are wrapped for Python only on first use."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,15 +16,15 @@ if TYPE_CHECKING:
     from ._graph import Graph
 
 LABELS = "labels", "", ""
-"""The key of a loader's labels, beside those of its graph's tables."""
+"""The key of a loader's labels. A graph's tables have keys of the form (kind, owner, name)."""
 
 
 class Block:
     """The edges that one hop sampled in one relation.
 
-    They lead from the nodes known after the hop to those known before it. A block shares the memory
-    and the local ids of its `Batch`, so within one node type its destinations are a prefix of its
-    sources.
+    The destination nodes are those that the batch had before this hop, and the source nodes are
+    those that it has after it. A block shares the memory and the local ids of its `Batch`, so
+    within one node type its destinations are a prefix of its sources.
     """
 
     def __init__(self, batch: _native.Batch, relation: int, hop: int) -> None:
@@ -34,12 +34,12 @@ class Block:
 
     @property
     def num_src(self) -> int:
-        """The number of nodes known after this hop."""
+        """The number of source nodes, which are all the nodes found up to and in this hop."""
         return self._parts["src_nodes"].shape[0]
 
     @property
     def num_dst(self) -> int:
-        """The number of nodes known before this hop."""
+        """The number of destination nodes, which are all the nodes found before this hop."""
         return self._parts["dst_nodes"].shape[0]
 
     @property
@@ -49,12 +49,12 @@ class Block:
 
     @property
     def src_nodes(self) -> Output:
-        """The graph's ids of the nodes known after this hop."""
+        """The graph's ids of the source nodes."""
         return output(self._parts["src_nodes"])
 
     @property
     def dst_nodes(self) -> Output:
-        """The graph's ids of the nodes known before this hop."""
+        """The graph's ids of the destination nodes."""
         return output(self._parts["dst_nodes"])
 
     @property
@@ -74,7 +74,7 @@ class Block:
 
     @property
     def edge_range(self) -> range:
-        """Where these edges are among the relation's edges, and so among their features.
+        """The positions of these edges among the batch's edges and edge features of the relation.
 
         It raises `ValueError` in an induced or bidirectional subgraph, whose edges are not listed
         by hop.
@@ -83,18 +83,19 @@ class Block:
 
     @property
     def rows(self) -> range:
-        """The local ids of the nodes that this hop sampled.
+        """The local ids of the nodes whose neighbours this hop sampled.
 
-        They are all destinations in the blocks layout, and the newest in the subgraph layout.
+        In the blocks layout these are all the destinations. In the subgraph layout they are only
+        the nodes that the previous hop added.
         """
         return range(*self._parts["rows"])
 
     @cached_property
     def offsets(self) -> Output:
-        """Where the edges of each of the `rows` start, and then their total, in int64.
+        """The position of the first edge of each node in `rows`, and then the number of edges.
 
-        With `src` it is the block in compressed form. It may be computed from `dst`, so read it
-        before you write to that.
+        The offsets are int64, and together with `src` they are the block in CSC format. They may be
+        computed from `dst` on first use, so read them before you write to `dst`.
         """
         return output(self._batch.offsets(*self._place))
 
@@ -119,7 +120,7 @@ class SampledNodes:
 
     @property
     def ids(self) -> Output:
-        """The graph's id of each node: the seeds in order, then the others as first picked."""
+        """The graph's id of each node: the seeds, then the others in the order they were found."""
         return output(self._ids)
 
     @property
@@ -129,7 +130,7 @@ class SampledNodes:
 
     @property
     def counts(self) -> tuple[int, ...]:
-        """How many nodes were known before each hop, and after the last."""
+        """The number of nodes found before each hop, and then the number after the last hop."""
         return tuple(self._counts)
 
     @property
@@ -141,7 +142,7 @@ class SampledNodes:
         return optional_output(self._seed_numbers)
 
     def features(self, name: str) -> Output:
-        """A row of the named table for each node."""
+        """The rows of the named feature table, one for each node."""
         name = _scalars.instance(name, str, "name")
         late = self._late.get(("node_features", self.name, name))
         return output(late or self._batch.node_features(self._type._number, name))
@@ -153,7 +154,8 @@ class SampledNodes:
 class SampledEdges:
     """The edges of one relation in a `Batch`.
 
-    They are those of its `blocks` end to end, unless the sampler has another kind of `subgraph`.
+    They are the edges of its `blocks` concatenated, unless the sampler gives an induced or a
+    bidirectional `subgraph`.
     """
 
     def __init__(
@@ -195,11 +197,11 @@ class SampledEdges:
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
-        """One block per hop, from the seeds outward, empty ones too."""
+        """One block per hop, from the seeds outward, including blocks without edges."""
         return tuple(Block(self._batch, self._relation._number, hop) for hop in range(self._hops))
 
     def features(self, name: str) -> Output:
-        """A row of the named table for each edge."""
+        """The rows of the named feature table, one for each edge."""
         name = _scalars.instance(name, str, "name")
         late = self._late.get(("edge_features", self.name, name))
         return output(late or self._batch.edge_features(self._relation._number, name))
@@ -210,7 +212,7 @@ class SampledEdges:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Pairs:
-    """The pairs of a batch of links, in local ids: first its own links, then its negatives."""
+    """The node pairs of a link batch in local ids: first the positives, then the negatives."""
 
     relation: str
     """The name of the relation that the pairs belong to."""
@@ -219,7 +221,7 @@ class Pairs:
     dst: Output
     """Each pair's destination, among the nodes of the relation's destination type."""
     num_positive: int
-    """How many of the pairs are the batch's own links."""
+    """The number of positive pairs, which are the links that the batch was sampled for."""
 
 
 class Batch:
@@ -227,26 +229,27 @@ class Batch:
 
     Its arrays are yours: they stay valid for as long as you hold them, and writing to them changes
     nothing but this batch. `nodes`, `seed_numbers` and `node_features` need a graph with one node
-    type, and `src`, `dst`, `edge_ids`, `blocks` and `edge_features` one with one relation.
-    Otherwise they raise `ValueError`: use `node_type` and `relation`.
+    type, and `src`, `dst`, `edge_ids`, `blocks` and `edge_features` need a graph with one
+    relation. On other graphs they raise `ValueError`, so use `node_type` and `relation` there.
     """
 
     def __init__(self, native: _native.Batch, graph: "Graph", watch: Watch) -> None:
         """Not for users: batches come from a `NeighborSampler` or its `Loader`."""
         self._native, self._graph, self._watch = native, graph, watch
-        # The rows that were gathered when the batch was asked for, in place of the workers'.
+        # The rows that were gathered on demand, by table key. They override those of the workers.
         self._late: dict[Any, _native.Array] = {}
 
     def _bring_up_to_date(self) -> Self:
         """Gathers the rows of the tables that may have changed since the workers started."""
-        for key, table in self._watch.outdated():
-            what, where, _ = key
-            if what == "node_features":
-                ids = self.node_type(where)._ids
-            else:
-                ids = self._native.inputs() if key == LABELS else self.relation(where)._edge_ids
-            self._late[key] = table.rows(ids)
+        self._late.update(self._watch.gather_outdated(self._row_ids))
         return self
+
+    def _row_ids(self, key: tuple[str, str, str]) -> _native.Array:
+        """The rows that this batch needs from the table with this key."""
+        kind, owner, _ = key
+        if kind == "node_features":
+            return self.node_type(owner)._ids
+        return self._native.inputs() if key == LABELS else self.relation(owner)._edge_ids
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Batch cannot be pickled: send its arrays, or the Loader that makes it")
@@ -282,23 +285,23 @@ class Batch:
         return self._edges.blocks
 
     def node_features(self, name: str) -> Output:
-        """A row of the named table for each node."""
+        """The rows of the named feature table, one for each node."""
         return self._nodes.features(name)
 
     def edge_features(self, name: str) -> Output:
-        """A row of the named table for each edge."""
+        """The rows of the named feature table, one for each edge."""
         return self._edges.features(name)
 
     @cached_property
     def node_types(self) -> tuple[SampledNodes, ...]:
-        """The nodes of each type, in the graph's order, empty ones too."""
+        """The nodes of each type, in the graph's order, including types without any."""
         return tuple(
             SampledNodes(self._native, each, self._late) for each in self._graph.node_types
         )
 
     @cached_property
     def relations(self) -> tuple[SampledEdges, ...]:
-        """The edges of each relation, in the graph's order, empty ones too."""
+        """The edges of each relation, in the graph's order, including relations without any."""
         return tuple(SampledEdges(self._native, each, self._late) for each in self._graph.relations)
 
     def node_type(self, name: str) -> SampledNodes:
@@ -326,7 +329,7 @@ class Batch:
 
     @cached_property
     def inputs(self) -> NDArray[np.int64]:
-        """Which of the loader's seed nodes or links this batch has, always on the host.
+        """Which of the loader's seed nodes or links are in this batch, always as a NumPy array.
 
         They are positions in the list that the loader was given, in the order of the batch's seeds
         or of its positive pairs.
@@ -335,7 +338,7 @@ class Batch:
 
     @property
     def labels(self) -> Output | None:
-        """A row for each of the `inputs`, if they were given labels."""
+        """The label of each of the `inputs`, or None if the loader has no labels."""
         return optional_output(self._late.get(LABELS) or self._native.labels())
 
     @cached_property

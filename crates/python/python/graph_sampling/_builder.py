@@ -1,4 +1,4 @@
-"""Describing a heterogeneous graph."""
+"""Builds a heterogeneous graph from its node types and relations."""
 
 from typing import TYPE_CHECKING, Any, Self
 
@@ -47,7 +47,7 @@ class GraphBuilder:
 
         `names` are those of the source type, the relation and the destination type. No two
         relations may have the same name, so call `("a", "to", "b")` `"a__to__b"` if there is
-        another `"to"`. `Graph.relation` and the PyG loaders know it by the triple.
+        another `"to"`. `Graph.relation` and the PyG loaders still find it by that triple.
         """
         ends = _inputs.whole(sources, "sources"), _inputs.whole(destinations, "destinations")
         triple = _names(names, 3)
@@ -67,10 +67,10 @@ class GraphBuilder:
         return self
 
     def reverse(self, forward: str, name: str) -> Self:
-        """Adds a relation with the edges of the earlier `forward` turned round, with the same ids.
+        """Adds the reverse of the relation `forward`, with the same edge ids.
 
-        Each is then the other's reverse, for link exclusion and bidirectional subgraphs. A mask or
-        edge times on either hold for both.
+        `forward` must have been added already. Link exclusion and bidirectional subgraphs treat
+        each of the two as the other's reverse. A mask or edge times on either apply to both.
         """
         self._relations.append((_names((forward, name), 2), None))
         return self
@@ -85,7 +85,7 @@ class GraphBuilder:
             elif isinstance(edges, Csr):
                 relations.append((names, edges._checked(device, dtype)))
             else:
-                # Only a later relation or node type can have made the ids wider.
+                # The ids are converted again only if a later relation or node type needs int64.
                 ends = (
                     ids if ids.dtype == dtype else _inputs.copy(ids, "ids", dtype, device)
                     for ids in edges

@@ -1,4 +1,4 @@
-"""Where work is done."""
+"""Chooses the CPU or a GPU, and opens its native backend."""
 
 import functools
 import re
@@ -11,7 +11,7 @@ from . import _native, _scalars
 
 @dataclass(frozen=True, kw_only=True)
 class Cpu:
-    """The device `"cpu"` with a limit on its threads, which never changes a result.
+    """The device `"cpu"` with a limit on its threads. The limit never changes a result.
 
     >>> from graph_sampling import Cpu, Graph
     >>> Graph.from_edges(2, [0], [1], device=Cpu(threads=1)).device
@@ -19,8 +19,8 @@ class Cpu:
     """
 
     threads: int | None = None
-    """The most threads that a call uses, and a loader's default number of workers. None is one
-    for each core that this process may use."""
+    """The most threads that a call uses, and a loader's default number of workers. None means one
+    thread for each core that this process may use."""
 
 
 class _TorchDevice(Protocol):
@@ -64,12 +64,12 @@ class Device:
 
 
 def _current_gpu() -> int:
-    """The GPU that `torch.cuda.set_device` has chosen. Without torch there is no choice but 0."""
+    """The GPU that `torch.cuda.set_device` has chosen. It is GPU 0 if torch is not imported."""
     torch = sys.modules.get("torch")
     return int(torch.cuda.current_device()) if torch and torch.cuda.is_available() else 0
 
 
 @functools.cache
 def _open(cuda: int | None, threads: int | None) -> _native.Backend:
-    """One backend for each device, so that all calls share its threads and pooled memory."""
+    """Opens one backend per device, so that all calls share its threads and memory pool."""
     return _native.Backend(cuda, threads)

@@ -21,13 +21,14 @@ class Graph(GraphFiles):
     Sampling follows edges into a node, so an undirected graph must list each edge both ways. A
     homogeneous graph has one node type, `"node"`, and one relation, `"edge"`.
 
-    Each `with_` method returns a new graph, which shares this one's memory and also has a value for
-    each node or edge, listed by id. On a graph with several node types or relations, name one.
+    Each `with_` method takes a value for each node or edge, in order of id, and returns a new graph
+    that has those values and shares this graph's memory. If the graph has several node types or
+    relations, name one with `node_type` or `relation`.
 
     Every constructor takes `device`, which is `"cpu"`, `"cuda"` for torch's current GPU,
     `"cuda:N"`, a `torch.device` or a `Cpu`. It also takes `id_dtype`, the type of node ids in
-    batches: int32, which is faster and smaller, or int64. By default it is int32 if the arrays that
-    you give are no wider.
+    batches: int32, which is faster and smaller, or int64. By default it is int32 if that can hold
+    every value of the types of your id arrays.
     """
 
     @classmethod
@@ -53,7 +54,7 @@ class Graph(GraphFiles):
     ) -> "Graph":
         """The graph in which row `v` of a square matrix lists the sources of the edges into `v`.
 
-        DGL and PyTorch Geometric call that CSC. By default it is on the matrix's device.
+        DGL and PyTorch Geometric call that format CSC. By default the graph is on `csr`'s device.
         """
         _scalars.instance(csr, Csr, "csr")
         chosen = csr._device if device is None else Device.of(device)
@@ -72,8 +73,8 @@ class Graph(GraphFiles):
         """The graph with an edge from `i` to `j` for each stored `matrix[i, j]`.
 
         The matrix is square and in any of SciPy's sparse formats. Edge ids are positions in
-        `matrix.tocoo()`, and stored zeros and repeats are edges too. If `weighted`, the values are
-        the weights.
+        `matrix.tocoo()`, and stored zeros and duplicate entries are edges too. If `weighted` is
+        true, the stored values become the edge weights.
         """
         if not hasattr(matrix, "tocoo"):
             raise TypeError(f"matrix must be a SciPy sparse matrix, not {type(matrix).__name__}")
@@ -93,14 +94,15 @@ class Graph(GraphFiles):
     def csr(self, *, relation: RelationName | None = None) -> Csr:
         """A relation's edges, in a matrix whose rows are destinations and columns are sources.
 
-        It has masked edges too, so pass `edge_mask()` on to whatever samples it.
+        The matrix includes masked edges. To leave them out when you sample from it, pass
+        `edge_mask()` as the `mask`.
         """
         return Csr._wrap(
             self._native.csr(self.relation(relation).name), self._device, is_private=True
         )
 
     def edge_types(self, relation: RelationName | None = None) -> Output | None:
-        """Each edge's type by edge id, in a new int64 array on the host, if the edges have types.
+        """Each edge's type by edge id, in a new int64 NumPy array, or None without edge types.
 
         >>> from graph_sampling import Graph, NeighborSampler
         >>> graph = Graph.from_edges(3, [0, 2], [1, 0]).with_edge_types([4, 1], 5)
@@ -111,15 +113,16 @@ class Graph(GraphFiles):
         return None if types is None else output(types)
 
     def edge_times(self, relation: RelationName | None = None) -> Output | None:
-        """As `edge_types`, for the edges' own times: int64, or float64 if the graph has floats.
+        """Each edge's own time by edge id, in a new NumPy array, or None without edge times.
 
-        Dates are seconds since 1970, or `datetime64` if any has a fraction of a second.
+        The times are int64, or float64 if the graph's times are floats. Dates are returned as
+        seconds since 1970, or as `datetime64` if any of them has a fraction of a second.
         """
         times = self._native.edge_times(self.relation(relation).name)
         return None if times is None else _times.of_ticks(output(times[0]), times[1])
 
     def edge_mask(self, relation: RelationName | None = None) -> Output | None:
-        """As `edge_types`, for the mask: true for each edge that may be sampled."""
+        """Whether each edge may be sampled, in a new NumPy array, or None without a mask."""
         mask = self._native.edge_mask(self.relation(relation).name)
         return None if mask is None else output(mask)
 
@@ -142,9 +145,9 @@ class Graph(GraphFiles):
         return self._with("tag_bias", self.relation(relation).name, *values)
 
     def with_mask(self, mask: Input, *, relation: RelationName | None = None) -> "Graph":
-        """Makes only the edges whose `mask` is true eligible. Edge ids do not change.
+        """Lets samplers pick only the edges whose `mask` is true. Edge ids do not change.
 
-        It takes the place of any earlier mask: to keep that one too, combine it with `edge_mask()`.
+        The mask replaces any earlier one. To keep both, pass `mask & graph.edge_mask()`.
         """
         return self._with_mask(mask, relation, alone=False)
 
@@ -159,11 +162,12 @@ class Graph(GraphFiles):
         return self._with("edge_types", self.relation(relation).name, *values)
 
     def with_edge_times(self, times: Input, *, relation: RelationName | None = None) -> "Graph":
-        """Gives each edge a time, in any order, for a temporal sampler.
+        """Gives each edge a time, for a temporal sampler. The times need not be sorted.
 
-        Times are integers, floats, or `datetime64` or `timedelta64` of any unit, which compare with
-        numbers as seconds since 1970. Types may be mixed, unless a float type cannot hold the
-        values that it is compared with.
+        Times are integers, floats, dates or durations. Dates and durations are `datetime64` or
+        `timedelta64` of any unit, or objects from the `datetime` module. When compared with plain
+        numbers they count as seconds, since 1970 for dates. Times and cut-offs may have different
+        types, unless one is a float type that cannot hold the other's values.
         """
         return self._with_edge_times(times, relation, alone=False)
 
@@ -174,21 +178,26 @@ class Graph(GraphFiles):
         return self._with("edge_times", self.relation(relation).name, values, alone)
 
     def with_node_times(self, times: Input, *, node_type: str | None = None) -> "Graph":
-        """Gives each node a time, which is its default cut-off. No edge precedes its source."""
+        """Gives each node a time, which is its default cut-off when it is a seed.
+
+        An edge can be sampled only from the time of its source node on.
+        """
         values = _times.checked(times, "times")
         return self._with("node_times", self.node_type(node_type).name, values)
 
     def with_node_features(
         self, name: str, features: Input, *, node_type: str | None = None, upload: bool = False
     ) -> "Graph":
-        """Attaches a table with a row of any shape per node. Each batch has its nodes' rows.
+        """Attaches a feature table with one row of any shape per node, for batches to gather from.
 
-        The table is borrowed, and may be in memory, memory-mapped, or on the graph's GPU. A batch
-        has the rows as they are when you ask for it. Workers gather them ahead from a read-only
-        NumPy array, and from a tensor on the CPU until it is written to during an epoch.
+        The table is not copied, unless it is a list. It may be in memory, memory-mapped, or on the
+        graph's GPU. A batch has the rows as they are when you ask for it.
 
-        A list, or a NumPy array that is strided, unaligned or byte-swapped, is copied. A GPU
-        gathers far faster from its own memory, and `upload` copies the table there.
+        Workers prefetch the rows of a contiguous CPU tensor that does not require grad, and of a
+        contiguous read-only NumPy array, until they see the table change during an epoch. Other
+        tables are gathered when you ask for the batch, which is slower.
+
+        A GPU gathers far faster from its own memory, and `upload=True` copies the table there.
 
         >>> from graph_sampling import Graph, NeighborSampler
         >>> graph = Graph.from_edges(3, [2], [0]).with_node_features("x", [[0, 1], [2, 3], [4, 5]])
@@ -207,7 +216,7 @@ class Graph(GraphFiles):
         relation: RelationName | None = None,
         upload: bool = False,
     ) -> "Graph":
-        """As `with_node_features`, with a row per edge id."""
+        """Attaches a feature table with one row per edge id. See `with_node_features`."""
         return self._with_table(
             "edge_features", self.relation(relation).name, name, features, upload
         )

@@ -1,4 +1,4 @@
-"""What a graph holds."""
+"""A graph's sizes, node types and relations, and the record of what is attached to it."""
 
 import dataclasses
 from functools import cached_property
@@ -30,7 +30,7 @@ class GraphBase:
 
     @property
     def device(self) -> str:
-        """`"cpu"` or `"cuda:N"`: where it is sampled, and where its batches are."""
+        """`"cpu"` or `"cuda:N"`: where the graph is sampled, and where its batches are."""
         return str(self._device)
 
     @property
@@ -45,12 +45,12 @@ class GraphBase:
 
     @property
     def num_edges(self) -> int:
-        """The number of edges of all relations, eligible or not."""
+        """The number of edges of all relations, including masked edges."""
         return sum(each.num_edges for each in self.relations)
 
     @property
     def max_in_degree(self) -> int:
-        """The most edges of one relation that lead into one node."""
+        """The largest in-degree of any node within a single relation."""
         return max(each.max_in_degree for each in self.relations)
 
     @property
@@ -64,11 +64,11 @@ class GraphBase:
         return tuple(self._relations.values())
 
     def node_type(self, name: str | None = None) -> NodeType:
-        """The node type with this name, or without a name the only one."""
+        """The node type with this name. The name may be omitted if there is only one type."""
         return _scalars.named(self._node_types, name, "node type")
 
     def relation(self, name: RelationName | None = None) -> Relation:
-        """The relation with this name, or without a name the only one.
+        """The relation with this name. The name may be omitted if there is only one relation.
 
         Here and in every `relation` argument, `("a", "to", "b")` stands for the relation from `a`
         to `b` whose name is `"to"` or `"a__to__b"`.
@@ -92,7 +92,7 @@ class GraphBase:
     def _with(self, what: str, where: str, *values: Any) -> Self:
         graph = type(self)(self._native, self._device)
         graph._tables, graph._id_tables = self._tables, self._id_tables
-        # What a later step must match to replace this one.
+        # A later call with the same key replaces what this call attaches.
         key: tuple[str, ...] = ("weights" if what == "tag_bias" else what, where)
         if what in ID_TABLES:
             graph._id_tables = self._id_tables | {(what, where): values[0]}

@@ -1,4 +1,4 @@
-"""A file's own ids."""
+"""Maps the ids in a user's data to the consecutive numbers that a graph uses."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,10 +12,11 @@ from ._inputs import Input
 
 
 class IdTable:
-    """Your own ids of nodes or edge types, listed by the number that stands for each in a graph.
+    """Maps your own ids of nodes or edge types to a graph's numbers, and back.
 
-    They are all integers or all names. Bytes of a name that are not UTF-8 are kept as in
-    `os.fsdecode`. An id that is listed twice raises `ValueError`.
+    The id at position `n` of `ids` has the number `n`. The ids are either all integers or all
+    strings, and an id that is listed twice raises `ValueError`. Bytes that are not valid UTF-8 are
+    represented as `os.fsdecode` represents them.
 
     >>> from graph_sampling import IdTable
     >>> table = IdTable(["ada", "007"])
@@ -45,7 +46,7 @@ class IdTable:
         return np.fromiter((name.decode(errors="surrogateescape") for name in names), object)
 
     def numbers(self, ids: Input | Iterable[str]) -> NDArray[np.int64]:
-        """The number of each of these ids. `ValueError` if one is not listed."""
+        """The number of each of these ids. It raises `ValueError` if one is not in the table."""
         wanted = _native_ids(ids)
         numbers = output(self._native.find(wanted))
         for at in np.flatnonzero(numbers < 0)[:1]:
@@ -54,7 +55,7 @@ class IdTable:
         return numbers
 
     def find(self, id: int | str) -> int | None:
-        """The number of one id, if it is listed."""
+        """The number of one id, or None if it is not in the table."""
         (number,) = output(self._native.find(_native_ids([id])))
         return None if number < 0 else int(number)
 

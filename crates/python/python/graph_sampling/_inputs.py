@@ -1,4 +1,4 @@
-"""Arrays on their way in: features are borrowed, and all else is copied."""
+"""Checks the user's arrays and converts them to native ones. All but tables are then copied."""
 
 import sys
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native, _scalars
 from ._array import DLPACK_CPU, DLPACK_CUDA, LEGACY_DEFAULT_STREAM, Array
 from ._device import Device
-from ._torch_memory import borrow_array, borrow_tensor, is_tensor
+from ._torch_memory import borrow_array, borrow_tensor, is_tensor, refuse_freed
 
 INTEGERS = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 FLOATS = {"float16", "bfloat16", "float32", "float64"}
@@ -27,29 +27,40 @@ Input: TypeAlias = ArrayLike | _DLPack
 
 
 def borrow(value: Any, name: str) -> _native.Array:
-    """`value` without a copy, unless it is strided, unaligned, byte-swapped or a list."""
+    """Wraps `value` without a copy, unless it is strided, unaligned, byte-swapped or a list.
+
+    A tensor stays resizable, so its memory may be read only until the caller returns to the user.
+    `Table` borrows for longer.
+    """
     if isinstance(value, Array):
         return value._native
     if isinstance(value, _native.Array):
         return value
     if is_tensor(value):
-        torch = sys.modules["torch"]
-        if value.layout != torch.strided or value.is_nested:
-            raise TypeError(f"{name} must be a dense tensor, but its layout is {value.layout}")
-        dtype = _check_element(str(value.dtype).removeprefix("torch."), name)
+        dtype = element_type(value, name)
         value = value.detach().resolve_neg()
         if value.is_cuda:
-            with torch.cuda.device(value.device):
+            with sys.modules["torch"].cuda.device(value.device):
                 return _from_cuda(value.contiguous(), name, value.device.index)
-        if not value.is_cpu:
-            raise ValueError(f"{name} is on {value.device}, but must be on the CPU or CUDA")
-        if value.ndim == 0:
-            raise TypeError(f"{name} must be an array, not a single value")
-        return borrow_tensor(value, dtype)
+        return borrow_tensor(value, dtype, name)
     if is_on_cuda(value):
         return _from_cuda(value, name, value.__dlpack_device__()[1])
     values = as_numpy(value, name)
-    return borrow_array(values, _check_element(values.dtype.name, name), name)
+    return borrow_array(values, element_type(values, name), name)
+
+
+def element_type(value: Any, name: str) -> str:
+    """The element type of a tensor or a NumPy array. It raises if the library cannot read that."""
+    if not is_tensor(value):
+        return _check_element(value.dtype.name, name)
+    if value.layout != sys.modules["torch"].strided or value.is_nested:
+        raise TypeError(f"{name} must be a dense tensor, but its layout is {value.layout}")
+    dtype = _check_element(str(value.dtype).removeprefix("torch."), name)
+    if not (value.is_cpu or value.is_cuda):
+        raise ValueError(f"{name} is on {value.device}, but must be on the CPU or CUDA")
+    if value.ndim == 0:
+        raise TypeError(f"{name} must be an array, not a single value")
+    return dtype
 
 
 def is_on_cuda(value: Any) -> bool:
@@ -62,7 +73,7 @@ def _dlpack_device(value: Any) -> int | None:
 
 
 def as_numpy(value: Any, name: str) -> NDArray[Any]:
-    """Anything on the host that is not a tensor, without a copy if it allows that."""
+    """Converts a host array or a list to NumPy, without a copy if possible."""
     if _dlpack_device(value) == DLPACK_CPU and not hasattr(value, "__array__"):
         value = np.from_dlpack(value)
     if np.ma.is_masked(value):
@@ -73,7 +84,9 @@ def as_numpy(value: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} is not an array: {error}") from None
     if values.size == 0 and not isinstance(value, np.ndarray):
         values = values.astype(np.int64)
-    if values.ndim and values.size and isinstance(values.item(0), str | bytes):
+    refuse_freed(values, name)
+    may_be_text = values.ndim and values.size and values.dtype.kind in "OSUT"
+    if may_be_text and isinstance(values.item(0), str | bytes):
         raise TypeError(
             f"{name} holds text, not numbers: for the names of nodes, pass "
             "graph.id_table().numbers(names), or number them with an IdTable"
@@ -96,7 +109,7 @@ def _from_cuda(value: Any, name: str, number: int) -> _native.Array:
 
 
 def flat(value: Any, name: str, allowed: set[str] = ELEMENTS, what: str = "") -> _native.Array:
-    """`value` borrowed, if it has one dimension and an `allowed` element type."""
+    """Borrows `value`, which must have one dimension and an `allowed` element type."""
     array = borrow(value, name)
     if len(array.shape) != 1:
         raise ValueError(f"{name} has the shape {tuple(array.shape)}, but must have one dimension")
@@ -109,13 +122,24 @@ def flat(value: Any, name: str, allowed: set[str] = ELEMENTS, what: str = "") ->
 
 
 def whole(value: Any, name: str) -> _native.Array:
+    """Borrows a one-dimensional array of integers."""
     return flat(value, name, INTEGERS, "integers")
 
 
 def copy(array: _native.Array, name: str, dtype: str, device: Device) -> _native.Array:
-    """A private copy on the host, or on `device` if it is there already."""
-    stays = device if array.cuda == device.cuda else HOST
-    return array.copy(name, dtype, stays.backend)
+    """Makes a private copy: on `device` if the array is there already, otherwise on the host."""
+    return copy_to(array, name, dtype, device if array.cuda == device.cuda else HOST)
+
+
+def copy_to(array: _native.Array, name: str, dtype: str, device: Device) -> _native.Array:
+    """Makes a private copy of a borrowed array on `device`."""
+    try:
+        return array.copy(name, dtype, device.backend)
+    except BaseException:
+        # After Ctrl-C a long copy goes on in the background, and the user could resize the tensor
+        # under it. Ending the loan waits for that copy.
+        array.end_loan()
+        raise
 
 
 def ids(value: Any, name: str, dtype: str, device: Device = HOST) -> _native.Array:
@@ -137,7 +161,10 @@ def doubles(value: Any, name: str) -> _native.Array:
 
 
 def id_dtype(chosen: Any, given: Iterable[str] = (), most: int = 0) -> str:
-    """The `chosen` id type. By default it is int32 if that holds the `given` types and `most`."""
+    """The name of the `chosen` id type.
+
+    If none was chosen, it is int32 when that can hold the `given` types and the node count `most`.
+    """
     if chosen is None:
         narrow = {"int64", "uint64", "uint32"}.isdisjoint(given)
         return "int32" if narrow and most < 2**31 else "int64"
@@ -149,7 +176,7 @@ def id_dtype(chosen: Any, given: Iterable[str] = (), most: int = 0) -> str:
 
 
 def two_rows(value: Any, name: str) -> list[Any]:
-    """The two arrays of a pair, or the rows of an array of shape `[2, N]`."""
+    """Splits a pair of arrays, or an array of shape `[2, N]`, into two arrays."""
     if isinstance(value, tuple | list):
         return _scalars.items(value, name, 2)
     array = borrow(value, name)

@@ -1,4 +1,4 @@
-"""Sparse matrices, for the operations."""
+"""The sparse matrices that the functions in `ops` take and return."""
 
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -12,17 +12,18 @@ from ._inputs import Input
 
 
 class Matrix:
-    """What `Coo` and `Csr` share.
+    """The base class of `Coo` and `Csr`.
 
-    Operations index by a matrix unchecked, and users may write to the arrays they are given. So
-    those are never the same memory: whichever is asked for second is a copy of the first.
+    Operations use a matrix's arrays as indices without checking them again, and users may write to
+    the arrays that its properties return. The two must therefore never share memory. One side gets
+    the original arrays, and the other gets a copy when it first needs them.
     """
 
     _is_csr: bool
     _device: Device
     _matrix: _native.Matrix
     _is_private: bool
-    """Whether operations rely on the arrays of `_matrix`. If not, the user is given them."""
+    """True if operations use the original arrays in `_matrix`, and False if the user gets them."""
 
     def _build(
         self, shape: Any, lists: dict[str, Any], edge_ids: Any, flags: Any, device: Any, dtype: Any
@@ -105,7 +106,7 @@ class Matrix:
 
     @property
     def columns_sorted(self) -> bool:
-        """True promises that entries are in order of row and then column. False says nothing."""
+        """True if entries are known to be sorted by row and then column. False means unknown."""
         return self._matrix.sorted[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -131,8 +132,8 @@ def _restore(
 class Coo(Matrix):
     """A sparse matrix as a list of entries, each with a row, a column and an edge id.
 
-    Entries have a definite order, and a pair of row and column may repeat. The arrays are copied
-    and checked.
+    Entries keep the order they are given in, and a pair of row and column may repeat. The
+    arrays are copied and checked.
 
     Args:
         shape: The numbers of rows and of columns.
@@ -140,10 +141,10 @@ class Coo(Matrix):
         columns: Each entry's column.
         edge_ids: Each entry's edge id, which weights, masks, tags and types are indexed by. By
             default it is the entry's position.
-        rows_sorted: Claims that rows never decrease, which is checked.
-        columns_sorted: Claims that too, and the same of the columns within a row.
-        device: Where to keep it. By default, where the arrays are.
-        id_dtype: int32 or int64. By default it is int32 if the arrays are no wider.
+        rows_sorted: Declares that the entries are sorted by row. This is checked.
+        columns_sorted: Declares that they are sorted by row and then by column. This is checked.
+        device: The device of the matrix. By default it is the device of the arrays.
+        id_dtype: int32 or int64. By default it is int32 if that holds the types of the arrays.
     """
 
     _is_csr = False
@@ -171,14 +172,15 @@ class Coo(Matrix):
 
     @property
     def rows_sorted(self) -> bool:
-        """True promises that rows never decrease. False says nothing."""
+        """True if entries are known to be sorted by row. False means unknown."""
         return self._matrix.sorted[0]
 
 
 class Csr(Matrix):
     """A sparse matrix stored row by row: row `r` owns the entries `offsets[r]:offsets[r + 1]`.
 
-    SciPy calls `offsets` and `columns` `indptr` and `indices`. The rest is as for `Coo`.
+    `offsets` is SciPy's `indptr`, and `columns` is its `indices`. See `Coo` for the other
+    arguments.
     """
 
     _is_csr = True
@@ -200,5 +202,5 @@ class Csr(Matrix):
 
     @property
     def offsets(self) -> Output:
-        """Where each row's entries start, and then their total, in int64."""
+        """The position of each row's first entry, and then the number of entries, in int64."""
         return optional_output(self._arrays[0])

@@ -1,4 +1,4 @@
-"""Groups of options."""
+"""The options for temporal sampling and for negative sampling."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +12,8 @@ class Temporal:
     """How a seed's cut-off limits its neighbourhood, for a `NeighborSampler`.
 
     At every hop, an edge is eligible if its time is at most the cut-off of the seed that reached
-    it. An edge's time is the later of its own and its source's; with neither, it is always
-    eligible.
+    it. An edge's time is the later of its own time and the time of its source node. An edge that
+    has neither is always eligible.
 
     >>> from graph_sampling import Graph, NeighborSampler, Temporal
     >>> graph = Graph.from_edges(4, [1, 2, 3], [0, 0, 0]).with_edge_times([10, 20, 30])
@@ -23,12 +23,12 @@ class Temporal:
     """
 
     latest: bool = False
-    """Whether only the latest `fanout` eligible edges count."""
+    """Whether to choose among only the latest `fanout` eligible edges."""
     strict: bool = False
-    """Whether an edge exactly at the cut-off is too late."""
+    """Whether an edge whose time equals the cut-off is ineligible."""
     window: _times.Duration | None = None
-    """Edges earlier than the cut-off minus this are ineligible. It is a number in the unit of the
-    graph's times, or a `timedelta64` or `timedelta`, which counts as seconds."""
+    """Makes edges earlier than `cut-off - window` ineligible. The window is a number in the unit of
+    the graph's times, or a `timedelta64` or `timedelta`, which counts as a number of seconds."""
 
     def __post_init__(self) -> None:
         self._checked()
@@ -41,9 +41,9 @@ class Temporal:
 class Negatives:
     """How to draw the negative pairs of a batch, for `NeighborSampler.link_loader`.
 
-    They are drawn independently, anew in each epoch. With a temporal sampler and node times, no
-    node later than the cut-off is drawn. Nor is a gap between the ids of a file from which the
-    node count was inferred.
+    Negatives are drawn independently of each other, and differ in each epoch. With a temporal
+    sampler and node times, no node later than the cut-off is drawn. If the node count was inferred
+    from the largest id in a file, ids that do not occur in that file are never drawn.
     """
 
     @_scalars.not_for_users("Negatives.binary or Negatives.triplet", object, tuple, object)
@@ -63,12 +63,13 @@ class Negatives:
         dst_weights: Input | None = None,
         filtered: bool = False,
     ) -> "Negatives":
-        """`ceil(ratio * links)` pairs per batch, with both ends drawn.
+        """Draws both the source and the destination of each negative pair.
 
-        Negative `j` has the cut-off of link `j % links`.
+        A batch of `n` links gets `ceil(ratio * n)` negatives. Negative `j` has the cut-off of link
+        `j % n`.
 
         Args:
-            ratio: Negatives per link.
+            ratio: The number of negatives per link.
             src_weights: A weight per node, to draw sources in proportion to.
             dst_weights: The same for destinations.
             filtered: Never draw a pair that is an edge of the relation.
@@ -79,9 +80,9 @@ class Negatives:
     def triplet(
         per_link: int = 1, *, dst_weights: Input | None = None, filtered: bool = False
     ) -> "Negatives":
-        """`per_link` pairs for each link, with its source and cut-off and a drawn destination.
+        """Draws `per_link` destinations for each link, and keeps the link's source and cut-off.
 
-        Those of one link are listed together. The other arguments are those of `binary`.
+        The negatives of one link are listed together. See `binary` for the other arguments.
         """
         return Negatives(_scalars.integer(per_link, "per_link"), (None, dst_weights), filtered)
 

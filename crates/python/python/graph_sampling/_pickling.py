@@ -1,4 +1,4 @@
-"""Graphs between processes: a mapped store as its path, and any other as a store's bytes."""
+"""Pickles graphs: a memory-mapped graph as the path of its store, and any other as store files."""
 
 import tempfile
 from collections.abc import Mapping
@@ -12,24 +12,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Mapped:
-    """How to get a graph again from a store."""
+    """What is needed to open a memory-mapped graph again in another process."""
 
     path: str
     weighted: bool | None
     stamp: tuple[int, ...] | None
     """The store's `stamp` when it was opened."""
     steps: Mapping[Any, tuple[Any, ...]] = field(default_factory=dict)
-    """The arguments of each `Graph._with` since, but for those that a later one has replaced."""
+    """The arguments of the `Graph._with` calls since then, except calls that were overridden."""
 
 
 def stamp(store: str) -> tuple[int, ...] | None:
-    """What tells a store from another that has taken its place."""
+    """A value that changes when the store at this path is replaced."""
     try:
         manifest = Path(store, "manifest.json").stat()
     except OSError:
-        # The reader says why it is no store.
+        # Opening the store will report the error.
         return None
-    # The clock alone may be too coarse, and an inode's number alone may be used again.
+    # No field is enough alone: the modification time may be too coarse, and inodes are reused.
     return manifest.st_ino, manifest.st_mtime_ns, manifest.st_size
 
 

@@ -1,4 +1,4 @@
-"""What a graph says about its node types and relations."""
+"""Descriptions of a graph's node types and relations."""
 
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -23,7 +23,7 @@ class NodeType:
     has_times: bool
     """Whether its nodes have times."""
     feature_tables: tuple[str, ...]
-    """The names of its tables of features."""
+    """The names of its feature tables."""
     _number: int = field(repr=False)
 
 
@@ -38,11 +38,11 @@ class Relation:
     dst_type: str
     """The name of the node type that its edges lead into."""
     num_edges: int
-    """The number of its edges, eligible or not."""
+    """The number of its edges, including masked ones."""
     max_in_degree: int
-    """The most of its edges that lead into one node."""
+    """The largest in-degree of any node within this relation."""
     reverse: str | None
-    """The name of its reverse, or of the relation whose reverse it is."""
+    """The name of the relation that has the same edges in the opposite direction, if any."""
     has_weights: bool
     """Whether its edges have weights or a tag bias."""
     has_mask: bool
@@ -52,17 +52,17 @@ class Relation:
     num_edge_types: int | None
     """The number of edge types, if its edges have types."""
     feature_tables: tuple[str, ...]
-    """The names of its tables of features."""
+    """The names of its feature tables."""
     _number: int = field(repr=False)
 
 
 def joined(triple: Triple) -> str:
-    """A name for a relation whose middle name others may have too."""
+    """A unique relation name such as `"a__to__b"`, for a triple whose middle name may be shared."""
     return "__".join(triple)
 
 
 def triple_of(relation: Relation) -> Triple:
-    """A relation's three names, with `joined` undone."""
+    """A relation's (source type, name, destination type), with a name from `joined` shortened."""
     src, dst = relation.src_type, relation.dst_type
     short = src, relation.name.removeprefix(f"{src}__").removesuffix(f"__{dst}"), dst
     return short if joined(short) == relation.name else (src, relation.name, dst)

@@ -1,135 +1,304 @@
-"""Borrowed features and labels, whose rows must be as they are when a batch is asked for.
+"""Feature and label tables, which are borrowed from the user and may change during training.
 
-Workers gather a table ahead only while nothing can have changed it unnoticed. Otherwise its loan
-ends, they leave it out, and the thread that asks for a batch gathers its rows then.
+A batch must have the rows that a table holds when the batch is asked for. Workers therefore
+prefetch a table's rows only until the table is seen to change. From then on they skip it, and the
+thread that asks for a batch gathers the rows.
 """
 
-from collections.abc import Mapping
+import enum
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from . import _inputs, _native
-from ._array import Array
+from . import _inputs, _native, _torch_memory
+from ._array import Array, from_host
 from ._device import Device
-from ._torch_memory import is_tensor
+from ._torch_memory import is_tensor, no_moves
+
+# A spot check reads at most this many rows, and fewer if they exceed this many bytes.
+SPOT_CHECK_ROWS, SPOT_CHECK_BYTES = 18, 24_000
+
+
+class Mode(enum.Enum):
+    """Who gathers a table's rows."""
+
+    PRIVATE = enum.auto()
+    """The workers gather them from a copy that the user cannot reach."""
+    PREFETCHED = enum.auto()
+    """The workers gather them from the user's memory, which has not been seen to change."""
+    ON_DEMAND = enum.auto()
+    """The thread that asks for a batch gathers them from the user's memory."""
+    ABANDONED = enum.auto()
+    """Nobody gathers them, because the batches no longer include the table."""
 
 
 class Table:
-    """Features or labels."""
+    """A table with a row for each node, edge or seed."""
+
+    array: _native.Array
+    """What the native graph or loader is given. Workers skip it if it is not readable."""
 
     def __init__(self, value: Any, name: str, device: Device, upload: bool = False) -> None:
         self._name, self._device = name, device
-        is_plain = not (is_tensor(value) or isinstance(value, Array) or _inputs.is_on_cuda(value))
-        is_private = isinstance(value, list | tuple | range)
-        value = _inputs.as_numpy(value, name) if is_plain else value
-        array = self._borrow(value, upload)
-        if upload and device.cuda not in (None, array.cuda):
-            array, is_private = array.copy(name, array.dtype, device.backend), True
-        if 0 in array.shape[1:]:
-            raise ValueError(f"{name} has the shape {tuple(array.shape)}, so its rows are empty")
-        if is_plain:
-            is_private |= not (value.flags.c_contiguous and value.flags.aligned)
-            is_private |= not value.dtype.isnative
+        self._value, is_private = _table_value(value, name)
+        # The array that `_borrow` last made, and the table's version and layout at that time.
+        self._borrowed: _native.Array | None = None
+        self._borrowed_version: int | None = None
+        self._borrowed_layout = None
+        # The storage or array that `_torch_memory.track` follows for as long as it is held.
+        self._owner = None
 
-        if is_private:
-            array = array.lent(None)
-        self._value = None if is_private else value
-        self._attached_at = self._borrowed_at = self._stamp()
-        # `array` is what the workers gather from.
-        self._latest = self.array = array
-        if not is_private and not _shows_writes(value):
-            self.array = array.lent(None)
-            self.array.end_loan()
+        # An array on a GPU may offer nothing but DLPack, so its shape comes from borrowing it.
+        shaped = self._value if _is_on_host(self._value) else _inputs.borrow(self._value, name)
+        self._shape = tuple(shaped.shape)
+        if 0 in self._shape[1:]:
+            raise ValueError(f"{name} has the shape {self._shape}, so its rows are empty")
+        array = None
+        if upload and device.cuda is not None:
+            array = _inputs.borrow(self._value, name)
+        if array is not None and array.cuda != device.cuda:
+            self._make_private(_inputs.copy_to(array, name, array.dtype, device))
+        elif is_private:
+            self._make_private(from_host(*self._host_view()))
+        elif (array := self._borrow()) is not None and _may_prefetch(self._value):
+            self.mode = Mode.PREFETCHED
+            # Workers need a loan that can be ended, even for memory that torch cannot free.
+            self.array = array if _torch_memory.is_lent(self._value) else array.lent(None)
+        else:
+            self.mode, self.array = Mode.ON_DEMAND, _placeholder(self._shape[0])
 
-    def watch(self) -> Any:
-        """A mark for `is_current`, to be taken before workers start."""
-        stamp = self._stamp()
-        # Writes between epochs do no harm, unless the workers have a copy or the old place.
-        if stamp and (stamp[1:] != self._attached_at[1:] or not _is_borrowed(self._value)):
-            self.is_current(self._attached_at)
-        return stamp
+    def _make_private(self, array: _native.Array) -> None:
+        self.mode, self.array, self._value = Mode.PRIVATE, array.lent(None), None
 
-    def is_current(self, mark: Any) -> bool:
-        """Whether the rows that workers have gathered since `watch` gave `mark` are right."""
-        if self._value is None:
+    def version(self) -> int | None:
+        """The tensor's version counter, or None if it has none that can be relied on."""
+        value = self._value
+        # Fused optimizers write to parameters without counting.
+        has_version = is_tensor(value) and not (value.is_inference() or value.requires_grad)
+        return int(value._version) if has_version else None
+
+    def _layout(self) -> Any:
+        """A value that changes when the table's elements move or are read differently."""
+        value = self._value
+        if is_tensor(value):
+            return value.data_ptr(), value.shape, value.stride(), value.dtype
+        if isinstance(value, np.ndarray):
+            return value.shape, value.strides, value.dtype, value.flags.writeable
+        return None
+
+    def is_prefetched(self) -> bool:
+        """Whether workers gather from the user's memory. They stop here if the table has moved."""
+        if self.mode is not Mode.PREFETCHED:
+            return False
+        if self.array.is_readable and self._layout() == self._borrowed_layout:
             return True
-        if self.array.is_readable and self._stamp() != mark:
-            self.array.end_loan()
-        return self.array.is_readable
+        self.stop_prefetching()
+        return False
+
+    def stop_prefetching(self) -> None:
+        """Waits for running gathers, and makes workers skip this table from now on."""
+        self.mode = Mode.ON_DEMAND
+        self.array.end_loan()
 
     def abandon(self) -> None:
-        """Stops all gathering from it."""
+        """Stops all gathering, because the batches no longer include this table."""
+        self.mode, self._value, self._borrowed = Mode.ABANDONED, None, None
         self.array.end_loan()
-        self._value = None
 
     def latest(self) -> _native.Array:
-        """Its values as they are now."""
-        if self._value is None:
+        """The whole table as it is now. For a strided table this is a temporary copy."""
+        if self._value is None or self.is_prefetched():
             return self.array
-        stamp = self._stamp()
-        has_version = stamp is not None and stamp[0] is not None
-        # Borrowing a GPU's array again waits for the writes that its stream has queued.
-        may_be_written = not has_version and (self._latest.cuda is not None or stamp is not None)
-        if may_be_written or stamp != self._borrowed_at or not self._latest.is_readable:
-            if list(shape := tuple(self._value.shape)) != self.array.shape:
-                raise ValueError(
-                    f"{self._name} had the shape {tuple(self.array.shape)} when it was attached, "
-                    f"but now has {shape}"
-                )
-            self._latest, self._borrowed_at = self._borrow(self._value), stamp
-        return self._latest
+        if (array := self._borrow()) is not None:
+            return array
+        with no_moves():
+            return from_host(*self._host_view())
 
     def rows(self, ids: _native.Array) -> _native.Array:
-        """Gathers these rows now."""
-        while True:
-            table = self.latest()
+        """Gathers the rows with these ids on the calling thread."""
+        while (table := self._borrow()) is not None:
             try:
                 return table.select_rows(ids, self._device.backend)
             except RuntimeError:
-                # Another thread may have moved the tensor just now.
+                # If the loan has ended, another thread has just moved the tensor, so try again.
                 if table.is_readable:
                     raise
+        # The native gather reads only contiguous rows, and NumPy reads any layout.
+        indices = Array(ids).numpy()
+        with no_moves():
+            values, dtype = self._host_view()
+            rows = from_host(values[indices], dtype)
+        on_host = self._device.cuda is None
+        return rows if on_host else rows.copy(self._name, dtype, self._device.backend)
 
-    def _borrow(self, value: Any, upload: bool = False) -> _native.Array:
-        array, device = _inputs.borrow(value, self._name), self._device
-        if array.cuda not in (None, device.cuda) and not (upload and device.cuda is not None):
+    def _borrow(self) -> _native.Array | None:
+        """The table in place, or None if it is on the host but is not plain C-order memory."""
+        last, version, layout = self._borrowed, self.version(), self._layout()
+        is_in_place = last is not None and last.is_readable and layout == self._borrowed_layout
+        is_unwritten = version is not None and version == self._borrowed_version
+        # Borrowing a GPU array again waits for the writes that are queued on its stream.
+        if last is not None and is_in_place and (last.cuda is None or is_unwritten):
+            return last
+        array = self._borrow_from_host() if _is_on_host(self._value) else self._borrow_from_device()
+        if (shape := tuple((array or self._value).shape)) != self._shape:
             raise ValueError(
-                f"{self._name} is on {Device(array.cuda)}, but the graph is on {device}"
+                f"{self._name} had the shape {self._shape} when it was attached, "
+                f"but now has {shape}"
+            )
+        self._borrowed, self._borrowed_version, self._borrowed_layout = array, version, layout
+        return array
+
+    def _borrow_from_host(self) -> _native.Array | None:
+        with no_moves():
+            self._owner = _torch_memory.track(self._value)
+            values, dtype = self._host_view()
+            # The view of a lazily negated tensor is a copy.
+            if not _is_plain(values) or (is_tensor(self._value) and self._value.is_neg()):
+                return None
+            return _torch_memory.borrow_array(values, dtype, self._name)
+
+    def _borrow_from_device(self) -> _native.Array:
+        array = _inputs.borrow(self._value, self._name)
+        if array.cuda not in (None, self._device.cuda):
+            raise ValueError(
+                f"{self._name} is on {Device(array.cuda)}, but the graph is on {self._device}"
             )
         return array
 
-    def _stamp(self) -> Any:
-        """For a tensor, the count of writes to it and then where its elements are."""
-        value: Any = self._value
-        if not is_tensor(value):
-            return None
-        version = None if value.is_inference() else value._version
-        return version, value.data_ptr(), value.shape, value.stride(), value.dtype
+    def _host_view(self) -> tuple[NDArray[Any], str]:
+        """The table as a NumPy array, and its element type. Read it only under `no_moves`."""
+        value = self._value
+        _torch_memory.refuse_freed(value, self._name)
+        dtype = _inputs.element_type(value, self._name)
+        return (_torch_memory.numpy_view(value) if is_tensor(value) else value), dtype
 
     def __getstate__(self) -> dict[str, Any]:
-        array = self.latest()
-        forgotten = dict.fromkeys(("_value", "_attached_at", "_borrowed_at"))
-        return self.__dict__ | forgotten | {"array": array, "_latest": array}
+        state = {"_name": self._name, "_device": self._device, "_shape": self._shape}
+        return state | {"mode": Mode.PRIVATE, "array": self.latest(), "_value": None}
 
 
-def _shows_writes(value: Any) -> bool:
-    """Whether `value` is read-only, or counts the writes to it and has memory that can be lent."""
+def _table_value(value: Any, name: str) -> tuple[Any, bool]:
+    """`value` as a tensor or an array, and whether that is a copy that the user cannot reach."""
+    if is_tensor(value):
+        _inputs.element_type(value, name)
+        return value, False
+    if isinstance(value, Array) or _inputs.is_on_cuda(value):
+        return value, False
+    values = _inputs.as_numpy(value, name)
+    if isinstance(value, list | tuple | range):
+        return values, True
+    if isinstance(value, np.ndarray) or _is_plain(values):
+        return values, False
+    # A data frame, for example, converts to a view or to a copy, depending on its columns.
+    return values, not np.may_share_memory(values, _inputs.as_numpy(value, name))
+
+
+def _is_on_host(value: Any) -> bool:
+    return isinstance(value, np.ndarray) or (is_tensor(value) and value.is_cpu)
+
+
+def _is_plain(values: NDArray[Any]) -> bool:
+    return values.flags.c_contiguous and values.flags.aligned and values.dtype.isnative
+
+
+def _may_prefetch(value: Any) -> bool:
+    """Whether `value` is a read-only array, or a CPU tensor whose writes torch normally counts."""
     if isinstance(value, np.ndarray):
         return not value.flags.writeable
-    return is_tensor(value) and value.is_cpu and not value.is_inference()
+    return is_tensor(value) and value.is_cpu and not (value.is_inference() or value.requires_grad)
 
 
-def _is_borrowed(tensor: Any) -> bool:
-    return bool(tensor.is_contiguous() and not tensor.is_neg())
+def _placeholder(num_rows: int) -> _native.Array:
+    """Gives the native library a table's length, and is unreadable so that workers skip it."""
+    # Nothing touches these zeros, so they take no physical memory.
+    array = from_host(np.zeros(num_rows, np.uint8), "uint8").lent(None)
+    array.end_loan()
+    return array
+
+
+class _SpotCheck:
+    """Notices writes that bypass a tensor's version counter, by remembering a few rows.
+
+    Such writes come from `tensor.data`, NumPy views, fused optimizers and other processes. They
+    nearly always change either the whole table or the rows of the batch that was just trained on.
+    So a third of the remembered rows are spread over the table, a third are the first rows of the
+    last batch, which are its seeds, and a third are spread over that batch.
+    """
+
+    def __init__(self, table: Table) -> None:
+        self._array, self._backend = table.array, table._device.backend
+        self._bytes, length = _memory(table.array), table.array.shape[0]
+        self._row_bytes = len(self._bytes) // max(length, 1) or 1
+        self._count = max(min(SPOT_CHECK_ROWS, SPOT_CHECK_BYTES // self._row_bytes) // 3, 1)
+        self._table_rows = self._spread(range(length))
+        self._remember([])
+
+    def _spread(self, rows: Sequence[int]) -> Sequence[int]:
+        return rows[:: -(len(rows) // self._count + 1)]
+
+    def _pick(self, rows: Sequence[int]) -> list[int]:
+        return [*rows[: self._count], *self._spread(rows)]
+
+    def _read(self, views: list[memoryview]) -> bytes | None:
+        with no_moves():
+            return b"".join(views) if self._array.is_readable else None
+
+    def _remember(self, batch_rows: list[int]) -> None:
+        # For so few rows, slicing a memoryview is faster than NumPy's indexing.
+        memory, size = self._bytes, self._row_bytes
+        views = [memory[row * size : (row + 1) * size] for row in (*self._table_rows, *batch_rows)]
+        self._remembered = views, self._read(views)
+
+    def passes(self) -> bool:
+        """Whether the remembered rows are unchanged."""
+        views, contents = self._remembered
+        return contents is not None and self._read(views) == contents
+
+    def remember(self, ids: _native.Array) -> None:
+        """Remembers rows of the batch that is about to be handed out, whose row ids are `ids`."""
+        if not ids.shape[0]:
+            rows = []
+        elif ids.cuda is None:
+            memory = _memory(ids)
+            rows = self._pick(memory.cast("i") if ids.dtype == "int32" else memory.cast("q"))
+        else:
+            positions = from_host(np.array(self._pick(range(ids.shape[0])), np.int64), "int64")
+            rows = Array(ids.select_rows(positions, self._backend)).numpy().tolist()
+        self._remember(rows)
+
+
+def _memory(array: Any) -> memoryview:
+    """The bytes of a native array on the host."""
+    return memoryview(array)
 
 
 class Watch:
-    """Some tables, by key, from the moment before workers start to gather from them."""
+    """Watches tables for changes. Create it before the workers start to gather from them.
 
-    def __init__(self, tables: Mapping[Any, Table]) -> None:
-        self._marks = [(key, table, table.watch()) for key, table in tables.items()]
+    Writes before that do no harm, so a table that changes only between epochs stays prefetched.
+    Pass `prefetches=False` if the batch is sampled at once, when no write can come in between.
+    """
 
-    def outdated(self) -> list[tuple[Any, Table]]:
-        """The tables whose rows the workers have left out, or have gathered too early."""
-        return [(key, table) for key, table, mark in self._marks if not table.is_current(mark)]
+    def __init__(self, tables: Mapping[Any, Table], *, prefetches: bool = True) -> None:
+        self._watched: list[tuple[Any, Table, int | None, _SpotCheck | None]] = []
+        for key, table in tables.items():
+            check = _SpotCheck(table) if prefetches and table.is_prefetched() else None
+            self._watched.append((key, table, table.version(), check))
+
+    def gather_outdated(self, ids_of: Callable[[Any], _native.Array]) -> dict[Any, _native.Array]:
+        """Gathers a batch's rows of each table that the workers skipped or read too early.
+
+        `ids_of` gives the batch's row ids for a table's key.
+        """
+        gathered = {}
+        for key, table, version, check in self._watched:
+            if table.is_prefetched():
+                if table.version() != version or (check and not check.passes()):
+                    table.stop_prefetching()
+                elif check:
+                    check.remember(ids_of(key))
+            if table.mode is Mode.ON_DEMAND:
+                gathered[key] = table.rows(ids_of(key))
+        return gathered

@@ -1,4 +1,4 @@
-"""Results as torch tensors, for the modules that need torch."""
+"""Converts results to torch tensors. Only modules that require torch may import this."""
 
 from typing import Any
 
@@ -13,19 +13,19 @@ from ._array import Array, Output
 
 
 def host_ids(ids: Any, name: str) -> NDArray[np.int64]:
-    """A copy of a list of integers."""
+    """Copies a list of integers to an int64 NumPy array."""
     return Array(_inputs.ids(ids, name, "int64")).numpy()
 
 
 def tensor(values: Output) -> Tensor:
-    """`values` without a copy."""
+    """Converts `values` to a tensor without a copy."""
     if isinstance(values, np.ndarray):
         return torch.from_numpy(values)
     return from_dlpack(values)
 
 
 def stacked(*rows: Output) -> Tensor:
-    """Lists of ids as the rows of one int64 tensor."""
+    """Stacks lists of ids as the rows of one int64 tensor."""
     if isinstance(rows[0], np.ndarray):
         # Unlike torch, NumPy wakes no thread pool to compete with the samplers.
         return tensor(np.stack(rows, dtype=np.int64))
@@ -33,5 +33,5 @@ def stacked(*rows: Output) -> Tensor:
 
 
 def long(ids: Output) -> Tensor:
-    """`ids` in int64, which copies only narrower ones."""
+    """Converts `ids` to an int64 tensor, without a copy if they are int64 already."""
     return tensor(ids.astype(np.int64, copy=False) if isinstance(ids, np.ndarray) else ids).long()

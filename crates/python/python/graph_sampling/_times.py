@@ -1,4 +1,4 @@
-"""Times and durations on their way in and out: numbers of any type, or NumPy's dates."""
+"""Converts times and durations, which are numbers or dates, to and from their native form."""
 
 import datetime
 import numbers
@@ -11,23 +11,57 @@ from . import _inputs, _native, _scalars
 from ._array import Array
 
 Unit: TypeAlias = tuple[int, int]
-"""The length of a unit of time: this many ticks, of which the second number make a second."""
+"""A unit of time as a fraction of a second: `(60, 1)` is a minute, `(1, 1000)` a millisecond."""
 Times: TypeAlias = tuple[_native.Array, int | None, Unit | None]
-"""Times in 64 bits, with the digits of the type that floats had, or the unit of dates."""
+"""Times as 64-bit values, then the bits of precision of their original type if they were floats,
+and then their unit if they were dates."""
 Duration: TypeAlias = int | float | np.timedelta64 | datetime.timedelta
 
+DATES = datetime.date, np.datetime64
+DURATIONS = datetime.timedelta, np.timedelta64
 DIGITS = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}
 SECONDS_IN = {"W": 604_800, "D": 86_400, "h": 3_600, "m": 60, "s": 1}
 PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9, "ps": 10**12, "fs": 10**15, "as": 10**18}
 
 
 def are_dates(value: Any) -> bool:
-    return getattr(getattr(value, "dtype", None), "kind", None) in ("M", "m")
+    """Whether `value` lists dates or durations, in NumPy's types or as Python objects."""
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    if isinstance(value, list | tuple) or (kind == "O" and getattr(value, "ndim", 0)):
+        return isinstance(next(iter(value), None), DATES + DURATIONS)
+    return kind in ("M", "m")
 
 
 def dates(value: Any, name: str) -> NDArray[Any]:
-    """Dates or durations in a NumPy array. Those of pandas that have a time zone come in UTC."""
+    """Converts dates or durations to a NumPy array. Dates with a time zone become UTC."""
+    if isinstance(value, list | tuple) or value.dtype.kind == "O":
+        return _from_objects(list(value), name)
     return _inputs.as_numpy(value if isinstance(value, np.ndarray) else _in_utc(value), name)
+
+
+def _from_objects(values: list[Any], name: str) -> NDArray[Any]:
+    are_durations = isinstance(values[0], DURATIONS)
+    for at, value in enumerate(values):
+        if not isinstance(value, DURATIONS if are_durations else DATES):
+            kind = "duration" if are_durations else "date"
+            raise TypeError(f"{name}[0] is a {kind}, but {name}[{at}] is {value!r}")
+    converted = np.array([_numpy_scalar(value) for value in values])
+    has_zone = {getattr(value, "tzinfo", None) is not None for value in values}
+    if len(has_zone) > 1 and not np.isnat(converted).any():
+        raise ValueError(f"{name} mixes dates with a time zone and dates without one")
+    return converted
+
+
+def _numpy_scalar(value: Any) -> Any:
+    """A date or a duration as a NumPy scalar. A date with a time zone is converted to UTC."""
+    if hasattr(value, "to_numpy"):
+        # The subclasses in pandas also have nanoseconds.
+        return value.to_numpy()
+    if isinstance(value, DURATIONS):
+        return np.timedelta64(value)
+    if isinstance(value, datetime.datetime) and value.tzinfo is not None:
+        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+    return np.datetime64(value)
 
 
 def _in_utc(value: Any) -> NDArray[Any]:
@@ -35,9 +69,7 @@ def _in_utc(value: Any) -> NDArray[Any]:
 
 
 def checked(value: Any, name: str) -> Times:
-    """A private copy of a list of times."""
-    if isinstance(value, list | tuple):
-        value = _inputs.as_numpy(value, name)
+    """Checks a list of times and makes a private copy of it."""
     if are_dates(value):
         values = dates(value, name)
         if values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] in ("Y", "M"):
@@ -52,11 +84,10 @@ def checked(value: Any, name: str) -> Times:
 
 def duration(value: Any, name: str) -> tuple[int, Unit] | float:
     if isinstance(value, datetime.timedelta):
-        # The subclass in pandas also has nanoseconds.
-        value = value.to_numpy() if hasattr(value, "to_numpy") else np.timedelta64(value)
+        value = _numpy_scalar(value)
     if isinstance(value, np.timedelta64):
         if np.isnat(value):
-            raise ValueError(f"{name} is NaT, which is no duration")
+            raise ValueError(f"{name} is NaT, which is not a duration")
         return _scalars.integer(value.astype(np.int64), name), _unit(value.dtype, name)
     if isinstance(value, numbers.Integral):
         return _scalars.integer(value, name), (1, 1)
@@ -73,7 +104,7 @@ def _unit(dtype: np.dtype[Any], name: str) -> Unit:
 
 
 def seconds(values: NDArray[Any], name: str) -> NDArray[Any]:
-    """Dates or durations as seconds: int64, or float64 if any has a fraction."""
+    """Converts dates or durations to seconds: int64, or float64 if any has a fraction."""
     counts, _, unit = checked(values, name)
     ticks, per_second = unit or (1, 1)
     whole, rest = np.divmod(Array(counts).numpy() * ticks, per_second)
@@ -81,6 +112,6 @@ def seconds(values: NDArray[Any], name: str) -> NDArray[Any]:
 
 
 def of_ticks(counts: NDArray[np.int64], per_second: int) -> NDArray[Any]:
-    """Counts of ticks since 1970: plain numbers if the ticks are seconds, and otherwise dates."""
+    """Converts native times to `datetime64` if their unit is under a second, else keeps them."""
     units = [unit for unit, count in PER_SECOND.items() if count == per_second]
     return counts.view(f"datetime64[{units[0]}]") if units else counts

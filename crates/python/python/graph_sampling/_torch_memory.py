@@ -1,18 +1,29 @@
-"""Reading a tensor's memory from other threads, although torch may free it.
+"""Lets other threads read a tensor's memory safely, although torch may free it.
 
-A reference to a tensor does not keep its memory. When a storage moves to shared memory, as it does
-when any tensor that views it is sent to another process, torch frees the old memory inside the
-storage object. It has no way to be told of readers, and no way to give a storage other memory that
-would also keep its views together. So the two methods that make the move are wrapped, and first
-wait for our readers. The only other way to free the memory is to resize the storage, which torch
-refuses once `Tensor.numpy()` has been called on it.
+Holding a reference to a tensor does not keep its memory alive. When a storage moves to shared
+memory, as it does when any tensor that views it is sent to another process, torch frees the old
+memory inside the storage object. Torch offers no hook for this, and no way to give a storage other
+memory that would keep its views together. So this module wraps the two methods that make the move.
+
+The native library reads borrowed memory under a *loan*, which works like a read lock that can be
+revoked. Before a move, the wrappers end every loan of the storage's memory, which waits for running
+reads. That includes the loans of *aliases*: arrays and tensors that point into the memory without
+sharing its storage object, such as `torch.from_dlpack(x)`. An alias dangles after the move, so it
+is marked as freed and never read again.
+
+Resizing a storage also frees its memory. Torch refuses that once `Tensor.numpy()` has been called,
+so a table is always borrowed through that method.
 """
 
 import functools
+import mmap
 import os
 import sys
 import threading
+import weakref
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,8 +32,25 @@ from numpy.typing import NDArray
 from . import _native
 from ._array import from_host
 
-# Held while a storage moves, so that its old memory is not lent again meanwhile.
+
+@dataclass
+class _Tracked:
+    """Where a storage or a NumPy array points, in case that is inside another storage."""
+
+    address: int
+    may_be_alias: bool
+    owner: weakref.ref[Any]
+    is_freed: bool = False
+
+
+# The keys are those that `_loan_key` gives. An entry is removed when its owner is dropped.
+_tracked: dict[int, _Tracked] = {}
 _moving = threading.RLock()
+
+
+def no_moves() -> AbstractContextManager[Any]:
+    """A context in which no other thread can move a storage to shared memory."""
+    return _moving
 
 
 def is_tensor(value: Any) -> bool:
@@ -30,34 +58,107 @@ def is_tensor(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
-def borrow_tensor(tensor: Any, dtype: str) -> _native.Array:
-    """The elements of a tensor on the CPU, on a loan that ends before torch frees them."""
-    if dtype == "bfloat16":
-        tensor = tensor.view(sys.modules["torch"].int16)
+def numpy_view(tensor: Any) -> NDArray[Any]:
+    """A NumPy view of a CPU tensor, with bfloat16 as int16. The tensor can no longer grow."""
+    tensor, torch = tensor.detach().resolve_neg(), sys.modules["torch"]
+    values: NDArray[Any] = (
+        tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor
+    ).numpy()
+    return values
+
+
+def borrow_tensor(tensor: Any, dtype: str, name: str) -> _native.Array:
+    """Borrows a detached CPU tensor for the current call only, and leaves it resizable."""
+    torch = sys.modules["torch"]
     with _moving:
-        return _lent(from_host(tensor.numpy(), dtype), tensor.untyped_storage())
+        refuse_freed(tensor, name)
+        if type(tensor) is not torch.Tensor or not tensor.untyped_storage().resizable():
+            return borrow_array(numpy_view(tensor), dtype, name)
+        # NumPy has no bfloat16, and before version 1.25 it takes no bools through DLPack.
+        stand_in = {"bfloat16": torch.int16, "bool": torch.uint8}.get(dtype)
+        values = np.from_dlpack(tensor if stand_in is None else tensor.view(stand_in))
+        return _lent(from_host(values, dtype), tensor.untyped_storage())
 
 
 def borrow_array(values: NDArray[Any], dtype: str, name: str) -> _native.Array:
-    """The elements of a NumPy array, on such a loan if they are a tensor's."""
-    owner: Any = values
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    if not is_tensor(owner) or not values.size:
+    """Borrows a NumPy array. If torch may free its memory, that is under a loan."""
+    if (owner := _owner(values)) is None:
         return from_host(values, dtype)
     with _moving:
-        storage = owner.untyped_storage()
-        if not 0 <= values.ctypes.data - storage.data_ptr() < storage.nbytes():
-            raise ValueError(
-                f"{name} is a NumPy view of a tensor that has since moved to shared memory, so "
-                "its values are gone: pass the tensor itself"
-            )
-        return _lent(from_host(values, dtype), storage)
+        refuse_freed(values, name)
+        return _lent(from_host(values, dtype), owner)
 
 
-def _lent(array: _native.Array, storage: Any) -> _native.Array:
+def is_lent(value: Any) -> bool:
+    """Whether borrowing this CPU tensor or NumPy array puts it under a loan."""
+    return _owner(numpy_view(value) if is_tensor(value) else value) is not None
+
+
+def track(value: Any) -> Any:
+    """Makes `refuse_freed` and the loans of `value` notice the move of a storage that it aliases.
+
+    The result is the object that is tracked, which a long-lived borrower should hold.
+    """
+    with _moving:
+        if (owner := _owner(value)) is None:
+            return None
+        _wrap_moves()
+        key, is_array = _loan_key(owner), isinstance(owner, np.ndarray)
+        address = owner.ctypes.data if is_array else owner.data_ptr()
+        if key not in _tracked or _tracked[key].address != address:
+            reference = weakref.ref(owner, functools.partial(_tracked.pop, key))
+            # A storage can be resized only if it has allocated its own memory.
+            _tracked[key] = _Tracked(address, is_array or not owner.resizable(), reference)
+        return owner
+
+
+def refuse_freed(value: Any, name: str) -> None:
+    """Raises `ValueError` if `value` is known to point to memory that torch has freed."""
+    if (owner := _owner(value)) is None:
+        return
+    tracked = _tracked.get(_loan_key(owner))
+    is_freed = tracked is not None and tracked.is_freed
+    if isinstance(value, np.ndarray) and not isinstance(owner, np.ndarray):
+        is_freed |= not 0 <= value.ctypes.data - owner.data_ptr() < owner.nbytes()
+    if is_freed:
+        raise ValueError(
+            f"{name} shares the memory of a tensor that has since moved to shared memory, so its "
+            "values are gone: pass the tensor itself"
+        )
+
+
+def _owner(value: Any) -> Any:
+    """The torch storage behind `value`, or else the NumPy array that wraps its foreign memory.
+
+    It is None if torch cannot free the memory.
+    """
+    if "torch" not in sys.modules:
+        return None
+    if isinstance(value, np.ndarray):
+        if not value.size:
+            return None
+        while isinstance(value.base, np.ndarray):
+            value = value.base
+        if isinstance(value.base, mmap.mmap | bytes | _native.Array | None):
+            return None
+        if not is_tensor(value.base):
+            return value
+        value = value.base
+    torch = sys.modules["torch"]
+    if not is_tensor(value) or not value.is_cpu or value.layout != torch.strided:
+        return None
+    # A subclass that dispatches operations itself, such as PyG's `EdgeIndex`, wraps other tensors.
+    is_wrapper = type(value).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+    return None if is_wrapper else value.untyped_storage()
+
+
+def _loan_key(owner: Any) -> int:
+    return id(owner) if isinstance(owner, np.ndarray) else int(owner._cdata)
+
+
+def _lent(array: _native.Array, owner: Any) -> _native.Array:
     _wrap_moves()
-    return array.lent(storage._cdata)
+    return array.lent(_loan_key(owner))
 
 
 @functools.cache
@@ -71,8 +172,23 @@ def _after_readers(move: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(move)
     def guarded(storage: Any, *args: Any, **kwargs: Any) -> Any:
         with _moving:
-            _native.end_loans(storage._cdata)
-            return move(storage, *args, **kwargs)
+            own_key, start = _loan_key(storage), storage.data_ptr()
+            end = start + storage.nbytes()
+            aliases = {
+                key: each
+                for key, each in _tracked.copy().items()
+                if start <= each.address < end and each.may_be_alias and key != own_key
+            }
+            for key in (own_key, *aliases):
+                _native.end_loans(key)
+            try:
+                return move(storage, *args, **kwargs)
+            finally:
+                # A storage that was in shared memory already stays where it is.
+                if storage.data_ptr() != start:
+                    _tracked.pop(own_key, None)
+                    for each in aliases.values():
+                        each.is_freed = True
 
     return guarded
 

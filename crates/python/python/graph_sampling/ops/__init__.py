@@ -1,8 +1,9 @@
 """The basic operations behind sampling, for pipelines of your own.
 
-Each works on `device`, which by default is where its inputs are, and leaves its results there.
-Inputs never change, empty ones are valid, and every device and thread count gives the same bytes.
-Arrays are copied in every call, and a `Coo` or `Csr` only once.
+Each function runs on `device`, which by default is the device of its inputs, and leaves its results
+there. It never changes its inputs, and accepts empty ones. The results are identical on every
+device and with any number of threads. Array arguments are copied in every call, whereas a `Coo` or
+`Csr` is copied only once, however often it is used.
 
 | To | Use |
 |---|---|

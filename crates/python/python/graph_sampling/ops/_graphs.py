@@ -1,4 +1,4 @@
-"""Operations on whole graphs of edge lists."""
+"""Operations on whole graphs that are stored as edge lists."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class CooRelation:
 
 
 class CooGraph:
-    """A graph as lists of edges: a node count for each node type, and relations in an order.
+    """A graph stored as edge lists: a node count for each node type, and a list of relations.
 
     Nodes are numbered from 0 within their type. Each relation's matrix has the node counts of its
     two types as its shape.
@@ -123,25 +123,26 @@ def _result(given: Operands, parts: Any) -> CooGraph:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CooBlock:
-    """What `to_block` made. The properties are for one node type and one relation."""
+    """The result of `to_block`. Its properties need a single node type or a single relation."""
 
     graph: CooGraph
-    """The bipartite graph. Of T node types, type `t` has the sources and `T + t` the others."""
+    """The bipartite graph. If the input has `T` node types, the sources of type `t` have the type
+    `t` here, and the destinations have the type `T + t`."""
     src_nodes_by_type: tuple[Output, ...]
-    """The input's ids of the sources."""
+    """The ids that the source nodes have in the input graph."""
     dst_nodes_by_type: tuple[Output, ...]
-    """The input's ids of the destinations."""
+    """The ids that the destination nodes have in the input graph."""
     edge_ids_by_relation: tuple[Output, ...]
-    """The input's ids of the edges."""
+    """The ids that the edges have in the input graph."""
 
     @property
     def src_nodes(self) -> Output:
-        """The input's ids of the sources."""
+        """The ids that the source nodes have in the input graph."""
         return _scalars.only(self.src_nodes_by_type, "node types", "use src_nodes_by_type")
 
     @property
     def dst_nodes(self) -> Output:
-        """The input's ids of the destinations."""
+        """The ids that the destination nodes have in the input graph."""
         return _scalars.only(self.dst_nodes_by_type, "node types", "use dst_nodes_by_type")
 
     @property
@@ -156,7 +157,7 @@ class CooBlock:
 
     @property
     def edge_ids(self) -> Output:
-        """The input's ids of the edges."""
+        """The ids that the edges have in the input graph."""
         return _scalars.only(self.edge_ids_by_relation, "relations", "use edge_ids_by_relation")
 
 
@@ -173,10 +174,11 @@ def to_block(
     """Renumbers a graph into a bipartite block, from its sources to its destinations.
 
     Args:
-        graph: The edges, all of which are kept unless their type has no destinations.
-        dst_nodes: The destinations, without repeats. By default, those of the edges in
-            first-occurrence order.
-        src_nodes: The sources. By default, the destinations and then those of the edges.
+        graph: The graph. All its edges are kept, except those that lead into a node type for which
+            no destinations are listed.
+        dst_nodes: The destinations, without repeats. By default they are the edges' destinations,
+            in order of first occurrence.
+        src_nodes: The sources. By default they are the destinations and then the edges' sources.
         dst_nodes_by_type: In place of `dst_nodes`, a list for each node type.
         src_nodes_by_type: In place of `src_nodes`, a list for each node type.
         include_dst_in_src: Whether the sources start with the destinations.
@@ -222,7 +224,7 @@ class GraphBatch:
 
     @property
     def graph(self) -> CooGraph:
-        """The union."""
+        """The disjoint union of the graphs."""
         return self._graph
 
     @property
@@ -231,11 +233,11 @@ class GraphBatch:
         return self._num_graphs
 
     def node_offsets(self, node_type: int = 0) -> list[int]:
-        """Where each graph's nodes of a type start, and then their total."""
+        """The id of each graph's first node of this type, and then the number of such nodes."""
         return _at(self._native.node_offsets, node_type, "node_type")
 
     def edge_offsets(self, relation: int = 0) -> list[int]:
-        """Where each graph's edges in a relation start, and then their total."""
+        """The id of each graph's first edge in this relation, and then the number of such edges."""
         return _at(self._native.edge_offsets, relation, "relation")
 
     def graph_numbers(self, node_type: int = 0) -> Output:
@@ -250,7 +252,7 @@ def _at(lists: list[list[int]], number: int, name: str) -> list[int]:
 
 
 def batch_graphs(graphs: Iterable[CooGraph], *, device: DeviceLike | None = None) -> GraphBatch:
-    """Joins graphs that have the same types and relations, isolated nodes and all.
+    """Joins graphs that have the same node types and relations. Isolated nodes are kept.
 
     >>> from graph_sampling import ops
     >>> graphs = [ops.CooGraph.from_edges(2, [0], [1]), ops.CooGraph.from_edges(3, [2], [0])]
@@ -268,7 +270,7 @@ def batch_graphs(graphs: Iterable[CooGraph], *, device: DeviceLike | None = None
 
 
 def unbatch_graphs(batch: GraphBatch, *, device: DeviceLike | None = None) -> list[CooGraph]:
-    """The graphs that `batch_graphs` joined."""
+    """Splits a batch into the graphs that `batch_graphs` joined."""
     native = _scalars.instance(batch, GraphBatch, "batch")._native
     nodes, relations = native.node_offsets, batch.graph.relations
     cut = [

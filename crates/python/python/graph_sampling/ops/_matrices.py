@@ -13,9 +13,10 @@ from ._operands import Operands, either_format
 
 
 def disjoint_union(parts: Iterable[M], *, device: DeviceLike | None = None) -> M:
-    """Matrices of one format along a diagonal. No parts give a `Coo` of 0 by 0.
+    """Joins matrices of one format into a block-diagonal matrix.
 
-    Rows, columns and edge ids move up by the rows, columns and entries before.
+    The rows, columns and edge ids of each part are increased by the numbers of rows, columns and
+    entries in the parts before it. An empty list gives a `Coo` of shape `(0, 0)`.
 
     >>> from graph_sampling import Coo, ops
     >>> union = ops.disjoint_union([Coo((2, 2), [0], [1]), Coo((1, 3), [0], [2])])
@@ -33,9 +34,10 @@ def disjoint_union(parts: Iterable[M], *, device: DeviceLike | None = None) -> M
 def slice(
     matrix: M, entries: range, rows: range, columns: range, *, device: DeviceLike | None = None
 ) -> M:
-    """These entries, with rows, columns and edge ids moved down by the start of their range.
+    """Cuts a range of entries out of a matrix.
 
-    The entries must lie in those rows and columns, and the rows of a `Csr` must own exactly them.
+    The start of each range is subtracted from the edge ids, the rows and the columns. The entries
+    must lie within `rows` and `columns`. In a `Csr`, they must be all the entries of those rows.
 
     >>> from graph_sampling import Coo, ops
     >>> ops.slice(Coo((3, 5), [0, 2], [1, 4]), range(1, 2), range(2, 3), range(2, 5)).columns
@@ -61,7 +63,9 @@ def partition(
     *,
     device: DeviceLike | None = None,
 ) -> list[M]:
-    """The slices between neighbouring offsets, which rise from 0 to the matrix's totals.
+    """Cuts a matrix into the `slice`s between consecutive offsets.
+
+    Each list of offsets starts at 0 and ends at the matrix's number of entries, rows or columns.
 
     >>> from graph_sampling import Coo, ops
     >>> parts = ops.partition(Coo((3, 5), [0, 2], [1, 4]), [0, 1, 2], [0, 2, 3], [0, 2, 5])
@@ -76,7 +80,7 @@ def partition(
 
 
 def coo_to_csr(coo: Coo, *, device: DeviceLike | None = None) -> Csr:
-    """The entries sorted by row, stably, with their edge ids.
+    """Converts to CSR by a stable sort on the rows. The entries keep their edge ids.
 
     >>> from graph_sampling import Coo, ops
     >>> csr = ops.coo_to_csr(Coo((2, 3), [1, 0, 1], [2, 1, 0]))
@@ -88,7 +92,7 @@ def coo_to_csr(coo: Coo, *, device: DeviceLike | None = None) -> Csr:
 
 
 def csr_to_coo(csr: Csr, *, device: DeviceLike | None = None) -> Coo:
-    """The entries in the same order, each with its row.
+    """Converts to COO, and keeps the order of the entries.
 
     >>> from graph_sampling import Csr, ops
     >>> ops.csr_to_coo(Csr((2, 3), [0, 1, 3], [1, 2, 0])).rows
@@ -99,7 +103,7 @@ def csr_to_coo(csr: Csr, *, device: DeviceLike | None = None) -> Coo:
 
 
 def transpose(matrix: M, *, device: DeviceLike | None = None) -> M:
-    """Rows and columns swapped. A `Coo` keeps its order, and a `Csr` is sorted by new row, stably.
+    """Swaps rows and columns. A `Coo` keeps its order, and a `Csr` is stably sorted by new row.
 
     >>> from graph_sampling import Csr, ops
     >>> turned = ops.transpose(Csr((2, 3), [0, 1, 3], [1, 2, 0]))
@@ -112,12 +116,13 @@ def transpose(matrix: M, *, device: DeviceLike | None = None) -> M:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SortedByTag:
-    """What `sort_by_tag` gives, and `sample_rows_by_tag` takes."""
+    """The result of `sort_by_tag`, and the input of `sample_rows_by_tag`."""
 
     matrix: Csr
     """The matrix, with each row in order of tag."""
     tag_offsets: Output
-    """`num_tags + 1` for each row in turn. Number `t` counts its entries with a tag below `t`."""
+    """A flat array with `num_tags + 1` offsets per row. A row's offset `t` is the number of its
+    entries whose tag is below `t`."""
 
 
 def sort_by_tag(

@@ -1,4 +1,4 @@
-"""The matrices of one call, brought to one device and id width."""
+"""Brings the matrices that an operation is given to one device and one id type."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -20,12 +20,12 @@ class Operands:
         self._arrays = [array for each in self.natives for array in each.arrays() if array]
 
     def matrix(self, kind: type[M], native: _native.Matrix) -> M:
-        """A result, which may share memory with these."""
+        """Wraps a result. If it shares memory with the operands, users get copies of its arrays."""
         shares = any(array.overlaps(self._arrays) for array in native.arrays() if array)
         return kind._wrap(native, self.device, is_private=shares)
 
     def array(self, native: _native.Array) -> Output:
-        """A result, copied if it shares memory with these."""
+        """Wraps a result for the user, after a copy if it shares memory with the operands."""
         shares = native.overlaps(self._arrays)
         return output(native.copy("it", native.dtype, self.backend) if shares else native)
 

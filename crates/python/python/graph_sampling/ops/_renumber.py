@@ -1,4 +1,4 @@
-"""Distinct values, in first-occurrence order."""
+"""Finds distinct values and renumbers ids, in order of first occurrence."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from .._inputs import Input
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Unique:
-    """What `unique` found."""
+    """The result of `unique`."""
 
     values: Output
     """The distinct values, in first-occurrence order."""
@@ -54,7 +54,7 @@ def _placed(values: Any, device: Any) -> tuple[_native.Backend, _native.Array]:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Compacted:
-    """What `unique_and_compact` found."""
+    """The result of `unique_and_compact`."""
 
     unique_ids: Output
     """`unique_dst_ids`, and then the other sources in first-occurrence order."""
@@ -69,8 +69,8 @@ def unique_and_compact(
 ) -> Compacted:
     """Renumbers the ends of edges from 0, starting with `unique_dst_ids`, which has no repeats.
 
-    Any integers will do, negative ones too. They come back as int32 if no list has a wider type,
-    as uint64 if one has that, and otherwise as int64.
+    The ids may be any integers, including negative ones. They are returned as int32 if no input
+    has a wider type, as uint64 if an input has that type, and otherwise as int64.
 
     >>> from graph_sampling import ops
     >>> found = ops.unique_and_compact([7, 2, 4], [2, 5, 5], [5, 2])

@@ -1,4 +1,4 @@
-"""Drawing from the rows of a matrix."""
+"""Samples entries from the rows of a sparse matrix."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -21,16 +21,16 @@ def sample_rows(
     mask: Input | None = None,
     device: DeviceLike | None = None,
 ) -> Coo:
-    """Draws `fanout` entries, or all for -1, from each of the `rows`.
+    """Draws `fanout` entries from each of the `rows`, or all entries if `fanout` is -1.
 
-    The result has the matrix's shape and its own rows, columns and edge ids, grouped by element of
-    `rows`. A row that is listed twice is sampled twice.
+    The result has the shape of `matrix`, and its entries keep their rows, columns and edge ids.
+    They are grouped in the order of `rows`. A row that is listed twice is sampled twice.
 
     Args:
         seed: The random seed.
         replace: Whether an entry may be drawn again.
-        weights: By edge id. Draws are proportional to them, and 0 is never drawn.
-        mask: By edge id. Only entries where it is true are drawn.
+        weights: A weight per edge id. Draws are proportional to it, and weight 0 is never drawn.
+        mask: A bool per edge id. Only entries where it is true are drawn.
 
     >>> from graph_sampling import Csr, ops
     >>> csr = Csr((2, 4), [0, 1, 4], [3, 0, 1, 2])
@@ -46,9 +46,9 @@ class EdgeTypes:
     """The type of each edge, for `sample_rows_by_type`.
 
     Args:
-        types: By edge id, each in `range(num_types)`.
+        types: A type per edge id, each in `range(num_types)`.
         num_types: The number of types.
-        sorted: Claims that types never decrease along a row. It is checked, and saves a sort.
+        sorted: Declares that each row is sorted by type. This is checked, and saves a sort.
     """
 
     def __init__(self, types: Input, num_types: int, *, sorted: bool = False) -> None:
@@ -76,7 +76,9 @@ def sample_rows_by_type(
     mask: Input | None = None,
     device: DeviceLike | None = None,
 ) -> Coo:
-    """As `sample_rows`, from each type of a row in turn, with a fanout per type or one for all.
+    """Like `sample_rows`, but samples each edge type of a row separately.
+
+    `fanouts` has a fanout for each type, or a single one for all types.
 
     >>> from graph_sampling import Csr, ops
     >>> types = ops.EdgeTypes([1, 0, 1], 2)
@@ -102,7 +104,9 @@ def sample_rows_by_tag(
     replace: bool = False,
     device: DeviceLike | None = None,
 ) -> Coo:
-    """As `sample_rows`, from the results of `sort_by_tag`, with the weight `bias[t]` on tag `t`.
+    """Like `sample_rows`, but an entry with the tag `t` has the weight `bias[t]`.
+
+    `csr` and `tag_offsets` come from `sort_by_tag`.
 
     >>> from graph_sampling import Csr, ops
     >>> found = ops.sort_by_tag(Csr((1, 3), [0, 3], [0, 1, 2]), [1, 0, 1], 2)

@@ -1,4 +1,4 @@
-"""The attributes of nodes and edges, and who gathers their rows."""
+"""The node and edge attributes of a `Data`, which are gathered by workers or on demand."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from .._inputs import ELEMENTS
+from .._torch_memory import refuse_freed, track
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +20,11 @@ class Attribute:
     value: Any
     dim: int
 
+    def __post_init__(self) -> None:
+        track(self.value)
+
     def is_table(self, device: str) -> bool:
-        """Whether a graph on `device` can borrow it, so that the workers gather it."""
+        """Whether the attribute can be attached as a feature table to a graph on `device`."""
         value = self.value
         if isinstance(value, np.ndarray):
             plain, dtype = value.flags.c_contiguous, value.dtype.name
@@ -33,8 +37,9 @@ class Attribute:
         return plain and dtype in ELEMENTS and self.dim % value.ndim == 0 and all(value.shape)
 
     def select(self, ids: Tensor) -> Any:
-        """Its entries for these nodes or edges."""
+        """Gathers the entries of these nodes or edges on the calling thread."""
         value = self.value
+        refuse_freed(value, f"the attribute {self.name!r}")
         if isinstance(value, Tensor):
             return value.index_select(self.dim, ids.to(value.device))
         if isinstance(value, np.ndarray):
@@ -48,7 +53,7 @@ class Attribute:
 
 
 def listed(data: Any, store: Any, belongs: Callable[[str], bool]) -> list[Attribute]:
-    """The attributes of one of the stores of `data` that `belongs` accepts."""
+    """Lists the attributes of `store` whose names `belongs` accepts, except `edge_index`."""
     return [
         Attribute(name, value, data.__cat_dim__(name, value, store))
         for name, value in store.items()

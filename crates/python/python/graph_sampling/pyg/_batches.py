@@ -1,4 +1,4 @@
-"""The way from a `Batch` to a `Data` or `HeteroData`."""
+"""Converts a `Batch` to PyG's `Data` or `HeteroData`."""
 
 import copy
 import itertools
@@ -37,10 +37,10 @@ class Inputs(Protocol):
     def __len__(self) -> int: ...
 
     def identity(self) -> list[Any]:
-        """All about them that decides the batches, as arrays and plain values."""
+        """The arrays and plain values that determine the batches, for the checksum in a state."""
 
     def prepare_bidirectional(self) -> None:
-        """Keeps edges that are turned round from defeating these inputs' options, or fails."""
+        """Makes sure that a bidirectional subgraph cannot add excluded edges back, or raises."""
 
     def loader(
         self, source: Source, sampler: NeighborSampler, chosen: Any, **schedule: Any
@@ -48,15 +48,15 @@ class Inputs(Protocol):
         """A loader over the inputs that `chosen` indexes."""
 
     def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:
-        """Gives `sample` the metadata of the inputs at `positions`."""
+        """Sets `sample.metadata` for the inputs at `positions`."""
 
     def annotate(self, data: AnyData, metadata: Any) -> None:
-        """Puts that metadata where PyG has it."""
+        """Stores that metadata in `data`, under the attribute names that PyG uses."""
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The arguments that say what becomes of a sample."""
+    """The loader's arguments that control how a sample is converted to a PyG batch."""
 
     subgraph_type: str
     transform_sampler_output: Callable[[Any], Any] | None
@@ -65,7 +65,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Converted:
-    """The part of a PyG batch that does not depend on what the user does between steps."""
+    """The part of a PyG batch that can be made ahead, as no training step can change it."""
 
     batch: Batch
     sample: HeteroSamplerOutput
@@ -77,15 +77,15 @@ class Converted:
 class Assembler:
     """Makes one epoch's batches, with the attributes that `data` has when each is asked for.
 
-    Inside, a `Data` is treated as a `HeteroData` whose one node type and edge type are None.
+    Internally, a `Data` is treated as a `HeteroData` whose one node type and edge type are None.
     """
 
     def __init__(self, data: AnyData, source: Source, inputs: Inputs, recipe: Recipe) -> None:
         self._source, self._inputs, self._recipe = source, inputs, recipe
-        self._seen = _values(data)
+        self._seen, original = _values(data), data
         self._data = data = source.described(data)
         self._typed = isinstance(data, HeteroData)
-        # PyG pairs edge types by their names, so its own method turns their edges round.
+        # PyG finds reverse edge types by name, so its own `to_bidirectional` adds their edges.
         self._turns = self._typed and recipe.subgraph_type == "bidirectional"
         plain = self._turns or recipe.subgraph_type == "directional"
         self.subgraph = "sampled" if plain else recipe.subgraph_type
@@ -112,6 +112,17 @@ class Assembler:
                 self.graph = self.graph._with_table(kind, owner, each.name, each.value, False)
                 self._attached[kind, owner, each.name] = each.value
         self._replaced: set[tuple[str, str, str]] = set()
+        self._check_edge_order(original)
+
+    def _check_edge_order(self, data: AnyData) -> None:
+        """Checks the `edge_index` of each edge type that has attributes to gather."""
+        attached = {owner for kind, owner, _ in self._attached if kind == "edge_features"}
+        keys = [
+            key
+            for key, owner in self._source.relations.items()
+            if owner in attached or self._left.get(("edge_features", owner))
+        ]
+        self._source.check_edge_order(data, keys)
 
     def _attributes(self) -> dict[tuple[str, str], list[_attributes.Attribute]]:
         data, found = self._data, {}
@@ -126,9 +137,13 @@ class Assembler:
     def follow(self, data: AnyData) -> None:
         """Notices attributes that have been added, replaced or removed since the last batch."""
         values = _values(data)
-        if len(values) == len(self._seen) and all(map(operator.is_, values, self._seen)):
-            return
-        self._seen, self._data = values, self._source.described(data)
+        if len(values) != len(self._seen) or not all(map(operator.is_, values, self._seen)):
+            self._seen = values
+            self._list_attributes_again(data)
+        self._check_edge_order(data)
+
+    def _list_attributes_again(self, data: AnyData) -> None:
+        self._data = self._source.described(data)
         _refuse_clashes(self._data, self._source, (*FIELDS, *self._inputs.fields))
         kept: dict[tuple[str, str, str], Any] = {}
         for place, found in self._attributes().items():
@@ -141,7 +156,7 @@ class Assembler:
         self._attached = kept
 
     def convert(self, batch: Batch, pin: Callable[[Tensor], Tensor] | None = None) -> Converted:
-        """Turns a batch's own arrays into tensors. It reads nothing of the user's."""
+        """Converts a batch's arrays to tensors. It reads no user data, so any thread may run it."""
         nodes = {key: batch.node_type(name) for key, name in self._source.node_types.items()}
         edges = {key: batch.relation(name) for key, name in self._source.relations.items()}
         ends = {key: stacked(each.src, each.dst) for key, each in edges.items()}
@@ -157,7 +172,10 @@ class Assembler:
         return Converted(batch, sample, ends, pinned)
 
     def assemble(self, converted: Converted, chosen: Tensor | None) -> AnyData:
-        """PyG's batch. `chosen` has the positions of the inputs of the loader that sampled it."""
+        """Builds the PyG batch.
+
+        If the batch was sampled from only some of the inputs, `chosen` has their positions.
+        """
         batch, sample, ends = converted.batch, converted.sample, converted.ends
         positions = tensor(batch.inputs)
         self._inputs.describe(sample, batch, positions if chosen is None else chosen[positions])
@@ -221,7 +239,7 @@ class Assembler:
     def _fill(
         self, store: Any, converted: Converted, kind: str, sampled: Any, ids: Tensor | None
     ) -> None:
-        """Cuts a store's attributes down to `ids`. Without ids they are removed, as in PyG."""
+        """Replaces a store's attributes by their rows at `ids`, or removes them if that is None."""
         for name in self._tables_of(kind, sampled.name):
             key = kind, sampled.name, name
             is_pinned = key in converted.pinned and key not in converted.batch._late
@@ -238,7 +256,7 @@ def _values(data: AnyData) -> list[Any]:
 
 
 def _refuse_clashes(data: AnyData, source: Source, fields: tuple[str, ...]) -> None:
-    """A batch has one value for each name, so a table of the graph must not share its own."""
+    """Raises if a table of the graph has the same name as another attribute of the batch."""
     graph, typed = source.graph, isinstance(data, HeteroData)
     for key, store in node_stores(data).items():
         tables = graph.node_type(source.node_types[key]).feature_tables
@@ -263,6 +281,6 @@ def _refuse_taken(tables: tuple[str, ...], store: Any, fields: tuple[str, ...]) 
 
 
 def _refuse_tables(option: str, *owners: NodeType | Relation) -> None:
-    """The workers gather a graph's own tables for the sample as it was before `option`."""
+    """Raises if the graph has tables, since `option` changes a sample after they are gathered."""
     if names := [name for owner in owners for name in owner.feature_tables]:
         raise ValueError(f"with {option}, the table {names[0]!r} must be in data, not in graph")

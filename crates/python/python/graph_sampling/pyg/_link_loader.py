@@ -1,4 +1,4 @@
-"""The loader of links."""
+"""The drop-in replacement for PyG's `LinkNeighborLoader`."""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -21,17 +21,19 @@ class LinkNeighborLoader(BaseLoader):
 
     Args:
         edge_label_index: The pairs to predict, of shape `[2, N]`, or None for all edges that are
-            not masked. For a `HeteroData`, an edge type, or a pair of one and its pairs.
+            not masked. For a `HeteroData`, an edge type, or a tuple (edge type, pairs).
         edge_label: A label for each link. With binary negatives, whose label is 0, labels that
             start at 0 are raised by 1.
-        edge_label_time: Each link's cut-off, which goes with `time_attr` or the times of `graph`.
+        edge_label_time: Each link's cut-off time. It needs `time_attr`, or a `graph` with times.
         neg_sampling: A `NegativeSampling`, or its mode, or a dict or tuple of its arguments.
-        neg_sampling_ratio: The short form for that many binary negatives per link.
-        exclude: Which edges a batch must not sample, so that a model cannot read its answers.
-        reverse_relation: The edge type in which to exclude reverses. Any that has exactly the
-            links' edges turned round is always used. By default, so is the one whose name differs
-            by `rev_`, or else the only one that leads back to another node type. With none of
-            those, it is the links' own.
+        neg_sampling_ratio: A shorthand for binary `neg_sampling` with this many negatives per link.
+        exclude: Which edges a batch must not sample, so that the model cannot see the target links.
+        reverse_relation: The edge type from which reverse links are excluded. By default it is the
+            type whose name differs from the links' type by the prefix `rev_`. Failing that, for
+            links between two different node types, it is the only edge type that leads back. In
+            addition, reverses are always excluded from any edge type that holds exactly the
+            reversed edges of the links' type. If there is no such type at all, they are excluded
+            from the links' own type.
     """
 
     def __init__(

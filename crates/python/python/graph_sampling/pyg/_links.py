@@ -1,4 +1,4 @@
-"""Links as PyG's loaders take them, and the metadata that its batches have of them."""
+"""The links of a `LinkNeighborLoader`, and the attributes that describe them in a batch."""
 
 import contextlib
 from typing import Any
@@ -21,7 +21,7 @@ from ._source import AnyData, EdgeKey, EdgeType, Source, edge_index, edge_stores
 
 
 class LinkInputs:
-    """The `edge_label_index` of a `LinkNeighborLoader`, and all that belongs to it."""
+    """The `edge_label_index` of a `LinkNeighborLoader`, with its labels, times and negatives."""
 
     fields: tuple[str, ...] = (
         *("input_id", "edge_label_index", "edge_label", "edge_label_time"),
@@ -58,9 +58,10 @@ class LinkInputs:
                 )
         self._ends = (None, None) if self.edge_type is None else self.edge_type[::2]
 
-        # Without pairs, the links are the graph's edges. Excluding one then keeps its parallels.
+        # Without pairs, the links are the graph's edges. They are then excluded by edge id, so
+        # parallel edges stay in the graph.
         self._pairs: Tensor | None = None
-        # The ids of the edges that are links, if a mask holds out the others.
+        # If the graph has a mask, only its unmasked edges are links, and these are their ids.
         self._edges: Tensor | None = None
         if links is not None:
             self._pairs = _pairs(links)
@@ -89,7 +90,7 @@ class LinkInputs:
             if self._reverse not in known:
                 raise ValueError(f"reverse_relation is {reverse!r}, which data does not have")
         elif self.edge_type is not None and exclude == "targets_and_reverses":
-            # Where the names leave a doubt, the sampler finds the reverses by their contents.
+            # If the names are ambiguous, the sampler finds the reverse by comparing the edges.
             with contextlib.suppress(ValueError):
                 self._reverse = _reverse_of(self.edge_type, known)
 
@@ -101,12 +102,12 @@ class LinkInputs:
         if given.is_binary():
             weights = {"src_weights": given.src_weight, "dst_weights": given.dst_weight}
             self._negatives = Negatives.binary(given.amount, **weights)
-            # 0 is the label of negatives.
+            # As in PyG, negatives get the label 0, so labels that start at 0 are shifted up.
             if self._labels is not None and self._labels.numel() and self._labels.min() == 0:
                 self._labels = self._labels + 1
             return
         if self._labels is not None or given.src_weight is not None:
-            raise ValueError("triplet negatives have no use for edge_label or src_weight")
+            raise ValueError("edge_label and src_weight cannot be used with triplet negatives")
         self._negatives = Negatives.triplet(given.amount, dst_weights=given.dst_weight)
         self._per_link = given.amount
 
@@ -120,7 +121,7 @@ class LinkInputs:
         return [*options, *weights, self._pairs, self._times.exact(slice(None))]
 
     def _rows(self, positions: Any) -> Any:
-        """The pairs or the edges that are the inputs at these positions."""
+        """Converts positions among the inputs to indices of pairs or to edge ids."""
         return positions if self._edges is None else self._edges[positions]
 
     def prepare_bidirectional(self) -> None:
@@ -134,7 +135,7 @@ class LinkInputs:
         try:
             turned = _reverse_of(self.edge_type, self._known) or self.edge_type
         except ValueError:
-            return  # PyG turns no edges round into a type whose reverse is in doubt.
+            return  # PyG adds no reverse edges to an edge type whose reverse is ambiguous.
         self._reverse = self._reverse or turned
         if turned != self._reverse:
             raise ValueError(
@@ -161,7 +162,7 @@ class LinkInputs:
     def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:
         pairs = _scalars.instance(batch.pairs, Pairs, "pairs")
         ends, links = stacked(pairs.src, pairs.dst), pairs.num_positive
-        # For each pair, the link that it is, or is a negative of.
+        # `owners` has each positive pair's own index, and for a negative the index of its link.
         own, drawn = torch.arange(links), torch.arange(ends.shape[1] - links)
         owners = torch.cat(
             [own, drawn // self._per_link if self._per_link else drawn % (links or 1)]
@@ -206,7 +207,7 @@ def _pairs(links: Any) -> Tensor:
 
 
 def _edge_type(name: Any, known: list[Any], argument: str) -> EdgeType:
-    """The edge type that `name` is, or that it is the middle or the two ends of."""
+    """Finds an edge type by its triple, its middle name, or its pair of node types."""
     parts = (name,) if isinstance(name, str) else tuple(name) if _scalars.is_list(name) else ()
     if not 1 <= len(parts) <= 3 or not all(isinstance(part, str) for part in parts):
         raise TypeError(f"{argument} must name an edge type, since data is a HeteroData")
@@ -219,7 +220,7 @@ def _edge_type(name: Any, known: list[Any], argument: str) -> EdgeType:
 
 
 def _reverse_of(edge_type: EdgeType, known: list[Any]) -> EdgeType | None:
-    """The edge type that holds the reverses, by PyG's naming. None is the links' own."""
+    """The reverse edge type by PyG's naming rules, or None if the type is its own reverse."""
     src, name, dst = edge_type
     back: list[EdgeType] = [each for each in known if each[::2] == (dst, src)]
     named = [each for each in back if each[1] == f"rev_{name}" or name == f"rev_{each[1]}"]

@@ -1,4 +1,4 @@
-"""The loader of seed nodes."""
+"""The drop-in replacement for PyG's `NeighborLoader`."""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -19,39 +19,43 @@ class NeighborLoader(BaseLoader):
 
     Args:
         data: A `Data` or `HeteroData`. Its edges, weights and times are copied now. Its other
-            attributes are borrowed, and a batch has them as they are when you ask for it.
-        num_neighbors: A fanout for each hop, or such a list for each edge type. -1 is all.
-        input_nodes: None for all nodes, ids or a mask. For a `HeteroData`, a node type, or a pair
-            of one and its nodes.
-        input_time: Each input's cut-off, in place of its own time, as a tensor or NumPy's dates.
-            Without `time_attr`, it is compared with the times of `graph`.
+            attributes are not copied, and a batch has them as they are when you ask for it. If it
+            has edge attributes, changing its `edge_index` later makes the loader raise.
+        num_neighbors: A fanout for each hop, or such a list for each edge type. A fanout of -1
+            takes all neighbours.
+        input_nodes: The seed nodes as ids or a mask, or None for all nodes. For a `HeteroData`, a
+            node type, or a tuple (node type, nodes).
+        input_time: A cut-off time for each seed, in place of the node's own time, as a tensor or
+            as dates. Without `time_attr`, it is compared with the times of `graph`.
         replace: Whether an edge may be picked again.
         subgraph_type: `"directional"`, `"bidirectional"` or `"induced"`.
-        disjoint: Whether each seed gets a neighbourhood of its own, as it always does with time.
+        disjoint: Whether each seed gets its own subgraph, as it always does in temporal sampling.
         temporal_strategy: `"uniform"`, or `"last"` for the latest edges.
-        time_attr: The attribute with the times of nodes or edges. If `data` has no `"time"`, that
-            name stands for the times of `graph`.
+        time_attr: The attribute with the times of nodes or edges. To use the times of `graph`,
+            pass `"time"` and give `data` no attribute of that name.
         weight_attr: The attribute with the weights of edges.
         transform: Changes each batch, on the thread that asks for it.
         transform_sampler_output: Changes each `SamplerOutput`, before its attributes are gathered.
-        is_sorted: Never needed, since the order of the edges is found out.
+        is_sorted: Has no effect, because the loader detects whether the edges are sorted.
         filter_per_worker: False gathers every attribute only when its batch is asked for. By
-            default that is so for those that are seen to change.
+            default, workers prefetch an attribute's rows until it is seen to change.
         neighbor_sampler: Must be None.
         directed: False is PyG's old name for `subgraph_type="induced"`.
         input_id: What `batch.input_id` has for each input, in place of its position.
-        graph: A `Graph` to sample in place of `data`'s edges, which may then be absent: a mapped
-            store, or one graph for several loaders. Edges that `data` does have must be the same.
-        seed: The random seed. By default it comes from `generator` or from torch's own, and in a
-            process group from rank 0's. With several ranks but no process group it is 0.
+        graph: A `Graph` to sample in place of `data`'s edges, such as a memory-mapped store or a
+            graph that several loaders share. `data` then needs no `edge_index`. If it has one,
+            that must list the graph's edges in the same order.
+        seed: The random seed. By default it comes from `generator` or torch's global generator. In
+            a process group, rank 0's generator decides. With several ranks but no process group,
+            the default is 0.
         device: Where to sample, and where batches are. By default sampling is on the CPU, and each
             attribute stays on its device.
         rank: Which process's share of each epoch to take, as in `NeighborSampler.loader`.
-            `graph_sampling.distributed.share` gives this and the next two.
+            `graph_sampling.distributed.share` returns `rank`, `world_size` and `share`.
         world_size: The number of processes.
         share: How ranks split the last inputs: `"padded"` for training, or `"exact"`.
-        **kwargs: `DataLoader`'s arguments, where `num_workers` counts threads and 0 is one for each
-            core.
+        **kwargs: `DataLoader`'s arguments, where `num_workers` is a number of threads, and 0 means
+            one thread for each core.
     """
 
     def __init__(

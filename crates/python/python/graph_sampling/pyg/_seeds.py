@@ -1,4 +1,4 @@
-"""Seed nodes as PyG's loaders take them, and the metadata that its batches have of them."""
+"""The seed nodes of a `NeighborLoader`, and the attributes that describe them in a batch."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ from ._source import AnyData, EdgeKey, Source, node_stores
 
 
 def one_each(values: Any, name: str, count: int) -> Tensor | None:
-    """`values` on the host, if they have a row for each of `count` inputs."""
+    """Moves `values` to the CPU, and checks that they have a row for each of `count` inputs."""
     if values is None:
         return None
     rows = _scalars.instance(values, Tensor, name).cpu()
@@ -32,7 +32,7 @@ def rows(values: Tensor | None, positions: Any) -> Tensor | None:
 
 
 class Cutoffs:
-    """A copy of each input's time, which is a tensor or NumPy's dates."""
+    """A copy of the inputs' cut-off times, which are given as a tensor, an array or dates."""
 
     def __init__(self, times: Any, name: str, count: int) -> None:
         self._dates = _times.dates(times, name).copy() if _times.are_dates(times) else None
@@ -42,10 +42,10 @@ class Cutoffs:
             times = tensor(Array(_inputs.borrow(times, name)))
         shown = one_each(times, name, count)
         self.shown = None if shown is None else shown.detach().clone()
-        """As batches have them. A tensor cannot hold dates, so those are in seconds."""
+        """The times that batches show. A tensor cannot hold dates, so dates become seconds."""
 
     def exact(self, chosen: Any) -> Any:
-        """Those of the inputs that `chosen` indexes, for the sampler."""
+        """The unrounded times of the inputs that `chosen` indexes, for the sampler."""
         if self._dates is None:
             return rows(self.shown, chosen)
         return self._dates[chosen.numpy() if isinstance(chosen, Tensor) else chosen]
@@ -64,7 +64,7 @@ class NodeInputs:
             if not (
                 isinstance(named, tuple | list) and len(named) == 2 and isinstance(named[0], str)
             ):
-                raise TypeError("input_nodes must be a node type, or one and its nodes")
+                raise TypeError("input_nodes must be a node type, or a tuple (node type, nodes)")
             self._type, nodes = named
         if graph is not None:
             count = graph.node_type(self._type).num_nodes
@@ -92,7 +92,7 @@ class NodeInputs:
         return [self._type, self._nodes, self._times.exact(slice(None))]
 
     def prepare_bidirectional(self) -> None:
-        """Any kind of subgraph suits seed nodes."""
+        """Does nothing, because seed nodes exclude no edges."""
 
     def loader(
         self, source: Source, sampler: NeighborSampler, chosen: Any, **schedule: Any

@@ -1,6 +1,7 @@
-"""A `Data` or `HeteroData` as a `Graph`."""
+"""Builds a `Graph` from a `Data` or `HeteroData`, or checks that a given one matches it."""
 
 import copy
+import weakref
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -20,7 +21,7 @@ EdgeType: TypeAlias = Triple
 # The nodes and the edges of a `Data` have the key None.
 NodeKey: TypeAlias = str | None
 EdgeKey: TypeAlias = EdgeType | None
-# The `time_attr` that stands for the times of `graph`.
+# The value of `time_attr` that selects the times attached to the argument `graph`.
 GRAPH_TIMES = "time"
 EDGES_AT_ONCE = 2**20
 
@@ -62,9 +63,9 @@ def _place(key: NodeKey | EdgeKey) -> str:
 
 
 class Source:
-    """The graph of `data`, and its names for PyG's node types and edge types.
+    """The graph of `data`, and the graph's names for PyG's node types and edge types.
 
-    The edge type `links` gets a relation even if `data` has no such edges.
+    `links` is the edge type to predict. It gets a relation even if `data` has no such edges.
     """
 
     def __init__(self, data: AnyData, graph: Graph | None, device: Any, links: EdgeKey) -> None:
@@ -90,9 +91,41 @@ class Source:
         }
         moves = device is not None or self.graph.device != "cpu"
         self.device = torch.device(self.graph.device) if moves else None
+        # For each edge type, the last `edge_index` known to match the graph, and its version.
+        self._matching: dict[EdgeKey, tuple[weakref.ref[torch.Tensor], int | None]] = {
+            key: (weakref.ref(store.edge_index), _version(store.edge_index))
+            for key, store in edge_stores(data).items()
+            if "edge_index" in store and key in self.relations
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_matching": {}}
+
+    def check_edge_order(self, data: AnyData, keys: list[EdgeKey]) -> None:
+        """Raises `ValueError` if the `edge_index` of these edge types no longer matches the graph.
+
+        Edge attributes are gathered by the graph's edge ids, so they would go to the wrong edges.
+        The edges are compared only after an `edge_index` has been replaced or written to.
+        """
+        for key in keys:
+            edges = (data.stores[0] if key is None else data[key]).get("edge_index")
+            known, version = self._matching.get(key, (lambda: None, None))
+            if edges is None or (known() is edges and version == _version(edges)):
+                continue
+            try:
+                _same_edges(data, key, self.graph, self.relations[key])
+            except ValueError as error:
+                raise ValueError(
+                    f"{_place(key)}.edge_index has changed since the loader copied it, so edge "
+                    "attributes would be given to the wrong edges: make a new loader"
+                ) from error
+            self._matching[key] = weakref.ref(edges), _version(edges)
 
     def described(self, data: AnyData) -> AnyData:
-        """A shallow copy of `data` with the graph's sizes, by which PyG classifies attributes."""
+        """A shallow copy of `data` that has the graph's numbers of nodes and edges.
+
+        PyG needs those numbers to tell node attributes from edge attributes.
+        """
         data = copy.copy(data)
         for edge_key, name in self.relations.items():
             edges = self.graph.relation(name).num_edges
@@ -130,7 +163,7 @@ class Source:
         nodes = {k: s for k, s in node_stores(data).items() if name in s and s.is_node_attr(name)}
         edges = {k: s for k, s in edge_stores(data).items() if name in s and s.is_edge_attr(name)}
         if len(nodes) + len(edges) < max(sum(name in store for store in data.stores), 1):
-            raise ValueError(f"time_attr is {name!r}, which is no attribute of each node or edge")
+            raise ValueError(f"time_attr is {name!r}, which is not a node or an edge attribute")
         for node_key, store in nodes.items():
             node_type = self.node_types[node_key]
             self.graph = self.graph.with_node_times(store[name], node_type=node_type)
@@ -139,7 +172,7 @@ class Source:
             self.graph = self.graph._with_edge_times(store[name], relation, alone=True)
 
     def fanouts(self, num_neighbors: Any) -> dict[str, Any]:
-        """The sampler's arguments for PyG's `num_neighbors`."""
+        """Converts PyG's `num_neighbors` to arguments for `NeighborSampler`."""
         default = None
         if isinstance(num_neighbors, NumNeighbors):
             num_neighbors, default = num_neighbors.values, num_neighbors.default
@@ -154,8 +187,12 @@ class Source:
         }
 
 
+def _version(tensor: torch.Tensor) -> int | None:
+    return None if tensor.is_inference() else int(tensor._version)
+
+
 def _names(key: EdgeKey) -> EdgeType:
-    """Edge types may share their middle name, but relations may not."""
+    """The graph's names for an edge type. Unlike PyG's, a relation's name must be unique."""
     return PLAIN if key is None else (key[0], joined(key), key[2])
 
 
@@ -166,7 +203,7 @@ def _build(data: AnyData, device: Any, links: EdgeKey) -> Graph:
     counts = {key: store.num_nodes for key, store in node_stores(data).items()}
     for key in (*counts, *(end for edge_key in edges if edge_key for end in edge_key[::2])):
         if counts.get(key) is None:
-            raise ValueError(f"{_place(key)} needs num_nodes, or features that give it")
+            raise ValueError(f"{_place(key)} needs num_nodes, or node features to infer it from")
 
     narrow = max(counts.values(), default=0) < 2**31
     builder = Graph.builder(device=device, id_dtype="int32" if narrow else "int64")
@@ -186,10 +223,10 @@ def _relations_of(graph: Graph, data: AnyData) -> dict[EdgeKey, str]:
 
 
 def _same_edges(data: AnyData, key: EdgeKey, graph: Graph, relation: str) -> None:
-    """Attributes are gathered by edge id, so each id must be the same edge in both."""
+    """Raises unless each edge id is the same edge in `data` and in `graph`, as attributes need."""
     sources, destinations = (Array(row).numpy() for row in edge_index(data, key))
     _same_size(key, len(sources), graph.relation(relation).num_edges, "edges")
-    # These are only read, so they need not be the copies that `Graph.csr` gives.
+    # The arrays are only read here, so the copies that `Graph.csr` would make are not needed.
     arrays = graph._native.csr(relation).arrays()
     offsets, columns, edge_ids = (None if it is None else Array(it).numpy() for it in arrays)
     assert offsets is not None and columns is not None
