@@ -44,12 +44,12 @@ class Loader:
         The earlier batches cost nothing. The two numbers are all the state there is: given the same
         graph, seeds and options, any process gets the batches of an unbroken run.
         """
-        watch = self._seeds.watch(self._sampler.graph)
+        watch = self._seeds.watch(self._sampler.graph, prefetches=True)
         return Epoch(self, self._native.resume(*_place(epoch, position)), watch)
 
     def batch(self, epoch: int, position: int) -> Batch:
         """Samples one batch of an epoch, without workers."""
-        watch = self._seeds.watch(self._sampler.graph)
+        watch = self._seeds.watch(self._sampler.graph, prefetches=False)
         native = self._native.batch(*_place(epoch, position))
         return Batch(native, self._sampler.graph, watch)._bring_up_to_date()
 

@@ -213,7 +213,7 @@ class NeighborSampler:
 
     def _sample(self, seeds: Seeds, epoch: int, batch: int, *, one_thread: bool = False) -> Batch:
         place = _scalars.word(epoch, "epoch"), _scalars.word(batch, "batch")
-        watch = seeds.watch(self._graph)
+        watch = seeds.watch(self._graph, prefetches=False)
         native = self._native.sample(seeds.native(), *place, one_thread)
         return Batch(native, self._graph, watch)._bring_up_to_date()
 

@@ -21,9 +21,10 @@ class Seeds(NamedTuple):
         """The form that the native module takes."""
         return self.options | {"labels": self.labels and self.labels.array}
 
-    def watch(self, graph: Graph) -> Watch:
+    def watch(self, graph: Graph, *, prefetches: bool) -> Watch:
         """Starts to watch for writes to the tables that their batches have rows of."""
-        return Watch(graph._tables | {LABELS: self.labels} if self.labels else graph._tables)
+        tables = graph._tables | {LABELS: self.labels} if self.labels else graph._tables
+        return Watch(tables, prefetches=prefetches)
 
 
 def nodes(
