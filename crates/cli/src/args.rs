@@ -49,7 +49,7 @@ pub struct ConvertArgs {
     pub out: PathBuf,
 
     /// Keep edge weights: an edge list's third column, a matrix's values or a folder's weights.npy
-    /// [default: if a store has weights, or --columns has]
+    /// [default: true for a store with weights, or if --columns names a weight column]
     #[arg(long, value_name = "BOOL")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub weighted: Option<bool>,
@@ -137,7 +137,7 @@ pub struct SampleArgs {
     pub replace: bool,
 
     /// Pick edges in proportion to their weights, such as an edge list's third column
-    /// [default: if a store has weights, or --columns has]
+    /// [default: true for a store with weights, or if --columns names a weight column]
     #[arg(long, value_name = "BOOL")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub weighted: Option<bool>,

@@ -6,7 +6,7 @@ use graph_sampling::io::StoreWriter;
 use graph_sampling::{self as library, Id, Result};
 use pyo3::prelude::*;
 
-use crate::array::{Array, Dtype};
+use crate::array::{Array, DType};
 use crate::backend::{Backend, on_backend};
 use crate::call::{LONG, exception, run};
 use crate::matrix::{Matrix, on_width};
@@ -49,7 +49,7 @@ enum Relation {
 enum Attribute {
     Weights((Array,)),
     TagBias((Array, Array)),
-    /// With whether it stays out of relations that only happen to hold the reverses.
+    /// The flag keeps it out of reverse relations that were detected and not declared.
     Mask((Array, bool)),
     EdgeTypes((Array, usize)),
     EdgeTimes((GivenTimes, bool)),
@@ -177,7 +177,7 @@ impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
         let (edges, nodes) = (|| self.relation(owner), || self.node_type(owner));
         let graph = match attribute {
             Attribute::Weights((values,)) => match values.element() {
-                Dtype::F32 => edges()?.with_weights(values.trusted::<f32>()?),
+                DType::F32 => edges()?.with_weights(values.trusted::<f32>()?),
                 _ => edges()?.with_weights(values.trusted::<f64>()?),
             },
             Attribute::TagBias((tags, bias)) => {

@@ -31,10 +31,14 @@ pub struct LoaderOptions {
 
 impl LoaderOptions {
     pub fn build<B: Backend, I: Id>(&self, sampler: &NeighborSampler<B, I>) -> Result<Loader> {
-        let loader = match self.seeds.build()? {
+        self.configure(match self.seeds.build()? {
             NodesOrLinks::Nodes(nodes) => sampler.node_loader(nodes),
             NodesOrLinks::Links(links) => sampler.link_loader(links),
-        }?;
+        }?)
+    }
+
+    /// Applies the options that do not depend on the sampler.
+    fn configure<B: Backend, I: Id>(&self, loader: library::Loader<B, I>) -> Result<Loader> {
         let share = if self.exact {
             Share::Exact
         } else {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use graph_sampling::{Coo, Csr, Id, Result};
 use pyo3::prelude::*;
 
-use crate::array::{Array, Dtype};
+use crate::array::{Array, DType};
 use crate::backend::{Backend, on_backend};
 use crate::call::run;
 
@@ -62,7 +62,7 @@ impl Matrix {
     }
 
     pub fn is_wide(&self) -> bool {
-        self.arrays.1.element() == Dtype::I64
+        self.arrays.1.element() == DType::I64
     }
 
     /// How much work a pass over it is.
@@ -120,7 +120,7 @@ impl Matrix {
     ) -> PyResult<Self> {
         let size = arrays.0.len().max(arrays.1.len());
         run(py, size, move || {
-            on_width!(arrays.1.element() == Dtype::I64, I => on_backend!(backend, backend => {
+            on_width!(arrays.1.element() == DType::I64, I => on_backend!(backend, backend => {
                 match is_csr {
                     true => csr::<I>(backend, shape, &arrays, sorted.1).map(Self::from),
                     false => coo::<I>(backend, shape, &arrays, sorted).map(Self::from),

@@ -84,7 +84,7 @@ impl SamplerOptions {
         })
     }
 
-    /// Known only in the plain case, where the latency of a small batch matters.
+    /// The most edges that one seed can lead to, if the fanouts are plain counts for each hop.
     fn per_seed<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> Option<usize> {
         let plain = self.relation_fanouts.is_empty() && self.subgraph.as_deref() != Some("induced");
         let (Fanouts::PerHop(hops), true) = (&self.fanouts, plain) else {

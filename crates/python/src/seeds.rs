@@ -13,7 +13,7 @@ pub struct SeedOptions {
     seeds: Seeds,
     /// For seed nodes: relations, each with edge ids.
     exclude_edges: Vec<(String, Array)>,
-    /// Whether those are excluded only there and in a reverse that was built as one.
+    /// Whether to exclude those only from their own relation and its declared reverse.
     alone: bool,
     cutoffs: Option<GivenTimes>,
     labels: Option<Array>,

@@ -4,12 +4,12 @@ use graph_ops::{Instant, Times};
 use graph_sampling::Result;
 use pyo3::prelude::*;
 
-use crate::array::{Array, Dtype};
+use crate::array::{Array, DType};
 
-/// The length of a date's unit: this many ticks, of which the second number make a second.
+/// A NumPy date unit, as the ticks in one unit and the ticks in one second.
 type Unit = (u64, u64);
 
-/// A list of times in 64 bits, with the digits of the type that floats had, or the unit of dates.
+/// Times widened to 64 bits, with the significand bits of their float type, or their date unit.
 #[derive(FromPyObject)]
 pub struct GivenTimes(Array, Option<u32>, Option<Unit>);
 
@@ -17,7 +17,7 @@ impl GivenTimes {
     pub fn checked(&self, name: &str) -> Result<Times> {
         let Self(values, digits, unit) = self;
         match (values.element(), *unit) {
-            (Dtype::F64, _) => Times::new(name, &values.trusted::<f64>()?)
+            (DType::F64, _) => Times::new(name, &values.trusted::<f64>()?)
                 .map(|times| times.widened_from(digits.unwrap_or(u32::MAX))),
             (_, None) => Times::new(name, &values.trusted::<i64>()?),
             (_, Some((ticks, per_second))) => {

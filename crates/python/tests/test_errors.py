@@ -46,7 +46,7 @@ CASES = {
         "has 3 rows": lambda: GRAPH.with_node_features("x", np.ones(3)),
         "its rows are empty": lambda: GRAPH.with_node_features("x", np.ones((NODES, 0))),
         "3 relations, so one must be named": lambda: RICH.with_mask([True]),
-        "no relation 'sells'": lambda: RICH.with_mask([True], relation="sells"),
+        'no relation "sells"': lambda: RICH.with_mask([True], relation="sells"),
         "no relation ('item', 'buys', 'user')": lambda: RICH.relation(("item", "buys", "user")),
         "no table": lambda: sample([0]).node_features("x"),
         "fanouts[1] is -2": lambda: NeighborSampler(GRAPH, [1, -2]),

@@ -220,6 +220,10 @@ def test_every_call_gives_a_right_result_or_a_clear_error(tmp_path, monkeypatch)
     (tmp_path / "seeds.txt").write_text("0\n")
     caller, points, worked = Caller(CALLS), list(entry_points()), set()
     caller.results[gs.Array].append(ops.unique(torch.ones(N).bfloat16()).values)
+    featured = gs.Graph.from_edges(N, [1], [0]).with_edge_features("edge", [7])
+    caller.results[gs.SampledEdges].append(
+        gs.NeighborSampler(featured, [1]).sample([0]).relations[0]
+    )
     # Functions with more parameters have more to get wrong.
     weights = [len(inspect.signature(function).parameters) ** 0.5 for _, function in points]
     for point in caller.rng.choices(points, weights, k=CALLS):

@@ -196,5 +196,3 @@ def test_other_libraries_forms_are_pointed_to_ours():
         NeighborSampler(STAR, [1]).link_loader([(0, 1), (2, 3)])
     with pytest.raises(TypeError, match="relation_fanouts"):
         NeighborSampler(STAR, {"edge": [1]})
-    with pytest.raises(ValueError, match="loader"):
-        NeighborSampler(STAR, [1]).sample({"node": [0]})

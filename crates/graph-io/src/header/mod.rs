@@ -1,6 +1,7 @@
 //! The heuristics that recognise titles and headers, in text and in Parquet.
 //!
-//! They implement the rules in `docs/reference/formats.md`. Where those rules cannot decide, reading fails
+//! They implement the rules in `docs/reference/formats.md`, apart from those that need the whole
+//! file, which are in `edges/deferred_checks.rs`. Where the rules cannot decide, reading fails
 //! with a message that names the option to set. Prefer such an error to a further heuristic.
 
 mod column_names;

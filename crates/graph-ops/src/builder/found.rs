@@ -22,8 +22,8 @@ pub(super) enum FoundNodes<I, Q: Queue> {
 pub(super) struct Keys(Option<List<u64>>);
 
 impl<I: Id, Q: Queue> FoundNodes<I, Q> {
-    /// Starts with `seeds` of `num_nodes`, and room for `capacity` of the `most` there can be. In
-    /// disjoint mode the seeds are numbered from `first_seed`.
+    /// Starts with `seeds`, whose type has `num_nodes` nodes. It reserves `capacity` entries, and
+    /// can grow to `most`. In disjoint mode the seeds are numbered from `first_seed`.
     pub fn new(
         queue: &mut Q,
         seeds: &[I],

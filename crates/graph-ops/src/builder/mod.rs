@@ -5,6 +5,7 @@
 
 mod bounds;
 mod fanout;
+pub(crate) mod fanout_lists;
 mod filter;
 mod finish;
 mod found;
@@ -50,8 +51,8 @@ struct DrawnEdges<I: Id> {
     hops: Vec<HopRange>,
     /// The row offsets of the current hop's draw.
     offsets: Option<List<u64>>,
-    /// The most edges that the latest draw could yield.
-    most_drawn: usize,
+    /// The most edges that the current hop's draw could yield, once it has drawn.
+    most_drawn: Option<usize>,
 }
 
 /// Where one hop lies in a relation's picks.
@@ -68,7 +69,7 @@ struct HopRange {
 #[must_use = "a batch has local ids, so its edges must be numbered"]
 pub(crate) struct Drawn {
     relation: usize,
-    /// Where they start in the relation's picks, unless there can be none.
+    /// Their start in the relation's picks, or none if the draw could yield no edge.
     start: Option<Count>,
 }
 
@@ -97,7 +98,7 @@ impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
                 picks: Picks::new(&mut queue, capacity(most))?,
                 hops: Vec::new(),
                 offsets: None,
-                most_drawn: 0,
+                most_drawn: None,
             })
         });
         let seed_counts = nodes.iter().map(|nodes| vec![nodes.nodes().count()]);
@@ -118,6 +119,8 @@ impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
     /// Draws edges into the nodes that this hop samples. A hop draws at most once in a relation.
     pub fn draw(&mut self, relation: usize, how: &Draw, key: Key) -> Result<Drawn> {
         let (number, relation) = (relation, &*self.graph.relations[relation]);
+        let earlier = self.relations[number].most_drawn.replace(how.most_edges);
+        assert!(earlier.is_none(), "a hop draws once in each relation");
         let start = (how.most_edges > 0).then(|| self.relations[number].picks.count());
         if start.is_some() {
             let owners = &self.nodes[relation.dst_type];
@@ -139,7 +142,6 @@ impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
             let edges = &mut self.relations[number];
             let offsets = self.queue.pick(&pick, &mut edges.picks)?;
             edges.offsets = pick.needs_offsets.then_some(offsets);
-            edges.most_drawn = how.most_edges;
         }
         Ok(Drawn {
             relation: number,
@@ -179,6 +181,9 @@ impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
         if self.hop == 0 && !B::Queue::DEFERRED && self.bounds.within_budget() {
             self.reserve_where_likely()?;
         }
+        for edges in &mut self.relations {
+            edges.most_drawn = None;
+        }
         self.hop += 1;
         Ok(())
     }
@@ -195,7 +200,7 @@ impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
     /// for all of them now avoids copying its picks in each hop.
     fn reserve_where_likely(&mut self) -> Result<()> {
         for (edges, &most) in self.relations.iter_mut().zip(&self.bounds.edges) {
-            if 2 * edges.picks.count().bound() > edges.most_drawn {
+            if 2 * edges.picks.count().bound() > edges.most_drawn.unwrap_or(0) {
                 edges.picks.reserve(&mut self.queue, most)?;
             }
         }

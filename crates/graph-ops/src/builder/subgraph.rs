@@ -20,7 +20,7 @@ pub enum Subgraph {
     /// The sampled edges.
     #[default]
     Sampled,
-    /// The sampled edges, and then each turned round with its edge id, in the reverse relation if
+    /// The sampled edges, and then each reversed with its edge id, in the reverse relation if
     /// there is one. Of edges with the same two ends, only the first is kept.
     Bidirectional,
     /// Every eligible edge between two of the nodes, by destination. It takes time in proportion to
@@ -62,7 +62,7 @@ pub(super) fn induced<I: Id, Q: Queue>(
     Edges::join(queue, &parts)
 }
 
-/// The `sampled` edges of a relation and those of its `reverse` turned round, without repeats.
+/// The `sampled` edges of a relation and those of its `reverse` reversed, without repeats.
 pub(super) fn bidirectional<I: Id>(
     queue: &mut impl Queue,
     sampled: &Edges<I>,

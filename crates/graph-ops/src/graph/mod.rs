@@ -291,7 +291,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         } = &*self.relations[relation];
         let reverse = reverse.or((src_type == dst_type).then_some(relation));
         reverse.ok_or_else(|| {
-            error!(BadOption, "the relation {name:?} joins two node types and has no reverse: add one with `GraphBuilder::reverse`")
+            error!(BadOption, "the relation {name:?} joins two node types and has no reverse: add one with the graph builder's `reverse`")
         })
     }
 

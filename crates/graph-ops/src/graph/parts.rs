@@ -160,7 +160,7 @@ impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
             ensure!(
                 reverse != number && self.parts.relations.get(reverse).is_some_and(mirrors),
                 Shape,
-                "its reverse is relation {reverse}, which does not have its edges turned round"
+                "its reverse is relation {reverse}, which does not have its edges reversed"
             );
         }
         let (topology, sparse_rows) = topology(self.queue, (src.count, dst.count), parts)?;

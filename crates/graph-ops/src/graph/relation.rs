@@ -33,6 +33,8 @@ pub(crate) struct Relation<I: Id> {
     pub(super) positions: Arc<OnceLock<Buffer<u64>>>,
     /// Checksums of the edges as they are and reversed, computed on first use.
     pub(super) checksums: Arc<OnceLock<[u64; 2]>>,
+    /// The numbers of the relations that hold some of its edges reversed, found on first use.
+    pub(super) partial_reverses: Arc<OnceLock<Vec<usize>>>,
     /// Whether the edges were read as undirected: a file's edges, followed by their reverses.
     pub undirected: bool,
     /// The pairing of each edge with its reverse, if `undirected`. It is built on first use.
@@ -70,6 +72,7 @@ impl<I: Id> Relation<I> {
             pairs: [Arc::clone(&pairs), pairs],
             positions: Arc::default(),
             checksums: Arc::default(),
+            partial_reverses: Arc::default(),
             undirected: false,
             twins: Arc::default(),
             inherited: [false; 2],

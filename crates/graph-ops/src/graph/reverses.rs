@@ -27,14 +27,17 @@ impl<B: Backend, I: Id> Graph<B, I> {
         Ok(found)
     }
 
-    /// For a `relation` between two node types, those whose every edge is one of its own turned
-    /// round, such as a reverse from which repeated edges were dropped.
+    /// The relations in which every edge is the reverse of an edge of `relation`, such as a reverse
+    /// from which repeated edges were dropped. There are none within one node type.
     pub(crate) fn partial_reverses(
         &self,
         queue: &mut impl Queue,
         relation: usize,
-    ) -> Result<Vec<usize>> {
+    ) -> Result<&[usize]> {
         let (forward, mut found) = (&self.relations[relation], Vec::new());
+        if let Some(known) = forward.partial_reverses.get() {
+            return Ok(known);
+        }
         for (number, other) in self.relations.iter().enumerate() {
             if other.src_type != other.dst_type && other.leads_back(forward) {
                 let (pairs, mut is_part) = (forward.pair_index(queue, Listed::All)?, true);
@@ -44,7 +47,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
                 found.extend(is_part.then_some(number));
             }
         }
-        Ok(found)
+        Ok(forward.partial_reverses.get_or_init(|| found))
     }
 
     /// For each storage position of `reverse`, the position in `forward` of the edge that it is the

@@ -126,7 +126,7 @@ fn only<'a, T>(all: &'a [T], things: &str) -> Result<&'a T> {
     ensure!(
         count == 1,
         BadOption,
-        "the graph has {count} {things}, so the block has an array for each"
+        "the graph has {count} {things}, so the block has an array for each: use the accessor that lists them all"
     );
     Ok(&all[0])
 }

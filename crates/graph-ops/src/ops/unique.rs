@@ -16,7 +16,8 @@ pub struct Unique<T: Element> {
 }
 
 impl<T: Element> Unique<T> {
-    /// The distinct values in order of first occurrence, each with the bits it had there.
+    /// The distinct values in order of first occurrence. Of values that count as equal, such as 0.0
+    /// and -0.0, the first is kept.
     pub fn values(&self) -> &Buffer<T> {
         &self.values
     }

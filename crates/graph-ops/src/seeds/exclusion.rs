@@ -115,7 +115,7 @@ impl Choice<'_> {
                 exclude != Exclude::Targets,
                 BadOption,
                 "a bidirectional subgraph would bring the excluded targets back from {mirror:?}: \
-                 exclude them there too, with `Exclude::TargetsAndReverses`"
+                 exclude them there too, by excluding targets and reverses"
             );
         }
         let exclusion = |(number, directions): (usize, Directions)| {
@@ -159,7 +159,7 @@ impl Choice<'_> {
         }
         let is_unknown = reverses.is_empty();
         if is_unknown {
-            reverses = graph.partial_reverses(queue, own)?;
+            reverses = graph.partial_reverses(queue, own)?.to_vec();
         }
         if is_unknown || self.is_bidirectional {
             reverses.extend(graph.reverse_of(own).ok());

@@ -62,9 +62,9 @@ impl<I: Id> LinkSeeds<I> {
     }
 
     /// Names a relation of your own in which [`Exclude::TargetsAndReverses`] looks for reverses.
-    /// It always looks in any relation that has exactly the links' relation's edges turned round.
-    /// With neither, links within one node type use their own relation, and others use any that
-    /// has only some of those edges.
+    /// It always looks in any relation that has exactly the links' relation's edges reversed.
+    /// With neither, links within one node type use their own relation, and others use any in
+    /// which every edge is the reverse of one in theirs.
     #[must_use]
     pub fn reverse_relation(self, name: &str) -> Self {
         Self {

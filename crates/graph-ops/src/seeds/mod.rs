@@ -29,7 +29,7 @@ pub(crate) struct SeedRules {
     pub temporal: Option<Temporal>,
     /// Whether the user asked for disjoint mode, which a temporal sampler has regardless.
     pub disjoint: bool,
-    /// Whether the batch's edges will also be turned round.
+    /// Whether the batch's edges will also be reversed.
     pub bidirectional: bool,
 }
 
@@ -78,9 +78,9 @@ pub(crate) struct Request<I> {
     pub excluded: Vec<Excluded>,
     /// The links' relation, and the local ids of each pair's source and destination.
     pub pairs: Option<(Arc<str>, [Vec<I>; 2])>,
-    /// The positions of the batch's inputs among all.
+    /// The positions of this batch's inputs in the loader's list.
     pub inputs: Vec<usize>,
-    /// A row for each of all inputs.
+    /// The labels of all the loader's inputs, and not only of this batch's.
     pub labels: Option<Features>,
 }
 

@@ -68,10 +68,12 @@ impl<I: Id> NodeSeeds<I> {
         self
     }
 
-    /// Adds edges of the named relation that no batch may sample. As with a
-    /// [mask](crate::RelationRef::with_mask), their reverses and twins are hidden too, and they use
-    /// up no fanout. They cost time in proportion to their own number, but the first use may build
-    /// indexes of 8 bytes an edge, which the graph keeps.
+    /// Adds edges of the named relation that no batch may sample. Their counterparts in a reverse
+    /// relation are hidden too, as are their twins in a graph that was read as undirected. If one
+    /// relation lists both directions, give the ids of both.
+    ///
+    /// They use up no fanout, and cost time in proportion to their own number. The first use may
+    /// build indexes of 8 bytes an edge, which the graph keeps.
     #[must_use]
     pub fn exclude_edges(mut self, relation: &str, edge_ids: impl Into<Buffer<u64>>) -> Self {
         self.excluded.push((relation.into(), edge_ids.into()));
@@ -107,7 +109,8 @@ impl<I: Id> NodeSeeds<I> {
                 }
                 None => checked_ids("seeds", seeds, nodes.count, "nodes")?,
             };
-            // A mask that was made from a file's own nodes has no entries for the gaps in its ids.
+            // A mask that is passed as ids is refused. If the file's ids have gaps, such a mask has
+            // one entry for each id that occurs.
             let values = ids.host().iter().map(|id| id.bits());
             if self.annotations.cutoffs.is_none()
                 && values.len() > 2
@@ -149,7 +152,8 @@ impl<I: Id> NodeSeeds<I> {
                 }
             }
             for (number, edges) in hidden {
-                let index = graph.relations[number].id_index(queue)?;
+                let index = graph.relations[number].id_index(queue);
+                let index = index.map_err(|error| graph.in_relation(number, error))?;
                 let ids = edges.host().iter();
                 let positions = ids.flat_map(|&id| index.positions_hiding(id));
                 excluded.entry(number).or_default().extend(positions);

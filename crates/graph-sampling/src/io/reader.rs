@@ -145,7 +145,7 @@ impl GraphReader {
         graph_core::ensure!(
             !self.options.mmap || !path.exists(),
             BadOption,
-            "{}: {} maps a store, but this is none: convert it to one first",
+            "{}: {} works only on a store, and this is not a store: convert it first",
             path.display(),
             self.options.spelling.on(OptionName::Mmap)
         );

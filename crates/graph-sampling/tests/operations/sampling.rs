@@ -63,7 +63,8 @@ impl Case {
         }
     }
 
-    /// Demands that `picks` are due, where `group` puts each edge id under one of `fanouts`.
+    /// Asserts that each row has as many `picks` as its fanouts require. `group` says which of the
+    /// `fanouts` an edge id falls under.
     fn check(&self, picks: &Coo<i64>, fanouts: &[Fanout], group: impl Fn(usize) -> u64) {
         assert!(!picks.rows_sorted() && !picks.columns_sorted());
         let picks = Plain::from(picks);

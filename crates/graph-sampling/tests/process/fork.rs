@@ -11,7 +11,7 @@ use test_support::{assert_error, assert_same, host};
 
 use crate::alone;
 
-/// Runs `work` in a forked child, and demands that it neither panics nor hangs.
+/// Runs `work` in a forked child, and asserts that it neither panics nor hangs.
 fn in_child(work: impl FnOnce()) {
     // SAFETY: the child runs only `work` and exits, and the C library's allocator survives a fork.
     let child = unsafe { libc::fork() };

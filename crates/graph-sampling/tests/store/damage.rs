@@ -196,11 +196,7 @@ fn a_bad_manifest_says_what_is_wrong() {
             json!(2),
             ["\"bought\"", "no node type 2"],
         ),
-        (
-            "/relations/0/reverse",
-            json!(2),
-            ["\"bought\"", "turned round"],
-        ),
+        ("/relations/0/reverse", json!(2), ["\"bought\"", "reversed"]),
         (
             "/relations/1/name",
             json!("bought"),

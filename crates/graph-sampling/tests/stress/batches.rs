@@ -30,7 +30,7 @@ fn fanouts(dice: &mut Dice, hops: usize, by_type: bool) -> Vec<Vec<Fanout>> {
     })
 }
 
-/// Demands that a table made by `numbered_rows` has just these rows.
+/// Asserts that a table made by `numbered_rows` has just these rows.
 pub fn assert_rows(table: &Features, rows: &[usize]) {
     let due = rows.iter().flat_map(|&row| vec![row; table.width()]);
     assert_eq!(read(&table.values::<u16>().unwrap()), Vec::from_iter(due));

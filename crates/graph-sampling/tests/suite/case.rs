@@ -113,7 +113,7 @@ impl Case {
         sample
     }
 
-    /// Demands that `sample` obeys every rule, and is what the oracle draws with 64-bit ids.
+    /// Asserts that `sample` obeys every rule, and is what the oracle draws with 64-bit ids.
     pub fn check(&self, sample: &Sample, epoch: u64, batch: u64) {
         self.check_rules(sample);
         let expected = (self.sampler::<_, u64>(&Serial)).sample_at(sample.seeds(), epoch, batch);
@@ -152,7 +152,7 @@ impl Case {
         assert_same(&sample.nodes, &nodes, "nodes");
     }
 
-    /// Demands that `node` picked its due of each type's eligible edges, in order of type.
+    /// Asserts that `node` picked as many of each type's eligible edges as it should, type by type.
     fn check_row(&self, incoming: &[Vec<u64>], node: u64, fanouts: &[i64], picks: &[u64]) {
         let (mut rest, types) = (picks, self.types.as_ref().map_or(1, |types| types.1));
         for (edge_type, &fanout) in fanouts.iter().cycle().take(types).enumerate() {

@@ -57,7 +57,7 @@ fn subsets_are_uniform_at_any_degree_and_fanout<B: Backend>(backend: &B) {
     assert_uniform_pairs(hop.picks(), 0, degree as u64);
 }
 
-/// Demands that pairs from the `degree` edges after `first`, which are a great many, fall evenly
+/// Asserts that pairs from the `degree` edges after `first`, which are a great many, fall evenly
 /// into quarters and into remainders by 3.
 pub fn assert_uniform_pairs<'a>(pairs: impl Iterator<Item = &'a [u64]>, first: u64, degree: u64) {
     let class = |edge: u64| (edge - first) * 4 / degree * 3 + edge % 3;
@@ -73,7 +73,7 @@ fn draws_are_independent_across_slots_rows_and_hops<B: Backend>(backend: &B) {
     };
     let sample = case.sample(backend, &[0, 1].repeat(trials() / 100));
     let [first, second] = [0, 1].map(|hop| &sample.hops[hop].edge_ids);
-    // Slots, then the same slot of the next row, then that row's neighbouring slots.
+    // The lags compare picks within a row, the same pick of later rows, and the picks beside it.
     for lag in [1, 2, 32, 64, 128, 63, 65] {
         let pairs = (first.chunks_exact(2 * lag))
             .flat_map(|run| run.iter().zip(&run[lag..]))

@@ -113,7 +113,7 @@ fn each_epoch_shuffles_all_seeds_anew<B: Backend>(backend: &B) {
     }
 }
 
-/// The shuffle is host code above the backends, and the tests above tie them to the oracle's.
+/// The shuffle runs on the host for every backend, so testing it on one is enough.
 #[test]
 fn every_order_of_a_tiny_list_is_equally_likely() {
     for (len, orders) in [(1, 1), (2, 2), (3, 6), (4, 24), (5, 120)] {

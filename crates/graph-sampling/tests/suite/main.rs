@@ -1,4 +1,4 @@
-//! The generic suite: each test body runs on every backend, and demands the serial oracle's bytes.
+//! The generic suite: each test body runs on every backend, and must give the serial oracle's bytes.
 
 mod attributes;
 mod case;

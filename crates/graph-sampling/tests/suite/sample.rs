@@ -23,7 +23,7 @@ pub struct Hop {
 }
 
 impl Sample {
-    /// Downloads `batch`, and demands that all of its accessors tell one story.
+    /// Downloads `batch`, and asserts that all of its accessors tell one story.
     pub fn of<I: Id>(batch: &Batch<I>) -> Self {
         let nodes = bits(batch.nodes());
         let hops = Vec::from_iter(batch.blocks().iter().map(|block| {

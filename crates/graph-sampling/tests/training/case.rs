@@ -114,7 +114,7 @@ impl Relation {
         }
     }
 
-    /// Whether it has edges, and they are exactly those of `other` turned round.
+    /// Whether it has edges, and they are exactly those of `other` reversed.
     pub fn is_reverse_of(&self, other: &Self) -> bool {
         let [mut own, mut turned] = [self.clone(), other.reversed(0)];
         own.pairs.sort_unstable();

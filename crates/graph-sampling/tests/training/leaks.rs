@@ -60,7 +60,7 @@ fn links_with_negatives_hide_themselves_and_their_reverses<B: Backend>(backend: 
 fn earlier_edges_between_the_same_nodes_are_history<B: Backend>(backend: &B) {
     let graph = Graph::from_edges(backend, 2, [0u32, 1, 0, 1, 1], [1, 0, 1, 0, 0]).unwrap();
     let graph = graph.with_edge_times([10, 10, 20, 20, 25]).unwrap();
-    // Node 0 is later than the history, which must go by the edges' own times all the same.
+    // Node 0's time is later than the earlier edges, whose own times must still decide.
     for graph in [graph.with_node_times([20, 0]).unwrap(), graph] {
         let sampler = NeighborSampler::new(&graph, [Fanout::All]);
         let sampler = sampler.temporal(Temporal::new()).unwrap();

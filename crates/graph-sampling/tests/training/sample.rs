@@ -40,7 +40,7 @@ pub struct Hop {
 }
 
 impl Sample {
-    /// Downloads `batch`, with its tables called `"x"`, and demands that its accessors agree.
+    /// Downloads `batch`, with its tables called `"x"`, and asserts that its accessors agree.
     pub fn of(batch: &Batch<u32>) -> Self {
         let values = |table: &Features| host(&table.values::<u64>().unwrap());
         let nodes = batch.node_types().iter().map(|nodes| Nodes {

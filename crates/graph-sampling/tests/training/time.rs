@@ -99,7 +99,7 @@ fn star(weights: Option<&[f32]>, fanout: i64, replace: bool) -> Case {
     }
 }
 
-/// Demands that two picks are successive draws from the `eligible` edges, in any order.
+/// Asserts that two picks are successive draws from the `eligible` edges, in any order.
 fn assert_pairs(backend: &impl Backend, case: &Case, eligible: &[u64]) {
     let weights = case.relations[0].weights.as_ref();
     let weight = |edge: u64| weights.map_or(1.0, |weights| weights[edge as usize].into());
@@ -139,7 +139,8 @@ fn draws_follow_the_weights_of_the_eligible<B: Backend>(backend: &B) {
 }
 
 fn light_edges_keep_their_ratios_beside_a_heavy_one<B: Backend>(backend: &B) {
-    // Too early, excluded and too late; from a few units for each light edge to none at all.
+    // The heavy edge is too early, excluded or too late. Its weight leaves each light edge a few
+    // integer units, or none.
     for (heavy, weight) in [
         (3, 1e30),
         (4, 1e30),

@@ -182,7 +182,7 @@ class NeighborSampler:
             edges: Or else the ids of the graph's edges to predict.
             relation: The relation that the links belong to, which a graph with several needs.
             reverse_relation: A relation of your own in which to exclude reverses. Any that has
-                exactly these edges turned round is always used, and with neither, the links' own.
+                exactly these edges reversed is always used, and with neither, the links' own.
             negatives: The negative pairs to add to every batch.
             exclude: Which edges a batch must not sample, so that a model cannot read its answers.
                 By default, links with `negatives` or a `reverse_relation` hide themselves and any

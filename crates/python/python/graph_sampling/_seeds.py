@@ -38,7 +38,7 @@ def nodes(
 ) -> Seeds:
     """The arguments of `NeighborSampler.loader`.
 
-    With `alone`, as in DGL, excluded edges stay in a relation that merely has them turned round.
+    With `alone`, as in DGL, edges are not excluded from a reverse relation that was only detected.
     """
     lists: Any
     if isinstance(seeds, Mapping):

@@ -12,7 +12,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyMemoryView;
 
-use super::{Array, Dtype, on_dtype};
+use super::{Array, DType, on_dtype};
 
 /// Memory that is borrowed from Python. Any thread may drop this without the GIL, whereas dropping
 /// a `PyBuffer` would wait for the GIL.
@@ -39,7 +39,7 @@ impl<T> AsRef<[T]> for Borrowed<T> {
 
 pub fn borrow(
     memory: &Bound<'_, PyMemoryView>,
-    dtype: Dtype,
+    dtype: DType,
     shape: Vec<usize>,
 ) -> PyResult<Array> {
     let view = PyMemoryView::from(memory)?;

@@ -6,17 +6,17 @@ use graph_core::{Cores, MemoryOps, Number, Queue, View, error};
 use graph_sampling::{Backend as _, Buffer, Location, Result};
 use half::{bf16, f16};
 
-use super::{Array, Dtype, buffer, on_dtype};
+use super::{Array, DType, buffer, on_dtype};
 use crate::backend::{Backend, on_backend};
 
 /// A copy of `array` as `dtype`, in the memory of `backend`. A change of type always goes through
 /// the host.
-pub fn private(array: &Array, name: &str, dtype: Dtype, backend: &Backend) -> Result<Array> {
+pub fn private(array: &Array, name: &str, dtype: DType, backend: &Backend) -> Result<Array> {
     let from = array.values.location();
     let on_device = on_backend!(backend, backend => {
         let queue = &mut backend.queue(Cores::All)?;
         let stays = from != Location::Host && from == queue.location();
-        let plain = dtype == array.dtype && dtype != Dtype::Bool;
+        let plain = dtype == array.dtype && dtype != DType::Bool;
         (stays && plain).then(|| on_dtype!(dtype, T => duplicate::<T>(queue, array)))
     });
     let values = match on_device {
@@ -46,14 +46,14 @@ fn duplicate<T: Number>(queue: &mut impl Queue, array: &Array) -> Result<Array> 
     Ok(Array::new(&copy.into_buffer(array.len())))
 }
 
-fn convert(array: &Array, name: &str, dtype: Dtype) -> Result<Array> {
+fn convert(array: &Array, name: &str, dtype: DType) -> Result<Array> {
     macro_rules! to {
         ($convert:expr) => {
             on_dtype!(array.dtype, T => Array::new(&map::<T, _>(array, name, $convert)?))
         };
     }
     Ok(match dtype {
-        Dtype::Bool => {
+        DType::Bool => {
             let bytes = map(array, name, |byte: u8| Some(u8::from(byte != 0)))?;
             Array::new(&buffer::as_bools(&bytes))
         }
@@ -62,12 +62,12 @@ fn convert(array: &Array, name: &str, dtype: Dtype) -> Result<Array> {
             copy.copy_from_slice(&array.numbers()?.to_host()?);
             Array::new(&copy.into())
         }),
-        Dtype::I32 => to!(|value| i32::try_from(value.whole()?).ok()),
-        Dtype::I64 => to!(|value| i64::try_from(value.whole()?).ok()),
-        Dtype::U32 => to!(|value| u32::try_from(value.whole()?).ok()),
-        Dtype::U64 => to!(|value| u64::try_from(value.whole()?).ok()),
-        Dtype::F32 => to!(|value| Some(value.real() as f32)),
-        Dtype::F64 => to!(|value| Some(value.real())),
+        DType::I32 => to!(|value| i32::try_from(value.whole()?).ok()),
+        DType::I64 => to!(|value| i64::try_from(value.whole()?).ok()),
+        DType::U32 => to!(|value| u32::try_from(value.whole()?).ok()),
+        DType::U64 => to!(|value| u64::try_from(value.whole()?).ok()),
+        DType::F32 => to!(|value| Some(value.real() as f32)),
+        DType::F64 => to!(|value| Some(value.real())),
         _ => unreachable!("Python asks for no other conversion"),
     })
 }
@@ -90,7 +90,7 @@ fn does_not_fit(
     name: &str,
     at: usize,
     value: &dyn ToString,
-    dtype: Dtype,
+    dtype: DType,
 ) -> graph_sampling::Error {
     let value = value.to_string();
     match value.starts_with('-') {

@@ -8,7 +8,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::{Array, Dtype, dlpack, on_dtype};
+use super::{Array, DType, dlpack, on_dtype};
 use crate::backend::{Backend, Chosen};
 use crate::call::{LONG, run};
 
@@ -36,11 +36,11 @@ pub fn borrow(capsule: &Bound<'_, PyCapsule>, name: &str, backend: &Backend) -> 
         }
         _ => return Err(refuse("is not on the device that it claims")),
     };
-    let is_it = |dtype: &&Dtype| {
+    let is_it = |dtype: &&DType| {
         (dlpack::code(**dtype) as u8, 8 * dtype.size() as u8) == (code, bits)
             && u16::from_ne_bytes(lanes) == 1
     };
-    let Some(&dtype) = Dtype::ALL.iter().find(is_it) else {
+    let Some(&dtype) = DType::ALL.iter().find(is_it) else {
         let message = format!("{name} holds no bools, integers or floats of 8 to 64 bits");
         return Err(PyTypeError::new_err(message));
     };

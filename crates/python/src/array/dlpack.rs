@@ -10,19 +10,19 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::{Array, Dtype};
+use super::{Array, DType};
 use crate::backend::Backend;
 
 pub const LEGACY: &CStr = c"dltensor";
 const VERSIONED: &CStr = c"dltensor_versioned";
 
-pub fn code(dtype: Dtype) -> DLDataTypeCode {
+pub fn code(dtype: DType) -> DLDataTypeCode {
     match dtype {
-        Dtype::Bool => DLDataTypeCode::kDLBool,
-        Dtype::I8 | Dtype::I16 | Dtype::I32 | Dtype::I64 => DLDataTypeCode::kDLInt,
-        Dtype::U8 | Dtype::U16 | Dtype::U32 | Dtype::U64 => DLDataTypeCode::kDLUInt,
-        Dtype::F16 | Dtype::F32 | Dtype::F64 => DLDataTypeCode::kDLFloat,
-        Dtype::Bf16 => DLDataTypeCode::kDLBfloat,
+        DType::Bool => DLDataTypeCode::kDLBool,
+        DType::I8 | DType::I16 | DType::I32 | DType::I64 => DLDataTypeCode::kDLInt,
+        DType::U8 | DType::U16 | DType::U32 | DType::U64 => DLDataTypeCode::kDLUInt,
+        DType::F16 | DType::F32 | DType::F64 => DLDataTypeCode::kDLFloat,
+        DType::Bf16 => DLDataTypeCode::kDLBfloat,
     }
 }
 
@@ -37,7 +37,7 @@ pub fn strides(shape: &[i64]) -> Vec<i64> {
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub struct Export {
     bytes: Buffer<u8>,
-    dtype: Dtype,
+    dtype: DType,
     cuda: Option<usize>,
     shape: Vec<i64>,
     strides: Vec<i64>,

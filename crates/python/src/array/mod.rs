@@ -17,7 +17,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyMemoryView};
 
-pub use graph_core::{DType as Dtype, on_dtype};
+pub use graph_core::{DType, on_dtype};
 pub use loans::end_loans;
 
 use crate::backend::{Backend, on_backend};
@@ -28,7 +28,7 @@ use crate::call::{exception, run};
 #[derive(Clone)]
 pub struct Array {
     values: Features,
-    dtype: Dtype,
+    dtype: DType,
     #[pyo3(get)]
     shape: Vec<usize>,
     /// Whether this is a copy that users never see, so that it cannot change after it was checked.
@@ -51,7 +51,7 @@ impl Array {
     }
 
     /// The bits of `values` as a dtype of the same size.
-    pub fn from_bits<N: Number>(values: &Buffer<N>, dtype: Dtype) -> Self {
+    pub fn from_bits<N: Number>(values: &Buffer<N>, dtype: DType) -> Self {
         let array = on_dtype!(dtype, T => Self::new(&values.reinterpret::<T>()));
         array.viewed(dtype, vec![values.len()])
     }
@@ -66,7 +66,7 @@ impl Array {
     }
 
     /// The same memory, labelled with another shape and with a dtype of the same element size.
-    fn viewed(self, dtype: Dtype, shape: Vec<usize>) -> Self {
+    fn viewed(self, dtype: DType, shape: Vec<usize>) -> Self {
         Self {
             dtype,
             shape,
@@ -78,7 +78,7 @@ impl Array {
         self.bytes().len() / self.dtype.size()
     }
 
-    pub fn element(&self) -> Dtype {
+    pub fn element(&self) -> DType {
         self.dtype
     }
 
@@ -95,7 +95,7 @@ impl Array {
     /// As [`trusted`](Self::trusted), but with the bits viewed as another type of the same size.
     pub fn trusted_bits<N: Number>(&self) -> Result<Buffer<N>> {
         match self.dtype {
-            Dtype::Bool => Ok(self.trusted::<bool>()?.reinterpret()),
+            DType::Bool => Ok(self.trusted::<bool>()?.reinterpret()),
             dtype => on_dtype!(dtype, T => Ok(self.trusted::<T>()?.reinterpret())),
         }
     }
@@ -110,7 +110,7 @@ impl Array {
         let row_shape = &self.shape[1..];
         let width = row_shape.iter().product();
         let table = match self.dtype {
-            Dtype::Bool => Features::new(buffer::as_bools(self.bytes()), width),
+            DType::Bool => Features::new(buffer::as_bools(self.bytes()), width),
             dtype => on_dtype!(dtype, T => Features::new(self.numbers::<T>()?, width)),
         };
         let loan = self.values.loan().cloned();
@@ -120,14 +120,14 @@ impl Array {
     /// The elements as the type that [`on_dtype`] gives.
     fn numbers<T: Number>(&self) -> Result<Buffer<T>> {
         match self.dtype {
-            Dtype::Bool => Ok(self.bytes().reinterpret()),
+            DType::Bool => Ok(self.bytes().reinterpret()),
             _ => self.values.values(),
         }
     }
 }
 
-fn parse_dtype(name: &str) -> PyResult<Dtype> {
-    let found = Dtype::ALL.iter().find(|dtype| dtype.name() == name);
+fn parse_dtype(name: &str) -> PyResult<DType> {
+    let found = DType::ALL.iter().find(|dtype| dtype.name() == name);
     found
         .copied()
         .ok_or_else(|| PyTypeError::new_err(format!("there is no element type {name}")))
@@ -234,7 +234,7 @@ impl Array {
         let table = self.table().map_err(exception)?;
         run(py, rows.len().saturating_mul(table.width()), move || {
             let selected = on_backend!(backend, backend => match rows.dtype {
-                Dtype::I32 => table.select_rows(backend, rows.numbers::<i32>()?),
+                DType::I32 => table.select_rows(backend, rows.numbers::<i32>()?),
                 _ => table.select_rows(backend, rows.numbers::<i64>()?),
             });
             Ok(Self::of_table(&selected?))

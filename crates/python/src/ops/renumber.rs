@@ -3,7 +3,7 @@
 use graph_sampling::ops;
 use pyo3::prelude::*;
 
-use crate::array::{Array, Dtype, on_dtype};
+use crate::array::{Array, DType, on_dtype};
 use crate::backend::{Backend, on_backend};
 use crate::call::run;
 
@@ -66,8 +66,8 @@ pub fn unique_and_compact(
     }
     let size = lists.iter().map(Array::len).sum();
     run(py, size, move || match lists[0].element() {
-        Dtype::I32 => compact!(i32, i32),
-        Dtype::I64 => compact!(i64, i64),
+        DType::I32 => compact!(i32, i32),
+        DType::I64 => compact!(i64, i64),
         _ => compact!(u64, i64),
     })
 }

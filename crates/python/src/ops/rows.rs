@@ -4,7 +4,7 @@ use graph_sampling::ops::{self, EdgeTypes, RowOptions};
 use graph_sampling::{Fanout, Result};
 use pyo3::prelude::*;
 
-use crate::array::{Array, Dtype};
+use crate::array::{Array, DType};
 use crate::backend::{Backend, on_backend};
 use crate::call::{LONG, run};
 use crate::matrix::{Matrix, on_format, on_width};
@@ -27,7 +27,7 @@ impl Request {
     fn options(&self) -> Result<RowOptions> {
         let mut options = RowOptions::new().seed(self.seed).replace(self.replace);
         options = match &self.weights {
-            Some(narrow) if narrow.element() == Dtype::F32 => {
+            Some(narrow) if narrow.element() == DType::F32 => {
                 options.weights(narrow.trusted::<f32>()?)
             }
             Some(wide) => options.weights(wide.trusted::<f64>()?),

@@ -1,15 +1,14 @@
 //! Multi-hop neighbour sampling.
 
-mod fanouts;
 mod source;
 
 use graph_core::{Backend, Buffer, Cores, Id, Result, ensure};
 
+use crate::builder::fanout_lists::{Fanouts, one_per_type, per_hop, per_hop_and_type};
 use crate::seeds::SeedRules;
 use crate::{
     Batch, BatchId, Fanout, Graph, Layout, LinkSeeds, Loader, NodeSeeds, Subgraph, Temporal,
 };
-use fanouts::{Fanouts, one_per_type, per_hop, per_hop_and_type};
 
 /// Samples the neighbourhoods of seed nodes, hop by hop, and renumbers them into a [`Batch`].
 ///
@@ -137,7 +136,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     ///
     /// # Errors
     ///
-    /// `BadOption` if edges are to be turned round, but a relation between two node types has no
+    /// `BadOption` if edges are to be reversed, but a relation between two node types has no
     /// [reverse](crate::GraphBuilder::reverse) to hold them.
     pub fn subgraph(self, subgraph: Subgraph) -> Result<Self> {
         if subgraph == Subgraph::Bidirectional {

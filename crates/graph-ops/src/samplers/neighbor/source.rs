@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use graph_core::{Backend, Cores, Id, Result};
 
-use super::{NeighborSampler, fanouts};
-use crate::builder::{BatchBuilder, Bounds};
+use super::NeighborSampler;
+use crate::builder::{BatchBuilder, Bounds, fanout_lists};
 use crate::loader::{BatchSource, KeyPurpose};
 use crate::seeds::Inputs;
 use crate::{Batch, BatchId, Loader};
@@ -25,7 +25,7 @@ impl<B: Backend, I: Id> BatchSource<I> for Source<B, I> {
 impl<B: Backend, I: Id> NeighborSampler<B, I> {
     pub(super) fn loader_over(&self, inputs: Inputs<I>) -> Result<Loader<B, I>> {
         // An impossible fanout is reported now, and not by the first batch.
-        fanouts::checked(&self.graph, &self.fanouts, self.replace)?;
+        fanout_lists::checked(&self.graph, &self.fanouts, self.replace)?;
         let (len, sampler) = (inputs.len, self.clone());
         let source = Arc::new(Source { sampler, inputs });
         Ok(Loader::new(&self.graph.backend, Ok(source), len, self.seed))
@@ -49,7 +49,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         cores: Cores,
     ) -> Result<Batch<I>> {
         let (graph, layout) = (&self.graph, self.layout);
-        let fanouts = fanouts::checked(graph, &self.fanouts, self.replace)?;
+        let fanouts = fanout_lists::checked(graph, &self.fanouts, self.replace)?;
         let request = inputs.request(
             graph,
             positions,

@@ -137,7 +137,8 @@ impl<I: Id> Placed<I> {
     }
 }
 
-/// An index that gives the rows from 1 on to scattered nodes, and a node for each row from 0 on.
+/// A sparse-row index that maps scattered nodes to rows 1 and up, and the node of each row,
+/// including the empty row 0.
 fn sparse_index(rows: usize) -> (Vec<u64>, Vec<u64>) {
     let mut nodes = vec![0];
     for gap in values_below(16, rows - 1, 13) {

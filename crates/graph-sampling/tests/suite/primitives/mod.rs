@@ -1,6 +1,6 @@
 //! Every primitive of the backend contract, against the oracle.
 
-/// Runs a block on the oracle's queue and on one of `backend`, and demands equal [`Outputs`].
+/// Runs a block on the oracle's queue and on one of `backend`, and asserts equal [`Outputs`].
 macro_rules! agree {
     ($backend:expr, $what:expr, |$queue:ident| $body:expr) => {{
         let what = format!("{} on {:?}", $what, $backend);

@@ -119,7 +119,7 @@ impl Case<'_> {
             bound: usize::MAX,
             ..whole
         };
-        // Room for the first call only, so that a device takes both its ways.
+        // Only the first call fits, so a GPU runs both its reserved path and the one that grows.
         let mut picks = Picks::new(queue, whole.bound)?;
         let first = queue.pick(&whole, &mut picks)?;
         let second = queue.pick(&part, &mut picks)?;

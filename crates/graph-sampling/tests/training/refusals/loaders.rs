@@ -148,14 +148,14 @@ fn links<B: Backend>(backend: &B) {
         &["are not excluded"],
     );
 
-    // A target that is sampled in the reverse relation would be turned round into its own.
+    // A target that is sampled in the reverse relation would be reversed into its own.
     let mirrored = sampler(shop(backend).reverse("buys", "sold to"));
     let mirrored = mirrored.subgraph(Subgraph::Bidirectional).unwrap();
     let loader = mirrored.link_loader(edge().exclude(Exclude::Targets));
     assert_error(
         loader,
         BadOption,
-        &["bidirectional", "\"sold to\"", "TargetsAndReverses"],
+        &["bidirectional", "\"sold to\"", "targets and reverses"],
     );
 }
 

@@ -7,13 +7,13 @@ use graph_core::{Backend, Id, Result, error};
 use crate::{Fanout, Graph};
 
 /// The fanouts of one relation. Each hop has one fanout for all edge types, or one for each.
-pub(super) type Fanouts = Arc<[Vec<Fanout>]>;
+pub type Fanouts = Arc<[Vec<Fanout>]>;
 
-pub(super) fn per_hop(fanouts: impl IntoIterator<Item: Into<Fanout>>) -> Fanouts {
+pub fn per_hop(fanouts: impl IntoIterator<Item: Into<Fanout>>) -> Fanouts {
     per_hop_and_type(fanouts.into_iter().map(|fanout| [fanout]))
 }
 
-pub(super) fn per_hop_and_type(
+pub fn per_hop_and_type(
     fanouts: impl IntoIterator<Item: IntoIterator<Item: Into<Fanout>>>,
 ) -> Fanouts {
     let hops = fanouts.into_iter();
@@ -22,7 +22,7 @@ pub(super) fn per_hop_and_type(
 }
 
 /// `Shape` unless each hop has a fanout for each edge type of a relation.
-pub(super) fn one_per_type<B: Backend, I: Id>(
+pub fn one_per_type<B: Backend, I: Id>(
     graph: &Graph<B, I>,
     relation: usize,
     fanouts: &Fanouts,
@@ -40,7 +40,7 @@ pub(super) fn one_per_type<B: Backend, I: Id>(
 }
 
 /// Checks the `fanouts` of each relation, and lists them by hop, relation and edge type.
-pub(super) fn checked<B: Backend, I: Id>(
+pub fn checked<B: Backend, I: Id>(
     graph: &Graph<B, I>,
     fanouts: &[Fanouts],
     replace: bool,
