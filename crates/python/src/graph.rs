@@ -54,9 +54,12 @@ enum Attribute {
     EdgeTypes((Array, usize)),
     EdgeTimes((GivenTimes, bool)),
     NodeTimes((GivenTimes,)),
-    EdgeFeatures((String, Array)),
-    NodeFeatures((String, Array)),
+    /// With its source type and its destination type.
+    EmptyRelation((String, String)),
 }
+
+/// A feature table with the name of its node type or relation, and its own name.
+type Table = (String, String, Array);
 
 impl Attribute {
     /// From the arguments of the `with_` method for `what`.
@@ -68,8 +71,7 @@ impl Attribute {
             "edge_types" => values.extract().map(Self::EdgeTypes),
             "edge_times" => values.extract().map(Self::EdgeTimes),
             "node_times" => values.extract().map(Self::NodeTimes),
-            "edge_features" => values.extract().map(Self::EdgeFeatures),
-            "node_features" => values.extract().map(Self::NodeFeatures),
+            "empty_relation" => values.extract().map(Self::EmptyRelation),
             _ => unreachable!("Python attaches nothing else"),
         }
     }
@@ -108,6 +110,7 @@ trait AnyGraph: Send + Sync {
     fn edge_times(&self, relation: &str) -> Result<Option<(Array, u64)>>;
     fn fingerprint(&self) -> Result<u64>;
     fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph>;
+    fn attach_tables(&self, of_nodes: &[Table], of_edges: &[Table]) -> Result<Graph>;
     fn sampler(&self, options: SamplerOptions) -> Result<Sampler>;
     fn write(&self, writer: &StoreWriter) -> Result<u64>;
 }
@@ -191,14 +194,19 @@ impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
                 .alone(alone)
                 .with_checked_times(times.checked("times")?),
             Attribute::NodeTimes((times,)) => nodes()?.with_checked_times(times.checked("times")?),
-            Attribute::EdgeFeatures((name, table)) => {
-                edges()?.with_edge_features(&name, table.table()?)
-            }
-            Attribute::NodeFeatures((name, table)) => {
-                nodes()?.with_node_features(&name, table.table()?)
-            }
+            Attribute::EmptyRelation((src, dst)) => self.with_empty_relation((&src, owner, &dst)),
         };
         graph.map(Graph::from)
+    }
+
+    fn attach_tables(&self, of_nodes: &[Table], of_edges: &[Table]) -> Result<Graph> {
+        let [of_nodes, of_edges] = [of_nodes, of_edges].map(|tables| {
+            let tables = tables.iter();
+            tables
+                .map(|(owner, name, array)| Ok((&**owner, &**name, array.table()?)))
+                .collect::<Result<_>>()
+        });
+        self.with_tables(of_nodes?, of_edges?).map(Graph::from)
     }
 
     fn sampler(&self, options: SamplerOptions) -> Result<Sampler> {
@@ -276,6 +284,16 @@ impl Graph {
     ) -> PyResult<Self> {
         let (graph, attribute) = (Arc::clone(&self.0), Attribute::new(what, values)?);
         run(py, LONG, move || graph.attach(&owner, attribute))
+    }
+
+    fn attach_tables(
+        &self,
+        py: Python<'_>,
+        of_nodes: Vec<Table>,
+        of_edges: Vec<Table>,
+    ) -> PyResult<Self> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.attach_tables(&of_nodes, &of_edges))
     }
 
     fn sampler(&self, options: SamplerOptions) -> PyResult<Sampler> {

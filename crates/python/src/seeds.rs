@@ -25,6 +25,8 @@ enum Seeds {
     Plain(Array),
     Typed(Vec<(String, Array)>),
     Links(Links),
+    /// The names of node types, and each seed's place among those and its id.
+    Mixed(Vec<String>, Array, Array),
 }
 
 #[derive(FromPyObject)]
@@ -37,6 +39,8 @@ struct Links {
     /// How many there are, the weights of both ends, and whether they are filtered.
     negatives: Option<(Amount, Option<Array>, Option<Array>, bool)>,
     exclude: Option<String>,
+    /// Whether negatives follow PyG's rules.
+    as_in_pyg: bool,
 }
 
 #[derive(Clone, Copy, FromPyObject)]
@@ -75,6 +79,7 @@ impl SeedOptions {
         let mut nodes = match &self.seeds {
             Seeds::Plain(ids) => NodeSeeds::new(ids.trusted()?),
             Seeds::Typed(lists) => typed_seeds(lists)?,
+            Seeds::Mixed(names, types, ids) => mixed_seeds(names, types, ids)?,
             Seeds::Links(links) => return Ok(NodesOrLinks::Links(annotated!(links.seeds()?))),
         };
         for (relation, edges) in &self.exclude_edges {
@@ -91,6 +96,17 @@ fn typed_seeds<I: Id>(lists: &[(String, Array)]) -> Result<NodeSeeds<I>> {
     rest.try_fold(first, |seeds, (name, ids)| {
         Ok(seeds.and(name, ids.trusted()?))
     })
+}
+
+fn mixed_seeds<I: Id>(names: &[String], types: &Array, ids: &Array) -> Result<NodeSeeds<I>> {
+    let (types, ids) = (types.trusted::<u32>()?, ids.trusted::<I>()?);
+    let (types, ids) = (types.to_host()?, ids.to_host()?);
+    let (mut seeds, mut first) = (NodeSeeds::of_type(&names[0], Vec::new()), 0);
+    for run in types.chunk_by(|one, other| one == other) {
+        seeds = seeds.and(&names[run[0] as usize], ids[first..][..run.len()].to_vec());
+        first += run.len();
+    }
+    Ok(seeds)
 }
 
 impl Links {
@@ -116,7 +132,7 @@ impl Links {
             if let Some(weights) = dst_weights {
                 negatives = negatives.dst_weights(&weights.trusted::<f64>()?.to_host()?);
             }
-            links = links.negatives(negatives.filtered(*filtered));
+            links = links.negatives(negatives.filtered(*filtered).as_in_pyg(self.as_in_pyg));
         }
         Ok(match self.exclude.as_deref() {
             None => links,

@@ -1,14 +1,20 @@
 """Graphs for the tests of the PyG loaders, and a comparison of batches as graphs."""
 
+import inspect
+
 import numpy as np
 import torch
 from torch_geometric.data import Data, HeteroData
+from torch_geometric.sampler import NegativeSampling
+from torch_geometric.testing import MyFeatureStore, MyGraphStore
 
 NODES, EDGES = 40, 110
 WRITES, WRITTEN = ("author", "writes", "paper"), ("paper", "rev_writes", "author")
 CITES = ("paper", "to", "paper")
 # Shares its middle name with CITES, and has no reverse.
 HOSTS = ("venue", "to", "paper")
+# PyG 2.5 has one weight for both ends of a negative.
+HAS_ONE_WEIGHT = "weight" in inspect.signature(NegativeSampling).parameters
 
 
 def edges(random, num_src, num_dst, count):
@@ -67,6 +73,27 @@ def stores(batch):
     return {None: batch.stores[0]}, {None: batch.stores[0]}
 
 
+def negatives(mode, amount, src_weight, dst_weight):
+    weights = [dst_weight] if HAS_ONE_WEIGHT else [src_weight, dst_weight]
+    return NegativeSampling(mode, amount, *weights)
+
+
+def store_pair(data, layout="coo"):
+    """The node attributes and the edges of `data`, in a `FeatureStore` and a `GraphStore`."""
+    features, graph, (nodes, edges) = MyFeatureStore(), MyGraphStore(), stores(data)
+    for key, store in nodes.items():
+        for name in store.node_attrs():
+            features.put_tensor(store[name], group_name=key, attr_name=name, index=None)
+    for key, store in edges.items():
+        size, index = tuple(nodes[end].num_nodes for end in ends(key)), store.edge_index
+        if layout != "coo":
+            side = int(layout == "csc")
+            index = list(index[:, index[side].argsort(stable=True)])
+            index[side] = torch.searchsorted(index[side].contiguous(), torch.arange(size[side] + 1))
+        graph.put_edge_index(tuple(index), edge_type=key, layout=layout, size=size)
+    return features, graph
+
+
 def ends(key):
     return (None, None) if key is None else key[::2]
 
@@ -109,7 +136,7 @@ def as_graph(batch, source):
             fields[key, name] = plain(store[name], order)
     for key in source_edges:
         store, (src_type, dst_type) = edges[key], ends(key)
-        src, dst = store.edge_index
+        src, dst = index = store.get("edge_index", torch.empty(2, 0, dtype=torch.long))
         pairs = torch.stack([numbers[src_type][src], numbers[dst_type][dst]], dim=1)
         hops = store.get("num_sampled_edges", [len(pairs)])
         hop_of = np.repeat(np.arange(len(hops)), hops).tolist()
@@ -118,7 +145,7 @@ def as_graph(batch, source):
         order = sorted(range(len(keys)), key=keys.__getitem__)
         for name in {*source_edges[key].edge_attrs(), "e_id"} & set(store) - {"edge_index"}:
             fields[key, name] = plain(store[name], order)
-        fields[key, "edge_index"] = str(store.edge_index.dtype), plain(pairs, order)
+        fields[key, "edge_index"] = "edge_index" in store, str(index.dtype), plain(pairs, order)
     return type(batch), fields
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 from graph_sampling.pyg import LinkNeighborLoader, NeighborLoader
 from pyg_cases import EDGES, NODES, contents, homogeneous
-from torch.utils.data import DistributedSampler, WeightedRandomSampler
+from torch.utils.data import DistributedSampler, RandomSampler, WeightedRandomSampler
 
 DATA = homogeneous()
 
@@ -90,14 +90,38 @@ def test_a_state_resumes_this_epoch_and_the_next(make, seed, taken):
     assert epochs(resumed) == wanted
 
 
-def test_a_state_from_before_the_first_epoch_changes_nothing_and_resumes():
+@both
+@pytest.mark.parametrize("order", [{}, {"shuffle": False, "sampler": RandomSampler(range(NODES))}])
+def test_torchs_random_state_alone_resumes_a_run(make, order):
+    def train(loader):
+        return [(contents(loader), torch.rand(3).tolist()) for _ in range(2)]
+
+    unbroken = make(**order)
+    train(unbroken)
+    numbers, wanted = torch.get_rng_state(), train(unbroken)
+    torch.manual_seed(77)
+    resumed = make(**order)
+    torch.set_rng_state(numbers)
+    assert train(resumed) == wanted
+
+
+def test_a_state_resumes_after_going_back_to_an_epoch():
+    loader, resumed = nodes(), nodes()
+    unbroken = epochs(loader, 3)
+    loader.set_epoch(1)
+    resumed.load_state_dict(loader.state_dict())
+    wanted = epochs(loader)
+    assert wanted[0] == unbroken[1] and epochs(resumed) == wanted
+
+
+def test_a_state_from_before_the_first_epoch_resumes():
     torch.manual_seed(4)
-    wanted = epochs(nodes())
+    first = contents(nodes())
     torch.manual_seed(4)
     loader, resumed = nodes(), nodes()
     resumed.load_state_dict(loader.state_dict())
-    assert epochs(loader) == wanted
-    assert epochs(resumed) == wanted
+    wanted = epochs(loader)
+    assert wanted[0] == first and epochs(resumed) == wanted
 
 
 def test_a_resumed_run_leaves_torch_the_same_random_numbers():

@@ -9,6 +9,7 @@ import torch_geometric.loader
 from graph_sampling import pyg
 from pyg_cases import (
     CITES,
+    HAS_ONE_WEIGHT,
     HOSTS,
     NODES,
     WRITES,
@@ -17,10 +18,11 @@ from pyg_cases import (
     global_edges,
     heterogeneous,
     homogeneous,
+    negatives,
     plain,
 )
 from torch_geometric.nn import GraphSAGE
-from torch_geometric.sampler import NegativeSampling, NumNeighbors
+from torch_geometric.sampler import NumNeighbors
 from torch_geometric.utils import trim_to_layer
 
 SEEDS = torch.tensor([7, 39, 3, 20, 11, 0, 25])
@@ -60,13 +62,15 @@ def always(node, count):
     return torch.eye(count)[node]
 
 
-@pytest.mark.parametrize("name", pyg.__all__)
+@pytest.mark.parametrize("name", ["NeighborLoader", "LinkNeighborLoader"])
 def test_positional_arguments_and_defaults_are_pygs(name):
     def positional(module):
         parameters = inspect.signature(getattr(module, name)).parameters.values()
         return [(p.name, p.default) for p in parameters if p.kind == p.POSITIONAL_OR_KEYWORD]
 
-    assert positional(pyg) == positional(torch_geometric.loader)
+    theirs = positional(torch_geometric.sampler if "Sampler" in name else torch_geometric.loader)
+    # An older PyG lacks the last arguments.
+    assert positional(pyg)[: len(theirs)] == theirs
 
 
 def test_the_comparison_sees_a_wrong_field():
@@ -176,35 +180,30 @@ def test_induced_has_every_edge_among_its_nodes(options):
         assert "num_sampled_nodes" not in batch and "num_sampled_edges" not in batch
 
 
-@pytest.mark.parametrize("negatives", [None, "binary", "triplet"])
+@pytest.mark.parametrize("mode", [None, "binary", "triplet"])
 @pytest.mark.parametrize("options", SAMPLING[:2] + TEMPORAL[1:], ids=str)
 @pytest.mark.parametrize("edge_type", [None, WRITES, CITES])
-def test_links(edge_type, options, negatives):
+def test_links(edge_type, options, mode):
     data = heterogeneous() if edge_type else homogeneous()
     if "time_attr" in options:
         options = options | {"edge_label_time": CUTOFFS}
-    if negatives:
+    if mode == "binary" and edge_type == WRITES and HAS_ONE_WEIGHT:
+        mode = "triplet"  # One weight cannot fit two node types.
+    if mode:
         # Only the earliest node has any weight, so both loaders draw it.
         src, dst = (data[name] for name in edge_type[::2]) if edge_type else (data, data)
         src, dst = (always(end.node_time.argmin(), end.num_nodes) for end in (src, dst))
-        arguments = (2, src, dst) if negatives == "binary" else (1, None, dst)
-        options = options | {"neg_sampling": NegativeSampling(negatives, *arguments)}
+        options = options | {"neg_sampling": negatives(mode, 2, src, dst)}
     inputs = (edge_type, PAIRS) if edge_type else PAIRS
     assert_as_in_pyg("LinkNeighborLoader", data, fanouts_for(options), inputs, **options)
 
 
-@pytest.mark.parametrize("negatives", [None, ("binary", 0.4), ("triplet", 3)])
+@pytest.mark.parametrize("drawn", [None, ("binary", 0.4), ("triplet", 3)])
 @pytest.mark.parametrize("labels", [None, torch.arange(7), torch.arange(1.0, 15).view(7, 2)])
-def test_labels_and_amounts_of_negatives(labels, negatives):
-    options = {"edge_label": labels}
-    if negatives:
-        mode, amount = negatives
-        weights = {"dst_weight": always(6, NODES)}
-        if mode == "binary":
-            weights["src_weight"] = always(30, NODES)
-        else:
-            options = {}
-        options["neg_sampling"] = {"mode": mode, "amount": amount, **weights}
+def test_labels_and_amounts_of_negatives(labels, drawn):
+    options = {} if drawn and drawn[0] == "triplet" else {"edge_label": labels}
+    if drawn:
+        options["neg_sampling"] = vars(negatives(*drawn, always(30, NODES), always(6, NODES)))
     assert_as_in_pyg("LinkNeighborLoader", homogeneous(), ALL, PAIRS, **options)
 
 

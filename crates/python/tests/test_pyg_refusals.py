@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from graph_sampling import Graph
-from graph_sampling.pyg import LinkNeighborLoader, NeighborLoader
+from graph_sampling.pyg import LinkNeighborLoader, NeighborLoader, NeighborSampler
 from pyg_cases import (
     CITES,
     HOSTS,
@@ -26,7 +26,6 @@ WITH_TABLE = Graph.from_edges(NODES, *DATA.edge_index).with_node_features("z", D
 
 EITHER = [
     ({"data": (1, 2)}, TypeError, "Data or a HeteroData"),
-    ({"data": Data(x=torch.ones(9, 1))}, ValueError, "needs an edge_index"),
     ({"data": Data(edge_index=PAIRS, num_nodes=3)}, IndexError, "is 3"),
     ({"data": Data(edge_index=PAIRS.T, num_nodes=4)}, ValueError, "shape"),
     ({"num_neighbors": [-2]}, ValueError, r"num_neighbors\[0\]"),
@@ -35,17 +34,13 @@ EITHER = [
     ({"subgraph_type": "undirected"}, ValueError, "undirected"),
     ({"subgraph_type": "bidirectional", "directed": False}, ValueError, "directed"),
     ({"temporal_strategy": "first"}, ValueError, "temporal_strategy"),
-    ({"temporal_strategy": "last"}, ValueError, "time_attr"),
     ({"weight_attr": "absent"}, ValueError, "weight_attr"),
     ({"weight_attr": "y"}, ValueError, "weights"),
+    ({"disjoint": 2}, TypeError, "disjoint"),
+    ({"neighbor_sampler": NeighborSampler(DATA, [1]), "device": "cpu"}, ValueError, "device"),
     ({"transform": 3}, TypeError, "transform"),
-    ({"neighbor_sampler": object()}, ValueError, "neighbor_sampler"),
-    ({"custom_cls": Data}, ValueError, "custom_cls"),
-    ({"dataset": [1]}, ValueError, "dataset"),
-    ({"collate_fn": list}, ValueError, "collate_fn"),
-    ({"worker_init_fn": print}, ValueError, "worker_init_fn"),
+    ({"neighbor_sampler": object()}, TypeError, "neighbor_sampler"),
     ({"multiprocessing_context": "spawn"}, ValueError, "multiprocessing_context"),
-    ({"timeout": 5}, ValueError, "timeout"),
     ({"pin_memory_device": "xpu"}, ValueError, "pin_memory_device"),
     ({"fanouts": [1]}, TypeError, "fanouts"),
     ({"batch_size": None}, TypeError, "batch_size"),
@@ -86,7 +81,6 @@ LINKS_ONLY = [
     ({"edge_label": THREE}, ValueError, "edge_label"),
     ({"time_attr": "edge_time"}, ValueError, "edge_label_time"),
     ({"neg_sampling": "triplet", "edge_label": DATA.weight}, ValueError, "edge_label"),
-    ({"neg_sampling": "triplet", "neg_sampling_ratio": 1}, ValueError, "not both"),
     ({"exclude": "all"}, ValueError, "exclude"),
     ({"exclude": "targets", "subgraph_type": "bidirectional"}, ValueError, "targets_and_reverses"),
     ({"data": TYPED}, TypeError, "edge type"),

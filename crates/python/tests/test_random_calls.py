@@ -18,6 +18,7 @@ import scipy.sparse
 import torch
 from common import entries, listed
 from graph_sampling import ops
+from torch_geometric.data import Data
 
 CALLS = int(os.environ.get("GRAPH_SAMPLING_CALLS", 10_000))
 DEVICE = os.environ.get("GRAPH_SAMPLING_DEVICE", "cpu")
@@ -90,6 +91,11 @@ def valid_arguments(rng):
         "path": one_of("edges.txt", "seeds.txt", "store"),
         "from_file.columns": one_of(["dst", "src"], ["src", "dst", "time"]),
         "progress": one_of(lambda done, total: None),
+        "from_pyg.data": lambda: Data(
+            edge_index=torch.tensor([[1], [0]]), num_nodes=N, time=ids(), weight=torch.ones(1)
+        ),
+        "weight_attr": one_of("weight"),
+        "time_attr": one_of("time"),
         "from_scipy.matrix": lambda: scipy.sparse.random(N, N, 0.25, rng=rng.randrange(99)),
     }
     return {name: make for names, make in makers.items() for name in names.split()}

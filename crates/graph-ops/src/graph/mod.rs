@@ -3,6 +3,7 @@
 pub(crate) mod attributes;
 mod builder;
 mod by_id;
+mod drop_in;
 mod fingerprint;
 mod gaps;
 mod indexes;

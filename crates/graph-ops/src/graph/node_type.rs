@@ -92,16 +92,21 @@ impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
 
     /// See [`Graph::with_node_features`].
     pub fn with_node_features(&self, name: &str, features: Features) -> Result<Graph<B, I>> {
+        let mut graph = self.graph.clone();
+        graph.node_types[self.number] = self.with_table(name, features)?;
+        Ok(graph)
+    }
+
+    pub(super) fn with_table(&self, name: &str, features: Features) -> Result<Arc<NodeType>> {
         self.nodes().ensure_one_per_node(
             &format!("the table {name:?}"),
             features.num_rows(),
             "rows",
         )?;
-        let mut graph = self.graph.clone();
-        let queue = &graph.backend.queue(Cores::One)?;
-        let node_type = Arc::make_mut(&mut graph.node_types[self.number]);
+        let queue = &self.graph.backend.queue(Cores::One)?;
+        let mut node_type = self.nodes().clone();
         attach_features(queue, &mut node_type.features, name, features)?;
-        Ok(graph)
+        Ok(Arc::new(node_type))
     }
 
     fn nodes(&self) -> &'g NodeType {

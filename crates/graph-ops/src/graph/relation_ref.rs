@@ -264,8 +264,12 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
 
     /// See [`Graph::with_edge_features`].
     pub fn with_edge_features(&self, name: &str, features: Features) -> Result<Graph<B, I>> {
+        Ok(self.replaced(self.with_table(name, features)?))
+    }
+
+    pub(super) fn with_table(&self, name: &str, features: Features) -> Result<Arc<Relation<I>>> {
         let (what, rows) = (format!("the list of rows of {name:?}"), features.num_rows());
-        self.change(&what, rows, |queue, relation| {
+        self.changed(&what, rows, |queue, relation| {
             if !relation.consecutive_ids || rows < self.num_edges() {
                 let csr = CsrParts::placed(queue, "the graph", &relation.csr)?;
                 attributes::ensure_covered(queue, &csr, &what, rows)?;
@@ -286,7 +290,8 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         len: usize,
         set: impl FnOnce(&mut B::Queue, &CsrParts<I>, &mut Attributes) -> Result<()>,
     ) -> Result<Graph<B, I>> {
-        self.change(name, len, |queue, relation| relation.with(queue, set))
+        let changed = self.changed(name, len, |queue, relation| relation.with(queue, set))?;
+        Ok(self.replaced(changed))
     }
 
     /// Attaches `values`, which are listed by edge id, to this relation and to its reverses. `set`
@@ -339,17 +344,24 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         Ok(graph)
     }
 
-    /// The graph with this relation replaced by the result of `change`. First checks that the
-    /// argument `name`, which has `len` values, has no more values than there are edge ids.
-    fn change(
+    /// The graph with `relation` in place of this one.
+    fn replaced(&self, relation: Arc<Relation<I>>) -> Graph<B, I> {
+        let mut graph = self.graph.clone();
+        // New times would match parallel edges to their reverses differently.
+        graph.reverse_ids = Arc::default();
+        graph.relations[self.number] = relation;
+        graph
+    }
+
+    /// The result of `change` for this relation. First checks that the argument `name`, which has
+    /// `len` values, has no more values than there are edge ids.
+    fn changed(
         &self,
         name: &str,
         len: usize,
         change: impl FnOnce(&mut B::Queue, &Relation<I>) -> Result<Arc<Relation<I>>>,
-    ) -> Result<Graph<B, I>> {
-        let (mut graph, relation, edges) = (self.graph.clone(), self.relation(), self.num_edges());
-        // New times would match parallel edges to their reverses differently.
-        graph.reverse_ids = Arc::default();
+    ) -> Result<Arc<Relation<I>>> {
+        let (relation, edges) = (self.relation(), self.num_edges());
         let changed = || {
             ensure!(
                 len <= edges || !relation.consecutive_ids,
@@ -358,9 +370,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
             );
             change(&mut self.graph.backend.queue(Cores::All)?, relation)
         };
-        graph.relations[self.number] =
-            changed().map_err(|error| self.graph.in_relation(self.number, error))?;
-        Ok(graph)
+        changed().map_err(|error| self.graph.in_relation(self.number, error))
     }
 }
 

@@ -63,6 +63,11 @@ impl Candidates {
         })
     }
 
+    /// The time of the earliest candidate, if there are candidates and they have times.
+    pub fn earliest_time(&self) -> Option<u64> {
+        Some(self.times.as_ref()?.key(*self.nodes.as_ref()?.first()?))
+    }
+
     /// The candidates whose time is at most `last`. A `last` of `None` is earlier than every time.
     pub fn until(&self, last: Option<u64>) -> Eligible<'_> {
         let len = match (&self.nodes, &self.times) {

@@ -229,9 +229,9 @@ impl<I: Id> Links<I> {
             self.share_seeds(&ends, &mut sides, &mut request.seeds);
         }
         let [mut sources, destinations] = sides;
-        let (links, shared) = (request.inputs.len(), destinations.len() - sources.len());
-        for negative in 0..shared {
-            sources.push(sources[negative / (shared / links)]);
+        // Triplet negatives share their link's source.
+        for &(_, link) in &ends[1][sources.len()..] {
+            sources.push(sources[link]);
         }
         let local_ids =
             |side: Vec<usize>| side.into_iter().map(|at| I::with_bits(at as u64)).collect();

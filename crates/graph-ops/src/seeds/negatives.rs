@@ -29,6 +29,7 @@ pub struct Negatives {
     /// The node weights for drawing sources and for drawing destinations.
     weights: [Option<Arc<[f64]>>; 2],
     filtered: bool,
+    as_in_pyg: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +56,7 @@ impl Negatives {
             amount,
             weights: [None, None],
             filtered: false,
+            as_in_pyg: false,
         }
     }
 
@@ -77,6 +79,15 @@ impl Negatives {
         Self { filtered, ..self }
     }
 
+    /// Sets whether to follow two rules of PyG's loader, for its drop-in replacement. Triplet
+    /// negative `j` belongs to link `j % links`, and a link that is earlier than every node gets
+    /// the earliest nodes as negatives.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn as_in_pyg(self, as_in_pyg: bool) -> Self {
+        Self { as_in_pyg, ..self }
+    }
+
     fn weighted<W: Float>(mut self, side: usize, weights: &[W]) -> Self {
         self.weights[side] = Some(weights.iter().map(|&weight| weight.into()).collect());
         self
@@ -87,6 +98,7 @@ impl Negatives {
 #[derive(Debug)]
 pub(super) struct NegativeSampler<I: Id> {
     amount: Amount,
+    as_in_pyg: bool,
     sources: Candidates,
     destinations: Candidates,
     /// The pairs to avoid.
@@ -126,6 +138,7 @@ impl<I: Id> NegativeSampler<I> {
         };
         Ok(Self {
             amount: negatives.amount,
+            as_in_pyg: negatives.as_in_pyg,
             sources: candidates("src_weights", relation.src_type, src_weights)?,
             destinations: candidates("dst_weights", relation.dst_type, dst_weights)?,
             edges: negatives
@@ -160,22 +173,22 @@ impl<I: Id> NegativeSampler<I> {
         graph_core::host::ensure_fits(count * 2 * 48)?;
         for negative in 0..count {
             let (src, link) = match self.amount {
-                Amount::Binary(_) => sources[negative % links],
-                Amount::Triplet(per_link) => sources[negative / per_link],
+                Amount::Triplet(per_link) if !self.as_in_pyg => sources[negative / per_link],
+                _ => sources[negative % links],
             };
             let last = periods
                 .get(link)
                 .map_or(Some(u64::MAX), |period| period.last);
-            let (eligible, key) = (self.destinations.until(last), key.at(negative as u64));
+            let eligible = self.eligible(&self.destinations, last);
+            let key = key.at(negative as u64);
             let dst = match self.amount {
                 Amount::Triplet(_) => self.destination(src, &eligible, key),
-                Amount::Binary(_) => {
-                    self.pair(&self.sources.until(last), &eligible, key)
-                        .map(|(src, dst)| {
-                            sources.push((src, link));
-                            dst
-                        })
-                }
+                Amount::Binary(_) => self
+                    .pair(&self.eligible(&self.sources, last), &eligible, key)
+                    .map(|(src, dst)| {
+                        sources.push((src, link));
+                        dst
+                    }),
             };
             let none = || {
                 error!(
@@ -187,6 +200,11 @@ impl<I: Id> NegativeSampler<I> {
             destinations.push((dst.ok_or_else(none)?, link));
         }
         Ok(())
+    }
+
+    fn eligible<'a>(&self, candidates: &'a Candidates, last: Option<u64>) -> Eligible<'a> {
+        let earliest = self.as_in_pyg.then(|| candidates.earliest_time());
+        candidates.until(last.max(earliest.flatten()))
     }
 
     fn is_free(&self, src: I, dst: I) -> bool {

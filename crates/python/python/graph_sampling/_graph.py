@@ -1,5 +1,7 @@
 """The graph that samplers draw from."""
 
+import sys
+from collections.abc import Iterable
 from typing import Any
 
 from numpy.typing import DTypeLike
@@ -85,6 +87,31 @@ class Graph(GraphFiles):
         return graph.with_weights(coo.data) if _scalars.flag(weighted, "weighted") else graph
 
     @classmethod
+    def from_pyg(
+        cls,
+        data: Any,
+        *,
+        weight_attr: str | None = None,
+        time_attr: str | None = None,
+        device: DeviceLike = "cpu",
+        id_dtype: DTypeLike | None = None,
+    ) -> "Graph":
+        """The graph of PyTorch Geometric's `data`, which several loaders can share as `graph=`.
+
+        `data` is a `Data`, a `HeteroData`, or a `FeatureStore` and a `GraphStore`. Edge ids are
+        positions in its `edge_index` or `adj_t`, and the edge type `("a", "to", "b")` becomes the
+        relation `"a__to__b"`. Only the edges are copied, with the weights and the times that
+        `weight_attr` and `time_attr` name. By default, ids are int32 if the nodes are few enough.
+        """
+        if "torch_geometric" not in sys.modules:
+            raise TypeError(f"data must be a Data or a HeteroData, not {type(data).__name__}")
+        from .pyg import _source
+
+        data = _source.normalised(data)
+        graph = _source.build(data, cls.builder, device, id_dtype)
+        return _source.with_attributes(graph, data, weight_attr, time_attr)
+
+    @classmethod
     def builder(
         cls, *, device: DeviceLike = "cpu", id_dtype: DTypeLike | None = None
     ) -> GraphBuilder:
@@ -98,7 +125,7 @@ class Graph(GraphFiles):
         `edge_mask()` as the `mask`.
         """
         return Csr._wrap(
-            self._native.csr(self.relation(relation).name), self._device, is_private=True
+            self._native.csr(self._relation_name(relation)), self._device, is_private=True
         )
 
     def edge_types(self, relation: RelationName | None = None) -> Output | None:
@@ -109,7 +136,7 @@ class Graph(GraphFiles):
         >>> graph.edge_types()[NeighborSampler(graph, [-1]).sample([0]).edge_ids]
         array([1])
         """
-        types = self._native.edge_types(self.relation(relation).name)
+        types = self._native.edge_types(self._relation_name(relation))
         return None if types is None else output(types)
 
     def edge_times(self, relation: RelationName | None = None) -> Output | None:
@@ -118,12 +145,12 @@ class Graph(GraphFiles):
         The times are int64, or float64 if the graph's times are floats. Dates are returned as
         seconds since 1970, or as `datetime64` if any of them has a fraction of a second.
         """
-        times = self._native.edge_times(self.relation(relation).name)
+        times = self._native.edge_times(self._relation_name(relation))
         return None if times is None else _times.of_ticks(output(times[0]), times[1])
 
     def edge_mask(self, relation: RelationName | None = None) -> Output | None:
         """Whether each edge may be sampled, in a new NumPy array, or None without a mask."""
-        mask = self._native.edge_mask(self.relation(relation).name)
+        mask = self._native.edge_mask(self._relation_name(relation))
         return None if mask is None else output(mask)
 
     def with_weights(self, weights: Input, *, relation: RelationName | None = None) -> "Graph":
@@ -135,14 +162,14 @@ class Graph(GraphFiles):
         array([0, 2])
         """
         values = _inputs.weights(weights, "weights", self._device)
-        return self._with("weights", self.relation(relation).name, values)
+        return self._with("weights", self._relation_name(relation), values)
 
     def with_tag_bias(
         self, tags: Input, bias: Input, *, relation: RelationName | None = None
     ) -> "Graph":
         """Gives edge `e` the weight `bias[tags[e]]`, in place of any earlier weights."""
         values = _inputs.ids(tags, "tags", "uint32"), _inputs.doubles(bias, "bias")
-        return self._with("tag_bias", self.relation(relation).name, *values)
+        return self._with("tag_bias", self._relation_name(relation), *values)
 
     def with_mask(self, mask: Input, *, relation: RelationName | None = None) -> "Graph":
         """Lets samplers pick only the edges whose `mask` is true. Edge ids do not change.
@@ -152,14 +179,14 @@ class Graph(GraphFiles):
         return self._with_mask(mask, relation, alone=False)
 
     def _with_mask(self, mask: Input, relation: RelationName | None, *, alone: bool) -> "Graph":
-        return self._with("mask", self.relation(relation).name, _inputs.mask(mask, "mask"), alone)
+        return self._with("mask", self._relation_name(relation), _inputs.mask(mask, "mask"), alone)
 
     def with_edge_types(
         self, types: Input, num_types: int, *, relation: RelationName | None = None
     ) -> "Graph":
         """Gives each edge a type in `range(num_types)`. Each type is then sampled separately."""
         values = _inputs.ids(types, "types", "uint32"), _scalars.integer(num_types, "num_types")
-        return self._with("edge_types", self.relation(relation).name, *values)
+        return self._with("edge_types", self._relation_name(relation), *values)
 
     def with_edge_times(self, times: Input, *, relation: RelationName | None = None) -> "Graph":
         """Gives each edge a time, for a temporal sampler. The times need not be sorted.
@@ -175,7 +202,7 @@ class Graph(GraphFiles):
         self, times: Input, relation: RelationName | None, *, alone: bool
     ) -> "Graph":
         values = _times.checked(times, "times")
-        return self._with("edge_times", self.relation(relation).name, values, alone)
+        return self._with("edge_times", self._relation_name(relation), values, alone)
 
     def with_node_times(self, times: Input, *, node_type: str | None = None) -> "Graph":
         """Gives each node a time, which is its default cut-off when it is a seed.
@@ -183,7 +210,7 @@ class Graph(GraphFiles):
         An edge can be sampled only from the time of its source node on.
         """
         values = _times.checked(times, "times")
-        return self._with("node_times", self.node_type(node_type).name, values)
+        return self._with("node_times", self._node_type_name(node_type), values)
 
     def with_node_features(
         self, name: str, features: Input, *, node_type: str | None = None, upload: bool = False
@@ -205,7 +232,7 @@ class Graph(GraphFiles):
         [[0, 1], [4, 5]]
         """
         return self._with_table(
-            "node_features", self.node_type(node_type).name, name, features, upload
+            "node_features", self._node_type_name(node_type), name, features, upload
         )
 
     def with_edge_features(
@@ -218,13 +245,22 @@ class Graph(GraphFiles):
     ) -> "Graph":
         """Attaches a feature table with one row per edge id. See `with_node_features`."""
         return self._with_table(
-            "edge_features", self.relation(relation).name, name, features, upload
+            "edge_features", self._relation_name(relation), name, features, upload
         )
 
     def _with_table(self, kind: str, where: str, name: str, values: Any, upload: bool) -> "Graph":
         what = f"the table {_scalars.instance(name, str, 'name')!r}"
         table = Table(values, what, self._device, _scalars.flag(upload, "upload"))
         return self._with(kind, where, name, table)
+
+    def _with_tables(self, tables: Iterable[tuple[str, str, str, Any]]) -> "Graph":
+        """Attaches many tables at once. Each is given by the first arguments of `_with_table`."""
+        return self._with_borrowed(
+            {
+                (kind, where, name): Table(values, f"the table {name!r}", self._device)
+                for kind, where, name, values in tables
+            }
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _pickling.reduce(self)

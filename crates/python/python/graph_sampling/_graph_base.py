@@ -1,15 +1,18 @@
 """A graph's sizes, node types and relations, and the record of what is attached to it."""
 
 import dataclasses
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from . import _native, _pickling, _scalars
 from ._device import Device
 from ._id_table import IdTable
-from ._schema import NodeType, Relation, RelationName, by_name, triple_of
+from ._schema import NodeType, Relation, RelationName, Triple, by_name, triple_of
 from ._tables import Table
 
+TableKey: TypeAlias = tuple[str, str, str]
+"""`"node_features"` or `"edge_features"`, the name of a node type or relation, and a table's."""
 ID_TABLES = ("id_table", "edge_type_names")
 
 
@@ -75,7 +78,8 @@ class GraphBase:
         """
         if not isinstance(name, tuple):
             return _scalars.named(self._relations, name, "relation")
-        found = [each for each in self.relations if triple_of(each) == name]
+        is_triple = all(isinstance(part, str) for part in name)
+        found = self._by_triple.get(name, []) if is_triple else []
         if not found:
             known = [triple_of(each) for each in self.relations]
             raise ValueError(f"there is no relation {name!r}, only {_scalars.some(known)}")
@@ -89,34 +93,66 @@ class GraphBase:
     def _relations(self) -> dict[str, Relation]:
         return by_name(Relation, self._native.relations())
 
+    @cached_property
+    def _by_triple(self) -> dict[Triple, list[Relation]]:
+        found: dict[Triple, list[Relation]] = {}
+        for each in self.relations:
+            found.setdefault(triple_of(each), []).append(each)
+        return found
+
+    @cached_property
+    def _names(self) -> tuple[frozenset[str], frozenset[str]]:
+        """Names of node types and of relations. A graph passes them on to those made from it.
+
+        A chain of `with_` calls then need not describe all relations of each graph in the chain.
+        """
+        return frozenset(self._node_types), frozenset(self._relations)
+
+    def _node_type_name(self, name: str | None) -> str:
+        return name if type(name) is str and name in self._names[0] else self.node_type(name).name
+
+    def _relation_name(self, name: RelationName | None) -> str:
+        return name if type(name) is str and name in self._names[1] else self.relation(name).name
+
     def _with(self, what: str, where: str, *values: Any) -> Self:
-        graph = type(self)(self._native, self._device)
-        graph._tables, graph._id_tables = self._tables, self._id_tables
-        # A later call with the same key replaces what this call attaches.
-        key: tuple[str, ...] = ("weights" if what == "tag_bias" else what, where)
+        if what.endswith("_features"):
+            name, table = values
+            return self._with_borrowed({(what, where, name): table})
+        native = self._native if what in ID_TABLES else self._native.attach(where, what, values)
+        key = "weights" if what == "tag_bias" else what, where
+        graph = self._derived(native, {key: (what, where, *values)})
         if what in ID_TABLES:
             graph._id_tables = self._id_tables | {(what, where): values[0]}
-        elif what.endswith("_features"):
-            name, table = values
-            graph._native = self._native.attach(where, what, (name, table.array))
-            graph._tables = self._tables | {(key := (*key, name)): table}
-        else:
-            graph._native = self._native.attach(where, what, values)
-        if what == "edge_types":
+        elif what == "edge_types":
             stale = "edge_type_names", where
             graph._id_tables = {it: table for it, table in self._id_tables.items() if it != stale}
-        if self._mapped:
-            steps = {other: step for other, step in self._mapped.steps.items() if other != key}
-            steps[key] = what, where, *values
-            graph._mapped = dataclasses.replace(self._mapped, steps=steps)
         return graph
+
+    def _with_borrowed(self, tables: dict[TableKey, Table]) -> Self:
+        native = self._attach_tables({key: table.array for key, table in tables.items()})
+        graph = self._derived(native, {key: (*key, table) for key, table in tables.items()})
+        graph._tables = self._tables | tables
+        return graph
+
+    def _derived(self, native: _native.Graph, steps: dict[Any, tuple[Any, ...]]) -> Self:
+        """The graph that `steps` have made of this one. They replace steps with the same keys."""
+        graph = type(self)(native, self._device)
+        graph._tables, graph._id_tables, graph._names = self._tables, self._id_tables, self._names
+        if self._mapped:
+            kept = {key: step for key, step in self._mapped.steps.items() if key not in steps}
+            graph._mapped = dataclasses.replace(self._mapped, steps=kept | steps)
+        return graph
+
+    def _attach_tables(self, arrays: Mapping[TableKey, _native.Array]) -> _native.Graph:
+        of_nodes, of_edges = (
+            [(where, name, array) for (what, where, name), array in arrays.items() if what == kind]
+            for kind in ("node_features", "edge_features")
+        )
+        return self._native.attach_tables(of_nodes, of_edges) if arrays else self._native
 
     def _with_latest_tables(self) -> _native.Graph:
         """The native graph, with every table as it is now."""
-        native = self._native
-        for (what, where, name), table in self._tables.items():
-            native = native.attach(where, what, (name, table.latest()))
-        return native
+        return self._attach_tables({key: table.latest() for key, table in self._tables.items()})
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self

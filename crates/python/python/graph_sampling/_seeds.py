@@ -57,6 +57,12 @@ def nodes(
     return _annotated(graph, options, cutoffs, labels)
 
 
+def mixed_nodes(graph: Graph, names: list[str], types: Any, ids: Any, cutoffs: Any) -> Seeds:
+    """Seeds whose types come in any order: seed `i` is the node `ids[i]` of `names[types[i]]`."""
+    seeds = names, _inputs.ids(types, "types", "uint32"), _inputs.ids(ids, "seeds", graph.id_dtype)
+    return _annotated(graph, {"seeds": seeds, "exclude_edges": [], "alone": False}, cutoffs, None)
+
+
 def links(
     graph: Graph,
     pairs: Any,
@@ -68,8 +74,13 @@ def links(
     exclude: str | None,
     cutoffs: Any,
     labels: Any = None,
+    as_in_pyg: bool = False,
 ) -> Seeds:
-    """The arguments of `NeighborSampler.link_loader`."""
+    """The arguments of `NeighborSampler.link_loader`.
+
+    With `as_in_pyg`, triplet negatives cycle through the links, and a link that is earlier than
+    every node gets the earliest nodes as negatives.
+    """
     if (pairs is None) == (edges is None):
         raise TypeError("give either pairs or edges")
     targets: tuple[_native.Array | None, ...]
@@ -88,6 +99,7 @@ def links(
         "reverse_relation": _name_of(graph, reverse_relation),
         "negatives": negatives and negatives._checked(),
         "exclude": None if exclude is None else _scalars.choice(exclude, "exclude", *choices),
+        "as_in_pyg": as_in_pyg,
     }
     options = {"seeds": described, "exclude_edges": [], "alone": False}
     return _annotated(graph, options, cutoffs, labels)
@@ -114,4 +126,4 @@ def _edge_ids(graph: Graph, edges: Any, name: str, relation: RelationName | None
 
 
 def _name_of(graph: Graph, relation: RelationName | None) -> str | None:
-    return None if relation is None else graph.relation(relation).name
+    return None if relation is None else graph._relation_name(relation)

@@ -1,4 +1,4 @@
-"""PyTorch Geometric's neighbour loaders, without pyg-lib or torch-sparse.
+"""PyTorch Geometric's neighbour loaders and sampler, without pyg-lib or torch-sparse.
 
 They take PyG's arguments and yield its `Data` and `HeteroData` batches, so only the import changes.
 This module needs `torch` and `torch_geometric`.
@@ -13,6 +13,7 @@ This module needs `torch` and `torch_geometric`.
 """
 
 from ._link_loader import LinkNeighborLoader
+from ._neighbor_sampler import NeighborSampler
 from ._node_loader import NeighborLoader
 
-__all__ = ["LinkNeighborLoader", "NeighborLoader"]
+__all__ = ["LinkNeighborLoader", "NeighborLoader", "NeighborSampler"]

@@ -21,7 +21,13 @@ def ahead(steps: Iterable[Callable[[], T]]) -> Iterator[T]:
 
     try:
         for step in steps:
-            pending.append(helper.submit(step))
+            try:
+                pending.append(helper.submit(step))
+            except RuntimeError:
+                # Once the main thread has ended, an executor takes no more work.
+                if pending:
+                    yield take()
+                yield step()
             if len(pending) > 1:
                 yield take()
         if pending:

@@ -1,63 +1,26 @@
 """Converts a `Batch` to PyG's `Data` or `HeteroData`."""
 
 import copy
-import itertools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
-from torch_geometric.sampler import HeteroSamplerOutput, SamplerOutput
+from torch_geometric.sampler import HeteroSamplerOutput
 
-from .. import _scalars, _seeds
 from .._batch import Batch
-from .._graph import Graph
 from .._schema import NodeType, Relation
-from .._tensors import long, stacked, tensor
-from . import _attributes
-from ._source import AnyData, EdgeKey, Source, edge_stores, node_stores
+from .._tensors import tensor
+from . import _attributes, _samples
+from ._samples import AnyOutput, Inputs
+from ._source import AnyData, Source, edge_stores, node_stores
 
-BY_TYPE = ("node", "row", "col", "edge", "batch", "num_sampled_nodes", "num_sampled_edges")
 FIELDS = ("edge_index", "batch", "num_nodes", "num_sampled_nodes", "num_sampled_edges")
-RESULT = "the result of transform_sampler_output"
-
-
-class Inputs(Protocol):
-    """The nodes or the links that a loader iterates over."""
-
-    edge_type: EdgeKey
-    has_cutoffs: bool
-    fields: tuple[str, ...]
-    """The names that `annotate` may set."""
-
-    def __len__(self) -> int: ...
-
-    def identity(self) -> list[Any]:
-        """The arrays and plain values that determine the batches, for the checksum in a state."""
-
-    def prepare_bidirectional(self) -> None:
-        """Makes sure that a bidirectional subgraph cannot add excluded edges back, or raises."""
-
-    def seeds(self, source: Source, graph: Graph, chosen: Any) -> _seeds.Seeds:
-        """The inputs that `chosen` indexes, as seeds in `graph`."""
-
-    def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:
-        """Sets `sample.metadata` for the inputs at `positions`."""
-
-    def annotate(self, data: AnyData, metadata: Any) -> None:
-        """Stores that metadata in `data`, under the attribute names that PyG uses."""
-
-
-@dataclass(frozen=True)
-class OutputOptions:
-    """The loader's arguments that control how a sample is converted to a PyG batch."""
-
-    subgraph_type: str
-    transform_sampler_output: Callable[[Any], Any] | None
-    filter_per_worker: bool
+Rows: TypeAlias = dict[tuple[str, str], dict[str, Tensor]]
+"""The rows that were gathered with a sample, by their table's kind and owner, and then name."""
 
 
 @dataclass(frozen=True)
@@ -72,56 +35,65 @@ class Converted:
 
 
 class Assembler:
-    """Makes one epoch's batches, with the attributes that `data` has when each is asked for.
+    """Makes batches, with the attributes that `data` has when each is asked for.
 
+    With `prefetches`, it attaches attributes to `graph` as tables for the workers of one epoch.
     Internally, a `Data` is treated as a `HeteroData` whose one node type and edge type are None.
     """
 
     def __init__(
-        self, data: AnyData, source: Source, inputs: Inputs, output: OutputOptions
+        self,
+        data: AnyData,
+        source: Source,
+        inputs: Inputs,
+        subgraph_type: str,
+        transform_sampler_output: Callable[[Any], Any] | None,
+        prefetches: bool,
     ) -> None:
-        self._source, self._inputs, self._output = source, inputs, output
+        self._source, self._inputs = source, inputs
+        self._subgraph_type, self._transform = subgraph_type, transform_sampler_output
         self._seen, original = _values(data), data
         self._data = data = source.described(data)
-        self._typed = isinstance(data, HeteroData)
-        # PyG finds reverse edge types by name, so its own `to_bidirectional` adds their edges.
-        self._turns = self._typed and output.subgraph_type == "bidirectional"
-        plain = self._turns or output.subgraph_type == "directional"
-        self.subgraph = "sampled" if plain else output.subgraph_type
-        """The kind of subgraph that the sampler is to give."""
+        self._turns = _samples.is_turned_by_pyg(source, subgraph_type)
 
         _refuse_clashes(data, source, (*FIELDS, *inputs.fields))
-        if output.transform_sampler_output:
+        if transform_sampler_output:
             _refuse_tables(
                 "transform_sampler_output", *source.graph.node_types, *source.graph.relations
             )
         elif self._turns:
             _refuse_tables("subgraph_type='bidirectional'", *source.graph.relations)
-        early = output.filter_per_worker and output.transform_sampler_output is None
-        self.graph = source.graph
-        """The graph, with the tables that its workers are to gather."""
-        # The values that were attached as tables, and the attributes that `assemble` must gather.
+        early = prefetches and transform_sampler_output is None
+        # The values that were attached as tables, and the attributes that `_build` must gather.
         self._attached: dict[tuple[str, str, str], Any] = {}
         self._left: dict[tuple[str, str], list[_attributes.Attribute]] = {}
         for (kind, owner), found in self._attributes().items():
             is_early = early and not (self._turns and kind == "edge_features")
-            tables = [each for each in found if is_early and each.is_table(self.graph.device)]
+            tables = [each for each in found if is_early and each.is_table(source.graph.device)]
             self._left[kind, owner] = [each for each in found if each not in tables]
-            for each in tables:
-                self.graph = self.graph._with_table(kind, owner, each.name, each.value, False)
-                self._attached[kind, owner, each.name] = each.value
-        self._replaced: set[tuple[str, str, str]] = set()
-        self._check_edge_order(original)
+            self._attached |= {(kind, owner, each.name): each.value for each in tables}
+        attached = [(*key, value) for key, value in self._attached.items()]
+        self.graph = source.graph._with_tables(attached) if attached else source.graph
+        """The graph, with the tables that its workers are to gather."""
+        self._tables = [
+            (kind, owner.name, name)
+            for kind, owners in [
+                ("node_features", self.graph.node_types),
+                ("edge_features", self.graph.relations),
+            ]
+            for owner in owners
+            for name in owner.feature_tables
+        ]
+        self._with_attributes = self._edge_types_with_attributes()
+        source.check_edge_order(original, self._with_attributes)
 
-    def _check_edge_order(self, data: AnyData) -> None:
-        """Checks the `edge_index` of each edge type that has attributes to gather."""
+    def _edge_types_with_attributes(self) -> list[Any]:
         attached = {owner for kind, owner, _ in self._attached if kind == "edge_features"}
-        keys = [
+        return [
             key
             for key, owner in self._source.relations.items()
             if owner in attached or self._left.get(("edge_features", owner))
         ]
-        self._source.check_edge_order(data, keys)
 
     def _attributes(self) -> dict[tuple[str, str], list[_attributes.Attribute]]:
         data, found = self._data, {}
@@ -137,9 +109,9 @@ class Assembler:
         """Notices attributes that have been added, replaced or removed since the last batch."""
         values = _values(data)
         if len(values) != len(self._seen) or not all(map(operator.is_, values, self._seen)):
-            self._seen = values
             self._list_attributes_again(data)
-        self._check_edge_order(data)
+            self._seen = values
+        self._source.check_edge_order(data, self._with_attributes)
 
     def _list_attributes_again(self, data: AnyData) -> None:
         self._data = self._source.described(data)
@@ -149,104 +121,108 @@ class Assembler:
             same = [each for each in found if self._attached.get((*place, each.name)) is each.value]
             kept |= {(*place, each.name): each.value for each in same}
             self._left[place] = [each for each in found if each not in same]
-        for key in self._attached.keys() - kept.keys():
+        replaced = self._attached.keys() - kept.keys()
+        for key in replaced:
             self.graph._tables[key].abandon()
-            self._replaced.add(key)
-        self._attached = kept
+        self._attached, self._tables = kept, [key for key in self._tables if key not in replaced]
+        self._with_attributes = self._edge_types_with_attributes()
 
     def convert(self, batch: Batch, pin: Callable[[Tensor], Tensor] | None = None) -> Converted:
         """Converts a batch's arrays to tensors. It reads no user data, so any thread may run it."""
-        nodes = {key: batch.node_type(name) for key, name in self._source.node_types.items()}
-        edges = {key: batch.relation(name) for key, name in self._source.relations.items()}
-        ends = {key: stacked(each.src, each.dst) for key, each in edges.items()}
-        sample, pinned = self._sample(nodes, edges, ends), {}
+        sample, ends = _samples.convert(batch, self._source, self._subgraph_type)
+        pinned = {}
         if pin:
             ends = {key: pin(pair) for key, pair in ends.items()}
-            for kind, parts in ("node_features", nodes), ("edge_features", edges):
-                for part in parts.values():
-                    for name in self._tables_of(kind, part.name):
-                        table = self.graph._tables.get((kind, part.name, name))
-                        if table is None or table.array.is_readable:
-                            pinned[kind, part.name, name] = pin(tensor(part.features(name)))
+            for key in self._tables:
+                table = self.graph._tables.get(key)
+                if table is None or table.array.is_readable:
+                    pinned[key] = pin(_features(batch, *key))
         return Converted(batch, sample, ends, pinned)
 
-    def assemble(self, converted: Converted, chosen: Tensor | None) -> AnyData:
-        """Builds the PyG batch.
+    def assemble(self, converted: Converted, positions: Tensor) -> AnyData:
+        """Builds the PyG batch of the inputs at `positions`."""
+        if self._turns or self._transform:
+            return self.assemble_output(self.output(converted, positions))
+        self._inputs.describe(converted.sample, converted.batch, positions)
+        return self._build(converted.sample, converted.ends, self._rows(converted))
 
-        If the batch was sampled from only some of the inputs, `chosen` has their positions.
-        """
-        batch, sample, ends = converted.batch, converted.sample, converted.ends
-        positions = tensor(batch.inputs)
-        self._inputs.describe(sample, batch, positions if chosen is None else chosen[positions])
-        if self._turns or self._output.transform_sampler_output:
-            sample = self._reshaped(sample)
-            ends = {key: torch.stack([row, sample.col[key]]) for key, row in sample.row.items()}
+    def output(self, converted: Converted, positions: Tensor) -> AnyOutput:
+        """The sampler's output for the inputs at `positions`, which `assemble_output` takes."""
+        sample = converted.sample
+        self._inputs.describe(sample, converted.batch, positions)
+        output = _samples.to_output(sample, self._source, self._subgraph_type)
+        if rows := self._rows(converted):
+            # A graph's tables are gathered only with a sample, so their rows travel with it.
+            ids = self._ids(sample)
+            output._gathered = rows, {place: ids[place].clone() for place in rows}
+        return output
 
+    def assemble_output(self, output: AnyOutput) -> AnyData:
+        """Builds the PyG batch of a sampler's output, after `transform_sampler_output`."""
+        name = "the sampler's output"
+        if self._transform:
+            output, name = self._transform(output), "the result of transform_sampler_output"
+        sample = _samples.from_output(output, self._source, name)
+        sample = _samples.with_all_types(sample, self._source)
+        rows, gathered_for = getattr(output, "_gathered", ({}, {}))
+        ids = self._ids(sample) if self._tables else {}
+        for kind, owner, table in self._tables:
+            wanted, found = ids[kind, owner], gathered_for.get((kind, owner))
+            if wanted is None or found is None or not wanted.equal(found):
+                raise ValueError(
+                    f"to make a batch of another sample than the loader's own, the table {table!r} "
+                    "must be in data, not in graph"
+                )
+        ends = {key: torch.stack([row, sample.col[key]]) for key, row in sample.row.items()}
+        return self._build(sample, ends, rows)
+
+    def _ids(self, sample: HeteroSamplerOutput) -> dict[tuple[str, str], Any]:
+        """The ids of the rows that a sample needs, by their table's kind and owner."""
+        nodes, edges = self._source.node_types.items(), self._source.relations.items()
+        ids = {("node_features", name): sample.node[key] for key, name in nodes}
+        return ids | {("edge_features", name): sample.edge[key] for key, name in edges}
+
+    def _rows(self, converted: Converted) -> Rows:
+        rows: Rows = {}
+        for key in self._tables:
+            is_pinned = key in converted.pinned and key not in converted.batch._late
+            found = converted.pinned[key] if is_pinned else _features(converted.batch, *key)
+            rows.setdefault(key[:2], {})[key[2]] = found
+        return rows
+
+    def _build(
+        self, sample: HeteroSamplerOutput, ends: Mapping[Any, Tensor], rows: Rows
+    ) -> AnyData:
         data = copy.copy(self._data)
         for node_key, store in node_stores(data).items():
             ids = sample.node[node_key]
-            nodes = batch.node_type(self._source.node_types[node_key])
-            self._fill(store, converted, "node_features", nodes, ids)
+            self._fill(store, ("node_features", self._source.node_types[node_key]), rows, ids)
             if "num_nodes" in store:
-                store.num_nodes = len(ids)
-            store.batch = (sample.batch or {}).get(node_key)
-            store.num_sampled_nodes = (sample.num_sampled_nodes or {}).get(node_key)
+                store["num_nodes"] = len(ids)
+            # Unless the sample is disjoint, `batch` is the user's own attribute.
+            if (seeds := (sample.batch or {}).get(node_key)) is not None:
+                store["batch"] = seeds
+            store["num_sampled_nodes"] = (sample.num_sampled_nodes or {}).get(node_key)
         for key, store in edge_stores(data).items():
-            store.edge_index = ends[key].to(self._source.device or store.edge_index.device)
-            edges = batch.relation(self._source.relations[key])
-            self._fill(store, converted, "edge_features", edges, (sample.edge or {}).get(key))
-            store.num_sampled_edges = (sample.num_sampled_edges or {}).get(key)
+            self._fill(store, ("edge_features", self._source.relations[key]), rows, sample.edge[key])
+            store["num_sampled_edges"] = (sample.num_sampled_edges or {}).get(key)
+        self._source.complete(data, sample, ends)
         self._inputs.annotate(data, sample.metadata)
         return data if self._source.device is None else data.to(self._source.device)
 
-    def _sample(
-        self, nodes: dict[Any, Any], edges: dict[Any, Any], ends: dict[Any, Tensor]
-    ) -> HeteroSamplerOutput:
-        sample = HeteroSamplerOutput(
-            node={key: long(each.ids) for key, each in nodes.items()},
-            row={key: pair[0] for key, pair in ends.items()},
-            col={key: pair[1] for key, pair in ends.items()},
-            edge={key: tensor(each.edge_ids) for key, each in edges.items()},
-        )
-        if all(each.seed_numbers is not None for each in nodes.values()):
-            sample.batch = {key: long(each.seed_numbers) for key, each in nodes.items()}
-        if self._output.subgraph_type == "directional":
-            sample.num_sampled_nodes = {
-                key: [after - before for before, after in itertools.pairwise((0, *each.counts))]
-                for key, each in nodes.items()
-            }
-            sample.num_sampled_edges = {
-                key: [block.num_edges for block in each.blocks] for key, each in edges.items()
-            }
-        return sample
-
-    def _reshaped(self, sample: HeteroSamplerOutput) -> HeteroSamplerOutput:
-        transform = self._output.transform_sampler_output or (lambda same: same)
-        if self._typed:
-            turned = sample.to_bidirectional() if self._turns else sample
-            return _scalars.instance(transform(turned), HeteroSamplerOutput, RESULT)
-        fields = {name: (getattr(sample, name) or {}).get(None) for name in BY_TYPE}
-        plain = transform(SamplerOutput(**fields, metadata=sample.metadata))
-        _scalars.instance(plain, SamplerOutput, RESULT)
-        fields = {name: {None: getattr(plain, name)} for name in BY_TYPE}
-        return HeteroSamplerOutput(**fields, metadata=plain.metadata)
-
-    def _tables_of(self, kind: str, owner: str) -> list[str]:
-        facts = self.graph.node_type if kind == "node_features" else self.graph.relation
-        return [it for it in facts(owner).feature_tables if (kind, owner, it) not in self._replaced]
-
-    def _fill(
-        self, store: Any, converted: Converted, kind: str, sampled: Any, ids: Tensor | None
-    ) -> None:
+    def _fill(self, store: Any, place: tuple[str, str], rows: Rows, ids: Tensor | None) -> None:
         """Replaces a store's attributes by their rows at `ids`, or removes them if that is None."""
-        for name in self._tables_of(kind, sampled.name):
-            key = kind, sampled.name, name
-            is_pinned = key in converted.pinned and key not in converted.batch._late
-            store[name] = converted.pinned[key] if is_pinned else tensor(sampled.features(name))
-        for each in self._left.get((kind, sampled.name), []):
+        for name, found in rows.get(place, {}).items():
+            store[name] = found
+        for each in self._left.get(place, ()):
             store[each.name] = None if ids is None else each.select(ids)
-        if (id_name := "n_id" if kind == "node_features" else "e_id") not in store:
+        if (id_name := "n_id" if place[0] == "node_features" else "e_id") not in store:
             store[id_name] = ids
+
+
+def _features(batch: Batch, kind: str, owner: str, name: str) -> Tensor:
+    part = batch.node_type(owner) if kind == "node_features" else batch.relation(owner)
+    return tensor(part.features(name))
 
 
 def _values(data: AnyData) -> list[Any]:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from torch import Tensor
-from torch_geometric.sampler import NegativeSampling
+from torch_geometric import loader
+from torch_geometric.sampler import BaseSampler, NegativeSampling
 from torch_geometric.sampler.base import SubgraphType
 
 from .. import _scalars
@@ -14,7 +15,7 @@ from ._base import BaseLoader
 from ._links import LinkInputs
 
 
-class LinkNeighborLoader(BaseLoader):
+class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore[misc, unused-ignore]
     """`torch_geometric.loader.LinkNeighborLoader`, sampled and gathered ahead on threads.
 
     The arguments that are not listed here are those of `NeighborLoader`.
@@ -36,9 +37,11 @@ class LinkNeighborLoader(BaseLoader):
             from the links' own type.
     """
 
+    _SAMPLER, _SAMPLE = "link_sampler", "sample_from_edges"
+
     def __init__(
         self,
-        data: _source.AnyData,
+        data: Any,
         num_neighbors: Any,
         edge_label_index: Any = None,
         edge_label: Tensor | None = None,
@@ -55,10 +58,11 @@ class LinkNeighborLoader(BaseLoader):
         transform_sampler_output: Callable[[Any], Any] | None = None,
         is_sorted: bool = False,
         filter_per_worker: bool | None = None,
-        neighbor_sampler: None = None,
+        neighbor_sampler: BaseSampler | None = None,
         directed: bool = True,
         *,
         input_id: Tensor | None = None,
+        custom_cls: type | None = None,
         exclude: Literal["nothing", "targets", "targets_and_reverses"] = "nothing",
         reverse_relation: _source.EdgeType | str | None = None,
         graph: Graph | None = None,
@@ -69,29 +73,11 @@ class LinkNeighborLoader(BaseLoader):
         share: Literal["padded", "exact"] = "padded",
         **kwargs: Any,
     ) -> None:
-        _source.check(data, graph)
-        if edge_label_time is None and time_attr is not None:
-            raise ValueError("time_attr needs edge_label_time")
-        if edge_label_time is not None and time_attr is None and not _source.has_times(graph):
-            raise ValueError("edge_label_time needs time_attr, or a graph that has times")
-        if neg_sampling_ratio is not None and _scalars.real(neg_sampling_ratio, "the ratio"):
-            if neg_sampling is not None:
-                raise ValueError("give neg_sampling or neg_sampling_ratio, not both")
-            neg_sampling = NegativeSampling("binary", neg_sampling_ratio)
-        inputs = LinkInputs(
+        data, graph = self._set_data(
             data,
-            edge_label_index,
-            labels=edge_label,
-            times=edge_label_time,
-            ids=input_id,
-            negatives=NegativeSampling.cast(neg_sampling),
-            exclude=exclude,
-            reverse=reverse_relation,
-            graph=graph,
-        )
-        super().__init__(
-            data,
-            inputs,
+            custom_cls,
+            neighbor_sampler,
+            graph,
             num_neighbors=num_neighbors,
             replace=replace,
             subgraph_type=subgraph_type,
@@ -99,15 +85,57 @@ class LinkNeighborLoader(BaseLoader):
             temporal_strategy=temporal_strategy,
             time_attr=time_attr,
             weight_attr=weight_attr,
+            is_sorted=is_sorted,
+            directed=directed,
+            device=device,
+        )
+        if edge_label_time is None and getattr(self.link_sampler, "is_temporal", False):
+            raise ValueError("time_attr needs edge_label_time")
+        if edge_label_time is not None and self._lacks_times():
+            raise ValueError("edge_label_time needs time_attr, or a graph that has times")
+        # As in PyG, a ratio overrides `neg_sampling`.
+        if neg_sampling_ratio is not None and _scalars.real(neg_sampling_ratio, "the ratio"):
+            neg_sampling = NegativeSampling("binary", neg_sampling_ratio)
+        self.neg_sampling = self._negatives = NegativeSampling.cast(neg_sampling)
+        self.edge_label_index, self.edge_label = edge_label_index, edge_label
+        self.edge_label_time, self.input_id = edge_label_time, input_id
+        self.exclude, self.reverse_relation = exclude, reverse_relation
+        inputs = LinkInputs(
+            data,
+            edge_label_index,
+            labels=edge_label,
+            times=edge_label_time,
+            ids=input_id,
+            negatives=self.neg_sampling,
+            exclude=exclude,
+            reverse=reverse_relation,
+            graph=graph,
+        )
+        self._set_inputs(
+            inputs,
             transform=transform,
             transform_sampler_output=transform_sampler_output,
-            is_sorted=is_sorted,
             filter_per_worker=filter_per_worker,
-            neighbor_sampler=neighbor_sampler,
-            directed=directed,
-            graph=graph,
             seed=seed,
-            device=device,
             ranks=(rank, world_size, share),
             **kwargs,
         )
+        if not self._samples_own_inputs():
+            self._refuse_other_sampling()
+
+    def _samples_own_inputs(self) -> bool:
+        # Triplets give a batch other attributes, and those were chosen when the loader was made.
+        if _is_triplet(self.neg_sampling) != _is_triplet(self._negatives):
+            raise ValueError("neg_sampling cannot change to or from triplets: make another loader")
+        return super()._samples_own_inputs() and self.neg_sampling is self._negatives
+
+    def _refuse_other_sampling(self) -> None:
+        if self.exclude != "nothing":
+            raise ValueError(
+                "exclude needs the loader's own sample_from_edges, input_data and neg_sampling, "
+                "because PyG's sampler interface cannot exclude edges"
+            )
+
+
+def _is_triplet(negatives: NegativeSampling | None) -> bool:
+    return negatives is not None and bool(negatives.is_triplet())

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
-from torch_geometric.sampler import HeteroSamplerOutput, NegativeSampling
+from torch_geometric.sampler import EdgeSamplerInput, HeteroSamplerOutput, NegativeSampling
 
 from .. import _inputs, _scalars, _seeds
 from .._array import Array
@@ -15,8 +15,9 @@ from .._graph import Graph
 from .._options import Negatives
 from .._schema import triple_of
 from .._tensors import host_ids, stacked, tensor
+from . import _edges
 from ._seeds import Cutoffs, one_each, rows
-from ._source import AnyData, EdgeKey, EdgeType, Source, edge_index, edge_stores, node_stores
+from ._source import AnyData, EdgeKey, EdgeType, Source, edge_stores, edges_of, node_stores
 
 
 class LinkInputs:
@@ -39,7 +40,9 @@ class LinkInputs:
         exclude: Any,
         reverse: Any,
         graph: Any,
+        shift_labels: bool = True,
     ) -> None:
+        """`shift_labels` is false if PyG's loader has already made room for the label 0."""
         known = list(edge_stores(data))
         self.edge_type: EdgeKey = None
         if isinstance(data, HeteroData):
@@ -55,6 +58,8 @@ class LinkInputs:
                     f"exclude is {exclude!r}, but there is no edge type {self.edge_type!r} to "
                     f"exclude from, only {_scalars.some(known)}"
                 )
+        elif isinstance(links, tuple | list) and len(links) == 2 and links[0] is None:
+            links = links[1]  # PyG names the one edge type of a pair of stores None.
         self._ends = (None, None) if self.edge_type is None else self.edge_type[::2]
 
         # Without pairs, the links are the graph's edges. They are then excluded by edge id, so
@@ -62,6 +67,8 @@ class LinkInputs:
         self._pairs: Tensor | None = None
         # If the graph has a mask, only its unmasked edges are links, and these are their ids.
         self._edges: Tensor | None = None
+        # Where `sampler_input` finds the ends of links that are edges.
+        self._origin: Any = graph
         if links is not None:
             self._pairs = _pairs(links)
             self._count = self._pairs.shape[1]
@@ -70,7 +77,8 @@ class LinkInputs:
         elif graph is not None:
             self._count = graph.relation(self.edge_type).num_edges
         else:
-            self._count = edge_index(data, self.edge_type)[0].shape[0]
+            self._origin = edges_of(data, self.edge_type)
+            self._count = _edges.count(*self._origin)
 
         # These have a row for each pair or each edge, masked or not.
         self._labels = one_each(labels, "edge_label", self._count)
@@ -80,7 +88,7 @@ class LinkInputs:
         if links is None and graph is not None and graph.relation(self.edge_type).has_mask:
             self._edges = tensor(graph.edge_mask(self.edge_type)).nonzero().view(-1)
             self._count = len(self._edges)
-        self._set_negatives(negatives)
+        self._set_negatives(negatives, shift_labels)
         self._exclude, self._reverse, self._known = exclude, None, known
         if reverse is not None:
             if self.edge_type is None:
@@ -93,21 +101,27 @@ class LinkInputs:
             with contextlib.suppress(ValueError):
                 self._reverse = _reverse_of(self.edge_type, known)
 
-    def _set_negatives(self, given: NegativeSampling | None) -> None:
+    def _set_negatives(self, given: NegativeSampling | None, shift_labels: bool) -> None:
         self._negatives: Negatives | None = None
         self._per_link = 0
         if given is None:
             return
+        # PyG 2.5 has one `weight` for both ends.
+        src, dst = (
+            getattr(given, name if hasattr(given, name) else "weight")
+            for name in ("src_weight", "dst_weight")
+        )
         if given.is_binary():
-            weights = {"src_weights": given.src_weight, "dst_weights": given.dst_weight}
-            self._negatives = Negatives.binary(given.amount, **weights)
+            self._negatives = Negatives.binary(given.amount, src_weights=src, dst_weights=dst)
             # As in PyG, negatives get the label 0, so labels that start at 0 are shifted up.
-            if self._labels is not None and self._labels.numel() and self._labels.min() == 0:
-                self._labels = self._labels + 1
+            labels = self._labels
+            if shift_labels and labels is not None and labels.numel() and labels.min() == 0:
+                self._labels = labels + 1
             return
-        if self._labels is not None or given.src_weight is not None:
-            raise ValueError("edge_label and src_weight cannot be used with triplet negatives")
-        self._negatives = Negatives.triplet(given.amount, dst_weights=given.dst_weight)
+        if self._labels is not None:
+            raise ValueError("edge_label cannot be used with triplet negatives")
+        # A triplet keeps its link's source, so the weights of sources do not matter.
+        self._negatives = Negatives.triplet(given.amount, dst_weights=dst)
         self._per_link = given.amount
 
     def __len__(self) -> int:
@@ -118,6 +132,22 @@ class LinkInputs:
         options = [self.edge_type, self._exclude, self._reverse, amount]
         weights = [None if each is None else Array(each).numpy() for each in weights]
         return [*options, *weights, self._pairs, self._times.exact(slice(None))]
+
+    def sampler_input(self) -> EdgeSamplerInput:
+        """All the inputs, as PyG's samplers take them."""
+        pairs, ids = self._pairs, self._ids
+        if pairs is None and isinstance(self._origin, Graph):
+            pairs = _edges_by_id(self._origin, self.edge_type)
+        elif pairs is None:
+            pairs = _pairs(_edges.ends(*self._origin))
+        chosen = self._rows(slice(None))
+        return EdgeSamplerInput(
+            self._edges if ids is None else ids[chosen],
+            *pairs[:, chosen],
+            rows(self._labels, chosen),
+            rows(self._times.shown, chosen),
+            self.edge_type,
+        )
 
     def _rows(self, positions: Any) -> Any:
         """Converts positions among the inputs to indices of pairs or to edge ids."""
@@ -154,16 +184,14 @@ class LinkInputs:
             negatives=self._negatives,
             exclude=self._exclude,
             cutoffs=self._times.exact(chosen),
+            as_in_pyg=True,
         )
 
     def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:
         pairs = _scalars.instance(batch.pairs, Pairs, "pairs")
         ends, links = stacked(pairs.src, pairs.dst), pairs.num_positive
         # `owners` has each positive pair's own index, and for a negative the index of its link.
-        own, drawn = torch.arange(links), torch.arange(ends.shape[1] - links)
-        owners = torch.cat(
-            [own, drawn // self._per_link if self._per_link else drawn % (links or 1)]
-        )
+        owners = torch.arange(ends.shape[1]) % (links or 1)
         if sample.batch is not None:
             by_seed = ends.new_empty(batch.num_seeds)
             for end, key in zip(ends, self._ends, strict=True):
@@ -174,12 +202,12 @@ class LinkInputs:
         ids = positions if self._ids is None else self._ids[positions]
         labels, times = rows(self._labels, positions), rows(self._times.shown, positions)
         if self._per_link:
-            negatives = ends[1, links:].view(links, self._per_link).squeeze(-1)
+            negatives = ends[1, links:].view(self._per_link, links).T.contiguous().squeeze(-1)
             sample.metadata = ids, ends[0, :links], ends[1, :links], negatives, times
             return
         if self._negatives is not None:
             labels = torch.ones(links) if labels is None else labels
-            labels = torch.cat([labels, labels.new_zeros(len(drawn), *labels.shape[1:])])
+            labels = torch.cat([labels, labels.new_zeros(len(owners) - links, *labels.shape[1:])])
         sample.metadata = ids, ends, labels, rows(times, owners)
 
     def annotate(self, data: AnyData, metadata: Any) -> None:
@@ -191,7 +219,8 @@ class LinkInputs:
             return
         src, dst = (node_stores(data)[key] for key in self._ends)
         store.input_id, src.src_index, dst.dst_pos_index, dst.dst_neg_index, times = metadata
-        src.seed_time = dst.seed_time = times
+        if times is not None:
+            src.seed_time = dst.seed_time = times
         store.edge_label_index = store.edge_label_time = None
 
 
@@ -201,6 +230,16 @@ def _pairs(links: Any) -> Tensor:
     if len(src) != len(dst):
         raise ValueError(f"{name} has {len(src)} sources and {len(dst)} destinations")
     return stacked(src, dst)
+
+
+def _edges_by_id(graph: Graph, edge_type: EdgeKey) -> Tensor:
+    """A relation's `edge_index`."""
+    csr = graph.csr(relation=edge_type)
+    offsets, sources = (tensor(host_ids(ids, "ids")) for ids in (csr.offsets, csr.columns))
+    stored = torch.stack([sources, _edges.expanded(offsets)])
+    if csr.edge_ids is None:
+        return stored
+    return stored[:, tensor(host_ids(csr.edge_ids, "edge ids")).argsort(stable=True)]
 
 
 def _edge_type(name: Any, known: list[Any], argument: str) -> EdgeType:

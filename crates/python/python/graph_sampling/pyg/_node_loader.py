@@ -4,27 +4,30 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from torch import Tensor
+from torch_geometric import loader
+from torch_geometric.sampler import BaseSampler
 from torch_geometric.sampler.base import SubgraphType
 
 from .._graph import Graph
-from . import _source
 from ._base import BaseLoader
 from ._seeds import NodeInputs
 
 
-class NeighborLoader(BaseLoader):
+class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, unused-ignore]
     """`torch_geometric.loader.NeighborLoader`, sampled and gathered ahead on threads.
 
-    Each argument has PyG's meaning. One that cannot be honoured raises `ValueError`.
+    It is a subclass of PyG's loader, and each argument has PyG's meaning. If you replace
+    `collate_fn`, `filter_fn` or the sampler's method, they run as in PyG, without our threads.
 
     Args:
-        data: A `Data` or `HeteroData`. Its edges, weights and times are copied now. Its other
-            attributes are not copied, and a batch has them as they are when you ask for it. If it
-            has edge attributes, changing its `edge_index` later makes the loader raise.
+        data: A `Data`, a `HeteroData`, or a `FeatureStore` and a `GraphStore`. Its edges, weights
+            and times are copied now. Its other attributes are not copied, and a batch has them as
+            they are when you ask for it. If it has edge attributes, changing its `edge_index`
+            later makes the loader raise.
         num_neighbors: A fanout for each hop, or such a list for each edge type. A fanout of -1
             takes all neighbours.
         input_nodes: The seed nodes as ids or a mask, or None for all nodes. For a `HeteroData`, a
-            node type, or a tuple (node type, nodes).
+            node type, a tuple (node type, nodes), or a dict of the nodes of several types.
         input_time: A cut-off time for each seed, in place of the node's own time, as a tensor or
             as dates. Without `time_attr`, it is compared with the times of `graph`.
         replace: Whether an edge may be picked again.
@@ -39,9 +42,11 @@ class NeighborLoader(BaseLoader):
         is_sorted: Has no effect, because the loader detects whether the edges are sorted.
         filter_per_worker: False gathers every attribute only when its batch is asked for. By
             default, workers prefetch an attribute's rows until it is seen to change.
-        neighbor_sampler: Must be None.
+        neighbor_sampler: A sampler to use in place of the sampling arguments, such as another
+            loader's `node_sampler`.
         directed: False is PyG's old name for `subgraph_type="induced"`.
         input_id: What `batch.input_id` has for each input, in place of its position.
+        custom_cls: The class of the batches of a `FeatureStore` and a `GraphStore`.
         graph: A `Graph` to sample in place of `data`'s edges, such as a memory-mapped store or a
             graph that several loaders share. `data` then needs no `edge_index`. If it has one,
             that must list the graph's edges in the same order.
@@ -58,9 +63,11 @@ class NeighborLoader(BaseLoader):
             one thread for each core.
     """
 
+    _SAMPLER, _SAMPLE = "node_sampler", "sample_from_nodes"
+
     def __init__(
         self,
-        data: _source.AnyData,
+        data: Any,
         num_neighbors: Any,
         input_nodes: Any = None,
         input_time: Tensor | None = None,
@@ -74,10 +81,11 @@ class NeighborLoader(BaseLoader):
         transform_sampler_output: Callable[[Any], Any] | None = None,
         is_sorted: bool = False,
         filter_per_worker: bool | None = None,
-        neighbor_sampler: None = None,
+        neighbor_sampler: BaseSampler | None = None,
         directed: bool = True,
         *,
         input_id: Tensor | None = None,
+        custom_cls: type | None = None,
         graph: Graph | None = None,
         seed: int | None = None,
         device: Any = None,
@@ -86,13 +94,11 @@ class NeighborLoader(BaseLoader):
         share: Literal["padded", "exact"] = "padded",
         **kwargs: Any,
     ) -> None:
-        _source.check(data, graph)
-        if input_time is not None and time_attr is None and not _source.has_times(graph):
-            raise ValueError("input_time needs time_attr, or a graph that has times")
-        inputs = NodeInputs(data, input_nodes, input_time, input_id, graph)
-        super().__init__(
+        data, graph = self._set_data(
             data,
-            inputs,
+            custom_cls,
+            neighbor_sampler,
+            graph,
             num_neighbors=num_neighbors,
             replace=replace,
             subgraph_type=subgraph_type,
@@ -100,15 +106,20 @@ class NeighborLoader(BaseLoader):
             temporal_strategy=temporal_strategy,
             time_attr=time_attr,
             weight_attr=weight_attr,
+            is_sorted=is_sorted,
+            directed=directed,
+            device=device,
+        )
+        if input_time is not None and self._lacks_times():
+            raise ValueError("input_time needs time_attr, or a graph that has times")
+        self.input_nodes, self.input_time, self.input_id = input_nodes, input_time, input_id
+        inputs = NodeInputs(data, input_nodes, input_time, input_id, graph)
+        self._set_inputs(
+            inputs,
             transform=transform,
             transform_sampler_output=transform_sampler_output,
-            is_sorted=is_sorted,
             filter_per_worker=filter_per_worker,
-            neighbor_sampler=neighbor_sampler,
-            directed=directed,
-            graph=graph,
             seed=seed,
-            device=device,
             ranks=(rank, world_size, share),
             **kwargs,
         )

@@ -5,11 +5,13 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import DistributedSampler
 
 from .. import _scalars
+from .._tensors import host_ids, tensor
 from ._progress import Pass
 
 # What a state records of the latest pass: its seed and its epoch, the epoch that the sampler was
@@ -44,11 +46,9 @@ class EpochListener:
 class SamplerOrder:
     """Reads the user's sampler, `given`, through the loader's batch sampler, `batches`."""
 
-    def __init__(
-        self, given: Any, batches: Iterable[Any], positions: Callable[[Any], Tensor], has_seed: bool
-    ) -> None:
-        """`has_seed` says that the user gave the loader a seed."""
-        self._given, self._batches, self._positions = given, batches, positions
+    def __init__(self, given: Any, batches: Iterable[Any], count: int, has_seed: bool) -> None:
+        """The loader has `count` inputs. `has_seed` says that the user gave it a seed."""
+        self._given, self._batches, self._count = given, batches, count
         self._inner = getattr(given, "sampler", given)
         self._last_set = NO_EPOCH
         # A DistributedSampler's order differs between ranks, so a state has no checksum of it.
@@ -123,10 +123,11 @@ class SamplerOrder:
     def read(self, current: Pass) -> Iterator[Tensor]:
         """Yields the positions of each batch of a pass, including those before its position."""
         expected, checksum = current.order, 0
-        current.order = {"order_seed": current.seed, "order_epoch": current.epoch}
+        current.order = {"order_seed": current.seed, "order_epoch": current.epoch_of_seed}
         current.order |= {"order_sampler_epoch": self.epoch, "order_batches": 0}
         current.order |= {"order_checksum": 0, "order_is_complete": 0}
-        for count, batch in enumerate(self._repeat(current.seed, current.epoch, expected), 1):
+        batches = self._repeat(current.seed, current.epoch_of_seed, expected)
+        for count, batch in enumerate(batches, 1):
             if not self.distributed:
                 checksum = _extend(checksum, batch)
                 current.order |= {"order_batches": count, "order_checksum": checksum}
@@ -151,6 +152,11 @@ class SamplerOrder:
             )
         return itertools.chain(head, batches)
 
+    def _positions(self, index: Any) -> Tensor:
+        if not len(positions := checked_positions(index, self._count)):
+            raise ValueError("a batch has no positions")
+        return positions
+
     def _drawn(self, seed: int, epoch: int) -> Iterator[Any]:
         """Yields the sampler's batches. Its draws from torch follow from `seed` and `epoch`."""
         # Torch's generator keeps only 32 bits of a seed.
@@ -169,6 +175,17 @@ class SamplerOrder:
             if batch is None:
                 return
             yield batch
+
+
+def checked_positions(index: Any, count: int) -> Tensor:
+    """Copies a batch's positions among `count` inputs to a tensor."""
+    # A batch sampler gives a list of ints, which is checked fastest as it is.
+    if type(index) is list and all(type(at) is int and 0 <= at < count for at in index):
+        return tensor(np.array(index, np.int64))
+    positions = host_ids(index, "a batch's positions")
+    if len(outside := positions[(positions < 0) | (positions >= count)]):
+        raise IndexError(f"a batch has the position {outside[0]}, but there are {count} inputs")
+    return tensor(positions)
 
 
 def _extend(checksum: int, batch: Tensor) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import _scalars
 from .._ranks import Peers
-from ._random_seed import LOOK_SECONDS, RandomSeed
+from ._random_seed import LOOK_SECONDS, RandomSeed, Seed
 
 LAST_EPOCH = 2**32 - 1
 # More looks than this at the rest of a resumed epoch are a loop that trains on one batch for ever.
@@ -31,6 +31,8 @@ class Pass:
     order: dict[str, int] = field(default_factory=dict)
     """What a state records of the order that a torch sampler gave."""
     seed: int = 0
+    first_epoch: int = 0
+    """The epoch for which `seed` was drawn."""
     is_seed_a_guess: bool = False
     """Whether the pass started without the seed of rank 0, which was late."""
     given: int = 0
@@ -42,6 +44,11 @@ class Pass:
     @property
     def is_look(self) -> bool:
         return self.given <= 1 and not self.is_exhausted
+
+    @property
+    def epoch_of_seed(self) -> int:
+        """The epoch that enters the draws. A new seed gives the same batches in any epoch."""
+        return (self.epoch - self.first_epoch) % (LAST_EPOCH + 1)
 
     @property
     def following(self) -> int:
@@ -81,10 +88,9 @@ class Progress:
                 "finish that epoch with one iterator, or call set_epoch with another epoch"
             )
         guess = self.seed.guess()
-        seed = self.seed.get().value if guess is None else guess
-        started = replace(
-            plan, order=dict(plan.order), seed=seed, is_seed_a_guess=guess is not None
-        )
+        seed = self.seed.of(plan.epoch) if guess is None else Seed(guess)
+        started = replace(plan, order=dict(plan.order), is_seed_a_guess=guess is not None)
+        started.seed, started.first_epoch = seed.value, seed.first_epoch
         # One look must not use up a chosen epoch, or put one rank ahead of the others. Further
         # looks move on, so that a loop over `next(iter(loader))` gets new batches, unless moving
         # on would drop the rest of a resumed epoch.
@@ -110,11 +116,6 @@ class Progress:
         if current.given == 1:
             self._check_ranks(current)
 
-    def aside(self) -> tuple[int, int]:
-        """The seed and the epoch for a batch that is not part of any pass."""
-        seed = self.seed.draw() if self.seed.follows_torch else self.seed.get().value
-        return seed, (self._interrupted() or self._upcoming()).epoch
-
     def set_epoch(self, epoch: int) -> None:
         self._last_set = epoch = _scalars.integer(epoch, "epoch", most=LAST_EPOCH)
         plan = self._upcoming()
@@ -122,24 +123,27 @@ class Progress:
         if not (plan.is_chosen and plan.epoch == epoch):
             plan = Pass(epoch, is_chosen=True)
         self._plan(plan)
+        self.seed.is_kept = True
         self.seed.share(epoch, may_change=plan.position == 0)
 
     def state(self) -> dict[str, int]:
         if current := self._interrupted():
             self._confirm_seed(current)
             # A look whose iterator is alive counts as the start of its epoch.
-            seed = current.seed
+            seed = Seed(current.seed, first_epoch=current.first_epoch)
             following = (self._next if current.is_look else self._upcoming()).epoch
         else:
             plan = self._upcoming()
             if plan.position == 0 and self.seed.catch_up() and self._last_set is None:
                 self._plan(Pass(0))
             current = self._upcoming()
-            seed, following = self.seed.get().value, current.following
+            seed, following = self.seed.of(current.epoch), current.following
+        self.seed.keep(seed, current.epoch)
         # Between passes, the previous pass shows whether a torch sampler repeats its order.
         order = current.order or (self._passes[-1].order if self._passes else {})
         return order | {
-            "seed": seed,
+            "seed": seed.value,
+            "first_epoch": seed.first_epoch,
             "torch_seed": self.seed.get().torch_seed,
             "epoch": current.epoch,
             "position": current.position,
@@ -152,7 +156,9 @@ class Progress:
         following = _scalars.integer(following, "next_epoch", most=LAST_EPOCH + 1)
         position = _scalars.integer(state["position"], "position")
         seed = _scalars.word(state["seed"], "seed")
-        self.seed.load(seed, _scalars.word(state.get("torch_seed", 0), "torch_seed"))
+        torch_seed = _scalars.word(state.get("torch_seed", 0), "torch_seed")
+        first = _scalars.integer(state.get("first_epoch", 0), "first_epoch", most=LAST_EPOCH)
+        self.seed.load(Seed(seed, torch_seed, first_epoch=first))
         self._plan(Pass(epoch, position, is_chosen=True, next_epoch=following, order=order))
         self._passes, self._last_set = [], None
 

@@ -1,11 +1,12 @@
 """A loader's random seed, and how it follows torch's generator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
 from .. import _scalars
 from .._ranks import Peers
+from ._draws import draw
 
 # How many of the latest passes can be repeated by putting torch's generator back where it was.
 REMEMBERED_PASSES = 1024
@@ -25,13 +26,17 @@ class Seed:
     """The key of rank 0's seed until that is read. Until then, `value` is only a guess."""
     may_be_late: bool = False
     """Whether rank 0 publishes the seed only at the start of its own next pass."""
+    first_epoch: int = 0
+    """The epoch for which `value` was drawn."""
 
 
 class RandomSeed:
     """The seed of a run of passes.
 
-    One seed covers all the epochs of a run, so that a saved state determines them all. If the user
-    gives no seed, it is drawn from torch's generator, and again whenever that has been seeded.
+    If the user gives no seed, each pass draws its own from torch's generator, so that restoring
+    that generator resumes a run, as in PyG. A state or an epoch number can determine later passes
+    only if they share a seed. So once either has been used, and always in a process group, the
+    seed is kept until the generator is seeded again.
 
     In a process group the seed is rank 0's. Rank 0 publishes it when the loader is made, at each
     `set_epoch`, and at the start of a pass before which torch was seeded.
@@ -44,6 +49,9 @@ class RandomSeed:
         self._own_generator = _scalars.optional(generator, torch.Generator, "generator")
         self.follows_torch = seed is None
         self._peers = peers if self.follows_torch else None
+        self.is_kept = self._peers is not None
+        # The seed of each epoch that drew its own, so that `set_epoch` can go back to it.
+        self._by_epoch: dict[int, Seed] = {}
         # The generator's `initial_seed` when the loader last checked it.
         self._torch_seed = 0
         # The `torch_seed` of a loaded state, until the next pass starts.
@@ -61,7 +69,7 @@ class RandomSeed:
         return self._own_generator or torch.default_generator
 
     def draw(self) -> int:
-        return int(torch.randint(2**63 - 1, (), generator=self._generator, device="cpu"))
+        return draw(self._generator)
 
     def get(self) -> Seed:
         """Returns the seed, after waiting for rank 0 if need be."""
@@ -73,6 +81,17 @@ class RandomSeed:
             seed.value, seed.torch_seed = self._peers.read(seed.key)
             seed.key = None
         return seed
+
+    def of(self, epoch: int) -> Seed:
+        """Returns the seed of an epoch."""
+        return self._by_epoch.get(epoch) or self.get()
+
+    def keep(self, seed: Seed, epoch: int) -> None:
+        """Makes `epoch`, whose seed is `seed`, and all later epochs share that seed."""
+        self.is_kept = True
+        if self._by_epoch:
+            self._seed = replace(self.get(), value=seed.value, first_epoch=seed.first_epoch)
+            self._by_epoch = {past: it for past, it in self._by_epoch.items() if past < epoch}
 
     def guess(self) -> int | None:
         """Returns this rank's own draw if rank 0 is too late for what may be only a look."""
@@ -90,18 +109,24 @@ class RandomSeed:
         unused = torch.Generator().manual_seed(self._generator.initial_seed()).get_state()
         is_unused = self._saved_torch_seed is None and self._generator.get_state().equal(unused)
         is_seeded, drawn, wanted = is_unused or self._has_new_torch_seed(), self.draw(), epoch
+        is_repeat = drawn in self._history
         if not (is_set and self._peers):
-            if drawn in self._history:
+            if is_repeat:
                 self._seed, wanted = self._history[drawn]
             elif is_seeded:
                 self._restart(drawn)
                 wanted = 0
+            elif not self.is_kept:
+                self._seed = Seed(drawn, self._torch_seed, first_epoch=epoch)
         assert self._seed is not None
         epoch = epoch if is_set else wanted
         self._torch_seed, self._saved_torch_seed = self._generator.initial_seed(), None
         self._history[drawn] = self._seed, epoch
-        if len(self._history) > REMEMBERED_PASSES:
-            del self._history[next(iter(self._history))]
+        if not self.is_kept or (is_repeat and epoch in self._by_epoch):
+            self._by_epoch[epoch] = self._seed
+        for remembered in (self._history, self._by_epoch):
+            if len(remembered) > REMEMBERED_PASSES:
+                del remembered[next(iter(remembered))]
         return epoch
 
     def catch_up(self) -> bool:
@@ -130,10 +155,10 @@ class RandomSeed:
         else:
             self._seed = Seed(0, key=key)
 
-    def load(self, seed: int, torch_seed: int) -> None:
+    def load(self, seed: Seed) -> None:
         """Continues a saved run. Seeding torch as that run did does not start a new run."""
-        self._seed, self._history = Seed(seed, torch_seed), {}
-        self._torch_seed, self._saved_torch_seed = self._generator.initial_seed(), torch_seed
+        self._seed, self._history, self._by_epoch, self.is_kept = seed, {}, {}, True
+        self._torch_seed, self._saved_torch_seed = self._generator.initial_seed(), seed.torch_seed
 
     def _has_new_torch_seed(self) -> bool:
         known = self._torch_seed, self._saved_torch_seed
@@ -141,7 +166,7 @@ class RandomSeed:
 
     def _restart(self, drawn: int) -> None:
         """Makes `drawn` the seed. In a group, the seed is what rank 0 drew in its place."""
-        self._torch_seed, key = self._generator.initial_seed(), None
+        self._torch_seed, key, self._by_epoch = self._generator.initial_seed(), None, {}
         if self._peers:
             key = self._keys.setdefault(self._torch_seed, f"{self._name}/{len(self._keys)}")
             self._peers.publish(key, drawn, self._torch_seed)

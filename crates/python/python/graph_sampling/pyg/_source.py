@@ -2,19 +2,21 @@
 
 import copy
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from torch_geometric.data import Data, HeteroData
-from torch_geometric.sampler import NumNeighbors
+from torch_geometric.sampler import HeteroSamplerOutput, NumNeighbors
 
 from .. import _inputs, _scalars
 from .._array import Array
+from .._builder import GraphBuilder
 from .._device import Device
 from .._graph import Graph
 from .._schema import PLAIN, Triple, joined, triple_of
+from . import _edges, _stores
 
 AnyData: TypeAlias = Data | HeteroData
 EdgeType: TypeAlias = Triple
@@ -24,6 +26,8 @@ EdgeKey: TypeAlias = EdgeType | None
 # The value of `time_attr` that selects the times attached to the argument `graph`.
 GRAPH_TIMES = "time"
 EDGES_AT_ONCE = 2**20
+# A graph needs a relation, so that of a `HeteroData` without edge types has one of this name.
+NO_EDGES = "(no edges)"
 
 
 def node_stores(data: AnyData) -> dict[NodeKey, Any]:
@@ -34,13 +38,23 @@ def edge_stores(data: AnyData) -> dict[EdgeKey, Any]:
     return dict(data.edge_items()) if isinstance(data, HeteroData) else {None: data.stores[0]}
 
 
-def check(data: Any, graph: Any) -> None:
+def normalised(data: Any, graph: Any = None, custom_cls: Any = None) -> AnyData:
+    """The argument `data` as a `Data` or `HeteroData`. One of those is returned as it is.
+
+    For a pair of stores this reads all the edges, and makes a `custom_cls` if that is given.
+    """
     _scalars.optional(graph, Graph, "graph")
-    if not isinstance(data, Data | HeteroData):
+    if isinstance(data, Data | HeteroData):
+        return data
+    if not _stores.is_pair(data):
         raise TypeError(
-            f"data must be a Data or a HeteroData, not {type(data).__name__}: for a graph or "
-            "features that are kept elsewhere, see the argument graph and ShardedFeatures"
+            "data must be a Data or a HeteroData, or a tuple of a FeatureStore and a GraphStore, "
+            f"not {type(data).__name__}"
         )
+    return _stores.as_data(data[0], data[1], _scalars.callback(custom_cls, "custom_cls"))
+
+
+check = normalised
 
 
 def has_times(graph: Graph | None) -> bool:
@@ -49,13 +63,16 @@ def has_times(graph: Graph | None) -> bool:
     )
 
 
-def edge_index(data: AnyData, key: EdgeKey) -> list[Any]:
-    """The sources and the destinations of one edge type."""
-    store = data.stores[0] if key is None else data[key]
-    if "edge_index" not in store or "adj_t" in store or "adj" in store:
-        raise ValueError(f"{_place(key)} needs an edge_index, and no adj or adj_t")
-    name = f"{_place(key)}.edge_index"
-    return _inputs.two_rows(_scalars.instance(store.edge_index, torch.Tensor, name), name)
+def edges_of(data: AnyData, key: EdgeKey) -> tuple[Any, str, str]:
+    """The edges of one type that are sampled, as the arguments of `_edges.ends`."""
+    store, place = _store(data, key), _place(key)
+    for form in _edges.forms(store, place):
+        return store[form], form, place
+    return torch.empty(2, 0, dtype=torch.long), "edge_index", place
+
+
+def _store(data: AnyData, key: NodeKey | EdgeKey) -> Any:
+    return data.stores[0] if key is None else data[key]
 
 
 def _place(key: NodeKey | EdgeKey) -> str:
@@ -69,57 +86,85 @@ class Source:
     """
 
     def __init__(self, data: AnyData, graph: Graph | None, device: Any, links: EdgeKey) -> None:
-        self.relations: dict[EdgeKey, str]
+        is_own = graph is None
         if graph is None:
-            self.graph = _build(data, "cpu" if device is None else device, links)
-            self.relations = {key: _names(key)[1] for key in edge_stores(data)}
-            self.link_relation = _names(links)[1]
-        else:
-            self.graph = graph
-            if device is not None and str(Device.of(device)) != graph.device:
-                raise ValueError(f"device is {device}, but graph is on {graph.device}")
-            self.relations = _relations_of(graph, data)
-            if links is not None and links not in self.relations:
-                raise ValueError(f"graph has no relation {links!r}")
-            self.link_relation = self.relations.get(links, "")
-            for key, store in edge_stores(data).items():
-                if "edge_index" in store and key in self.relations:
-                    _same_edges(data, key, graph, self.relations[key])
+            graph = build(data, Graph.builder, "cpu" if device is None else device)
+        elif device is not None and str(Device.of(device)) != graph.device:
+            raise ValueError(f"device is {device}, but graph is on {graph.device}")
+        self.graph = graph
+        self.bare = graph
+        """The graph without this loader's weights, times and links, for other loaders to share."""
+        self.relations = _relations_of(graph, data)
         self.node_types: dict[NodeKey, str] = {
             each.name if isinstance(data, HeteroData) else None: each.name
-            for each in self.graph.node_types
+            for each in graph.node_types
         }
-        moves = device is not None or self.graph.device != "cpu"
-        self.device = torch.device(self.graph.device) if moves else None
-        # For each edge type, the last `edge_index` known to match the graph, and its version.
-        self._matching: dict[EdgeKey, tuple[weakref.ref[torch.Tensor], int | None]] = {
-            key: (weakref.ref(store.edge_index), _version(store.edge_index))
-            for key, store in edge_stores(data).items()
-            if "edge_index" in store and key in self.relations
-        }
+        moves = device is not None or graph.device != "cpu"
+        self.device = torch.device(graph.device) if moves else None
+        # For each edge type and form, the last edges known to match the graph, and their version.
+        self._matching: dict[tuple[EdgeKey, str], tuple[weakref.ref[Any], int | None]] = {}
+        # The edge types whose batches have no `edge_index`, because `data` has none either.
+        self._unlisted: set[EdgeKey] = set()
+        for key, store in edge_stores(data).items():
+            forms = _edges.forms(store, _place(key)) if key in self.relations else []
+            if "edge_index" not in forms and (forms or is_own):
+                self._unlisted.add(key)
+            for form in forms[:1]:
+                if not is_own:
+                    _same_edges(store, form, key, graph, self.relations[key])
+                self._matching[key, form] = weakref.ref(store[form]), _version(store[form])
+        self._has_stored = any(
+            isinstance(value, _stores.Stored) for store in data.stores for value in store.values()
+        )
+        self._added: set[EdgeKey] = set()
+        self._set_links(links)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_matching": {}}
 
+    def with_links(self, links: EdgeKey) -> "Source":
+        """A copy for predicting links of this edge type."""
+        source = object.__new__(Source)
+        source.__dict__.update(self.__dict__)
+        source._set_links(links)
+        return source
+
+    def _set_links(self, links: EdgeKey) -> None:
+        self.link_relation = self.relations.get(links, _names(links)[1])
+        if links is None or links in self.relations or links in self._added:
+            return
+        src, dst = (self.graph.node_type(end).name for end in links[::2])
+        self.graph = self.graph._with("empty_relation", self.link_relation, src, dst)
+        self._added = self._added | {links}
+
     def check_edge_order(self, data: AnyData, keys: list[EdgeKey]) -> None:
-        """Raises `ValueError` if the `edge_index` of these edge types no longer matches the graph.
+        """Raises `ValueError` if the edges of these types no longer match the graph.
 
         Edge attributes are gathered by the graph's edge ids, so they would go to the wrong edges.
-        The edges are compared only after an `edge_index` has been replaced or written to.
+        The edges are compared only after they have been replaced or written to.
         """
         for key in keys:
-            edges = (data.stores[0] if key is None else data[key]).get("edge_index")
-            known, version = self._matching.get(key, (lambda: None, None))
-            if edges is None or (known() is edges and version == _version(edges)):
-                continue
-            try:
-                _same_edges(data, key, self.graph, self.relations[key])
-            except ValueError as error:
-                raise ValueError(
-                    f"{_place(key)}.edge_index has changed since the loader copied it, so edge "
-                    "attributes would be given to the wrong edges: make a new loader"
-                ) from error
-            self._matching[key] = weakref.ref(edges), _version(edges)
+            store = _store(data, key)
+            for form in _edges.forms(store, _place(key)):
+                self._check_form(store, form, key)
+
+    def _check_form(self, store: Any, form: str, key: EdgeKey) -> None:
+        edges = store[form]
+        known, version = self._matching.get((key, form), (lambda: None, None))
+        if known() is edges and version == _version(edges):
+            return
+        try:
+            _same_edges(store, form, key, self.graph, self.relations[key])
+        except ValueError as error:
+            sampled = _edges.forms(store, _place(key))[0]
+            why, remedy = "has changed since the loader copied it", "make a new loader"
+            if sampled != form:
+                why, remedy = f"does not list the edges of {sampled} in their order", "remove one"
+            raise ValueError(
+                f"{_place(key)}.{form} {why}, so edge attributes would be given to the wrong "
+                f"edges: {remedy}"
+            ) from error
+        self._matching[key, form] = weakref.ref(edges), _version(edges)
 
     def described(self, data: AnyData) -> AnyData:
         """A shallow copy of `data` that has the graph's numbers of nodes and edges.
@@ -128,16 +173,7 @@ class Source:
         """
         data = copy.copy(data)
         for edge_key, name in self.relations.items():
-            edges = self.graph.relation(name).num_edges
-            store = data if edge_key is None else data[edge_key]
-            if "edge_index" not in store:
-                store.edge_index = torch.zeros((), dtype=torch.long).expand(2, edges)
-                # Otherwise PyG would guess the number of nodes from the placeholder.
-                for key in (None,) if edge_key is None else edge_key[::2]:
-                    nodes = data if key is None else data[key]
-                    if "x" not in nodes and "num_nodes" not in nodes:
-                        nodes.num_nodes = self.graph.node_type(self.node_types[key]).num_nodes
-            _same_size(edge_key, store.edge_index.shape[1], edges, "edges")
+            self._describe_edges(data, edge_key, name)
         for key, store in node_stores(data).items():
             known = self.graph.node_type(self.node_types.get(key, key))
             _same_size(key, store.num_nodes, known.num_nodes, "nodes")
@@ -145,12 +181,65 @@ class Source:
             raise ValueError(f"data has the edge type {strangers.pop()!r}, but the graph does not")
         return data
 
+    def _describe_edges(self, data: AnyData, key: EdgeKey, name: str) -> None:
+        relation, store = self.bare.relation(name), _store(data, key)
+        forms = _edges.forms(store, _place(key))
+        if forms:
+            found = _edges.count(store[forms[0]], forms[0], _place(key))
+            _same_size(key, found, relation.num_edges, "edges")
+        if "edge_index" not in forms:
+            store.edge_index = torch.zeros((), dtype=torch.long).expand(2, relation.num_edges)
+            # Otherwise PyG would guess the number of nodes from the placeholder.
+            for end in (None,) if key is None else key[::2]:
+                nodes = _store(data, end)
+                if "x" not in nodes and "num_nodes" not in nodes:
+                    nodes.num_nodes = self.bare.node_type(self.node_types[end]).num_nodes
+        if forms and (form := forms[0]) != "edge_index":
+            matrix = store[form]
+            if _edges.values(matrix) is not None:
+                self._check_form(store, form, key)
+            if key is None and "x" not in store and "num_nodes" not in store:
+                store.num_nodes = self.bare.num_nodes
+            del store[form]
+            names = [name for name in store if name == "edge_index" or store.is_edge_attr(name)]
+            names = [*dict.fromkeys([*names, *relation.feature_tables, "e_id"])]
+            store[form] = _edges.Matrix(form, matrix, names)
+
+    def complete(
+        self, batch: AnyData, sample: HeteroSamplerOutput, ends: Mapping[Any, torch.Tensor]
+    ) -> None:
+        """Gives a copy of `described(data)` its edges, in the form that `data` has.
+
+        `ends` has each edge type's local `edge_index`. This also fetches a `FeatureStore`'s rows.
+        """
+        edge_ids = sample.edge or {}
+        for key, store in edge_stores(batch).items():
+            matrix = store.get("adj_t")
+            matrix = matrix if type(matrix) is _edges.Matrix else store.get("adj")
+            has_matrix = type(matrix) is _edges.Matrix
+            if key in self._unlisted and (has_matrix or not store["edge_index"].numel()):
+                del store["edge_index"]
+            else:
+                store["edge_index"] = ends[key].to(self.device or store["edge_index"].device)
+            if has_matrix:
+                sizes = [len(sample.node[end]) for end in (key[::2] if key else (None, None))]
+                matrix.write(store, ends[key], edge_ids.get(key), sizes)
+        if self._has_stored:
+            # As in PyG, the features of typed edges are not fetched.
+            keyed = {**node_stores(batch), **edge_stores(batch)}.items()
+            _stores.fetch(
+                [
+                    (store, sample.node.get(key), None if key else edge_ids.get(key))
+                    for key, store in keyed
+                ]
+            )
+
     def attach_weights(self, data: AnyData, name: str) -> None:
         stores = {key: store for key, store in edge_stores(data).items() if name in store}
         if not stores:
             raise ValueError(f"weight_attr is {name!r}, but no edges have that attribute")
         for key, store in stores.items():
-            self.graph = self.graph.with_weights(store[name], relation=self.relations[key])
+            self.graph = self.graph.with_weights(_whole(store[name]), relation=self.relations[key])
 
     def attach_times(self, data: AnyData, name: str) -> None:
         if has_times(self.graph) and not any(name in store for store in data.stores):
@@ -160,16 +249,16 @@ class Source:
                 f"time_attr is {name!r}, which data does not have: the graph's own times are "
                 f"{GRAPH_TIMES!r}"
             )
-        nodes = {k: s for k, s in node_stores(data).items() if name in s and s.is_node_attr(name)}
-        edges = {k: s for k, s in edge_stores(data).items() if name in s and s.is_edge_attr(name)}
+        nodes = {k: s for k, s in node_stores(data).items() if _has(s, name, of_edges=False)}
+        edges = {k: s for k, s in edge_stores(data).items() if _has(s, name, of_edges=True)}
         if len(nodes) + len(edges) < max(sum(name in store for store in data.stores), 1):
             raise ValueError(f"time_attr is {name!r}, which is not a node or an edge attribute")
         for node_key, store in nodes.items():
             node_type = self.node_types[node_key]
-            self.graph = self.graph.with_node_times(store[name], node_type=node_type)
+            self.graph = self.graph.with_node_times(_whole(store[name]), node_type=node_type)
         for edge_key, store in edges.items():
             relation = self.relations[edge_key]
-            self.graph = self.graph._with_edge_times(store[name], relation, alone=True)
+            self.graph = self.graph._with_edge_times(_whole(store[name]), relation, alone=True)
 
     def fanouts(self, num_neighbors: Any) -> dict[str, Any]:
         """Converts PyG's `num_neighbors` to arguments for `NeighborSampler`."""
@@ -187,8 +276,37 @@ class Source:
         }
 
 
-def _version(tensor: torch.Tensor) -> int | None:
-    return None if tensor.is_inference() else int(tensor._version)
+def with_attributes(
+    graph: Graph, data: AnyData, weight_attr: str | None, time_attr: str | None
+) -> Graph:
+    """The `graph` of `data`, with the weights and the times that these attributes hold."""
+    if weight_attr is None and time_attr is None:
+        return graph
+    source = Source(data, graph, None, None)
+    described = source.described(data)
+    if weight_attr is not None:
+        source.attach_weights(described, weight_attr)
+    if time_attr is not None:
+        source.attach_times(described, time_attr)
+    return source.graph
+
+
+def _has(store: Any, name: str, *, of_edges: bool) -> bool:
+    """Whether `store` has an attribute of its edges, or else of its nodes, with this name."""
+    value = store.get(name)
+    if isinstance(value, _stores.Stored):
+        return value.of_edges == of_edges
+    return value is not None and (store.is_edge_attr if of_edges else store.is_node_attr)(name)
+
+
+def _whole(value: Any) -> Any:
+    return value.whole() if isinstance(value, _stores.Stored) else value
+
+
+def _version(edges: Any) -> int | None:
+    """Counts the writes to an `edge_index`. The writes to a matrix are writes to its values."""
+    is_dense = isinstance(edges, torch.Tensor) and edges.layout == torch.strided
+    return int(edges._version) if is_dense and not edges.is_inference() else None
 
 
 def _names(key: EdgeKey) -> EdgeType:
@@ -196,35 +314,46 @@ def _names(key: EdgeKey) -> EdgeType:
     return PLAIN if key is None else (key[0], joined(key), key[2])
 
 
-def _build(data: AnyData, device: Any, links: EdgeKey) -> Graph:
-    edges = {edge_key: edge_index(data, edge_key) for edge_key in edge_stores(data)}
-    if links is not None:
-        edges.setdefault(links, [[], []])
+def build(
+    data: AnyData, new_builder: Callable[..., GraphBuilder], device: Any, id_dtype: Any = None
+) -> Graph:
+    """The graph that has the edges of `data`."""
+    edges = {edge_key: _edges.ends(*edges_of(data, edge_key)) for edge_key in edge_stores(data)}
     counts = {key: store.num_nodes for key, store in node_stores(data).items()}
     for key in (*counts, *(end for edge_key in edges if edge_key for end in edge_key[::2])):
         if counts.get(key) is None:
             raise ValueError(f"{_place(key)} needs num_nodes, or node features to infer it from")
+    if not counts:
+        raise ValueError("data has no node types")
 
-    narrow = max(counts.values(), default=0) < 2**31
-    builder = Graph.builder(device=device, id_dtype="int32" if narrow else "int64")
+    if id_dtype is None:
+        id_dtype = "int32" if max(counts.values()) < 2**31 else "int64"
+    builder = new_builder(device=device, id_dtype=id_dtype)
     for key, count in counts.items():
         builder.node_type(PLAIN[0] if key is None else key, count)
     for edge_key, (sources, destinations) in edges.items():
         builder.relation(_names(edge_key), sources, destinations)
+    if not edges:
+        first = str(next(iter(counts)))
+        builder.relation((first, NO_EDGES, first), [], [])
     return builder.build()
 
 
 def _relations_of(graph: Graph, data: AnyData) -> dict[EdgeKey, str]:
-    if isinstance(data, HeteroData):
-        return {key: graph.relation(key).name for key in map(triple_of, graph.relations)}
-    if len(graph.node_types) > 1 or len(graph.relations) > 1:
-        raise ValueError("graph has several node types or relations, so data must be a HeteroData")
-    return {None: graph.relation().name}
+    if not isinstance(data, HeteroData):
+        if len(graph.node_types) > 1 or len(graph.relations) > 1:
+            raise ValueError(
+                "graph has several node types or relations, so data must be a HeteroData"
+            )
+        return {None: graph.relation().name}
+    keys = (triple_of(each) for each in graph.relations if each.name != NO_EDGES)
+    return {key: graph.relation(key).name for key in keys}
 
 
-def _same_edges(data: AnyData, key: EdgeKey, graph: Graph, relation: str) -> None:
-    """Raises unless each edge id is the same edge in `data` and in `graph`, as attributes need."""
-    sources, destinations = (Array(row).numpy() for row in edge_index(data, key))
+def _same_edges(store: Any, form: str, key: EdgeKey, graph: Graph, relation: str) -> None:
+    """Raises unless each edge id is the same edge in `store` and in `graph`, as attributes need."""
+    ends = _edges.ends(store[form], form, _place(key))
+    sources, destinations = (Array(_inputs.borrow(row, form)).numpy() for row in ends)
     _same_size(key, len(sources), graph.relation(relation).num_edges, "edges")
     # The arrays are only read here, so the copies that `Graph.csr` would make are not needed.
     arrays = graph._native.csr(relation).arrays()
@@ -241,7 +370,7 @@ def _same_edges(data: AnyData, key: EdgeKey, graph: Graph, relation: str) -> Non
         for at in np.flatnonzero(differs)[:1]:
             raise ValueError(
                 f"the graph's edge {ids[at]} goes from {src[at]} to {dst[at]}, but not in "
-                f"{_place(key)}.edge_index: both must list the same edges in the same order"
+                f"{_place(key)}.{form}: both must list the same edges in the same order"
             )
 
 

@@ -1,0 +1,265 @@
+"""The drop-in replacement for PyG's `NeighborSampler`."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import torch
+from torch.utils.data import get_worker_info
+from torch_geometric.data import Data, HeteroData
+from torch_geometric.sampler import (
+    BaseSampler,
+    EdgeSamplerInput,
+    HeteroSamplerOutput,
+    NegativeSampling,
+    NodeSamplerInput,
+    NumNeighbors,
+)
+from torch_geometric.sampler.base import SubgraphType
+
+from .. import _sampler, _scalars
+from .._batch import Batch
+from .._graph import Graph
+from .._options import Temporal
+from .._tensors import host_ids, stacked
+from . import _edges, _samples, _source
+from ._draws import Draws
+from ._links import LinkInputs
+from ._samples import AnyOutput, Inputs
+from ._seeds import NodeInputs
+from ._source import AnyData, EdgeKey, Source
+
+# The options that are built into the sampler's graph.
+FIXED = ("time_attr", "weight_attr", "sample_direction")
+
+
+class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
+    """`torch_geometric.sampler.NeighborSampler`, for PyG's `NodeLoader`, `LinkLoader` and others.
+
+    Every call gives new draws, also in a worker process. You may assign to `num_neighbors`,
+    `subgraph_type`, `replace`, `disjoint` and `temporal_strategy` between calls. The arguments that
+    are not listed here are those of `NeighborLoader`.
+
+    Args:
+        share_memory: Has no effect, because forked worker processes share the graph anyway.
+        sample_direction: `"backward"` follows edges from their sources to their destinations.
+        seed: The random seed. By default each call draws one from torch's global generator.
+
+    >>> import torch
+    >>> from torch_geometric.data import Data
+    >>> from torch_geometric.loader import NodeLoader
+    >>> from graph_sampling.pyg import NeighborSampler
+    >>> data = Data(x=torch.eye(4), edge_index=torch.tensor([[1, 2, 3], [0, 1, 2]]))
+    >>> NodeLoader(data, NeighborSampler(data, [10, 5]))([1]).n_id
+    tensor([1, 2, 3])
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        num_neighbors: Any,
+        subgraph_type: SubgraphType | str = "directional",
+        replace: bool = False,
+        disjoint: bool = False,
+        temporal_strategy: str = "uniform",
+        time_attr: str | None = None,
+        weight_attr: str | None = None,
+        is_sorted: bool = False,
+        share_memory: bool = False,
+        directed: bool = True,
+        sample_direction: Literal["forward", "backward"] = "forward",
+        *,
+        graph: Graph | None = None,
+        seed: int | None = None,
+        device: Any = None,
+    ) -> None:
+        self._data, self._given_graph = _source.normalised(data, graph), graph
+        flag(is_sorted, "is_sorted")
+        flag(share_memory, "share_memory")
+        self.subgraph_type = SubgraphType(subgraph_type)
+        if not flag(directed, "directed"):
+            if self.subgraph_type == SubgraphType.bidirectional:
+                raise ValueError(
+                    "directed=False means 'induced', but subgraph_type is 'bidirectional'"
+                )
+            self.subgraph_type = SubgraphType.induced
+        self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
+        self.temporal_strategy = temporal_strategy
+        self.time_attr, self.weight_attr = time_attr, weight_attr
+        self.sample_direction = _scalars.choice(
+            sample_direction, "sample_direction", "forward", "backward"
+        )
+        self._draws = Draws(seed)
+
+        is_backward = sample_direction == "backward"
+        if is_backward and (graph is not None or time_attr is not None):
+            raise ValueError("sample_direction='backward' cannot be used with graph or time_attr")
+        sampled = _turned(self._data, weight_attr) if is_backward else self._data
+        source = Source(sampled, graph, device, None)
+        if weight_attr is not None:
+            source.attach_weights(source.described(sampled), weight_attr)
+        if time_attr is not None:
+            source.attach_times(source.described(sampled), time_attr)
+        self._sources: dict[EdgeKey, Source] = {None: source}
+        # This checks the options now, and not at the first call.
+        self._options(has_cutoffs=False)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in FIXED and name in vars(self) and getattr(self, name) != value:
+            raise AttributeError(f"{name} cannot be changed: make another NeighborSampler")
+        super().__setattr__(name, value)
+        if not name.startswith("_"):
+            # A shallow copy shares the old dict, so that must be replaced and not cleared.
+            self._prepared: dict[tuple[EdgeKey, bool], _sampler.NeighborSampler] = {}
+
+    @property
+    def graph(self) -> Graph:
+        """The graph, without what `weight_attr` and `time_attr` add, for others to share."""
+        return self._sources[None].bare
+
+    @property
+    def num_neighbors(self) -> NumNeighbors:
+        """The fanouts."""
+        return self._num_neighbors
+
+    @num_neighbors.setter
+    def num_neighbors(self, given: Any) -> None:
+        if isinstance(given, Mapping):
+            given = NumNeighbors(dict(given))
+        elif not isinstance(given, NumNeighbors):
+            given = NumNeighbors(_scalars.integers(given, "num_neighbors", least=-1))
+        self._num_neighbors = given
+
+    @property
+    def disjoint(self) -> bool:
+        """Whether each seed gets its own subgraph, as it always does in temporal sampling."""
+        return self._disjoint or self.is_temporal
+
+    @disjoint.setter
+    def disjoint(self, given: bool) -> None:
+        self._disjoint = flag(given, "disjoint")
+
+    @property
+    def is_temporal(self) -> bool:
+        """Whether the sampler has a `time_attr`."""
+        return self.time_attr is not None
+
+    @property
+    def is_hetero(self) -> bool:
+        """Whether the graph has node types and edge types."""
+        return isinstance(self._data, HeteroData)
+
+    @property
+    def num_nodes(self) -> int | dict[str, int]:
+        """The number of nodes, or that number for each node type."""
+        if not self.is_hetero:
+            return self.graph.num_nodes
+        return {each.name: each.num_nodes for each in self.graph.node_types}
+
+    @property
+    def edge_permutation(self) -> None:
+        """None, because an output's `edge` has the positions of the edges in `data`."""
+        return None
+
+    def sample_from_nodes(self, inputs: NodeSamplerInput) -> AnyOutput:
+        """Samples the neighbourhoods of seed nodes."""
+        nodes = inputs.node if inputs.input_type is None else (inputs.input_type, inputs.node)
+        seeds = NodeInputs(self._data, nodes, inputs.time, None, self._given_graph)
+        output = self._output(seeds)
+        output.metadata = inputs.input_id, inputs.time
+        return output
+
+    def sample_from_edges(
+        self, inputs: EdgeSamplerInput, neg_sampling: NegativeSampling | None = None
+    ) -> AnyOutput:
+        """Samples the neighbourhoods of both ends of links, and of the negatives that it draws."""
+        pairs = inputs.row, inputs.col
+        links = LinkInputs(
+            self._data,
+            pairs if inputs.input_type is None else (inputs.input_type, pairs),
+            labels=inputs.label,
+            times=inputs.time,
+            ids=None,
+            negatives=NegativeSampling.cast(neg_sampling),
+            exclude="nothing",
+            reverse=None,
+            graph=self._given_graph,
+            shift_labels=False,
+        )
+        output = self._output(links)
+        output.metadata = inputs.input_id, *output.metadata[1:]
+        return output
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.num_neighbors.values})"
+
+    @property
+    def _kind(self) -> str:
+        """The name of the `subgraph_type`."""
+        return str(SubgraphType(self.subgraph_type).value)
+
+    def _source_of(self, inputs: Inputs) -> Source:
+        """The source that has a relation for the links among `inputs`, if there are any."""
+        if (key := inputs.edge_type) not in self._sources:
+            self._sources[key] = self._sources[None].with_links(key)
+        return self._sources[key]
+
+    def _options(self, has_cutoffs: bool) -> dict[str, Any]:
+        """The arguments of the library's own sampler."""
+        source, kind, fanouts = self._sources[None], self._kind, self.num_neighbors
+        if self.sample_direction == "backward" and isinstance(fanouts.values, Mapping):
+            by_type = {key.to_tuple()[::-1]: hops for key, hops in fanouts.values.items()}
+            fanouts = NumNeighbors(by_type, fanouts.default)
+        strategy = _scalars.choice(self.temporal_strategy, "temporal_strategy", "uniform", "last")
+        is_plain = kind == "directional" or _samples.is_turned_by_pyg(source, kind)
+        is_temporal = self.is_temporal or has_cutoffs
+        return source.fanouts(fanouts) | {
+            "replace": flag(self.replace, "replace"),
+            "disjoint": self._disjoint,
+            "subgraph": "sampled" if is_plain else kind,
+            "temporal": Temporal(latest=strategy == "last") if is_temporal else None,
+        }
+
+    def _batch(self, inputs: Inputs, chosen: Any, draws: Draws) -> Batch:
+        """Samples the inputs that `chosen` indexes, on the calling thread."""
+        source, key = self._source_of(inputs), (inputs.edge_type, inputs.has_cutoffs)
+        if (sampler := self._prepared.get(key)) is None:
+            sampler = _sampler.NeighborSampler(source.graph, **self._options(inputs.has_cutoffs))
+            self._prepared[key] = sampler
+        seeds = inputs.seeds(source, source.graph, chosen)
+        return sampler._sample(seeds, *draws.next(), one_thread=get_worker_info() is not None)
+
+    def _output(self, inputs: Inputs) -> AnyOutput:
+        source, kind = self._source_of(inputs), self._kind
+        batch = self._batch(inputs, slice(None), self._draws)
+        sample, _ = _samples.convert(batch, source, kind)
+        inputs.describe(sample, batch, torch.arange(len(inputs)))
+        if self.sample_direction == "backward":
+            _turn_back(sample)
+        return _samples.to_output(sample, source, kind)
+
+
+def flag(value: Any, name: str) -> bool:
+    """Checks a flag of PyG's, which may also be 0 or 1."""
+    return bool(value) if type(value) is int and value in (0, 1) else _scalars.flag(value, name)
+
+
+def _turned(data: AnyData, weight_attr: str | None) -> AnyData:
+    """The nodes, the edges and the weights of `data`, with every edge turned round."""
+    turned = HeteroData() if isinstance(data, HeteroData) else Data()
+    for node_key, store in _source.node_stores(data).items():
+        (turned if node_key is None else turned[node_key]).num_nodes = store.num_nodes
+    for key, store in _source.edge_stores(data).items():
+        edges = turned if key is None else turned[key[::-1]]
+        src, dst = (host_ids(end, "edges") for end in _edges.ends(*_source.edges_of(data, key)))
+        edges.edge_index = stacked(dst, src)
+        if weight_attr is not None:
+            edges[weight_attr] = store.get(weight_attr)
+    return turned
+
+
+def _turn_back(sample: HeteroSamplerOutput) -> None:
+    """Gives a sample of the `_turned` graph the directions and the edge types of the original."""
+    sample.row, sample.col = sample.col, sample.row
+    for name in ("row", "col", "edge", "num_sampled_edges"):
+        if (by_type := getattr(sample, name)) is not None:
+            setattr(sample, name, {key and key[::-1]: value for key, value in by_type.items()})

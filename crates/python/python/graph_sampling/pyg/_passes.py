@@ -1,0 +1,108 @@
+"""The two ways to make the batches of a pass: on our threads, or by calling `collate_fn`."""
+
+import itertools
+import warnings
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from .._loader import Epoch
+from .._tensors import tensor
+from ._ahead import ahead
+from ._batches import Assembler, Converted
+from ._draws import seeded
+from ._progress import Pass
+from ._schedule import MakeLoader, Schedule
+from ._source import AnyData
+
+if TYPE_CHECKING:
+    from ._base import BaseLoader
+
+WORKER_OPTIONS = (
+    *("num_workers", "worker_init_fn", "multiprocessing_context", "timeout", "prefetch_factor"),
+    "pin_memory",
+)
+
+
+class Batches:
+    """An iterator over one pass. Like torch's, it has the length of its loader."""
+
+    def __init__(self, batches: Generator[Any, None, Any], schedule: Schedule) -> None:
+        self._batches, self._schedule = batches, schedule
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._batches)
+
+    def __len__(self) -> int:
+        return len(self._schedule)
+
+    def close(self) -> None:
+        """Stops the workers. No more batches follow."""
+        self._batches.close()
+
+
+def threaded(
+    loader: "BaseLoader", assembler: Assembler, make: MakeLoader, current: Pass
+) -> Iterator[Any]:
+    """Yields batches that the native workers have sampled and gathered ahead."""
+    pins = loader.pin_memory and torch.cuda.is_available()
+    if loader.pin_memory and not pins:
+        warnings.warn("pin_memory is set, but there is no GPU to pin for", stacklevel=4)
+
+    def convert(batches: Epoch, chosen: Tensor | None) -> tuple[Converted, Tensor | None]:
+        return assembler.convert(batches._take(), _pinned if pins else None), chosen
+
+    steps = (partial(convert, *step) for step in loader._schedule.steps(current, make))
+    on_gpu = assembler.graph.device != "cpu"
+    for converted, chosen in (step() for step in steps) if on_gpu else ahead(steps):
+        # The rest runs on the caller's thread, so that it sees what the last training step wrote,
+        # and a transform's random numbers and collectives keep their order.
+        assembler.follow(loader._current_data())
+        positions = tensor(converted.batch._bring_up_to_date().inputs)
+        data = assembler.assemble(converted, positions if chosen is None else chosen[positions])
+        if loader.transform is not None:
+            data = loader.transform(data)
+        yield data.apply(_pinned) if pins and isinstance(data, AnyData) else data
+
+
+def collated(loader: "BaseLoader", current: Pass) -> Iterator[Any]:
+    """Yields batches from `collate_fn` and `filter_fn`, which run where they do in PyG."""
+    name = b"%d %d %d" % (current.seed, current.epoch_of_seed, loader._schedule.rank)
+    seeds = (zlib.crc32(b"%s %d" % (name, step)) for step in itertools.count(current.position))
+    steps: Any = zip(seeds, loader._schedule.positions(current), strict=False)
+    options = {option: getattr(loader, option) for option in WORKER_OPTIONS}
+    # The workers' own seeds come from this generator, and NumPy and `random` follow those.
+    generator = torch.Generator().manual_seed(zlib.crc32(name))
+    batches = _Collated(loader.collate_fn)
+    for batch in DataLoader(
+        batches, None, sampler=steps, collate_fn=_unchanged, generator=generator, **options
+    ):
+        yield batch if loader.filter_per_worker else loader.filter_fn(batch)
+
+
+class _Collated(Dataset[Any]):  # type: ignore[misc, unused-ignore]
+    """Seeds each call of `collate_fn`, so that any worker and any resumed run repeat its batch."""
+
+    def __init__(self, collate_fn: Callable[[list[int]], Any]) -> None:
+        self._collate_fn = collate_fn
+
+    def __getitem__(self, step: tuple[int, list[int]]) -> Any:
+        seed, positions = step
+        with seeded(seed):
+            return self._collate_fn(positions)
+
+
+def _unchanged(batch: Any) -> Any:
+    return batch
+
+
+def _pinned(value: Tensor) -> Tensor:
+    return value.pin_memory() if value.is_cpu and value.layout == torch.strided else value
