@@ -76,25 +76,6 @@ pub struct Options {
     workers: Option<String>,
 }
 
-const DGL: Environment = Environment {
-    name: "dgl",
-    conda: &[
-        "python=3.11",
-        "dgl=2.3.0",
-        "numpy<2",
-        "scipy",
-        "pandas",
-        "pydantic",
-        "pyyaml",
-        "setuptools<80",
-        "pip",
-    ],
-    pip: &["torchdata==0.7.1"],
-    // conda-forge builds this DGL only for CUDA, but it runs without a GPU.
-    // Pip must not replace conda-forge's PyTorch, so it installs no dependencies.
-    variables: &[("CONDA_OVERRIDE_CUDA", "12.0"), ("PIP_NO_DEPS", "1")],
-};
-
 const PYG: Environment = Environment {
     name: "pyg",
     conda: &["python=3.11", "pyg-lib=0.4.0", "numpy"],
@@ -177,7 +158,10 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         ("--graph", options.graph.clone()),
         ("--against-cli", against),
         ("--chart", options.chart.clone()),
-        ("--dgl-python", interpreter(&options.dgl_python, DGL)?),
+        (
+            "--dgl-python",
+            interpreter(&options.dgl_python, wheel::DGL)?,
+        ),
         ("--pyg-python", interpreter(&options.pyg_python, PYG)?),
         (
             "--pandas-python",

@@ -1,6 +1,7 @@
 //! `cargo xtask test`: every check that needs no GPU.
 
 mod background;
+mod drop_ins;
 mod outside;
 mod package;
 
@@ -20,7 +21,7 @@ const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", wheel::MYPY, wheel::NUMPY];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The steps to run [default: all but from-source and every-build]
+    /// The steps to run [default: all but old-versions, from-source and every-build]
     #[arg(value_name = "STEP")]
     steps: Vec<Step>,
 }
@@ -47,10 +48,14 @@ enum Step {
     Sanitized,
     /// The Python wheel, with NumPy alone and then with PyTorch and pytest
     Wheel,
+    /// The DGL drop-in, in the same wheel
+    Dgl,
     /// The GPU kit works on the stand-in
     Kit,
     /// The README's example and the CLI, built by git URL, with and without CUDA
     Outside,
+    /// The drop-ins on the oldest DGL and PyG that they support
+    OldVersions,
     /// The Python package, built by pip from its sdist and from a git URL
     FromSource,
     /// The `graph-sampling` crate by git URL with the other feature sets, and the packaged crates
@@ -66,6 +71,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let mut summary = String::new();
     let mut failed = Vec::new();
     let mut wheel = None;
+    let mut has_wheel = false;
     for &step in &steps {
         // The steps from `api` on often leave a core idle, so `wheel` runs at the same time.
         if matches!(step, Step::Api) && steps.iter().any(|step| matches!(step, Step::Wheel)) {
@@ -78,14 +84,17 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         let started = wheel.take_if(|_| matches!(step, Step::Wheel));
         let outcome = if !step.is_portable() && !emulate::SUPPORTED {
             "SKIPPED: it needs x86-64 Linux"
-        } else if let Err(error) = started.map_or_else(|| step.run(sh), BackgroundStep::finish) {
+        } else if let Err(error) =
+            started.map_or_else(|| step.run(sh, has_wheel), BackgroundStep::finish)
+        {
             eprintln!("Error: {error:#}");
             failed.push(name.to_owned());
             "FAILED"
         } else {
+            has_wheel |= matches!(step, Step::Wheel | Step::Dgl | Step::OldVersions);
             "passed"
         };
-        summary += &format!("{name:<11} {:>4} s  {outcome}\n", start.elapsed().as_secs());
+        summary += &format!("{name:<12} {:>4} s  {outcome}\n", start.elapsed().as_secs());
     }
     print!("\n{summary}");
     ensure!(
@@ -97,9 +106,12 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 }
 
 impl Step {
-    /// Whether the step builds much of the workspace again, and so runs only when it is named.
+    /// Whether the step installs or builds so much that it runs only when it is named.
     fn is_slow(self) -> bool {
-        matches!(self, Self::FromSource | Self::EveryBuild)
+        matches!(
+            self,
+            Self::OldVersions | Self::FromSource | Self::EveryBuild
+        )
     }
 
     fn is_portable(self) -> bool {
@@ -109,7 +121,9 @@ impl Step {
         )
     }
 
-    fn run(self, sh: &Shell) -> Result<()> {
+    /// Runs the step. `has_wheel` says whether an earlier step of this run built the wheel.
+    fn run(self, sh: &Shell, has_wheel: bool) -> Result<()> {
+        let wheel = || package::tested_wheel(sh, has_wheel);
         match self {
             Self::Format => cmd!(sh, "cargo fmt --all --check").run()?,
             Self::Python => python(sh)?,
@@ -131,6 +145,8 @@ impl Step {
             Self::Cuda => cuda(sh, &StandIn::new(sh, 1, false)?)?,
             Self::Sanitized => cuda(sh, &StandIn::new(sh, 2, true)?)?,
             Self::Wheel => package::run(sh)?,
+            Self::Dgl => drop_ins::dgl(sh, &wheel()?)?,
+            Self::OldVersions => drop_ins::old_versions(sh, &wheel()?)?,
             Self::FromSource => package::from_source(sh)?,
             Self::EveryBuild => outside::every_build::run(sh)?,
             Self::Kit => kit(sh)?,

@@ -1,4 +1,4 @@
-//! Builds and installs the Python package, and defines the environment in which it is tested.
+//! Builds and installs the Python package, and defines the environments in which it is tested.
 
 use std::path::{Path, PathBuf};
 
@@ -11,9 +11,10 @@ use crate::shared::{PIP_INSTALL, python_env, target_dir};
 pub const PACKAGE: &str = "crates/python";
 pub const MYPY: &str = "mypy==2.5.0";
 pub const NUMPY: &str = "numpy==2.4.6";
+pub const PYTEST: &str = "pytest==9.1.1";
 const MATURIN: &str = "maturin==1.16.0";
 
-/// The environment in which the package is tested, with PyTorch, PyG, pyg-lib and Lightning.
+/// The main test environment, with PyTorch, PyG, pyg-lib, Lightning and Accelerate.
 ///
 /// It comes from conda-forge, because PyPI has no pyg-lib, and PyPI's PyTorch for Linux brings
 /// gigabytes of CUDA libraries.
@@ -25,16 +26,48 @@ pub const TORCH: Environment = Environment {
         "pyg-lib=0.4.0=cpu*",
         NUMPY,
         "scipy=1.17.1",
-        "pytest=9.1.1",
+        PYTEST,
         "pip",
     ],
-    pip: &["torch-geometric==2.8.1", "lightning==2.6.6", MYPY],
+    pip: &[
+        "torch-geometric==2.8.1",
+        "lightning==2.6.6",
+        "accelerate==1.16.0",
+        MYPY,
+    ],
     variables: &[],
+};
+
+/// The environment in which DGL is tested and timed. DGL needs an older PyTorch than `TORCH` has.
+pub const DGL: Environment = Environment {
+    name: "dgl",
+    conda: &[
+        "python=3.11",
+        "dgl=2.3.0",
+        "numpy<2",
+        "scipy",
+        "pandas",
+        "pydantic",
+        "pyyaml",
+        "setuptools<80",
+        PYTEST,
+        "pip",
+    ],
+    pip: &["torchdata==0.7.1"],
+    // conda-forge builds this DGL only for CUDA, but it runs without a GPU.
+    // Pip must not replace conda-forge's PyTorch, so it installs no dependencies.
+    variables: &[("CONDA_OVERRIDE_CUDA", "12.0"), ("PIP_NO_DEPS", "1")],
 };
 
 /// Builds the wheel with the cargo profile `profile`, and returns its path.
 pub fn build(sh: &Shell, profile: &str) -> Result<PathBuf> {
     maturin(sh, profile, &["build", "--locked", "--profile", profile])
+}
+
+/// The path of the wheel that `build` last made with `profile`.
+pub fn last_built(sh: &Shell, profile: &str) -> Result<PathBuf> {
+    let mut files = sh.read_dir(output_dir(profile))?;
+    files.pop().context("maturin wrote nothing")
 }
 
 /// Packs the source distribution, and returns its path.
@@ -44,14 +77,18 @@ pub fn sdist(sh: &Shell) -> Result<PathBuf> {
 
 fn maturin(sh: &Shell, folder: &str, arguments: &[&str]) -> Result<PathBuf> {
     let maturin = python_env(sh, "maturin", &[MATURIN])?.join("bin/maturin");
-    let out = target_dir().join("wheels").join(folder);
+    let out = output_dir(folder);
     sh.remove_path(&out)?;
     cmd!(
         sh,
         "{maturin} {arguments...} --manifest-path {PACKAGE}/Cargo.toml --out {out}"
     )
     .run()?;
-    sh.read_dir(out)?.pop().context("maturin wrote nothing")
+    last_built(sh, folder)
+}
+
+fn output_dir(folder: &str) -> PathBuf {
+    target_dir().join("wheels").join(folder)
 }
 
 /// Puts `wheel` in the environment of `python`, in place of any earlier build.

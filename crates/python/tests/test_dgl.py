@@ -1,82 +1,24 @@
-"""Our blocks and sampler against DGL's own, where DGL is installed."""
-
-import importlib
+"""Our blocks and sampler against DGL's own."""
 
 import graph_sampling
-import numpy as np
 import pytest
 import torch
 from common import run_manual
-
-dgl = pytest.importorskip("dgl", reason="DGL is not installed")
-ours = importlib.import_module("graph_sampling.dgl")
+from dgl_cases import (
+    CITES,
+    HOSTS,
+    WRITES,
+    WRITTEN,
+    assert_as_in_dgl,
+    described,
+    dgl,
+    heterogeneous,
+    homogeneous,
+    ours,
+    with_features,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:Dataloader CPU affinity")
-WRITES, WRITTEN = ("author", "writes", "paper"), ("paper", "written_by", "author")
-CITES, HOSTS = ("paper", "to", "paper"), ("venue", "to", "paper")
-
-
-def with_features(g):
-    for name in g.ntypes:
-        g.nodes[name].data["x"] = torch.rand(g.num_nodes(name), 2)
-    for edge_type in g.canonical_etypes:
-        g.edges[edge_type].data["w"] = (torch.arange(g.num_edges(edge_type)) % 3).float()
-    return g
-
-
-def homogeneous(idtype=torch.int64):
-    src, dst = np.random.default_rng(0).integers(38, size=(2, 60))
-    return with_features(dgl.graph((np.r_[src, dst], np.r_[dst, src]), num_nodes=40, idtype=idtype))
-
-
-def heterogeneous():
-    random, counts = np.random.default_rng(0), {"paper": 30, "author": 20, "venue": 4}
-    edges = {
-        edge_type: tuple(random.integers(counts[name], size=40) for name in edge_type[::2])
-        for edge_type in (WRITES, CITES, HOSTS)
-    }
-    return with_features(dgl.heterograph(edges | {WRITTEN: edges[WRITES][::-1]}, counts))
-
-
-def described(block):
-    """A block's types, nodes, edges and features, by the graph's ids."""
-    found = {"type": (type(block), block.idtype, block.ntypes, block.canonical_etypes)}
-    for name in block.srctypes:
-        src, dst = block.srcnodes[name].data, block.dstnodes[name].data
-        assert src[dgl.NID][: block.num_dst_nodes(name)].equal(dst[dgl.NID])
-        for side, data in [("src", src), ("dst", dst)]:
-            found[side, name] = sorted(zip(data[dgl.NID].tolist(), data["x"].tolist(), strict=True))
-    for edge_type in block.canonical_etypes:
-        (src, dst), data = block.edges(etype=edge_type), block.edges[edge_type].data
-        src = block.srcnodes[edge_type[0]].data[dgl.NID][src]
-        dst = block.dstnodes[edge_type[2]].data[dgl.NID][dst]
-        columns = (each.tolist() for each in (data[dgl.EID], src, dst, data["w"]))
-        found[edge_type] = sorted(zip(*columns, strict=True))
-    return found
-
-
-def listed(ids):
-    by_type = ids if isinstance(ids, dict) else {None: ids}
-    return {name: sorted(each.tolist()) for name, each in by_type.items()}
-
-
-def assert_as_in_dgl(g, indices, fanouts, workers=0, wrap=lambda sampler: sampler, **options):
-    samplers = [
-        ours.NeighborSampler(fanouts, **options),
-        dgl.dataloading.NeighborSampler(fanouts, fused=False, **options),
-    ]
-    samplers[0].prepare(g)
-    mine, wanted = (
-        list(
-            dgl.dataloading.DataLoader(g, indices, wrap(sampler), batch_size=4, num_workers=workers)
-        )
-        for sampler in samplers
-    )
-    assert len(mine) == len(wanted) > 1
-    for batch, other in zip(mine, wanted, strict=True):
-        assert listed(batch[0]) == listed(other[0])
-        assert [*map(described, batch[-1])] == [*map(described, other[-1])]
-        assert listed(batch[-1][-1].dstdata[dgl.NID]) == listed(other[-1][-1].dstdata[dgl.NID])
 
 
 @pytest.mark.parametrize("workers", [0, 2])
@@ -138,20 +80,62 @@ def test_the_last_fanout_is_the_seeds_and_filters_use_none_up():
     assert sampler.sample(g, [])[2][0].num_src_nodes() == 0
 
 
-def test_a_mask_that_changes_is_seen_and_holds_only_for_its_own_edge_type():
-    g = dgl.heterograph({("a", "to", "b"): ([0, 1], [0, 0]), ("b", "back", "a"): ([0, 0], [0, 1])})
-    sampler, seeds = ours.NeighborSampler([-1], mask="kept"), {"a": [0, 1], "b": [0]}
+@pytest.mark.parametrize("formats", ["csc", ["csr", "csc"]], ids=str)
+@pytest.mark.parametrize("options", [{}, {"prob": "w"}], ids=str)
+def test_a_graph_without_coo(formats, options):
+    plain, typed = homogeneous(torch.int32).formats(formats), heterogeneous().formats(formats)
+    assert_as_in_dgl(plain, plain.nodes()[:8], [-1, -1], **options)
+    assert_as_in_dgl(typed, {"paper": torch.arange(8)}, [-1, -1], **options)
 
-    def sampled():
-        (block,) = sampler.sample(g, seeds)[2]
-        return [block.edges[name].data[dgl.EID].tolist() for name in ("to", "back")]
 
-    g.edges["to"].data["kept"] = torch.tensor([True, False])
-    assert sampled() == [[0], [0, 1]]
-    g.edges["to"].data["kept"][1] = True
-    assert sampled() == [[0, 1], [0, 1]]
-    g.edges["to"].data["kept"] = torch.tensor([False, True])
-    assert sampled() == [[1], [0, 1]]
+def test_a_graph_made_from_a_csc_without_edge_ids_gets_no_coo():
+    offsets, sources, _ = homogeneous().adj_tensors("csc")
+    g = with_features(dgl.graph(("csc", (offsets, sources, sources[:0])), num_nodes=40))
+    ours.NeighborSampler([2]).sample(g, [0])
+    assert g.formats()["created"] == ["csc"]
+    assert_as_in_dgl(g, torch.arange(8), [-1, -1])
+
+
+@pytest.mark.parametrize("formats", ["coo", "csr"])
+def test_a_graph_without_csc(formats):
+    g, sampler, seeds = heterogeneous(), ours.NeighborSampler([-1], prob="w"), {"paper": [3, 4]}
+    (block,), (wanted,) = (sampler.sample(each, seeds)[2] for each in (g.formats(formats), g))
+    assert described(block) == described(wanted)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_types_that_are_not_sorted_by_name(workers):
+    g = dgl.DGLGraph(heterogeneous()._graph, ["z", "y", "x"], ["d", "c", "b", "a"])
+    assert_as_in_dgl(with_features(g), {"y": torch.arange(8)}, [-1, -1], workers)
+
+
+def test_a_graph_without_edges():
+    g = with_features(dgl.graph(([], []), num_nodes=8))
+    assert_as_in_dgl(g, g.nodes(), [3, 3], prob="w")
+
+
+@pytest.mark.parametrize(
+    "fanouts, seeds, excluded",
+    [(["9"], [0], None), ([9.0], 0, None), ([torch.tensor([9])], [0], [0, 1, 1, 0])],
+)
+def test_loose_arguments_that_dgl_takes(fanouts, seeds, excluded):
+    g = with_features(dgl.graph(([0, 1, 0, 2], [1, 0, 2, 0])))
+    arguments = g, torch.tensor(seeds), excluded and torch.tensor(excluded)
+    mine, wanted = (
+        described(module.NeighborSampler(fanouts, fused=False).sample(*arguments)[2][0])
+        for module in (ours, dgl.dataloading)
+    )
+    assert mine == wanted
+
+
+def test_the_multi_layer_samplers():
+    g, seeds = homogeneous(), torch.tensor([3, 9])
+    assert ours.MultiLayerNeighborSampler is ours.NeighborSampler
+    mine, wanted = (
+        module.MultiLayerFullNeighborSampler(2, prob="w", fused=False).sample(g, seeds)[2]
+        for module in (ours, dgl.dataloading)
+    )
+    assert [*map(described, mine)] == [*map(described, wanted)]
 
 
 @pytest.mark.parametrize("context", [None, "fork", "spawn"])
@@ -208,7 +192,7 @@ def test_to_blocks_keeps_the_names_of_types():
     "options, seeds, error, words",
     [
         ({"edge_dir": "out"}, None, ValueError, "edge_dir"),
-        ({"prob": "absent"}, None, ValueError, "prob"),
+        ({"prob": "absent"}, {"paper": [0]}, ValueError, "prob"),
         ({"fanouts": []}, None, ValueError, "fanouts"),
         ({"fanouts": [{"writes": 1}]}, None, ValueError, "a layer"),
         ({}, [0], ValueError, "dict"),

@@ -11,9 +11,21 @@ use crate::emulate::StandIn;
 use crate::shared::{PIP_INSTALL, root, target_dir};
 use crate::wheel::{self, PACKAGE};
 
+/// The cargo profile of the wheel that is tested.
+const PROFILE: &str = "dev";
+
+/// The wheel to test. If `is_built`, `run` has just made it.
+pub fn tested_wheel(sh: &Shell, is_built: bool) -> Result<PathBuf> {
+    if is_built {
+        wheel::last_built(sh, PROFILE)
+    } else {
+        wheel::build(sh, PROFILE)
+    }
+}
+
 /// Checks that the wheel works with NumPy alone, and then runs pytest beside PyTorch.
 pub fn run(sh: &Shell) -> Result<()> {
-    let (python, wheel) = (wheel::TORCH.install(sh)?, wheel::build(sh, "dev")?);
+    let (python, wheel) = (wheel::TORCH.install(sh)?, wheel::build(sh, PROFILE)?);
     let name = wheel.display().to_string();
     ensure!(name.contains("-cp311-abi3-"), "{name} is not an abi3 wheel");
     installs_and_samples(sh, &wheel)?;
@@ -21,7 +33,12 @@ pub fn run(sh: &Shell) -> Result<()> {
     wheel::install(sh, &python, &wheel)?;
     let _inside = sh.push_dir(PACKAGE);
     cmd!(sh, "{python} -m mypy.stubtest graph_sampling._native").run()?;
-    Ok(cmd!(sh, "{python} -m pytest --quiet --ignore tests/test_cuda.py").run()?)
+    // The CUDA tests have run on the stand-in, and the DGL tests need another environment.
+    let others = [
+        "--ignore=tests/test_cuda.py",
+        "--ignore-glob=*/test_dgl*.py",
+    ];
+    Ok(cmd!(sh, "{python} -m pytest --quiet {others...}").run()?)
 }
 
 /// Checks that pip builds the package from its source distribution, and from a git URL.
