@@ -176,7 +176,9 @@ def test_a_link_that_is_earlier_than_every_node_gets_the_earliest_as_negatives(m
     data.num_nodes = 4
     options = {"edge_label_time": torch.tensor([4, 6]), "time_attr": "time", "batch_size": 2}
     batch = next(iter(LinkNeighborLoader(data, [1], neg_sampling=(mode, 30), **options)))
-    local = batch.dst_neg_index if mode == "triplet" else batch.edge_label_index[:, 2:].view(2, 30, 2)
+    local = (
+        batch.dst_neg_index if mode == "triplet" else batch.edge_label_index[:, 2:].view(2, 30, 2)
+    )
     drawn = batch.n_id[local if mode == "triplet" else local.permute(2, 0, 1)]
     assert [each.unique().tolist() for each in drawn] == [[1], [1, 2]]
 
@@ -188,7 +190,9 @@ def test_seeds_of_several_types(order):
     listed = {"venue": [0, 1, 2, 3], "paper": [9, 2, 17], "author": [1, 8, 15]}
     times = {key: 300 + 40 * torch.tensor(ids) for key, ids in listed.items()}
     options = {"num_neighbors": [-1, -1], "time_attr": "edge_time"}
-    loader = NeighborLoader(TYPED, **options, input_nodes=nodes, input_time=times, batch_size=4, **order)
+    loader = NeighborLoader(
+        TYPED, **options, input_nodes=nodes, input_time=times, batch_size=4, **order
+    )
     seen = {key: [] for key in nodes}
     for batch in loader:
         sizes = 0
@@ -196,13 +200,19 @@ def test_seeds_of_several_types(order):
             store = batch[key]
             seeds = store.n_id[: store.batch_size]
             seen[key] += seeds.tolist()
-            assert seeds.equal(store.input_id if key == "author" else torch.tensor(ids)[store.input_id])
+            assert seeds.equal(
+                store.input_id if key == "author" else torch.tensor(ids)[store.input_id]
+            )
             assert store.seed_time.equal(300 + 40 * seeds)
             if len(seeds):
-                alone = NeighborLoader(TYPED, **options, input_nodes=(key, seeds), input_time=store.seed_time)
+                alone = NeighborLoader(
+                    TYPED, **options, input_nodes=(key, seeds), input_time=store.seed_time
+                )
                 sizes += alone(range(len(seeds))).num_edges
         assert batch.num_edges == sizes
-    assert {key: sorted(ids) for key, ids in seen.items()} == {k: sorted(v) for k, v in listed.items()}
+    assert {key: sorted(ids) for key, ids in seen.items()} == {
+        k: sorted(v) for k, v in listed.items()
+    }
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,9 @@ def test_every_way_to_a_batch_gives_the_same(kind, data, options):
     assert contents(map(loader, loader.batch_sampler)) == wanted
     loader = make(filter_per_worker=False)
     assert contents(map(loader.filter_fn, rebuilt(loader))) == wanted
-    assert contents(batch for batch, _ in theirs.ZipLoader([make(), make()], batch_size=16)) == wanted
+    assert (
+        contents(batch for batch, _ in theirs.ZipLoader([make(), make()], batch_size=16)) == wanted
+    )
     assert contents(theirs.PrefetchLoader(make(), "cpu")) == wanted
     marked = list(make(marking(kind)))
     for batch in marked:
@@ -145,7 +147,9 @@ def test_a_neighbor_sampler_does_the_sampling():
     class OneEdge(NeighborSampler):
         def sample_from_nodes(self, inputs):
             out = super().sample_from_nodes(inputs)
-            return SamplerOutput(out.node, out.row[:1], out.col[:1], out.edge[:1], metadata=out.metadata)
+            return SamplerOutput(
+                out.node, out.row[:1], out.col[:1], out.edge[:1], metadata=out.metadata
+            )
 
     wanted = [as_graph(batch, DATA) for batch in NeighborLoader(DATA, ALL, batch_size=9)]
     for kind in (NeighborSampler, torch_geometric.sampler.NeighborSampler):

@@ -163,7 +163,11 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         return self._get_iterator()
 
     def _get_iterator(self) -> Iterator[Any]:  # type: ignore[override, unused-ignore]
-        if self._samples_own_inputs() and self._has_own("collate_fn") and self._has_own("filter_fn"):
+        if (
+            self._samples_own_inputs()
+            and self._has_own("collate_fn")
+            and self._has_own("filter_fn")
+        ):
             assembler = self._assembler(prefetches=self.filter_per_worker)
             batches = partial(_passes.threaded, self, assembler, self._loader_maker(assembler))
         else:

@@ -204,7 +204,9 @@ class Assembler:
                 store["batch"] = seeds
             store["num_sampled_nodes"] = (sample.num_sampled_nodes or {}).get(node_key)
         for key, store in edge_stores(data).items():
-            self._fill(store, ("edge_features", self._source.relations[key]), rows, sample.edge[key])
+            self._fill(
+                store, ("edge_features", self._source.relations[key]), rows, sample.edge[key]
+            )
             store["num_sampled_edges"] = (sample.num_sampled_edges or {}).get(key)
         self._source.complete(data, sample, ends)
         self._inputs.annotate(data, sample.metadata)

@@ -107,7 +107,9 @@ class Matrix:
         if entries is not None and ids is not None:
             entries = entries.index_select(0, ids.to(device)[order.to(device)])
         else:
-            entries = torch.ones(len(order), dtype=matrix.dtype, device=device) if is_torch else None
+            entries = (
+                torch.ones(len(order), dtype=matrix.dtype, device=device) if is_torch else None
+            )
         if not is_torch:
             sampled = SparseTensor(
                 row=edges[row],

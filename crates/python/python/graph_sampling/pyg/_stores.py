@@ -53,7 +53,9 @@ def as_data(features: FeatureStore, edges: GraphStore, custom_cls: Any) -> Data 
         return data[key] if typed else data.stores[0]
 
     chosen: dict[Any, Any] = {each.edge_type: None for each in layouts}
-    for each in sorted(layouts, key=lambda it: LAYOUTS.index(it.layout.value)) if typed else layouts:
+    for each in (
+        sorted(layouts, key=lambda it: LAYOUTS.index(it.layout.value)) if typed else layouts
+    ):
         chosen[each.edge_type] = chosen[each.edge_type] or each
     declared: dict[Any, int] = {}
     reached: dict[Any, int] = {}
