@@ -8,6 +8,8 @@ import torch
 
 dgl = pytest.importorskip("dgl", reason="DGL is not installed")
 ours = importlib.import_module("graph_sampling.dgl")
+# Torch imports this to send a tensor, which would otherwise cost each forked worker a second.
+importlib.import_module("torch.nested._internal.nested_tensor")
 
 WRITES, WRITTEN = ("author", "writes", "paper"), ("paper", "written_by", "author")
 CITES, HOSTS = ("paper", "to", "paper"), ("venue", "to", "paper")

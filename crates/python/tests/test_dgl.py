@@ -138,11 +138,11 @@ def test_the_multi_layer_samplers():
     assert [*map(described, mine)] == [*map(described, wanted)]
 
 
-@pytest.mark.parametrize("context", [None, "fork", "spawn"])
-def test_manual_seed_repeats_a_run_whose_batches_differ(context):
+@pytest.mark.parametrize("context, count", [(None, 0), ("fork", 2), ("spawn", 1)])
+def test_manual_seed_repeats_a_run_whose_batches_differ(context, count):
     g, sampler = homogeneous(), ours.NeighborSampler([20, 20], replace=True)
     sampler.prepare(g)
-    workers = {"num_workers": 2, "multiprocessing_context": context} if context else {}
+    workers = {"num_workers": count, "multiprocessing_context": context}
     loader = dgl.dataloading.DataLoader(g, torch.tensor([4] * 4), sampler, **workers)
 
     def epoch():
@@ -197,11 +197,17 @@ def test_to_blocks_keeps_the_names_of_types():
         ({"fanouts": [{"writes": 1}]}, None, ValueError, "a layer"),
         ({}, [0], ValueError, "dict"),
         ({}, {"paper": [30]}, IndexError, "30"),
+        ({}, {"venue": [0, 1, 1, 0]}, ValueError, "mask"),
     ],
 )
 def test_refusals(options, seeds, error, words):
     with pytest.raises(error, match=words):
         ours.NeighborSampler(**{"fanouts": [2]} | options).sample(heterogeneous(), seeds)
+
+
+def test_an_excluded_edge_that_does_not_exist_is_refused():
+    with pytest.raises(IndexError, match="120"):
+        ours.NeighborSampler([2]).sample(homogeneous(), [0], torch.tensor([120]))
 
 
 def test_the_manual():

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import itertools
 
 import graph_sampling
 import pytest
@@ -164,8 +165,11 @@ TYPED_SEEDS = [
 ]
 
 
-@pytest.mark.parametrize("seeds", TYPED_SEEDS)
-@pytest.mark.parametrize("name", ["GATConv", "GraphConv", "SAGEConv pool"])
+# On DGL's own blocks too, `GATConv` fails if an edge type has no destinations.
+@pytest.mark.parametrize(
+    "name, seeds",
+    [("GATConv", TYPED_SEEDS[0]), *itertools.product(["GraphConv", "SAGEConv pool"], TYPED_SEEDS)],
+)
 def test_hetero_graph_conv(name, seeds):
     def forward(block, inputs, _):
         layers = {edge_type: LAYERS[name][0]() for edge_type in block.canonical_etypes}
@@ -176,11 +180,13 @@ def test_hetero_graph_conv(name, seeds):
 
 @pytest.mark.parametrize("seeds", TYPED_SEEDS)
 @pytest.mark.parametrize("message", [fn.copy_e("e", "m"), fn.u_mul_e("h", "e", "m")])
-def test_messages_of_all_edge_types_at_once(message, seeds):
+def test_edge_messages_of_several_types(message, seeds):
     def forward(block, inputs, e):
         block.srcdata["h"] = inputs
         block.edata["e"] = {name: e[ids] for name, ids in block.edata[dgl.EID].items()}
-        block.update_all(message, fn.sum("m", "total"))
+        # DGL's `update_all` fails on any block with several edge types.
+        functions = message, fn.sum("m", "total")
+        block.multi_update_all(dict.fromkeys(block.canonical_etypes, functions), "sum")
         return block.dstdata["total"]
 
     on_typed_blocks(forward, seeds)

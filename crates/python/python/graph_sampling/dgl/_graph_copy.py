@@ -100,7 +100,7 @@ def _in_edges(g: Any, edge_type: Any) -> Csr:
 
 def _edge_values(g: Any, prob: str | None, mask: str | None) -> dict[tuple[str, int], Tensor]:
     """The named features, by the argument that names them and the number of their edge type."""
-    values = {}
+    values: dict[tuple[str, int], Tensor] = {}
     for argument, name in ("prob", prob), ("mask", mask):
         if name is None:
             continue
