@@ -14,7 +14,7 @@ pub const NUMPY: &str = "numpy==2.4.6";
 pub const PYTEST: &str = "pytest==9.1.1";
 const MATURIN: &str = "maturin==1.16.0";
 
-/// The main test environment, with PyTorch, PyG, pyg-lib, Lightning and Accelerate.
+/// The main test environment, with PyTorch, PyG, pyg-lib, torch-sparse, Lightning and Accelerate.
 ///
 /// It comes from conda-forge, because PyPI has no pyg-lib, and PyPI's PyTorch for Linux brings
 /// gigabytes of CUDA libraries.
@@ -24,6 +24,7 @@ pub const TORCH: Environment = Environment {
         "python=3.11",
         "pytorch=2.7.1=cpu*",
         "pyg-lib=0.4.0=cpu*",
+        "pytorch_sparse=0.6.18",
         NUMPY,
         "scipy=1.17.1",
         PYTEST,
@@ -54,9 +55,8 @@ pub const DGL: Environment = Environment {
         "pip",
     ],
     pip: &["torchdata==0.7.1"],
-    // conda-forge builds this DGL only for CUDA, but it runs without a GPU.
     // Pip must not replace conda-forge's PyTorch, so it installs no dependencies.
-    variables: &[("CONDA_OVERRIDE_CUDA", "12.0"), ("PIP_NO_DEPS", "1")],
+    variables: &[("PIP_NO_DEPS", "1")],
 };
 
 /// Builds the wheel with the cargo profile `profile`, and returns its path.
