@@ -72,7 +72,7 @@ def borrow_tensor(tensor: Any, dtype: str, name: str) -> _native.Array:
     torch = sys.modules["torch"]
     with _moving:
         refuse_freed(tensor, name)
-        if type(tensor) is not torch.Tensor or not tensor.untyped_storage().resizable():
+        if type(tensor) is not torch.Tensor or _is_resizable(tensor.untyped_storage()) is False:
             return borrow_array(numpy_view(tensor), dtype, name)
         # NumPy has no bfloat16, and before version 1.25 it takes no bools through DLPack.
         stand_in = {"bfloat16": torch.int16, "bool": torch.uint8}.get(dtype)
@@ -108,7 +108,7 @@ def track(value: Any) -> Any:
         if key not in _tracked or _tracked[key].address != address:
             reference = weakref.ref(owner, functools.partial(_tracked.pop, key))
             # A storage can be resized only if it has allocated its own memory.
-            _tracked[key] = _Tracked(address, is_array or not owner.resizable(), reference)
+            _tracked[key] = _Tracked(address, is_array or not _is_resizable(owner), reference)
         return owner
 
 
@@ -150,6 +150,11 @@ def _owner(value: Any) -> Any:
     # A subclass that dispatches operations itself, such as PyG's `EdgeIndex`, wraps other tensors.
     is_wrapper = type(value).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
     return None if is_wrapper else value.untyped_storage()
+
+
+def _is_resizable(storage: Any) -> bool | None:
+    """Whether torch may resize `storage`, or None before torch 2.3, which does not tell."""
+    return bool(storage.resizable()) if hasattr(storage, "resizable") else None
 
 
 def _loan_key(owner: Any) -> int:
