@@ -208,18 +208,18 @@ def is_one_epoch(ours, theirs):
     return sorted(ours + theirs) == list(range(NODES))
 
 
-def look_and_train(folder):
+def peek_and_train(folder):
     runs = []
-    for looker in range(2):
+    for peeker in range(2):
         made = loader(folder, NODES, "exact")
         for _ in range(2):
-            if dist.get_rank() == looker:
+            if dist.get_rank() == peeker:
                 next(iter(made))
             dist.barrier()
             runs.append(seeds_of(made))
-        # In this loader, a look takes the only batch of the epoch.
+        # In this loader, a peek takes the only batch of the epoch.
         made = loader(folder, NODES, "exact", batch_size=NODES // 2)
-        if dist.get_rank() == looker:
+        if dist.get_rank() == peeker:
             next(iter(made))
         dist.barrier()
         runs += [seeds_of(made), seeds_of(made)]
@@ -227,18 +227,18 @@ def look_and_train(folder):
     runs += map(seeds_of, views)
     capped = [seeds_of(itertools.islice(loader(folder, NODES, "exact"), 3)) for _ in range(3)]
     assert len(set(map(tuple, capped))) == 3
-    # Only the first look is repeated, because one rank might have taken it alone.
+    # Only the first peek is repeated, because one rank might have taken it alone.
     assert len({tuple(seeds_of([next(iter(views[0]))])) for _ in range(6)}) == 5
     return runs
 
 
-def test_ranks_agree_on_a_new_order_for_each_loader_and_epoch_despite_looks(on_two_ranks):
-    ours, theirs = on_two_ranks(look_and_train)
+def test_ranks_agree_on_a_new_order_for_each_loader_and_epoch_despite_peeks(on_two_ranks):
+    ours, theirs = on_two_ranks(peek_and_train)
     assert all(map(is_one_epoch, ours, theirs))
     assert len(set(map(tuple, ours))) == len(ours)
 
 
-def look_for_long(folder, sets_epoch):
+def peek_for_long(folder, sets_epoch):
     made = loader(folder, NODES, "exact")
     if dist.get_rank() == 0:
         seeds_of(itertools.islice(made, 3))
@@ -252,8 +252,8 @@ def look_for_long(folder, sets_epoch):
 
 
 def test_ranks_that_disagree_say_so_and_set_epoch_mends_it(on_two_ranks):
-    assert any("set_epoch" in each for each in on_two_ranks(look_for_long, False))
-    assert is_one_epoch(*on_two_ranks(look_for_long, True))
+    assert any("set_epoch" in each for each in on_two_ranks(peek_for_long, False))
+    assert is_one_epoch(*on_two_ranks(peek_for_long, True))
 
 
 def act_alone_and_set_epoch(folder):
@@ -284,7 +284,7 @@ def test_set_epoch_keeps_ranks_together_and_follows_rank_0(on_two_ranks):
 
 
 def start_before_rank_0(folder):
-    _random_seed.LOOK_SECONDS, runs = 0.05, []
+    _random_seed.PEEK_SECONDS, runs = 0.05, []
     for number, offset in enumerate([0, dist.get_rank()]):
         made = loader(folder, NODES, "exact")
         torch.manual_seed(10 * (number + 1) + offset)

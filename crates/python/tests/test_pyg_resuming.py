@@ -26,7 +26,7 @@ def make(order="shuffle", data=DATA, fanouts=(2, 2), **options):
     return NeighborLoader(data, fanouts, **ORDERS[order]() | options)
 
 
-def look(loader):
+def peek(loader):
     next(iter(loader))
 
 
@@ -37,52 +37,52 @@ def resumed_from(loader, fresh):
 
 @every_order
 @pytest.mark.parametrize("taken", [0, 1, 4])
-@pytest.mark.parametrize("looks", [0, 1, 2])
-def test_looks_at_a_batch_do_not_disturb_a_state(order, taken, looks):
+@pytest.mark.parametrize("peeks", [0, 1, 2])
+def test_peeks_at_a_batch_do_not_disturb_a_state(order, taken, peeks):
     loader = make(order)
-    look(loader)
+    peek(loader)
     contents(loader)
     batches = iter(loader)
     contents(itertools.islice(batches, taken))
-    for _ in range(looks):
-        look(loader)
+    for _ in range(peeks):
+        peek(loader)
     torch.rand(5)
     resumed = resumed_from(loader, make(order))
     assert [contents(resumed), contents(resumed)] == [contents(batches), contents(loader)]
 
 
 @every_order
-def test_a_look_does_not_use_up_a_loaded_position_or_a_set_epoch(order):
+def test_a_peek_does_not_use_up_a_loaded_position_or_a_set_epoch(order):
     loader = make(order)
     batches = iter(loader)
     contents(itertools.islice(batches, 3))
     resumed = resumed_from(loader, make(order))
-    look(resumed)
+    peek(resumed)
     assert contents(resumed) == contents(batches)
     for each in (loader, resumed):
         each.set_epoch(7)
-    look(resumed)
+    peek(resumed)
     assert contents(resumed) == contents(loader)
 
 
-def test_looks_do_not_use_up_the_last_batch_of_a_resumed_epoch():
+def test_peeks_do_not_use_up_the_last_batch_of_a_resumed_epoch():
     loader = make()
     batches = iter(loader)
     contents(itertools.islice(batches, len(loader) - 1))
     resumed, looped = resumed_from(loader, make()), resumed_from(loader, make())
-    look(resumed), look(resumed)
+    peek(resumed), peek(resumed)
     assert contents(resumed) == contents([next(batches)])
     with pytest.raises(RuntimeError, match="set_epoch"):
         for _ in range(20):
-            look(looped)
+            peek(looped)
     with pytest.raises(StopIteration, match="after the last batch"):
-        look(resumed_from(loader, make()))
+        peek(resumed_from(loader, make()))
 
 
 def test_a_loop_that_was_left_resumes_where_it_stopped():
     loader = make(seed=1)
     contents(itertools.islice(loader, 3))
-    look(loader)
+    peek(loader)
     assert contents(resumed_from(loader, make())) == contents(make(seed=1))[3:]
 
 
@@ -172,7 +172,7 @@ def test_a_sampler_that_does_not_repeat_its_order_is_refused(taken):
     batches = iter(loader)
     contents(itertools.islice(batches, taken))
     with pytest.raises(ValueError, match="does not repeat"):
-        look(resumed_from(loader, make("random", sampler=Unrepeatable())))
+        peek(resumed_from(loader, make("random", sampler=Unrepeatable())))
 
 
 def test_a_sampler_with_its_own_generator_resumes_or_is_refused():
@@ -186,12 +186,12 @@ def test_a_sampler_with_its_own_generator_resumes_or_is_refused():
     with pytest.raises(ValueError, match="does not repeat"):
         resumed_from(resumed, made())
     assert contents(resumed) == contents(loader)
-    # The look advances the generator, so the epochs after this one could not be repeated.
+    # The peek advances the generator, so the epochs after this one could not be repeated.
     loader = made()
     batches = iter(loader)
-    next(batches), next(batches), look(loader)
+    next(batches), next(batches), peek(loader)
     with pytest.raises(ValueError, match="does not repeat"):
-        look(resumed_from(loader, made()))
+        peek(resumed_from(loader, made()))
 
 
 def test_a_random_sampler_resumes_in_a_loader_with_a_seed():

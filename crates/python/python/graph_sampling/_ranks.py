@@ -1,6 +1,6 @@
 """How the ranks of a process group agree on a random seed, and check that their orders agree.
 
-A collective would hang when only one rank looks at a batch, so the ranks use the group's key-value
+A collective would hang when only one rank peeks at a batch, so the ranks use the group's key-value
 store instead. Rank 0 writes its seed there and never waits. The others wait only for that seed.
 """
 

@@ -1,7 +1,7 @@
 """Which epoch and batch a loader is at.
 
-A pass is one iterator over the loader. A look is a pass that has given at most one batch and has
-not been exhausted, as in `next(iter(loader))`. The first batch of every pass is a look until the
+A pass is one iterator over the loader. A peek is a pass that has given at most one batch and has
+not been exhausted, as in `next(iter(loader))`. The first batch of every pass is a peek until the
 caller asks for more.
 """
 
@@ -11,11 +11,11 @@ from typing import Any
 
 from .. import _scalars
 from .._ranks import Peers
-from ._random_seed import LOOK_SECONDS, RandomSeed, Seed
+from ._random_seed import PEEK_SECONDS, RandomSeed, Seed
 
 LAST_EPOCH = 2**32 - 1
-# More looks than this at the rest of a resumed epoch are a loop that trains on one batch for ever.
-MOST_LOOKS = 10
+# More peeks than this at the rest of a resumed epoch are a loop that trains on one batch for ever.
+MOST_PEEKS = 10
 
 
 @dataclass(eq=False)
@@ -42,7 +42,7 @@ class Pass:
     is_exhausted: bool = False
 
     @property
-    def is_look(self) -> bool:
+    def is_peek(self) -> bool:
         return self.given <= 1 and not self.is_exhausted
 
     @property
@@ -62,10 +62,10 @@ class Progress:
         """`shares_order` says that several ranks take their shares of one shuffled order."""
         self.seed, self._peers, self._shares_order = seed, peers, shares_order
         self._next = Pass(0)
-        # The plan of the latest pass, if it is to be used again when that pass is only a look.
+        # The plan of the latest pass, if it is to be used again when that pass is only a peek.
         self._kept: Pass | None = None
-        # How many passes in a row, up to the latest, may have been looks.
-        self._looks = 0
+        # How many passes in a row, up to the latest, may have been peeks.
+        self._peeks = 0
         self._last_set: int | None = None
         # The passes that a state may have to describe, oldest first.
         self._passes: list[Pass] = []
@@ -81,8 +81,8 @@ class Progress:
 
     def start(self) -> Pass:
         """Starts the next pass, when its first batch is asked for."""
-        plan, looks = self._upcoming(), self._looks if self._is_after_look() else 0
-        if plan.position and looks > MOST_LOOKS:
+        plan, peeks = self._upcoming(), self._peeks if self._is_after_peek() else 0
+        if plan.position and peeks > MOST_PEEKS:
             raise RuntimeError(
                 "next(iter(loader)) keeps giving the first batch of the epoch that was resumed: "
                 "finish that epoch with one iterator, or call set_epoch with another epoch"
@@ -91,13 +91,13 @@ class Progress:
         seed = self.seed.of(plan.epoch) if guess is None else Seed(guess)
         started = replace(plan, order=dict(plan.order), is_seed_a_guess=guess is not None)
         started.seed, started.first_epoch = seed.value, seed.first_epoch
-        # One look must not use up a chosen epoch, or put one rank ahead of the others. Further
-        # looks move on, so that a loop over `next(iter(loader))` gets new batches, unless moving
+        # One peek must not use up a chosen epoch, or put one rank ahead of the others. Further
+        # peeks move on, so that a loop over `next(iter(loader))` gets new batches, unless moving
         # on would drop the rest of a resumed epoch.
         is_fixed = plan.is_chosen or self._peers or self._shares_order
-        self._kept = plan if plan.position or (is_fixed and not looks) else None
-        self._next, self._looks = Pass(plan.following), looks + 1
-        longer = [each for each in self._passes if not each.is_look][-1:]
+        self._kept = plan if plan.position or (is_fixed and not peeks) else None
+        self._next, self._peeks = Pass(plan.following), peeks + 1
+        longer = [each for each in self._passes if not each.is_peek][-1:]
         self._passes = [each for each in self._passes if each.is_open or each in longer]
         self._passes.append(started)
         return started
@@ -107,7 +107,7 @@ class Progress:
         current.position, current.given = current.position + 1, current.given + 1
         current.is_at_end = current.position == length
         # Checks at powers of two cost little, and notice a rank that took some batches alone.
-        if not current.is_look and (current.is_at_end or current.given.bit_count() == 1):
+        if not current.is_peek and (current.is_at_end or current.given.bit_count() == 1):
             self._check_ranks(current)
 
     def finish(self, current: Pass) -> None:
@@ -129,9 +129,9 @@ class Progress:
     def state(self) -> dict[str, int]:
         if current := self._interrupted():
             self._confirm_seed(current)
-            # A look whose iterator is alive counts as the start of its epoch.
+            # A peek whose iterator is alive counts as the start of its epoch.
             seed = Seed(current.seed, first_epoch=current.first_epoch)
-            following = (self._next if current.is_look else self._upcoming()).epoch
+            following = (self._next if current.is_peek else self._upcoming()).epoch
         else:
             plan = self._upcoming()
             if plan.position == 0 and self.seed.catch_up() and self._last_set is None:
@@ -163,7 +163,7 @@ class Progress:
         self._passes, self._last_set = [], None
 
     def _check_ranks(self, current: Pass) -> None:
-        """Raises if a pass that is more than a look differs from that of the other ranks."""
+        """Raises if a pass that is more than a peek differs from that of the other ranks."""
         self._confirm_seed(current)
         if self._peers and self._shares_order:
             step = f"{self._last_set}/{current.given}"
@@ -173,29 +173,29 @@ class Progress:
         if current.is_seed_a_guess and self.seed.get().value != current.seed:
             raise RuntimeError(
                 "this epoch started without the random seed of rank 0, because torch was seeded "
-                f"again and rank 0 was more than {LOOK_SECONDS:.0f} s behind: call "
+                f"again and rank 0 was more than {PEEK_SECONDS:.0f} s behind: call "
                 "loader.set_epoch(epoch) on every rank before each epoch, after seeding torch"
             )
         current.is_seed_a_guess = False
 
     def _plan(self, plan: Pass) -> None:
-        self._next, self._kept, self._looks = plan, None, 0
+        self._next, self._kept, self._peeks = plan, None, 0
 
-    def _is_after_look(self) -> bool:
-        return self._looks > 0 and self._passes[-1].is_look
+    def _is_after_peek(self) -> bool:
+        return self._peeks > 0 and self._passes[-1].is_peek
 
     def _upcoming(self) -> Pass:
         """The plan of the pass that the next iterator gets."""
-        return self._kept if self._kept and self._is_after_look() else self._next
+        return self._kept if self._kept and self._is_after_peek() else self._next
 
     def _interrupted(self) -> Pass | None:
         """The pass that a resumed run would have to finish, if any."""
         if self._next.is_chosen:
             return None
-        # The newest pass comes first. A look whose iterator is gone does not count. A look whose
+        # The newest pass comes first. A peek whose iterator is gone does not count. A peek whose
         # iterator is alive may be the first step of an epoch, unless a longer pass is under way.
-        passes = [each for each in reversed(self._passes) if each.is_open or not each.is_look]
-        under_way = [each for each in passes if each.is_open and not each.is_look]
-        if under_way and not under_way[0].is_at_end and passes[0].is_look:
+        passes = [each for each in reversed(self._passes) if each.is_open or not each.is_peek]
+        under_way = [each for each in passes if each.is_open and not each.is_peek]
+        if under_way and not under_way[0].is_at_end and passes[0].is_peek:
             return under_way[0]
         return passes[0] if passes and not passes[0].is_exhausted else None

@@ -11,8 +11,8 @@ from ._draws import draw
 # How many of the latest passes can be repeated by putting torch's generator back where it was.
 REMEMBERED_PASSES = 1024
 # After torch is seeded again, rank 0 publishes the new seed only when it starts a pass. Another
-# rank may be looking at a batch alone, so it waits only this long before it gives the first batch.
-LOOK_SECONDS = 10.0
+# rank may be peeking at a batch alone, so it waits only this long before it gives the first batch.
+PEEK_SECONDS = 10.0
 
 
 @dataclass
@@ -94,10 +94,10 @@ class RandomSeed:
             self._by_epoch = {past: it for past, it in self._by_epoch.items() if past < epoch}
 
     def guess(self) -> int | None:
-        """Returns this rank's own draw if rank 0 is too late for what may be only a look."""
+        """Returns this rank's own draw if rank 0 is too late for what may be only a peek."""
         seed, peers = self._seed, self._peers
         if seed and seed.key and seed.may_be_late and peers and peers.is_connected:
-            return None if peers.is_published(seed.key, LOOK_SECONDS) else seed.value
+            return None if peers.is_published(seed.key, PEEK_SECONDS) else seed.value
         return None
 
     def follow(self, epoch: int, is_set: bool) -> int:
