@@ -39,6 +39,7 @@ trait AnyBatch: Send + Sync {
     fn nodes(&self, node_type: usize) -> Nodes;
     fn edges(&self, relation: usize) -> Edges;
     fn block(&self, relation: usize, hop: usize) -> Block;
+    fn edge_counts(&self, relation: usize) -> Vec<usize>;
     fn edge_range(&self, relation: usize, hop: usize) -> Result<Range<usize>>;
     fn offsets(&self, relation: usize, hop: usize) -> Result<Buffer<u64>>;
     fn node_features(&self, node_type: usize, name: &str) -> Result<&library::Features>;
@@ -81,6 +82,11 @@ impl<I: Id> AnyBatch for library::Batch<I> {
             edge_ids: Array::signed(block.edge_ids()),
             rows: (rows.start, rows.end),
         }
+    }
+
+    fn edge_counts(&self, relation: usize) -> Vec<usize> {
+        let blocks = self.relations()[relation].blocks();
+        blocks.iter().map(|block| block.src().len()).collect()
     }
 
     fn edge_range(&self, relation: usize, hop: usize) -> Result<Range<usize>> {
@@ -132,6 +138,10 @@ impl Batch {
 
     fn block(&self, relation: usize, hop: usize) -> Block {
         self.0.block(relation, hop)
+    }
+
+    fn edge_counts(&self, relation: usize) -> Vec<usize> {
+        self.0.edge_counts(relation)
     }
 
     fn edge_range(&self, relation: usize, hop: usize) -> PyResult<(usize, usize)> {

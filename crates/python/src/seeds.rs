@@ -55,11 +55,13 @@ pub enum NodesOrLinks<I: Id> {
 }
 
 impl SeedOptions {
-    /// The number of seeds, if they are plain nodes, which need no index to be built.
+    /// The number of seeds, if they are nodes that exclude no edges, and so need no index.
     pub fn plain_len(&self) -> Option<usize> {
         match &self.seeds {
-            Seeds::Plain(ids) if self.exclude_edges.is_empty() => Some(ids.len()),
-            _ => None,
+            _ if !self.exclude_edges.is_empty() => None,
+            Seeds::Plain(ids) | Seeds::Mixed(_, _, ids) => Some(ids.len()),
+            Seeds::Typed(lists) => Some(lists.iter().map(|(_, ids)| ids.len()).sum()),
+            Seeds::Links(_) => None,
         }
     }
 

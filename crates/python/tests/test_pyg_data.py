@@ -1,14 +1,14 @@
 """The forms of data and of seeds that the PyG loaders take, beside a plain `edge_index`."""
 
 import pickle
-import time
+import sys
 
 import numpy as np
 import pytest
 import torch
 import torch_geometric.loader
 from graph_sampling import Graph
-from graph_sampling.pyg import LinkNeighborLoader, NeighborLoader
+from graph_sampling.pyg import LinkNeighborLoader, NeighborLoader, NeighborSampler
 from pyg_cases import (
     CITES,
     EDGES,
@@ -21,6 +21,7 @@ from pyg_cases import (
     homogeneous,
     store_pair,
 )
+from torch_geometric import EdgeIndex
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.nn import GraphSAGE
 from torch_geometric.transforms import ToSparseTensor
@@ -254,16 +255,54 @@ def test_a_graph_from_pyg_may_have_weights_and_times():
         assert as_graph(mine, DATA) == as_graph(wanted, DATA)
 
 
-def test_costs_are_linear_in_the_edge_types():
-    def seconds(count):
+def test_ids_of_one_batch_may_look_like_a_mask():
+    data, ids = (
+        Data(edge_index=torch.tensor([[0, 1, 2, 3], [1, 2, 3, 0]]), num_nodes=4),
+        [0, 1, 1, 0],
+    )
+    assert NeighborLoader(data, [0])(ids).n_id.tolist() == ids
+    assert next(iter(NeighborLoader(data, [0], batch_sampler=[ids]))).n_id.tolist() == ids
+    assert (
+        torch_geometric.loader.NodeLoader(data, NeighborSampler(data, [0]))(ids).n_id.tolist()
+        == ids
+    )
+    assert LinkNeighborLoader(data, [0])(ids).input_id.tolist() == ids
+
+
+def test_edges_may_be_an_edge_index_object():
+    edges = EdgeIndex(DATA.edge_index, sparse_size=(NODES, NODES))
+    data = Data(x=DATA.x, edge_index=edges, edge_attr=DATA.edge_attr)
+    for batch in NeighborLoader(data, **OPTIONS):
+        assert global_edges(batch).equal(DATA.edge_index[:, batch.e_id])
+        assert batch.edge_attr.equal(DATA.edge_attr[batch.e_id])
+
+
+def calls(function):
+    """The result of `function`, and how many functions it called on this thread."""
+    events = []
+    sys.setprofile(lambda frame, event, _: events.append(event))
+    try:
+        result = function()
+    finally:
+        sys.setprofile(None)
+    return result, events.count("call") + events.count("c_call")
+
+
+def test_work_is_linear_in_the_edge_types():
+    def work(count):
         data = HeteroData()
         data["n"].x = torch.ones(50, 1)
         for number in range(count):
             store = data["n", f"r{number}", "n"]
             store.edge_index, store.weight = torch.zeros(2, 3, dtype=torch.long), torch.ones(3)
-        start = time.process_time()
-        next(iter(NeighborLoader(data, [1], "n", weight_attr="weight", graph=Graph.from_pyg(data))))
-        return time.process_time() - start
+        graph, to_build = calls(lambda: Graph.from_pyg(data))
+        loader, to_make = calls(
+            lambda: NeighborLoader(data, [1], "n", weight_attr="weight", graph=graph)
+        )
+        _, to_start = calls(lambda: next(iter(loader)))
+        loader([0])
+        return np.array([to_build, to_make, to_start, calls(lambda: loader([1]))[1]])
 
-    few, many = (min(seconds(count) for _ in range(2)) for count in (60, 600))
-    assert many < 30 * few
+    few, many = work(20), work(200)
+    assert (many <= 10 * few).all(), (few, many)
+    assert many[-1] < 200 * 80

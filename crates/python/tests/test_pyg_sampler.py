@@ -60,6 +60,13 @@ def test_link_batches_are_pygs(edge_type, options):
     )
 
 
+def test_it_describes_the_graph_as_pygs_sampler_does():
+    ours, wanted = NeighborSampler(TYPED, [2, 3]), theirs.NeighborSampler(TYPED, [2, 3])
+    for name in ("node_types", "edge_types", "num_nodes", "is_hetero", "is_temporal", "disjoint"):
+        assert getattr(ours, name) == getattr(wanted, name), name
+    assert ours.num_neighbors.values == wanted.num_neighbors.values
+
+
 def test_sampling_backward_follows_edges_from_their_sources():
     batch = NodeLoader(DATA, NeighborSampler(DATA, [-1], sample_direction="backward"))([3, 4])
     wanted = torch.isin(DATA.edge_index[0], torch.tensor([3, 4])).nonzero().view(-1)

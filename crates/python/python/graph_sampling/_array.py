@@ -1,6 +1,8 @@
 """Converts native arrays to the results that users get, and wraps host memory as native arrays."""
 
 import copyreg
+import functools
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -97,9 +99,17 @@ class Array:
         return f"Array(shape={self.shape}, dtype={self.dtype!r}, device={self.device!r})"
 
 
+def is_plain(values: NDArray[Any]) -> bool:
+    """Whether the native library can read `values` in place."""
+    flags = values.flags
+    return flags.c_contiguous and flags.aligned and values.dtype.isnative
+
+
 def from_host(values: NDArray[Any], dtype: str) -> _native.Array:
     """Wraps `values` as `dtype`, after a copy if they are strided, unaligned or byte-swapped."""
-    plain = np.require(values, values.dtype.newbyteorder("="), ["C", "A", "E"])
+    plain = values
+    if not (type(values) is np.ndarray and is_plain(values)):
+        plain = np.require(values, values.dtype.newbyteorder("="), ["C", "A", "E"])
     return _native.Array.from_buffer(plain.reshape(-1).view(np.uint8).data, dtype, values.shape)
 
 
@@ -127,6 +137,13 @@ def output(native: _native.Array) -> Output:
     if native.cuda is not None or dtype == "bfloat16":
         return Array(native)
     return _shared(native, dtype)
+
+
+def reader(dtype: str, device: Device) -> Callable[[_native.Array], Output]:
+    """A faster `output`, for arrays of one dimension whose type and device are known."""
+    if device.cuda is not None:
+        return Array
+    return functools.partial(np.frombuffer, dtype=np.dtype(dtype))
 
 
 def optional_output(native: _native.Array | None) -> Output | None:

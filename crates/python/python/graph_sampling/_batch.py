@@ -200,11 +200,6 @@ class SampledEdges:
         """One block per hop, from the seeds outward, including blocks without edges."""
         return tuple(Block(self._batch, self._relation._number, hop) for hop in range(self._hops))
 
-    def _counts(self) -> list[int]:
-        """The number of edges in each hop, without the cost of making `blocks`."""
-        number = self._relation._number
-        return [len(range(*self._batch.edge_range(number, hop))) for hop in range(self._hops)]
-
     def features(self, name: str) -> Output:
         """The rows of the named feature table, one for each edge."""
         name = _scalars.instance(name, str, "name")

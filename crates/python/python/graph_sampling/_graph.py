@@ -109,7 +109,9 @@ class Graph(GraphFiles):
 
         data = _source.normalised(data)
         graph = _source.build(data, cls.builder, device, id_dtype)
-        return _source.with_attributes(graph, data, weight_attr, time_attr)
+        source = _source.Source(data, graph, None, is_checked=True)
+        source.attach(data, weight_attr, time_attr)
+        return source.graph
 
     @classmethod
     def builder(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native, _scalars
-from ._array import DLPACK_CPU, DLPACK_CUDA, LEGACY_DEFAULT_STREAM, Array
+from ._array import DLPACK_CPU, DLPACK_CUDA, LEGACY_DEFAULT_STREAM, Array, from_host
 from ._device import Device
 from ._torch_memory import borrow_array, borrow_tensor, is_tensor, refuse_freed
 
@@ -16,6 +16,8 @@ INTEGERS = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 FLOATS = {"float16", "bfloat16", "float32", "float64"}
 ELEMENTS = INTEGERS | FLOATS | {"bool"}
 HOST = Device()
+# NumPy takes microseconds to work out the name of a type.
+_NAMES = {np.dtype(name): name for name in ELEMENTS - {"bfloat16"}}
 
 
 class _DLPack(Protocol):
@@ -36,6 +38,9 @@ def borrow(value: Any, name: str) -> _native.Array:
         return value._native
     if isinstance(value, _native.Array):
         return value
+    # An array of numbers that owns its memory needs none of the checks below.
+    if type(value) is np.ndarray and value.base is None and value.ndim and value.dtype in _NAMES:
+        return from_host(value, _NAMES[value.dtype])
     if is_tensor(value):
         dtype = element_type(value, name)
         value = value.detach().resolve_neg()

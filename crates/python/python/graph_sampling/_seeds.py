@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _inputs, _native, _scalars, _times
+from ._array import from_host
 from ._batch import LABELS
 from ._graph import Graph
 from ._options import Negatives
@@ -57,9 +61,17 @@ def nodes(
     return _annotated(graph, options, cutoffs, labels)
 
 
-def mixed_nodes(graph: Graph, names: list[str], types: Any, ids: Any, cutoffs: Any) -> Seeds:
-    """Seeds whose types come in any order: seed `i` is the node `ids[i]` of `names[types[i]]`."""
-    seeds = names, _inputs.ids(types, "types", "uint32"), _inputs.ids(ids, "seeds", graph.id_dtype)
+def picked_nodes(
+    graph: Graph, names: list[str], types: Any, ids: NDArray[np.int64], cutoffs: Any
+) -> Seeds:
+    """Seeds from a list that `nodes` has checked, so they may happen to look like a mask.
+
+    Seed `i` has the type `names[types[i]]`. If `types` is None, all have the type `names[0]`.
+    """
+    copied = _inputs.copy_to(from_host(ids, "int64"), "seeds", graph.id_dtype, _inputs.HOST)
+    seeds: Any = copied if len(graph._node_types) == 1 else [(names[0], copied)]
+    if types is not None:
+        seeds = names, _inputs.ids(types, "types", "uint32"), copied
     return _annotated(graph, {"seeds": seeds, "exclude_edges": [], "alone": False}, cutoffs, None)
 
 
@@ -79,12 +91,15 @@ def links(
     """The arguments of `NeighborSampler.link_loader`.
 
     With `as_in_pyg`, triplet negatives cycle through the links, and a link that is earlier than
-    every node gets the earliest nodes as negatives.
+    every node gets the earliest nodes as negatives. The `edges` are then the loader's own choice,
+    so they cannot be a mask.
     """
     if (pairs is None) == (edges is None):
         raise TypeError("give either pairs or edges")
     targets: tuple[_native.Array | None, ...]
-    if pairs is None:
+    if pairs is None and as_in_pyg:
+        targets = _inputs.ids(edges, "edges", "uint64"), None
+    elif pairs is None:
         targets = _edge_ids(graph, edges, "edges", relation), None
     elif isinstance(pairs, list) and any(isinstance(pair, tuple) for pair in pairs):
         raise TypeError("pairs must be (sources, destinations), not a list of single pairs")

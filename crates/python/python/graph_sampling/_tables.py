@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _inputs, _native, _torch_memory
-from ._array import Array, from_host
+from ._array import Array, from_host, is_plain
 from ._device import Device
 from ._torch_memory import is_tensor, no_moves
 
@@ -155,7 +155,7 @@ class Table:
             self._owner = _torch_memory.track(self._value)
             values, dtype = self._host_view()
             # The view of a lazily negated tensor is a copy.
-            if not _is_plain(values) or (is_tensor(self._value) and self._value.is_neg()):
+            if not is_plain(values) or (is_tensor(self._value) and self._value.is_neg()):
                 return None
             return _torch_memory.borrow_array(values, dtype, self._name)
 
@@ -189,7 +189,7 @@ def _table_value(value: Any, name: str) -> tuple[Any, bool]:
     values = _inputs.as_numpy(value, name)
     if isinstance(value, list | tuple | range):
         return values, True
-    if isinstance(value, np.ndarray) or _is_plain(values):
+    if isinstance(value, np.ndarray) or is_plain(values):
         return values, False
     # A data frame, for example, converts to a view or to a copy, depending on its columns.
     return values, not np.may_share_memory(values, _inputs.as_numpy(value, name))
@@ -197,10 +197,6 @@ def _table_value(value: Any, name: str) -> tuple[Any, bool]:
 
 def _is_on_host(value: Any) -> bool:
     return isinstance(value, np.ndarray) or (is_tensor(value) and value.is_cpu)
-
-
-def _is_plain(values: NDArray[Any]) -> bool:
-    return values.flags.c_contiguous and values.flags.aligned and values.dtype.isnative
 
 
 def _may_prefetch(value: Any) -> bool:

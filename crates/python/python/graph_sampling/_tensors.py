@@ -28,10 +28,12 @@ def stacked(*rows: Output) -> Tensor:
     """Stacks lists of ids as the rows of one int64 tensor."""
     if isinstance(rows[0], np.ndarray):
         # Unlike torch, NumPy wakes no thread pool to compete with the samplers.
-        return tensor(np.stack(rows, dtype=np.int64))
+        return torch.from_numpy(np.array(rows, np.int64))
     return torch.stack([tensor(row) for row in rows]).long()
 
 
 def long(ids: Output) -> Tensor:
     """Converts `ids` to an int64 tensor, without a copy if they are int64 already."""
-    return tensor(ids.astype(np.int64, copy=False) if isinstance(ids, np.ndarray) else ids).long()
+    if isinstance(ids, np.ndarray):
+        return torch.from_numpy(ids.astype(np.int64, copy=False))
+    return from_dlpack(ids).long()

@@ -69,7 +69,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         positions: Any = range(len(inputs))
         DataLoader.__init__(self, positions, **_checked(kwargs))
         # Torch has set its own `collate_fn`, which would hide the method.
-        del vars(self)["collate_fn"]
+        del self.__dict__["collate_fn"]
         if filter_per_worker is None:
             # A forked worker process cannot read tensors on a GPU.
             filter_per_worker = not (self.num_workers and self._normalised.is_cuda)
@@ -154,6 +154,11 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         data = self._assembler_now().assemble_output(out)
         return data if self.transform is None else self.transform(data)
 
+    def __call__(self, index: Any) -> Any:
+        """The batch of the inputs at these positions, with new draws in every call."""
+        out = self.collate_fn(index)
+        return out if self.filter_per_worker else self.filter_fn(out)
+
     def __len__(self) -> int:
         """The number of batches in an epoch."""
         return len(self._schedule)
@@ -177,7 +182,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
 
     def __getstate__(self) -> dict[str, Any]:
         # Pickling resets the versions of tensors, so the comparison has to be made now.
-        state = vars(self) | {"_on_demand": None, "_handed_out": []}
+        state: dict[str, Any] = self.__dict__ | {"_on_demand": None, "_handed_out": []}
         if not self._has_other_inputs():
             state.pop("input_data", None)
         return state
@@ -228,12 +233,12 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
     def _loader_maker(self, assembler: Assembler) -> MakeLoader:
         source, inputs = self._sampler._source_of(self._inputs), self._inputs
         options = self._sampler._options(inputs.has_cutoffs)
-        threads = {"workers": self.num_workers or None, "prefetch": self.prefetch_factor or 2}
+        workers, prefetch = self.num_workers or None, self.prefetch_factor or 2
 
         def make(seed: int, chosen: Any, **schedule: Any) -> Loader:
             sampler = _sampler.NeighborSampler(assembler.graph, seed=seed, **options)
             seeds = inputs.seeds(source, sampler.graph, chosen)
-            return sampler._loader(seeds, **schedule | threads)
+            return sampler._loader(seeds, workers=workers, prefetch=prefetch, **schedule)
 
         return make
 

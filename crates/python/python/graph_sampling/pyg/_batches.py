@@ -1,10 +1,8 @@
 """Converts a `Batch` to PyG's `Data` or `HeteroData`."""
 
-import copy
 import operator
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,25 +10,26 @@ from torch_geometric.data import HeteroData
 from torch_geometric.sampler import HeteroSamplerOutput
 
 from .._batch import Batch
+from .._graph_base import TableKey
 from .._schema import NodeType, Relation
 from .._tensors import tensor
-from . import _attributes, _samples
+from . import _samples
+from ._attributes import Attribute, listed
+from ._edges import version
 from ._samples import AnyOutput, Inputs
 from ._source import AnyData, Source, edge_stores, node_stores
+from ._template import Place, Rows, Template, fields_of
 
 FIELDS = ("edge_index", "batch", "num_nodes", "num_sampled_nodes", "num_sampled_edges")
-Rows: TypeAlias = dict[tuple[str, str], dict[str, Tensor]]
-"""The rows that were gathered with a sample, by their table's kind and owner, and then name."""
 
 
-@dataclass(frozen=True)
-class Converted:
+class Converted(NamedTuple):
     """The part of a PyG batch that can be made ahead, as no training step can change it."""
 
     batch: Batch
     sample: HeteroSamplerOutput
     ends: dict[Any, Tensor]
-    pinned: dict[tuple[str, str, str], Tensor]
+    pinned: dict[TableKey, Tensor]
     """Pinned copies of the rows that the workers gathered, by the key of their table."""
 
 
@@ -52,80 +51,73 @@ class Assembler:
     ) -> None:
         self._source, self._inputs = source, inputs
         self._subgraph_type, self._transform = subgraph_type, transform_sampler_output
-        self._seen, original = _values(data), data
-        self._data = data = source.described(data)
         self._turns = _samples.is_turned_by_pyg(source, subgraph_type)
-
-        _refuse_clashes(data, source, (*FIELDS, *inputs.fields))
         if transform_sampler_output:
             _refuse_tables(
                 "transform_sampler_output", *source.graph.node_types, *source.graph.relations
             )
         elif self._turns:
             _refuse_tables("subgraph_type='bidirectional'", *source.graph.relations)
-        early = prefetches and transform_sampler_output is None
-        # The values that were attached as tables, and the attributes that `_build` must gather.
-        self._attached: dict[tuple[str, str, str], Any] = {}
-        self._left: dict[tuple[str, str], list[_attributes.Attribute]] = {}
-        for (kind, owner), found in self._attributes().items():
-            is_early = early and not (self._turns and kind == "edge_features")
-            tables = [each for each in found if is_early and each.is_table(source.graph.device)]
-            self._left[kind, owner] = [each for each in found if each not in tables]
-            self._attached |= {(kind, owner, each.name): each.value for each in tables}
+
+        described, attributes = self._describe(data)
+        # The values that are attached as tables, by the key of each table.
+        self._attached: dict[TableKey, Any] = {
+            (*place, each.name): each.value
+            for place, found in attributes.items()
+            if prefetches and transform_sampler_output is None
+            if not (self._turns and place[0] == "edge_features")
+            for each in found
+            if each.is_table(source.graph.device)
+        }
         attached = [(*key, value) for key, value in self._attached.items()]
         self.graph = source.graph._with_tables(attached) if attached else source.graph
         """The graph, with the tables that its workers are to gather."""
         self._tables = [
-            (kind, owner.name, name)
-            for kind, owners in [
-                ("node_features", self.graph.node_types),
-                ("edge_features", self.graph.relations),
-            ]
-            for owner in owners
-            for name in owner.feature_tables
+            *_table_keys("node_features", self.graph.node_types),
+            *_table_keys("edge_features", self.graph.relations),
         ]
-        self._with_attributes = self._edge_types_with_attributes()
-        source.check_edge_order(original, self._with_attributes)
+        self._prepare(data, described, attributes)
 
-    def _edge_types_with_attributes(self) -> list[Any]:
-        attached = {owner for kind, owner, _ in self._attached if kind == "edge_features"}
-        return [
-            key
-            for key, owner in self._source.relations.items()
-            if owner in attached or self._left.get(("edge_features", owner))
-        ]
-
-    def _attributes(self) -> dict[tuple[str, str], list[_attributes.Attribute]]:
-        data, found = self._data, {}
+    def _describe(self, data: AnyData) -> tuple[AnyData, dict[Place, list[Attribute]]]:
+        """`source.described(data)`, and the attributes of its nodes and edges."""
+        source, found = self._source, {}
+        data = source.described(data)
+        _refuse_clashes(data, source, (*FIELDS, *self._inputs.fields))
         for node_key, store in node_stores(data).items():
-            owner = self._source.node_types[node_key]
-            found["node_features", owner] = _attributes.listed(data, store, store.is_node_attr)
+            owner = source.node_types[node_key]
+            found["node_features", owner] = listed(data, store, store.is_node_attr)
         for key, store in edge_stores(data).items():
-            owner = self._source.relations[key]
-            found["edge_features", owner] = _attributes.listed(data, store, store.is_edge_attr)
-        return found
+            found["edge_features", source.relations[key]] = listed(data, store, store.is_edge_attr)
+        return data, found
+
+    def _prepare(
+        self, data: AnyData, described: AnyData, attributes: dict[Place, list[Attribute]]
+    ) -> None:
+        """Does what is the same for all batches, until `data` changes."""
+        relations = self._source.relations.items()
+        keys = [key for key, owner in relations if attributes.get(("edge_features", owner))]
+        edges = self._source.check_edge_order(data, keys)
+        left = {
+            place: [each for each in found if (*place, each.name) not in self._attached]
+            for place, found in attributes.items()
+        }
+        self._template = Template(described, self._source, left)
+        self._seen, self._edges, self._versions = _values(data), edges, [*map(version, edges)]
 
     def follow(self, data: AnyData) -> None:
-        """Notices attributes that have been added, replaced or removed since the last batch."""
+        """Notices attributes that have been added, replaced or removed, and writes to the edges."""
         values = _values(data)
-        if len(values) != len(self._seen) or not all(map(operator.is_, values, self._seen)):
-            self._list_attributes_again(data)
-            self._seen = values
-        self._source.check_edge_order(data, self._with_attributes)
-
-    def _list_attributes_again(self, data: AnyData) -> None:
-        self._data = self._source.described(data)
-        _refuse_clashes(self._data, self._source, (*FIELDS, *self._inputs.fields))
-        kept: dict[tuple[str, str, str], Any] = {}
-        for place, found in self._attributes().items():
-            same = [each for each in found if self._attached.get((*place, each.name)) is each.value]
-            kept |= {(*place, each.name): each.value for each in same}
-            self._left[place] = [each for each in found if each not in same]
-        replaced = self._attached.keys() - kept.keys()
+        is_same = len(values) == len(self._seen) and all(map(operator.is_, values, self._seen))
+        if is_same and [*map(version, self._edges)] == self._versions:
+            return
+        described, attributes = self._describe(data)
+        now = {(*place, it.name): it.value for place, found in attributes.items() for it in found}
+        replaced = {key for key, value in self._attached.items() if now.get(key) is not value}
         for key in replaced:
             self.graph._tables[key].abandon()
-        self._attached, self._tables = kept, [key for key in self._tables if key not in replaced]
-        self._with_attributes = self._edge_types_with_attributes()
+            del self._attached[key]
+        self._tables = [key for key in self._tables if key not in replaced]
+        self._prepare(data, described, attributes)
 
     def convert(self, batch: Batch, pin: Callable[[Tensor], Tensor] | None = None) -> Converted:
         """Converts a batch's arrays to tensors. It reads no user data, so any thread may run it."""
@@ -150,7 +142,7 @@ class Assembler:
         """The sampler's output for the inputs at `positions`, which `assemble_output` takes."""
         sample = converted.sample
         self._inputs.describe(sample, converted.batch, positions)
-        output = _samples.to_output(sample, self._source, self._subgraph_type)
+        output = _samples.to_output(sample, converted.ends, self._source, self._subgraph_type)
         if rows := self._rows(converted):
             # A graph's tables are gathered only with a sample, so their rows travel with it.
             ids = self._ids(sample)
@@ -164,7 +156,8 @@ class Assembler:
             output, name = self._transform(output), "the result of transform_sampler_output"
         sample = _samples.from_output(output, self._source, name)
         sample = _samples.with_all_types(sample, self._source)
-        rows, gathered_for = getattr(output, "_gathered", ({}, {}))
+        gathered: tuple[Rows, dict[Place, Tensor]] = getattr(output, "_gathered", ({}, {}))
+        rows, gathered_for = gathered
         ids = self._ids(sample) if self._tables else {}
         for kind, owner, table in self._tables:
             wanted, found = ids[kind, owner], gathered_for.get((kind, owner))
@@ -176,7 +169,7 @@ class Assembler:
         ends = {key: torch.stack([row, sample.col[key]]) for key, row in sample.row.items()}
         return self._build(sample, ends, rows)
 
-    def _ids(self, sample: HeteroSamplerOutput) -> dict[tuple[str, str], Any]:
+    def _ids(self, sample: HeteroSamplerOutput) -> dict[Place, Any]:
         """The ids of the rows that a sample needs, by their table's kind and owner."""
         nodes, edges = self._source.node_types.items(), self._source.relations.items()
         ids = {("node_features", name): sample.node[key] for key, name in nodes}
@@ -193,33 +186,13 @@ class Assembler:
     def _build(
         self, sample: HeteroSamplerOutput, ends: Mapping[Any, Tensor], rows: Rows
     ) -> AnyData:
-        data = copy.copy(self._data)
-        for node_key, store in node_stores(data).items():
-            ids = sample.node[node_key]
-            self._fill(store, ("node_features", self._source.node_types[node_key]), rows, ids)
-            if "num_nodes" in store:
-                store["num_nodes"] = len(ids)
-            # Unless the sample is disjoint, `batch` is the user's own attribute.
-            if (seeds := (sample.batch or {}).get(node_key)) is not None:
-                store["batch"] = seeds
-            store["num_sampled_nodes"] = (sample.num_sampled_nodes or {}).get(node_key)
-        for key, store in edge_stores(data).items():
-            self._fill(
-                store, ("edge_features", self._source.relations[key]), rows, sample.edge[key]
-            )
-            store["num_sampled_edges"] = (sample.num_sampled_edges or {}).get(key)
-        self._source.complete(data, sample, ends)
+        data = self._template.fill(sample, ends, rows)
         self._inputs.annotate(data, sample.metadata)
         return data if self._source.device is None else data.to(self._source.device)
 
-    def _fill(self, store: Any, place: tuple[str, str], rows: Rows, ids: Tensor | None) -> None:
-        """Replaces a store's attributes by their rows at `ids`, or removes them if that is None."""
-        for name, found in rows.get(place, {}).items():
-            store[name] = found
-        for each in self._left.get(place, ()):
-            store[each.name] = None if ids is None else each.select(ids)
-        if (id_name := "n_id" if place[0] == "node_features" else "e_id") not in store:
-            store[id_name] = ids
+
+def _table_keys(kind: str, owners: Iterable[NodeType | Relation]) -> list[TableKey]:
+    return [(kind, owner.name, name) for owner in owners for name in owner.feature_tables]
 
 
 def _features(batch: Batch, kind: str, owner: str, name: str) -> Tensor:
@@ -229,7 +202,10 @@ def _features(batch: Batch, kind: str, owner: str, name: str) -> Tensor:
 
 def _values(data: AnyData) -> list[Any]:
     """The names and the values of all the attributes of `data`."""
-    return [part for store in data.stores for item in store.to_dict().items() for part in item]
+    found: list[Any] = []
+    for fields in map(fields_of, data.stores):
+        found += (*fields, *fields.values())
+    return found
 
 
 def _refuse_clashes(data: AnyData, source: Source, fields: tuple[str, ...]) -> None:

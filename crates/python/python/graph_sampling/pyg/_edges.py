@@ -56,6 +56,12 @@ def count(edges: Any, form: str, place: str) -> int:
     return int(edges.nnz() if isinstance(edges, SparseTensor) else edges._nnz())
 
 
+def version(edges: Any) -> int | None:
+    """Counts the writes to an `edge_index`. The writes to a matrix are writes to its values."""
+    is_dense = isinstance(edges, Tensor) and edges.layout == torch.strided
+    return int(edges._version) if is_dense and not edges.is_inference() else None
+
+
 def expanded(offsets: Tensor) -> Tensor:
     """The row of each entry of a compressed matrix."""
     return torch.repeat_interleave(offsets.diff().long())

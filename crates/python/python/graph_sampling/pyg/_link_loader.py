@@ -90,7 +90,7 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
             device=device,
         )
         if edge_label_time is None and getattr(self.link_sampler, "is_temporal", False):
-            raise ValueError("time_attr needs edge_label_time")
+            raise ValueError("'time_attr' is set, but 'edge_label_time' is not set")
         if edge_label_time is not None and self._lacks_times():
             raise ValueError("edge_label_time needs time_attr, or a graph that has times")
         # As in PyG, a ratio overrides `neg_sampling`.

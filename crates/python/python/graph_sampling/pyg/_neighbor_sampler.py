@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import torch
+from torch import Tensor
 from torch.utils.data import get_worker_info
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.sampler import (
@@ -77,10 +78,6 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         flag(share_memory, "share_memory")
         self.subgraph_type = SubgraphType(subgraph_type)
         if not flag(directed, "directed"):
-            if self.subgraph_type == SubgraphType.bidirectional:
-                raise ValueError(
-                    "directed=False means 'induced', but subgraph_type is 'bidirectional'"
-                )
             self.subgraph_type = SubgraphType.induced
         self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
         self.temporal_strategy = temporal_strategy
@@ -94,11 +91,8 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         if is_backward and (graph is not None or time_attr is not None):
             raise ValueError("sample_direction='backward' cannot be used with graph or time_attr")
         sampled = _turned(self._data, weight_attr) if is_backward else self._data
-        source = Source(sampled, graph, device, None)
-        if weight_attr is not None:
-            source.attach_weights(source.described(sampled), weight_attr)
-        if time_attr is not None:
-            source.attach_times(source.described(sampled), time_attr)
+        source = Source(sampled, graph, device)
+        source.attach(sampled, weight_attr, time_attr)
         self._sources: dict[EdgeKey, Source] = {None: source}
         # This checks the options now, and not at the first call.
         self._options(has_cutoffs=False)
@@ -156,6 +150,16 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         return {each.name: each.num_nodes for each in self.graph.node_types}
 
     @property
+    def node_types(self) -> list[Any]:
+        """The node types. A `Data` has one, which is None."""
+        return list(_source.node_stores(self._data))
+
+    @property
+    def edge_types(self) -> list[Any]:
+        """The edge types. A `Data` has one, which is None."""
+        return list(_source.edge_stores(self._data))
+
+    @property
     def edge_permutation(self) -> None:
         """None, because an output's `edge` has the positions of the edges in `data`."""
         return None
@@ -199,7 +203,7 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
 
     def _source_of(self, inputs: Inputs) -> Source:
         """The source that has a relation for the links among `inputs`, if there are any."""
-        if (key := inputs.edge_type) not in self._sources:
+        if (key := inputs.edge_type) is not None and key not in self._sources:
             self._sources[key] = self._sources[None].with_links(key)
         return self._sources[key]
 
@@ -219,23 +223,23 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
             "temporal": Temporal(latest=strategy == "last") if is_temporal else None,
         }
 
-    def _batch(self, inputs: Inputs, chosen: Any, draws: Draws) -> Batch:
-        """Samples the inputs that `chosen` indexes, on the calling thread."""
+    def _batch(self, inputs: Inputs, positions: Tensor, draws: Draws) -> Batch:
+        """Samples the inputs at `positions`, on the calling thread."""
         source, key = self._source_of(inputs), (inputs.edge_type, inputs.has_cutoffs)
         if (sampler := self._prepared.get(key)) is None:
             sampler = _sampler.NeighborSampler(source.graph, **self._options(inputs.has_cutoffs))
             self._prepared[key] = sampler
-        seeds = inputs.seeds(source, source.graph, chosen)
+        seeds = inputs.seeds(source, source.graph, positions)
         return sampler._sample(seeds, *draws.next(), one_thread=get_worker_info() is not None)
 
     def _output(self, inputs: Inputs) -> AnyOutput:
-        source, kind = self._source_of(inputs), self._kind
-        batch = self._batch(inputs, slice(None), self._draws)
-        sample, _ = _samples.convert(batch, source, kind)
-        inputs.describe(sample, batch, torch.arange(len(inputs)))
+        source, kind, positions = self._source_of(inputs), self._kind, torch.arange(len(inputs))
+        batch = self._batch(inputs, positions, self._draws)
+        sample, ends = _samples.convert(batch, source, kind)
+        inputs.describe(sample, batch, positions)
         if self.sample_direction == "backward":
-            _turn_back(sample)
-        return _samples.to_output(sample, source, kind)
+            ends = _turn_back(sample, ends)
+        return _samples.to_output(sample, ends, source, kind)
 
 
 def flag(value: Any, name: str) -> bool:
@@ -257,9 +261,9 @@ def _turned(data: AnyData, weight_attr: str | None) -> AnyData:
     return turned
 
 
-def _turn_back(sample: HeteroSamplerOutput) -> None:
-    """Gives a sample of the `_turned` graph the directions and the edge types of the original."""
-    sample.row, sample.col = sample.col, sample.row
-    for name in ("row", "col", "edge", "num_sampled_edges"):
+def _turn_back(sample: HeteroSamplerOutput, ends: dict[Any, Tensor]) -> dict[Any, Tensor]:
+    """Gives a sample of the `_turned` graph the original's edge types, and returns its edges."""
+    for name in ("edge", "num_sampled_edges"):
         if (by_type := getattr(sample, name)) is not None:
             setattr(sample, name, {key and key[::-1]: value for key, value in by_type.items()})
+    return {key and key[::-1]: pair.flip(0) for key, pair in ends.items()}

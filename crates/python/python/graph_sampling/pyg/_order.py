@@ -180,8 +180,12 @@ class SamplerOrder:
 def checked_positions(index: Any, count: int) -> Tensor:
     """Copies a batch's positions among `count` inputs to a tensor."""
     # A batch sampler gives a list of ints, which is checked fastest as it is.
-    if type(index) is list and all(type(at) is int and 0 <= at < count for at in index):
-        return tensor(np.array(index, np.int64))
+    if (
+        type(index) is list
+        and {*map(type, index)} == {int}
+        and 0 <= min(index) <= max(index) < count
+    ):
+        return torch.from_numpy(np.array(index, np.int64))
     positions = host_ids(index, "a batch's positions")
     if len(outside := positions[(positions < 0) | (positions >= count)]):
         raise IndexError(f"a batch has the position {outside[0]}, but there are {count} inputs")

@@ -4,7 +4,8 @@ Internally, a sample of a `Data` is a `HeteroSamplerOutput` whose node type and 
 """
 
 import copy
-import itertools
+import operator
+from collections.abc import Mapping
 from typing import Any, Protocol, TypeAlias
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 from torch_geometric.sampler import HeteroSamplerOutput, SamplerOutput
 
 from .. import _scalars, _seeds
+from .._array import output
 from .._batch import Batch
 from .._graph import Graph
 from .._tensors import long, stacked, tensor
@@ -58,44 +60,52 @@ def is_turned_by_pyg(source: Source, subgraph_type: str) -> bool:
 def convert(
     batch: Batch, source: Source, subgraph_type: str
 ) -> tuple[HeteroSamplerOutput, dict[Any, Tensor]]:
-    """The sample without its metadata, and each edge type's local `edge_index`."""
+    """The sample, and each edge type's local `edge_index`.
+
+    The sample has no metadata yet, and no `row` and `col`, which only `to_output` needs.
+    """
+    # This runs for every type in every batch, so it reads the native arrays without wrappers.
+    native, read = batch._native, source.read_ids
     sample, ends = HeteroSamplerOutput({}, {}, {}, {}), {}
     seed_numbers, node_counts, edge_counts = {}, {}, {}
     has_hops = subgraph_type == "directional"
-    for node_key, name in source.node_types.items():
-        nodes = batch.node_type(name)
-        sample.node[node_key] = long(nodes.ids)
-        if (numbers := nodes.seed_numbers) is not None:
-            seed_numbers[node_key] = long(numbers)
-        node_counts[node_key] = [end - at for at, end in itertools.pairwise((0, *nodes.counts))]
-    for key, name in source.relations.items():
-        edges = batch.relation(name)
-        ends[key] = pair = stacked(edges.src, edges.dst)
-        sample.row[key], sample.col[key] = pair.unbind()
-        sample.edge[key] = tensor(edges.edge_ids)
+    for node_key, number in source.node_numbers.items():
+        ids, seeds, totals = native.nodes(number)
+        sample.node[node_key] = long(read(ids))
+        if seeds is not None:
+            seed_numbers[node_key] = long(output(seeds))
+        node_counts[node_key] = [*map(operator.sub, totals, (0, *totals))]
+    for key, number in source.relation_numbers.items():
+        src, dst, edge_ids, _ = native.edges(number)
+        ends[key] = stacked(read(src), read(dst))
+        sample.edge[key] = tensor(source.read_edge_ids(edge_ids))
         if has_hops:
-            edge_counts[key] = edges._counts()
+            edge_counts[key] = native.edge_counts(number)
     sample.batch = seed_numbers or None
     if has_hops:
         sample.num_sampled_nodes, sample.num_sampled_edges = node_counts, edge_counts
     return sample, ends
 
 
-def to_output(sample: HeteroSamplerOutput, source: Source, subgraph_type: str) -> AnyOutput:
-    """What PyG's sampler would return for this sample."""
+def to_output(
+    sample: HeteroSamplerOutput, ends: Mapping[Any, Tensor], source: Source, subgraph_type: str
+) -> AnyOutput:
+    """What PyG's sampler would return for the results of `convert`."""
+    for key, pair in ends.items():
+        sample.row[key], sample.col[key] = pair.unbind()
     if None in source.node_types:
         fields = {name: (getattr(sample, name) or {}).get(None) for name in BY_TYPE}
         return SamplerOutput(**fields, metadata=sample.metadata)
     return sample.to_bidirectional() if is_turned_by_pyg(source, subgraph_type) else sample
 
 
-def from_output(output: Any, source: Source, name: str) -> HeteroSamplerOutput:
+def from_output(given: Any, source: Source, name: str) -> HeteroSamplerOutput:
     """The sample in a sampler's output, which errors call `name`."""
     if None not in source.node_types:
-        return _scalars.instance(output, HeteroSamplerOutput, name)
-    _scalars.instance(output, SamplerOutput, name)
-    fields = {field: {None: getattr(output, field)} for field in BY_TYPE}
-    return HeteroSamplerOutput(**fields, metadata=output.metadata)
+        return _scalars.instance(given, HeteroSamplerOutput, name)
+    _scalars.instance(given, SamplerOutput, name)
+    fields = {field: {None: getattr(given, field)} for field in BY_TYPE}
+    return HeteroSamplerOutput(**fields, metadata=given.metadata)
 
 
 def with_all_types(sample: HeteroSamplerOutput, source: Source) -> HeteroSamplerOutput:

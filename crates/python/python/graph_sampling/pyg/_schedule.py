@@ -98,9 +98,8 @@ class Schedule:
     ) -> Progress:
         distributed = self._order and self._order.distributed
         world_size = self._options["world_size"]
-        self.rank, count = (
-            (distributed.rank, distributed.num_replicas) if distributed else (rank, world_size)
-        )
+        self.rank: int = distributed.rank if distributed else rank
+        count = distributed.num_replicas if distributed else world_size
         peers = Peers.of(self.rank, count, lambda: checksum([*self.identity(sampling).values()]))
         if seed is None and world_size > 1 and peers is None:
             if generator is not None:

@@ -16,6 +16,7 @@ from .._batch import Batch
 from .._graph import Graph
 from .._tensors import tensor
 from ._source import AnyData, EdgeKey, NodeKey, Source, node_stores
+from ._template import fields_of
 
 
 def one_each(values: Any, name: str, count: int) -> Tensor | None:
@@ -120,11 +121,13 @@ class NodeInputs:
     def seeds(self, source: Source, graph: Graph, chosen: Any) -> _seeds.Seeds:
         index, cutoffs = _index(chosen), self._times.exact(chosen)
         nodes = self._nodes[index]
-        if self._counts:
-            names = [source.node_types[key] for key in self._counts]
-            return _seeds.mixed_nodes(graph, names, self._types[index], nodes, cutoffs)
-        seeds = nodes if self._type is None else {source.node_types[self._type]: nodes}
-        return _seeds.nodes(graph, seeds, cutoffs=cutoffs)
+        if isinstance(chosen, slice) and not self._counts:
+            # Only the user's whole list can be a mask by mistake.
+            seeds = nodes if self._type is None else {source.node_types[self._type]: nodes}
+            return _seeds.nodes(graph, seeds, cutoffs=cutoffs)
+        names = [source.node_types[key] for key in self._counts or [self._type]]
+        types = self._types[index] if self._counts else None
+        return _seeds.picked_nodes(graph, names, types, nodes, cutoffs)
 
     def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:
         if not self._counts:
@@ -140,14 +143,14 @@ class NodeInputs:
         return ids, rows(self._times.shown, positions)
 
     def annotate(self, data: AnyData, metadata: Any) -> None:
-        ids, times = metadata[:2]
+        stores, (ids, times) = node_stores(data), metadata[:2]
         if not self._counts:
             ids, times = {self._type: ids}, {self._type: times}
         for key, own in ids.items():
-            store = data.stores[0] if key is None else data[key]
-            store["input_id"], store["batch_size"] = own, own.shape[0]
+            fields = fields_of(stores[key])
+            fields["input_id"], fields["batch_size"] = own, own.shape[0]
             if times[key] is not None:
-                store["seed_time"] = times[key]
+                fields["seed_time"] = times[key]
 
 
 def _num_nodes(data: AnyData, key: NodeKey, graph: Graph | None) -> int:

@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 from torch_geometric.data import Data, HeteroData
-from torch_geometric.sampler import HeteroSamplerOutput, NumNeighbors
+from torch_geometric.sampler import NumNeighbors
 
 from .. import _inputs, _scalars
-from .._array import Array
+from .._array import Array, reader
 from .._builder import GraphBuilder
 from .._device import Device
 from .._graph import Graph
@@ -31,11 +31,11 @@ NO_EDGES = "(no edges)"
 
 
 def node_stores(data: AnyData) -> dict[NodeKey, Any]:
-    return dict(data.node_items()) if isinstance(data, HeteroData) else {None: data.stores[0]}
+    return {None: data.stores[0]} if isinstance(data, Data) else dict(data.node_items())
 
 
 def edge_stores(data: AnyData) -> dict[EdgeKey, Any]:
-    return dict(data.edge_items()) if isinstance(data, HeteroData) else {None: data.stores[0]}
+    return {None: data.stores[0]} if isinstance(data, Data) else dict(data.edge_items())
 
 
 def normalised(data: Any, graph: Any = None, custom_cls: Any = None) -> AnyData:
@@ -52,9 +52,6 @@ def normalised(data: Any, graph: Any = None, custom_cls: Any = None) -> AnyData:
             f"not {type(data).__name__}"
         )
     return _stores.as_data(data[0], data[1], _scalars.callback(custom_cls, "custom_cls"))
-
-
-check = normalised
 
 
 def has_times(graph: Graph | None) -> bool:
@@ -80,12 +77,12 @@ def _place(key: NodeKey | EdgeKey) -> str:
 
 
 class Source:
-    """The graph of `data`, and the graph's names for PyG's node types and edge types.
+    """The graph of `data`, and the graph's names for PyG's node types and edge types."""
 
-    `links` is the edge type to predict. It gets a relation even if `data` has no such edges.
-    """
-
-    def __init__(self, data: AnyData, graph: Graph | None, device: Any, links: EdgeKey) -> None:
+    def __init__(
+        self, data: AnyData, graph: Graph | None, device: Any, *, is_checked: bool = False
+    ) -> None:
+        """A `graph` is compared with the edges of `data`, unless it `is_checked` already."""
         is_own = graph is None
         if graph is None:
             graph = build(data, Graph.builder, "cpu" if device is None else device)
@@ -99,59 +96,63 @@ class Source:
             each.name if isinstance(data, HeteroData) else None: each.name
             for each in graph.node_types
         }
+        self.node_numbers = {
+            key: graph.node_type(it)._number for key, it in self.node_types.items()
+        }
+        self.relation_numbers = {
+            key: graph.relation(it)._number for key, it in self.relations.items()
+        }
+        self.read_ids = reader(graph.id_dtype, graph._device)
+        self.read_edge_ids = reader("int64", graph._device)
         moves = device is not None or graph.device != "cpu"
         self.device = torch.device(graph.device) if moves else None
         # For each edge type and form, the last edges known to match the graph, and their version.
         self._matching: dict[tuple[EdgeKey, str], tuple[weakref.ref[Any], int | None]] = {}
         # The edge types whose batches have no `edge_index`, because `data` has none either.
-        self._unlisted: set[EdgeKey] = set()
+        self.unlisted: set[EdgeKey] = set()
         for key, store in edge_stores(data).items():
             forms = _edges.forms(store, _place(key)) if key in self.relations else []
             if "edge_index" not in forms and (forms or is_own):
-                self._unlisted.add(key)
+                self.unlisted.add(key)
             for form in forms[:1]:
-                if not is_own:
+                if not (is_own or is_checked):
                     _same_edges(store, form, key, graph, self.relations[key])
-                self._matching[key, form] = weakref.ref(store[form]), _version(store[form])
-        self._has_stored = any(
-            isinstance(value, _stores.Stored) for store in data.stores for value in store.values()
-        )
-        self._added: set[EdgeKey] = set()
-        self._set_links(links)
+                self._matching[key, form] = weakref.ref(store[form]), _edges.version(store[form])
+        self.link_relation = self.relations.get(None)
+        """The relation of the links to predict."""
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_matching": {}}
 
-    def with_links(self, links: EdgeKey) -> "Source":
-        """A copy for predicting links of this edge type."""
+    def with_links(self, links: EdgeType) -> "Source":
+        """A copy for predicting links of this type, which gets a relation if `data` lacks it."""
         source = object.__new__(Source)
         source.__dict__.update(self.__dict__)
-        source._set_links(links)
+        source.link_relation = name = self.relations.get(links, joined(links))
+        if links not in self.relations:
+            src, dst = (self.graph.node_type(end).name for end in links[::2])
+            source.graph = self.graph._with("empty_relation", name, src, dst)
         return source
 
-    def _set_links(self, links: EdgeKey) -> None:
-        self.link_relation = self.relations.get(links, _names(links)[1])
-        if links is None or links in self.relations or links in self._added:
-            return
-        src, dst = (self.graph.node_type(end).name for end in links[::2])
-        self.graph = self.graph._with("empty_relation", self.link_relation, src, dst)
-        self._added = self._added | {links}
-
-    def check_edge_order(self, data: AnyData, keys: list[EdgeKey]) -> None:
+    def check_edge_order(self, data: AnyData, keys: list[EdgeKey]) -> list[Any]:
         """Raises `ValueError` if the edges of these types no longer match the graph.
 
         Edge attributes are gathered by the graph's edge ids, so they would go to the wrong edges.
-        The edges are compared only after they have been replaced or written to.
+        The edges are compared only after they have been replaced or written to. The result has
+        the tensors and matrices that hold them.
         """
+        checked = []
         for key in keys:
             store = _store(data, key)
             for form in _edges.forms(store, _place(key)):
                 self._check_form(store, form, key)
+                checked.append(store[form])
+        return checked
 
     def _check_form(self, store: Any, form: str, key: EdgeKey) -> None:
         edges = store[form]
         known, version = self._matching.get((key, form), (lambda: None, None))
-        if known() is edges and version == _version(edges):
+        if known() is edges and version == _edges.version(edges):
             return
         try:
             _same_edges(store, form, key, self.graph, self.relations[key])
@@ -164,7 +165,7 @@ class Source:
                 f"{_place(key)}.{form} {why}, so edge attributes would be given to the wrong "
                 f"edges: {remedy}"
             ) from error
-        self._matching[key, form] = weakref.ref(edges), _version(edges)
+        self._matching[key, form] = weakref.ref(edges), _edges.version(edges)
 
     def described(self, data: AnyData) -> AnyData:
         """A shallow copy of `data` that has the graph's numbers of nodes and edges.
@@ -205,43 +206,21 @@ class Source:
             names = [*dict.fromkeys([*names, *relation.feature_tables, "e_id"])]
             store[form] = _edges.Matrix(form, matrix, names)
 
-    def complete(
-        self, batch: AnyData, sample: HeteroSamplerOutput, ends: Mapping[Any, torch.Tensor]
-    ) -> None:
-        """Gives a copy of `described(data)` its edges, in the form that `data` has.
+    def attach(self, data: AnyData, weight_attr: str | None, time_attr: str | None) -> None:
+        """Gives the graph the weights and the times that these attributes of `data` hold."""
+        if weight_attr is not None:
+            self._attach_weights(self.described(data), weight_attr)
+        if time_attr is not None:
+            self._attach_times(self.described(data), time_attr)
 
-        `ends` has each edge type's local `edge_index`. This also fetches a `FeatureStore`'s rows.
-        """
-        edge_ids = sample.edge or {}
-        for key, store in edge_stores(batch).items():
-            matrix = store.get("adj_t")
-            matrix = matrix if type(matrix) is _edges.Matrix else store.get("adj")
-            has_matrix = type(matrix) is _edges.Matrix
-            if key in self._unlisted and (has_matrix or not store["edge_index"].numel()):
-                del store["edge_index"]
-            else:
-                store["edge_index"] = ends[key].to(self.device or store["edge_index"].device)
-            if has_matrix:
-                sizes = [len(sample.node[end]) for end in (key[::2] if key else (None, None))]
-                matrix.write(store, ends[key], edge_ids.get(key), sizes)
-        if self._has_stored:
-            # As in PyG, the features of typed edges are not fetched.
-            keyed = {**node_stores(batch), **edge_stores(batch)}.items()
-            _stores.fetch(
-                [
-                    (store, sample.node.get(key), None if key else edge_ids.get(key))
-                    for key, store in keyed
-                ]
-            )
-
-    def attach_weights(self, data: AnyData, name: str) -> None:
+    def _attach_weights(self, data: AnyData, name: str) -> None:
         stores = {key: store for key, store in edge_stores(data).items() if name in store}
         if not stores:
             raise ValueError(f"weight_attr is {name!r}, but no edges have that attribute")
         for key, store in stores.items():
             self.graph = self.graph.with_weights(_whole(store[name]), relation=self.relations[key])
 
-    def attach_times(self, data: AnyData, name: str) -> None:
+    def _attach_times(self, data: AnyData, name: str) -> None:
         if has_times(self.graph) and not any(name in store for store in data.stores):
             if name == GRAPH_TIMES:
                 return
@@ -276,21 +255,6 @@ class Source:
         }
 
 
-def with_attributes(
-    graph: Graph, data: AnyData, weight_attr: str | None, time_attr: str | None
-) -> Graph:
-    """The `graph` of `data`, with the weights and the times that these attributes hold."""
-    if weight_attr is None and time_attr is None:
-        return graph
-    source = Source(data, graph, None, None)
-    described = source.described(data)
-    if weight_attr is not None:
-        source.attach_weights(described, weight_attr)
-    if time_attr is not None:
-        source.attach_times(described, time_attr)
-    return source.graph
-
-
 def _has(store: Any, name: str, *, of_edges: bool) -> bool:
     """Whether `store` has an attribute of its edges, or else of its nodes, with this name."""
     value = store.get(name)
@@ -301,12 +265,6 @@ def _has(store: Any, name: str, *, of_edges: bool) -> bool:
 
 def _whole(value: Any) -> Any:
     return value.whole() if isinstance(value, _stores.Stored) else value
-
-
-def _version(edges: Any) -> int | None:
-    """Counts the writes to an `edge_index`. The writes to a matrix are writes to its values."""
-    is_dense = isinstance(edges, torch.Tensor) and edges.layout == torch.strided
-    return int(edges._version) if is_dense and not edges.is_inference() else None
 
 
 def _names(key: EdgeKey) -> EdgeType:
