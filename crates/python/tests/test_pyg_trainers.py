@@ -1,5 +1,6 @@
 """The loaders and the sampler under Accelerate and Lightning, in one process and in two."""
 
+import importlib
 import json
 import os
 import socket
@@ -7,7 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import lightning
 import pytest
 import torch
 import torch.distributed as dist
@@ -17,6 +17,9 @@ from pyg_cases import EDGES, NODES, global_edges, homogeneous
 from torch_geometric.data.lightning import LightningLinkData, LightningNodeData
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+# PyG 2.5 builds its data modules on `pytorch_lightning`, whose classes differ from `lightning`'s.
+PACKAGES = {base.__module__.partition(".")[0] for base in LightningNodeData.__mro__}
+lightning = importlib.import_module("lightning" if "lightning" in PACKAGES else "pytorch_lightning")
 DATA = homogeneous()
 QUIET = ("logger", "enable_progress_bar", "enable_model_summary", "enable_checkpointing")
 
