@@ -14,10 +14,21 @@ constexpr u32 ALL_LANES = 0xffffffffu;
 
 #define KERNEL extern "C" __global__ __launch_bounds__(BLOCK) void
 
-// A grid-stride loop, which visits each index in 0..count once with a grid of any size.
-#define FOR_EACH(index, count)                                                   \
-  for (u64 index = u64(blockIdx.x) * BLOCK + threadIdx.x, index##_end = (count); \
-       index < index##_end; index += u64(gridDim.x) * BLOCK)
+// A kernel whose registers are limited, so that a multiprocessor runs this many blocks at once. Its
+// rare paths would otherwise lower the occupancy of the usual one.
+#define KERNEL_AT_OCCUPANCY(blocks) extern "C" __global__ __launch_bounds__(BLOCK, blocks) void
+
+// The thread blocks that share a piece of work, and the calling block's number among them.
+struct Blocks {
+  u32 own, count;
+};
+
+// A grid-stride loop, in which any number of blocks visit each index in 0..len once.
+#define FOR_EACH_IN(blocks, index, len)                                          \
+  for (u64 index = u64((blocks).own) * BLOCK + threadIdx.x, index##_end = (len); \
+       index < index##_end; index += u64((blocks).count) * BLOCK)
+
+#define FOR_EACH(index, len) FOR_EACH_IN((Blocks{blockIdx.x, gridDim.x}), index, len)
 
 // An array whose elements are `width` bytes wide, where `width` is known only at run time. One
 // kernel thus serves every id and element type. All threads take the same branch on the width, so

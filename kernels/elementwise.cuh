@@ -4,6 +4,7 @@
 // the same result in any order.
 #pragma once
 
+#include "jobs.cuh"
 #include "scan.cuh"
 
 // An array of integers or floats, read as `Number::canonical_bits` reads them. Equal values have
@@ -80,6 +81,20 @@ KERNEL combine(AnyArray out, u64 count, AnyArray major, u64 stride, AnyArray min
   FOR_EACH(i, count) out.set(i, major[i] * stride + minor[i]);
 }
 
+KERNEL half_of_words(AnyArray out, u64 count, const u64* words, u64 shift) {
+  FOR_EACH(i, count) out.set(i, u32(words[i] >> shift));
+}
+
+struct ListToCopy {
+  AnyArray to, from;
+  u64 count;
+};
+
+KERNEL copy_lists(JOBS(ListToCopy) jobs) {
+  const auto& job = jobs.own();
+  FOR_EACH_IN(job.blocks(), i, job.work.count) job.work.to.set(i, job.work.from[i]);
+}
+
 // Finds where each value would be inserted in `sorted`. If `values` is null, it searches for 0, 1,
 // 2 and so on, which converts CSR offsets to row ids, or sorted row ids to offsets.
 KERNEL search(AnyArray out, u64 count, AnyArray sorted, u64 len, AnyArray values, u64 past_equal) {
@@ -98,8 +113,8 @@ KERNEL tally(AnyArray keys, u64 count, u64* tallies, u64 keep_first) {
 }
 
 KERNEL count_nonzero(CanonicalArray values, u64 count, PrefixSum<u32> nonzero, u64* result) {
-  nonzero.build(
-      count, [&](u64 i) -> u32 { return values[i] != 0; }, [&](u64 total) { *result = total; });
+  auto is_nonzero = [&](u64 i) -> u32 { return values[i] != 0; };
+  nonzero.build(blockIdx.x, count, is_nonzero, [&](u64 total) { *result = total; });
 }
 
 KERNEL list_nonzero(CanonicalArray values, u64 count, PrefixSum<u32> nonzero, AnyArray out) {

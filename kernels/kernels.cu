@@ -14,6 +14,7 @@
 
 #include "elementwise.cuh"
 #include "id_map.cuh"
+#include "induce.cuh"
 #include "pick.cuh"
 #include "sort.cuh"
 #include "weigh.cuh"

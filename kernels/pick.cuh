@@ -7,14 +7,23 @@
 #pragma once
 
 #include "bias.cuh"
+#include "jobs.cuh"
 #include "scan.cuh"
 #include "weighted.cuh"
 
-// The request, as `Pick` in `graph-core` describes it, with the scratch memory that the kernels
-// share. An "item" is one group of one row of the frontier.
+// The lists that picks are appended to, and how many they have before.
+struct Picks {
+  AnyArray owners, columns;
+  u64* edge_ids;
+  Count before;
+};
+
+// The request, as `Pick` in `graph-core` describes it, with the memory that the kernels share. An
+// "item" is one group of one row of the frontier.
 struct Pick {
   const u64* offsets;
   const u64* sparse_rows;  // Null if every node has a row.
+  const u64* packed;       // If not null, it stands for `columns` and `edge_ids`.
   AnyArray columns, edge_ids, rows;
   Count start, end;
   u64 groups;
@@ -25,9 +34,23 @@ struct Pick {
   Filter filter;
   WeightTable weights;
   Key key;
+  // Each item's span. It is null with sparse rows, where few items have picks, so that the spans
+  // are better found again than stored.
   Group* items;
   PrefixSum<u64> picks;
-  Count picks_before;
+
+  // The counters that count_picks sets.
+  u64* picks_after;
+  u64* num_row_offsets;
+
+  Picks out;
+  u64* row_offsets;  // Null if they are not needed.
+  // The slots of the groups' hash tables: two for each pick, all EMPTY at first. It is null unless
+  // a group may draw more than FEW_PICKS distinct entries.
+  u32* table_slots;
+  // For draw_weighted: the lanes that work on one group, and room for a gap for each pick.
+  u64 team_size;
+  Gap* gaps;
 
   __device__ u64 num_items() const { return (*end - *start) * groups; }
 
@@ -42,24 +65,25 @@ struct Pick {
 
   __device__ u64 fanout_of(u64 item) const { return fanouts ? fanouts[group_of(item)] : fanout; }
   __device__ bool repeats(u64 item) const { return replace && fanout_of(item) != ALL; }
-  __device__ bool draws_distinct(u64 item) const {
-    return !repeats(item) && items[item].picks < items[item].len;
+
+  __device__ Group find_group(u64 item) const {
+    const u64* range = offsets + graph_group(item);
+    u64 fanout = fanout_of(item);
+    Group group = filter.eligible(range[0], range[1], *start + row_of(item), fanout);
+    group.picks = repeats(item) && group.len > 0 ? fanout : min(fanout, group.len);
+    return group;
+  }
+  __device__ Group group(u64 item) const { return items ? items[item] : find_group(item); }
+
+  __device__ bool draws_distinct(u64 item, const Group& group) const {
+    return !repeats(item) && group.picks < group.len;
   }
 
-  __device__ WeightedGroup weighted(u64 item) const {
+  __device__ WeightedGroup weighted(u64 item, const Group& group) const {
     u64 number = graph_group(item);
-    Group group = items[item];
     u32 base = group.start > offsets[number] ? weights.sums[group.start - 1] : 0;
     return {weights, filter, group, number, base, key_of(item)};
   }
-};
-
-struct Picks {
-  AnyArray owners, columns;
-  u64* edge_ids;
-  // The slots of the groups' hash tables: two for each pick, all EMPTY at first. It is null unless
-  // a group may draw more than FEW_PICKS distinct entries.
-  u32* table_slots;
 
   __device__ Table table(u64 first_pick, u64 picks) const {
     return {picks > FEW_PICKS && table_slots ? table_slots + 2 * first_pick : nullptr, 2 * picks};
@@ -81,81 +105,96 @@ KERNEL share_picks(Pick pick, const u64* tag_offsets, const double* bias) {
 }
 
 // Stores each item's span and number of picks, and builds the prefix sum of those numbers.
-KERNEL count_picks(Pick pick, u64* picks_after, u64* num_row_offsets) {
+KERNEL count_picks(JOBS(Pick) jobs) {
+  const auto& job = jobs.own();
+  const Pick& pick = job.work;
   auto quota = [&](u64 item) {
     if (pick.biased) return pick.items[item].picks;
-    const u64* range = pick.offsets + pick.graph_group(item);
-    u64 fanout = pick.fanout_of(item);
-    Group group = pick.filter.eligible(range[0], range[1], *pick.start + pick.row_of(item), fanout);
-    group.picks = pick.repeats(item) && group.len > 0 ? fanout : min(fanout, group.len);
-    pick.items[item] = group;
+    Group group = pick.find_group(item);
+    if (pick.items) pick.items[item] = group;
     return group.picks;
   };
-  pick.picks.build(pick.num_items(), quota, [&](u64 total) {
-    *picks_after = *pick.picks_before + total;
-    *num_row_offsets = *pick.end - *pick.start + 1;
+  pick.picks.build(job.blocks().own, pick.num_items(), quota, [&](u64 total) {
+    *pick.picks_after = *pick.out.before + total;
+    *pick.num_row_offsets = *pick.end - *pick.start + 1;
   });
 }
 
 // Enters the draws of each group with more than FEW_PICKS picks in that group's hash table.
 //
 // Between blocks: the threads of a group share its table only through Table::claim.
-KERNEL record_draws(Pick pick, Picks out) {
+KERNEL record_draws(JOBS(Pick) jobs) {
+  const auto& job = jobs.own();
+  const Pick& pick = job.work;
   PrefixReader<u64> sums(pick.picks, pick.num_items());
-  FOR_EACH(i, sums.total) {
+  FOR_EACH_IN(job.blocks(), i, sums.total) {
     u64 item = sums.owner_of(i), first = sums.before(item);
-    Group group = pick.items[item];
-    if (group.picks <= FEW_PICKS || !pick.draws_distinct(item)) continue;
-    Floyd{pick.key_of(item), group.len, group.picks, out.table(first, group.picks)}.record(i -
-                                                                                           first);
+    Group group = pick.group(item);
+    if (group.picks <= FEW_PICKS || !pick.draws_distinct(item, group)) continue;
+    Floyd floyd{pick.key_of(item), group.len, group.picks, pick.table(first, group.picks)};
+    floyd.record(i - first);
   }
 }
 
 // Draws by weight without replacement, with a team of `team_size` lanes for each group. A pick's
 // offset in its span is left in `out.edge_ids`, where emit_weighted_picks replaces it by the edge
 // id. Teams are aligned within a warp, so all lanes of a team have the same item.
-KERNEL draw_weighted(Pick pick, Picks out, u64 team_size) {
+KERNEL_AT_OCCUPANCY(4) draw_weighted(JOBS(Pick) jobs) {
+  const auto& job = jobs.own();
+  const Pick& pick = job.work;
   PrefixReader<u64> sums(pick.picks, pick.num_items());
-  Team team{u32(team_size)};
-  FOR_EACH(thread, sums.count * team_size) {
+  Team team{u32(pick.team_size)};
+  FOR_EACH_IN(job.blocks(), thread, sums.count * team.size) {
     u64 item = thread >> __popc(team.size - 1);
-    if (pick.items[item].picks == 0 || !pick.draws_distinct(item)) continue;
-    u64 first = sums.before(item), picks = pick.items[item].picks;
-    u64* offsets = out.edge_ids + *pick.picks_before + first;
-    pick.weighted(item).without_replacement(team, offsets, out.table(first, picks));
+    Group group = pick.group(item);
+    if (group.picks == 0 || !pick.draws_distinct(item, group)) continue;
+    u64 first = sums.before(item);
+    u64* offsets = pick.out.edge_ids + *pick.out.before + first;
+    pick.weighted(item, group)
+        .without_replacement(team, offsets, pick.table(first, group.picks), pick.gaps + first);
   }
 }
 
-template <bool is_weighted>
-__device__ inline void emit(const Pick& pick, const Picks& out, u64* row_offsets) {
+// With `has_items`, the code that finds a span again is left out, which saves registers.
+template <bool is_weighted, bool has_items>
+__device__ inline void emit(const Job<Pick>& job) {
+  const Pick& pick = job.work;
+  const Picks& out = pick.out;
   PrefixReader<u64> sums(pick.picks, pick.num_items());
-  u64 start = *pick.start, before = *pick.picks_before;
-  u64 num_offsets = row_offsets ? *pick.end - start + 1 : 0;
-  FOR_EACH(row, num_offsets) row_offsets[row] = sums.before(row * pick.groups);
-  FOR_EACH(i, sums.total) {
+  u64 start = *pick.start, before = *out.before;
+  FOR_EACH_IN(job.blocks(), row, pick.row_offsets ? *pick.end - start + 1 : 0) {
+    pick.row_offsets[row] = sums.before(row * pick.groups);
+  }
+  FOR_EACH_IN(job.blocks(), i, sums.total) {
     u64 item = sums.owner_of(i), first = sums.before(item), nth = i - first;
-    Group group = pick.items[item];
+    Group group = has_items ? pick.items[item] : pick.group(item);
     u64 position;
     if (pick.repeats(item)) {
       position = is_weighted
-                     ? group.start + pick.weighted(item).with_replacement(nth)
+                     ? group.start + pick.weighted(item, group).with_replacement(nth)
                      : pick.filter.position(group, pick.key_of(item).at(nth).below(group.len));
     } else if (group.picks < group.len) {
-      Floyd floyd{pick.key_of(item), group.len, group.picks, out.table(first, group.picks)};
+      Floyd floyd{pick.key_of(item), group.len, group.picks, pick.table(first, group.picks)};
       position = is_weighted ? group.start + out.edge_ids[before + i]
                              : pick.filter.position(group, floyd.offset(nth));
     } else {
       position = pick.filter.position(group, nth);
     }
-    u64 column = pick.columns[position], edge_id = pick.edge_ids[position];
+    u64 column, edge_id;
+    if (pick.packed) {
+      u64 word = pick.packed[position];
+      column = word >> 32, edge_id = u32(word);
+    } else {
+      column = pick.columns[position], edge_id = pick.edge_ids[position];
+    }
     out.owners.set(before + i, start + pick.row_of(item));
     out.columns.set(before + i, column);
     out.edge_ids[before + i] = edge_id;
   }
 }
 
-KERNEL emit_picks(Pick pick, Picks out, u64* row_offsets) { emit<false>(pick, out, row_offsets); }
+KERNEL emit_picks(JOBS(Pick) jobs) { emit<false, true>(jobs.own()); }
 
-KERNEL emit_weighted_picks(Pick pick, Picks out, u64* row_offsets) {
-  emit<true>(pick, out, row_offsets);
-}
+KERNEL emit_sparse_picks(JOBS(Pick) jobs) { emit<false, false>(jobs.own()); }
+
+KERNEL_AT_OCCUPANCY(4) emit_weighted_picks(JOBS(Pick) jobs) { emit<true, false>(jobs.own()); }

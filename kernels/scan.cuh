@@ -48,7 +48,7 @@ struct PrefixSum {
   T* within_tile;
   u64* before_tile;  // num_tiles + 1 sums, of which the last is the total.
   u32* finished;     // How many blocks are done: 0 between launches.
-  u64 num_tiles;     // The size of the grid that builds it.
+  u64 num_tiles;     // The number of blocks that build it.
 
   // Returns log2 of the length of a tile. The length is a power of two, so that finding an
   // element's tile needs no division.
@@ -58,18 +58,18 @@ struct PrefixSum {
     return shift;
   }
 
-  // Builds the prefix sums of value(i) for i in 0..count. One thread of the grid then calls
-  // done(total).
+  // Builds the prefix sums of value(i) for i in 0..count. The calling block sums the tile with the
+  // number `own`. One thread of all those blocks then calls done(total).
   //
   // Between blocks: this is the pattern of "Memory Fence Functions" in the CUDA programming guide.
   // A block stores its total, fences, and only then increments `finished`. So the block that
   // increments last, and fences again, sees every total. It reads the totals as volatile, to bypass
   // its L1 cache.
   template <class Value, class Done>
-  __device__ void build(u64 count, Value value, Done done) const {
+  __device__ void build(u32 own, u64 count, Value value, Done done) const {
     __shared__ bool is_last;
     u32 shift = tile_shift(count);
-    u64 begin = u64(blockIdx.x) << shift, end = min(begin + (1ull << shift), count);
+    u64 begin = u64(own) << shift, end = min(begin + (1ull << shift), count);
     T tile_total = 0;
     for (u64 base = begin; base < end; base += BLOCK) {
       u64 i = base + threadIdx.x;
@@ -79,22 +79,22 @@ struct PrefixSum {
 
     volatile u64* tiles = before_tile;
     if (threadIdx.x == 0) {
-      tiles[blockIdx.x] = tile_total;
+      tiles[own] = tile_total;
       __threadfence();
-      is_last = atomicAdd(finished, 1u) == gridDim.x - 1;
+      is_last = atomicAdd(finished, 1u) == num_tiles - 1;
       __threadfence();
     }
     __syncthreads();
     if (!is_last) return;
 
     u64 total = 0;
-    for (u32 base = 0; base < gridDim.x; base += BLOCK) {
+    for (u32 base = 0; base < num_tiles; base += BLOCK) {
       u32 tile = base + threadIdx.x;
-      u64 before = block_exclusive_sum<u64>(tile < gridDim.x ? tiles[tile] : 0, total);
-      if (tile < gridDim.x) tiles[tile] = before;
+      u64 before = block_exclusive_sum<u64>(tile < num_tiles ? tiles[tile] : 0, total);
+      if (tile < num_tiles) tiles[tile] = before;
     }
     if (threadIdx.x == 0) {
-      tiles[gridDim.x] = total;
+      tiles[num_tiles] = total;
       *finished = 0;
       done(total);
     }

@@ -30,7 +30,7 @@ KERNEL count_digits(SortPass pass, u32* cells) {
 }
 
 KERNEL sum_digits(const u32* cells, u64 num_cells, PrefixSum<u64> starts) {
-  starts.build(num_cells, [&](u64 cell) -> u64 { return cells[cell]; }, [](u64) {});
+  starts.build(blockIdx.x, num_cells, [&](u64 cell) -> u64 { return cells[cell]; }, [](u64) {});
 }
 
 // Moves each key to its sorted position. The sort is stable because keys with equal digits are

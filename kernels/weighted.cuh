@@ -1,18 +1,20 @@
 // Weighted draws from one group, as `Rule::Weighted` in `graph-core` defines them.
 //
 // An attempt draws one entry by binary search in the running sums of the weights, and may be
-// rejected. If a limited number of attempts yields too few picks, a race supplies the rest: each
-// entry gets an exponential finish time whose rate is its weight, and the earliest entries win.
+// rejected. If a limited number of attempts yields too few picks, the weight tree supplies the
+// rest. In a short span a race does: each entry gets an exponential finish time whose rate is its
+// weight, and the earliest entries win.
 #pragma once
 
 #include "group.cuh"
 #include "uniform.cuh"
-#include "weights.cuh"
+#include "weight_tree.cuh"
 
 struct WeightTable {
   Reals weights;
   const u32* sums;  // Null if the draws are not weighted.
   const int* exponents;
+  const double* tree;
 };
 
 // Neighbouring lanes of a warp that work on one group. The size is a power of two.
@@ -46,11 +48,18 @@ struct WeightedGroup {
 
   __device__ u32 span() const { return u32(group.len) + group.num_excluded; }
 
+  __device__ u32 units() const { return table.sums[group.start + span() - 1] - base; }
+
+  __device__ WeightTree tree() const {
+    const u64* excluded = filter.excluded + group.first_excluded;
+    return {table.weights, table.tree, group.start, span(), excluded, group.num_excluded};
+  }
+
   // Returns the offset of the entry that an attempt draws, or MISS if the attempt is rejected.
   __device__ u32 attempt(u64 attempt_number) const {
     const u32* sums = table.sums + group.start;
     Key draw = key.at(attempt_number);
-    u32 unit = base + u32(draw.below(sums[span() - 1] - base));
+    u32 unit = base + u32(draw.below(units()));
     u32 hit = partition_point(span(), [&](u32 i) { return sums[i] <= unit; });
     if (filter.excludes(group, hit)) return MISS;
     if (sums[hit] != unit + 1) return hit;
@@ -59,11 +68,13 @@ struct WeightedGroup {
   }
 
   __device__ u32 with_replacement(u64 pick) const {
-    for (u64 round = 0; round < attempts(1, span()); round++) {
+    for (u64 round = 0, allowed = attempts(1, span(), units()); round < allowed; round++) {
       u32 hit = attempt(pick + round * group.picks);
       if (hit != MISS) return hit;
     }
     u64 winner;
+    Gap whole;
+    if (tree().draw(key.at(pick), &winner, 0, 1, &whole)) return u32(winner);
     WeightedGroup own_race = *this;
     own_race.key = key.at(pick);
     own_race.race(Team{1}, &winner, 1, [&](u32 offset) { return filter.excludes(group, offset); });
@@ -71,13 +82,13 @@ struct WeightedGroup {
   }
 
   // Fills `offsets` with the group's picks. The table `seen` is used only for more than FEW_PICKS
-  // picks.
+  // picks, and `gaps` only by the weight tree.
   //
   // In each round, every lane of the team makes one attempt. An attempt is accepted if neither an
   // earlier pick nor an earlier lane has its entry, so the result is the same as if one thread made
   // the attempts in turn. Each __syncwarp orders the team's reads of `offsets` and `seen` against
   // its writes.
-  __device__ void without_replacement(Team team, u64* offsets, Table seen) const {
+  __device__ void without_replacement(Team team, u64* offsets, Table seen, Gap* gaps) const {
     u32 picks = u32(group.picks), got = 0;
     auto offset_at = [&](u32 pick) { return offsets[pick]; };
     auto picked = [&](u32 offset) {
@@ -86,7 +97,7 @@ struct WeightedGroup {
       for (u32 pick = 0; pick < got; pick++) found |= offsets[pick] == offset;
       return found;
     };
-    u64 allowed = attempts(picks, span());
+    u64 allowed = attempts(picks, span(), units());
     for (u64 first = 0; got < picks && first < allowed; first += team.size) {
       u32 hit = first + team.member() < allowed ? attempt(first + team.member()) : MISS;
       bool repeat = (__match_any_sync(team.lanes(), hit) & team.lanes_before()) != 0;
@@ -100,6 +111,7 @@ struct WeightedGroup {
       got = min(picks, got + u32(__popc(counting)));
     }
     if (got == picks) return;
+    if (team.from_leader(team.member() == 0 && tree().draw(key, offsets, got, picks, gaps))) return;
     auto out_of_race = [&](u32 offset) { return picked(offset) || filter.excludes(group, offset); };
     race(team, offsets + got, picks - got, out_of_race);
   }

@@ -47,8 +47,14 @@ struct Scale {
   }
 };
 
-// The number of attempts that a group may make before a race supplies its missing picks.
-__device__ inline u64 attempts(u64 picks, u64 len) { return 32 + 8 * picks + len / 4; }
+// Whether the weight tree yields this many picks from a span sooner than a race does.
+__device__ inline bool is_long(u64 picks, u64 len) { return len > 16 * picks + picks * picks / 32; }
+
+// The number of attempts that a span may make before the tree or a race supplies its missing picks.
+__device__ inline u64 attempts(u64 picks, u64 len, u64 units) {
+  if (!is_long(picks, len)) return 32 + 8 * picks + len / 4;
+  return units < 2 * len ? 0 : 32 + 8 * picks;
+}
 
 // Draws a standard exponential variate by von Neumann's method, which needs no logarithm.
 __device__ inline double exponential(Key key) {

@@ -165,7 +165,7 @@ step_bench() {
     local rows=()
     if ! sees_the_gpu; then
         record SKIPPED "bench: the baseline needs a python3 whose PyTorch sees the GPU"
-        rows=(/cpu /loader)
+        rows=(/cpu /loader /launches)
     fi
     check "bench${quick:+, on a small graph}" "${benches[@]}" --backend cuda \
         --torch-python "$python" "${quick[@]}" "${rows[@]}"

@@ -1,4 +1,4 @@
-"""Times DGL and GraphBolt on blocks."""
+"""Times DGL and GraphBolt on blocks, and DGL on induced subgraphs."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -60,6 +60,20 @@ def dgl_sampler(request: Request, id_type: str, job: str, fused: bool) -> Sample
             nodes = block.srcdata[dgl.NID]
             edges += block.num_edges()
         return edges
+
+    return sample
+
+
+def dgl_induced(request: Request, id_type: str, job: str) -> Sampler:
+    """As DGL's ShaDow sampler, but a hop samples only the nodes that the last one found."""
+    graph = load_graph(request, id_type, job)
+
+    def sample(nodes: Tensor) -> int:
+        frontier = nodes
+        for fanout in request.fanouts[1:]:
+            found = dgl.to_block(graph.sample_neighbors(frontier, fanout), nodes).srcdata[dgl.NID]
+            nodes, frontier = found, found[len(nodes) :]
+        return int(graph.subgraph(nodes).num_edges())
 
     return sample
 
@@ -149,6 +163,8 @@ def variants(job: str) -> list[tuple[str, str, str, Callable[[Request, str, str]
     """Lists each way to run `job`: the library, a label, the id type and the sampler's factory."""
     if job in ("blocks-disjoint", "blocks-temporal"):
         return [("GraphBolt", "no deduplication", "int32", graphbolt_disjoint)]
+    if job == "subgraph-induced":
+        return [("DGL", "subgraph", "int32", dgl_induced)]
     return [
         ("DGL", "unfused", "int32", partial(dgl_sampler, fused=False)),
         # With int32 ids the fused sampler loses nodes from its second batch on.

@@ -1,6 +1,6 @@
 """Times our Python package, and PyTorch Geometric's loader on the same `Data`.
 
-A job is `blocks`, `features` or `epoch`, followed by `/ours` or `/pyg`.
+A job is `blocks`, `features`, `relational` or `epoch`, followed by `/ours` or `/pyg`.
 """
 
 import itertools
@@ -18,7 +18,7 @@ import torch_geometric
 from cores import thread_counts
 from protocol import Budget, Setting, Timing, serve
 from timing import Request
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
 TRAINING_BATCHES, HIDDEN, CLASSES = 8, 64, 47
 # PyG is timed for this many batches from each worker.
@@ -33,6 +33,51 @@ def reference(request: Request) -> Data:
     edge_index = np.stack([columns, nodes.repeat(np.diff(offsets))], dtype=np.int64)
     x = np.random.default_rng(0).random((len(nodes), request.feature_width), np.float32)
     return Data(x=torch.from_numpy(x), edge_index=torch.from_numpy(edge_index))
+
+
+def database(rows: int) -> HeteroData:
+    """Ten tables with times and features, joined by 15 skewed foreign keys and their reverses."""
+    data, generator = HeteroData(), torch.Generator().manual_seed(0)
+    for table in range(10):
+        data[f"t{table}"].x = torch.randn(rows, 16, generator=generator)
+        data[f"t{table}"].time = torch.randint(1000, (rows,), generator=generator)
+    for key in range(15):
+        child, parent = f"t{key % 9 + 1}", f"t{max(key - 9, 0)}"
+        parents = (torch.rand(rows, generator=generator) ** 2 * (rows // 5)).long()
+        edges = torch.stack([torch.arange(rows), parents])
+        data[child, f"key{key}", parent].edge_index = edges
+        data[parent, f"rev_key{key}", child].edge_index = edges.flip(0)
+    return data
+
+
+def relational_settings(request: Request, whose: str) -> Iterator[Setting]:
+    """Whole epochs with RelBench's default batch size and fanouts."""
+    # A quick run has small batches, and gets small tables.
+    rows = 100 * min(request.batch_size, 1000)
+    arguments = database(rows), [128, 64]
+    options: dict[str, Any] = {
+        "input_nodes": ("t0", torch.arange(rows // 5)),
+        "input_time": torch.full((rows // 5,), 800),
+        "time_attr": "time",
+        "batch_size": 512,
+        "shuffle": True,
+    }
+
+    def edges(batch: HeteroData) -> int:
+        return sum(store.edge_index.shape[1] for store in batch.edge_stores)
+
+    def time_loader(loader: Any, budget: Budget) -> Timing:
+        return time_epochs(lambda _: map(edges, loader), budget)
+
+    if whose == "ours":
+        ours = graph_sampling.pyg.NeighborLoader(*arguments, **options)
+        yield Setting(OURS, "NeighborLoader", partial(time_loader, ours))
+        return
+    for workers in [0, *thread_counts(request.cores), 2 * request.cores]:
+        theirs = torch_geometric.loader.NeighborLoader(
+            *arguments, num_workers=workers, persistent_workers=workers > 0, **options
+        )
+        yield Setting(PYG, f"num_workers: {workers}", partial(time_loader, theirs))
 
 
 def time_epochs(epoch: Callable[[int], Iterable[int]], budget: Budget) -> Timing:
@@ -103,6 +148,9 @@ def settings(request: Request) -> Iterator[Setting]:
     name, whose = request.job.split("/")
     if name == "blocks":
         yield Setting(OURS, "Loader", partial(time_epochs, block_epochs(request)))
+        return
+    if name == "relational":
+        yield from relational_settings(request, whose)
         return
     seeds, trains = request.load("seeds", "int64"), name == "epoch"
     if trains:

@@ -11,7 +11,7 @@ fn main() -> Result<()> {
     let options = Options::parse();
     match (&options.command, options.backend) {
         (&Some(Command::Equal { epochs }), _) => {
-            let (gpu, name) = open_gpu()?;
+            let (gpu, name, _) = open_gpu()?;
             println!("Comparing {name} with the CPU");
             benches::equal::check(&Run::new(options)?, &Cpu::new(), &gpu, epochs)
         }
@@ -22,12 +22,14 @@ fn main() -> Result<()> {
         (None, Device::Cpu) => report(options, None, |run| {
             let cpu = Cpu::new();
             tables::cpu::print(run, &cpu)?;
+            tables::scaling::print(run)?;
             tables::against::print(run)?;
             tables::shapes::print(run, &cpu)?;
             if let Some(file) = &run.options.chart {
                 std::fs::write(file, run.chart.svg(cpu.threads(), &cpu_name())?)?;
             }
             tables::variants::print_cpu(run, &cpu)?;
+            tables::hard_cases::print(run, &cpu, 2.5)?;
             tables::python::print(run, &cpu)?;
             tables::memory::print(run, &cpu)?;
             tables::operations::print_cpu(run, &cpu)?;
@@ -36,13 +38,18 @@ fn main() -> Result<()> {
             tables::large::print(run, &cpu)
         }),
         (None, Device::Cuda) => {
-            let (gpu, name) = open_gpu()?;
+            let (gpu, name, launches) = open_gpu()?;
             report(options, Some(&name), |run| {
                 // A host without PyTorch fails the run, but only after every other row.
                 let sampling = tables::gpu::print(run, &gpu);
                 sampling
                     .and(tables::operations::print_gpu(run, &gpu))
                     .and(tables::variants::print_gpu(run, &gpu))
+                    .and(tables::hard_cases::print(run, &gpu, 4.0))
+                    .and(tables::launches::print(run, &gpu, &launches))
+                    .and(tables::against::print(run))
+                    // A GPU's host usually has many cores.
+                    .and(tables::scaling::print(run))
             })
         }
     }
@@ -94,16 +101,16 @@ fn cpu_name() -> String {
     }
 }
 
+/// The GPU, its name, and a function that counts its launches.
 #[cfg(feature = "cuda")]
-fn open_gpu() -> Result<(impl Backend, String)> {
+fn open_gpu() -> Result<(impl Backend, String, impl Fn() -> u64)> {
     let gpu = graph_sampling::Cuda::new(0)?;
-    let name = gpu.name().to_string();
-    Ok((gpu, name))
+    Ok((gpu.clone(), gpu.name().to_owned(), move || gpu.launches()))
 }
 
 #[cfg(not(feature = "cuda"))]
-fn open_gpu() -> Result<(impl Backend, String)> {
-    Err::<(Cpu, _), _>(anyhow::anyhow!(
+fn open_gpu() -> Result<(impl Backend, String, impl Fn() -> u64)> {
+    Err::<(Cpu, _, fn() -> u64), _>(anyhow::anyhow!(
         "this needs a build of `benches` with `--features cuda`"
     ))
 }

@@ -62,6 +62,10 @@ pub struct Options {
     #[arg(long, requires = "cli", value_name = "FILE")]
     pub against_cli: Option<PathBuf>,
 
+    /// Compare this program with this other build of it, in the rows `against/ROW`
+    #[arg(long, value_name = "FILE")]
+    pub against_benches: Option<PathBuf>,
+
     /// How many alternating rounds each comparison has
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(3..), value_name = "N")]
     pub rounds: u16,

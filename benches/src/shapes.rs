@@ -95,7 +95,8 @@ pub fn graph<I: Id>(cpu: &Cpu, dataset: &Dataset, folder: &Path) -> Result<Graph
     if folder.join("edge_ids.npy").exists() {
         csr = csr.with_edge_ids(cpu, dataset::read::<i64>(folder, "edge_ids")?)?;
     }
-    Ok(Graph::from_csr(cpu, &csr)?)
+    // Packing gives the graph that `Graph::from_edges` builds from shuffled edges, without the sort.
+    Ok(Graph::from_csr(cpu, &csr)?.packed()?)
 }
 
 /// `ids` as another type, on huge pages.

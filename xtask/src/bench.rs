@@ -23,7 +23,7 @@ pub struct Options {
     #[arg(long)]
     peers: bool,
 
-    /// Also time this commit's `graph-sampling` command beside ours, in the rows `against/...`
+    /// Also time this commit's command and benchmark beside ours, in the rows `against/...`
     #[arg(long, value_name = "COMMIT")]
     against: Option<String>,
 
@@ -76,6 +76,8 @@ pub struct Options {
     workers: Option<String>,
 }
 
+const BENCHES: &str = "benches";
+
 const PYG: Environment = Environment {
     name: "pyg",
     conda: &["python=3.11", "pyg-lib=0.4.0", "numpy"],
@@ -93,17 +95,12 @@ const PANDAS: Environment = Environment {
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let on_cpu = options.backend == "cpu";
     ensure!(
-        on_cpu
-            || !(options.peers
-                || options.large
-                || options.beyond_memory
-                || options.against.is_some()),
-        "--peers, --large, --beyond-memory and --against work only with the CPU backend"
+        on_cpu || !(options.peers || options.large || options.beyond_memory),
+        "--peers, --large and --beyond-memory work only with the CPU backend"
     );
-    let against = options
-        .against
-        .as_ref()
-        .map(|commit| build_commit(sh, commit))
+    let against = options.against.as_ref();
+    let against = against
+        .map(|commit| build_commit(sh, commit, on_cpu))
         .transpose()?;
     let build = if on_cpu {
         // Build everything at once, because criterion changes the features of shared dependencies.
@@ -122,7 +119,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let mut program = |name| Executable::take(&mut built, name).map(|program| program.path);
 
     let (benches, backend, cache) = (
-        program("benches")?,
+        program(BENCHES)?,
         &options.backend,
         target_dir().join("bench"),
     );
@@ -156,7 +153,11 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     };
     for (flag, path) in [
         ("--graph", options.graph.clone()),
-        ("--against-cli", against),
+        (
+            "--against-cli",
+            against.as_ref().filter(|_| on_cpu).map(|it| it.join(CLI)),
+        ),
+        ("--against-benches", against.map(|it| it.join(BENCHES))),
         ("--chart", options.chart.clone()),
         (
             "--dgl-python",
@@ -194,8 +195,8 @@ fn install_package(sh: &Shell) -> Result<PathBuf> {
     Ok(python)
 }
 
-/// The `graph-sampling` command of `commit`, which is built once in `target/against/HASH`.
-fn build_commit(sh: &Shell, commit: &str) -> Result<PathBuf> {
+/// The folder with the command and the benchmark of `commit`, which are built only once.
+fn build_commit(sh: &Shell, commit: &str, on_cpu: bool) -> Result<PathBuf> {
     let revision = format!("{commit}^{{commit}}");
     let hash = cmd!(
         sh,
@@ -204,10 +205,11 @@ fn build_commit(sh: &Shell, commit: &str) -> Result<PathBuf> {
     .read()
     .with_context(|| format!("git does not find the commit `{commit}` in this repository"))?;
     let folder = target_dir().join("against").join(&hash);
-    let (source, program) = (folder.join("source"), folder.join(CLI));
+    let source = folder.join("source");
+    let features = (!on_cpu).then_some("--features=benches/cuda");
     // Build it again when the compiler or its flags change, so that only the source differs.
     let flags = sh.var("RUSTFLAGS").unwrap_or_default();
-    let recipe = format!("{} {flags}", require(sh, "rustc", "Rust")?);
+    let recipe = format!("{} {flags} {features:?}", require(sh, "rustc", "Rust")?);
     make_once(sh, &folder, &recipe, || {
         sh.remove_path(&source)?;
         let archive = sh.create_dir(&source)?.join("source.tar");
@@ -216,11 +218,13 @@ fn build_commit(sh: &Shell, commit: &str) -> Result<PathBuf> {
         run_on_stderr(cmd!(sh, "tar -xf {archive}"))?;
         let build = cmd!(
             sh,
-            "cargo build --release --locked --package graph-sampling-cli"
+            "cargo build --release --locked --package graph-sampling-cli --package benches {features...}"
         );
         let mut built = executables(build.args(["--target-dir", "target"]))?;
-        sh.copy_file(Executable::take(&mut built, CLI)?.path, &program)?;
+        for name in [CLI, BENCHES] {
+            sh.copy_file(Executable::take(&mut built, name)?.path, folder.join(name))?;
+        }
         Ok(sh.remove_path(&source)?)
     })?;
-    Ok(program)
+    Ok(folder)
 }

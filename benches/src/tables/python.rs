@@ -12,7 +12,7 @@ use crate::timing::{Length, Timing};
 use crate::variants::{Inputs, Kind, Loaders, Variant};
 use crate::workload::Workload;
 
-/// Prints the rows `python/blocks`, `python/features` and `python/epoch`, and then PyG's rows.
+/// Prints the rows `python/...`, and then PyG's rows.
 pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
     let Some(python) = &run.options.package_python else {
         return Ok(());
@@ -32,7 +32,12 @@ pub fn print(run: &Run, cpu: &Cpu) -> Result<()> {
     );
     // Our package and PyG each have a process, as they would in a training program.
     let [mut package, mut pyg] = [(); 2].map(|()| Script::new(run, Some(python), "package.py"));
-    for (name, times_pyg) in [("blocks", None), ("features", Some(4.0)), ("epoch", None)] {
+    for (name, times_pyg) in [
+        ("blocks", None),
+        ("features", Some(4.0)),
+        ("relational", Some(6.0)),
+        ("epoch", None),
+    ] {
         let row = format!("python/{name}");
         if !run.wants(&row) {
             continue;

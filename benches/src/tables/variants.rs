@@ -3,7 +3,7 @@
 use anyhow::Result;
 use graph_sampling::{Backend, Cpu, Layout};
 
-use crate::peers::{self, Comparison, Job, SamplingPeers};
+use crate::peers::{self, Job, SamplingPeers};
 use crate::run::Run;
 use crate::sampling;
 use crate::tables::beside_peers::BesidePeers;
@@ -11,13 +11,18 @@ use crate::tables::gpu;
 use crate::timing::{Length, Timing};
 use crate::variants::{Inputs, Kind, Loaders, Variant};
 
-/// How many times as fast as the fastest peer we should be. None if no peer is timed.
-fn times_the_peer(Variant(kind, _): Variant) -> Option<f64> {
+/// How many times as fast as the fastest peer we should be.
+fn times_the_peer(Variant(kind, _): Variant) -> f64 {
     match kind {
-        Kind::OneRelation | Kind::ManyRelations | Kind::HostFeatures => None,
-        Kind::Features => Some(4.0),
-        _ => Some(5.0),
+        Kind::Features | Kind::Induced => 4.0,
+        _ => 5.0,
     }
+}
+
+/// The variants of these tables. The table of hard cases has the others.
+fn variants() -> impl Iterator<Item = Variant> {
+    let all = Variant::ALL.into_iter();
+    all.filter(|it| !matches!(it.0, Kind::OneRelation | Kind::ManyRelations))
 }
 
 /// The fraction by which a peer's mean edges per batch may differ from ours.
@@ -37,7 +42,7 @@ fn tolerance(run: &Run, variant: Variant) -> f64 {
 
 /// Prints the rows `VARIANT/loader`, and then the peers' rows.
 pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
-    let mut variants = Variant::ALL.to_vec();
+    let mut variants = Vec::from_iter(variants());
     variants.retain(|variant| variant.0 != Kind::HostFeatures && run.wants(&variant.row("loader")));
     if variants.is_empty() {
         return Ok(());
@@ -61,11 +66,12 @@ pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
             tolerance: tolerance(run, variant),
             ..Job::new(run, &row, &name)
         };
-        let comparison = match target {
-            Some(_) => peers.of(variant.1).compare(&job, &mut [&mut ours])?,
-            None => Comparison::without_peer(run, &mut [&mut ours])?,
+        // DGL induces a subgraph faster than pyg-lib.
+        let peer = match variant.0 {
+            Kind::Induced => peers.of(Layout::Blocks),
+            _ => peers.of(variant.1),
         };
-        table.row(&row, &comparison, target);
+        table.row(&row, &peer.compare(&job, &mut [&mut ours])?, Some(target));
     }
     peers::print_settings("The peers on those rows, at every setting tried", &peers.0);
     Ok(())
@@ -74,14 +80,14 @@ pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
 /// Prints the rows `VARIANT/cpu` and `VARIANT/loader`.
 pub fn print_gpu(run: &Run, gpu: &impl Backend) -> Result<()> {
     let wanted = |variant: &Variant| ["cpu", "loader"].map(|mode| run.wants(&variant.row(mode)));
-    if !Variant::ALL.iter().flat_map(wanted).any(|wanted| wanted) {
+    if !variants().flat_map(|it| wanted(&it)).any(|wanted| wanted) {
         return Ok(());
     }
     let (inputs, cpu) = (Inputs::new(run)?, Cpu::new());
     let (mut on_cpu, mut on_gpu) = (Loaders::new(&inputs, &cpu), Loaders::new(&inputs, gpu));
     let mut table = gpu::table("Types, time, links and features on the GPU");
     let mut host = None;
-    for variant in Variant::ALL {
+    for variant in variants() {
         let [wants_cpu, wants_gpu] = wanted(&variant);
         // On the CPU, `HostFeatures` is the same as `Features`, so it reuses that row's timing.
         if variant.0 != Kind::HostFeatures {

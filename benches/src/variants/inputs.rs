@@ -31,6 +31,8 @@ pub enum GraphKind {
     Split,
     /// Every second edge of the medium graph, in both directions. Its seeds are edges.
     Undirected,
+    /// The reference graph.
+    Reference,
     /// The reference graph, with features in the backend's memory.
     Features,
     /// The reference graph, with features in the host's memory.
@@ -68,7 +70,9 @@ impl<'a> Inputs<'a> {
     /// The edges and seeds of `graph_kind`.
     pub fn dataset(&self, graph_kind: GraphKind) -> Result<&Dataset> {
         Ok(match graph_kind {
-            GraphKind::Features | GraphKind::HostFeatures => &self.run.dataset,
+            GraphKind::Reference | GraphKind::Features | GraphKind::HostFeatures => {
+                &self.run.dataset
+            }
             GraphKind::Undirected => &self.undirected()?.0,
             _ => &self.directed,
         })
@@ -78,7 +82,7 @@ impl<'a> Inputs<'a> {
     pub fn graph<B: Backend>(&self, backend: &B, graph_kind: GraphKind) -> Result<Graph<B, i32>> {
         let plain = || self.dataset(graph_kind)?.graph(backend);
         Ok(match graph_kind {
-            GraphKind::Plain | GraphKind::Undirected => plain()?,
+            GraphKind::Plain | GraphKind::Undirected | GraphKind::Reference => plain()?,
             GraphKind::Typed => self.typed(backend)?,
             GraphKind::Timed => plain()?.with_edge_times(self.times()?)?,
             GraphKind::Split => self.split(backend)?,
@@ -92,7 +96,9 @@ impl<'a> Inputs<'a> {
     /// The folder from which the peers read `graph_kind`.
     pub fn folder(&self, graph_kind: GraphKind) -> PathBuf {
         match graph_kind {
-            GraphKind::Features | GraphKind::HostFeatures => self.run.folder.clone(),
+            GraphKind::Reference | GraphKind::Features | GraphKind::HostFeatures => {
+                self.run.folder.clone()
+            }
             GraphKind::Undirected => self.run.options.cache.join("undirected"),
             _ => self.run.options.cache.join("directed"),
         }

@@ -28,6 +28,8 @@ pub enum Kind {
     Links,
     /// Like `Links`, but the target edges and their reverses are never sampled.
     LinksExcluded,
+    /// Every edge among the nodes of two hops.
+    Induced,
     /// Node features from the backend's memory.
     Features,
     /// Node features from the host's memory, whatever the backend.
@@ -44,7 +46,7 @@ pub struct Variant(pub Kind, pub Layout);
 
 impl Variant {
     /// Every variant. Variants that share a graph are adjacent, so that it is built once.
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self(Kind::Hetero, Blocks),
         Self(Kind::Hetero, Subgraph),
         Self(Kind::Disjoint, Blocks),
@@ -57,6 +59,7 @@ impl Variant {
         Self(Kind::Links, Blocks),
         Self(Kind::Links, Subgraph),
         Self(Kind::LinksExcluded, Blocks),
+        Self(Kind::Induced, Subgraph),
         Self(Kind::Features, Subgraph),
         Self(Kind::HostFeatures, Subgraph),
     ];
@@ -75,6 +78,7 @@ impl Variant {
             Kind::Latest => "latest",
             Kind::Links => "links",
             Kind::LinksExcluded => "links-excluded",
+            Kind::Induced => "induced",
             Kind::Features => "features",
             Kind::HostFeatures => "host-features",
             Kind::OneRelation => "one-relation",
@@ -95,6 +99,7 @@ impl Variant {
             Kind::Disjoint | Kind::OneRelation => GraphKind::Plain,
             Kind::Temporal | Kind::Latest => GraphKind::Timed,
             Kind::Links | Kind::LinksExcluded => GraphKind::Undirected,
+            Kind::Induced => GraphKind::Reference,
             Kind::Features => GraphKind::Features,
             Kind::HostFeatures => GraphKind::HostFeatures,
             Kind::ManyRelations => GraphKind::Split,
@@ -132,6 +137,8 @@ impl<'a, B: Backend> Loaders<'a, B> {
             Kind::OneRelation | Kind::ManyRelations => {
                 NeighborSampler::new(&graph, [Fanout::All; 2])
             }
+            Kind::Induced => NeighborSampler::new(&graph, &FANOUTS[1..])
+                .subgraph(graph_sampling::Subgraph::Induced)?,
             _ => NeighborSampler::new(&graph, FANOUTS),
         }
         .layout(layout);

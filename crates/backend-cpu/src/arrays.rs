@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use graph_core::{Combine, Id, List, Number, Piece, Result, Tally};
+use graph_core::{Combine, Half, Id, List, Number, Piece, Result, Tally};
 
 use crate::CpuQueue;
 use crate::find::first_true;
@@ -64,32 +64,10 @@ pub fn combine<I: Id, J: Id>(
     })
 }
 
-pub fn pair<I: Id>(
-    queue: &CpuQueue,
-    majors: &[I],
-    shift: u32,
-    owners: &[I],
-    columns: &[I],
-) -> Result<List<u64>> {
-    queue.filled(owners.len(), MinChunk::Streaming, |range, paired| {
-        let picks = owners[range.clone()].iter().zip(&columns[range]);
-        for (to, (owner, column)) in paired.iter_mut().zip(picks) {
-            *to = majors[owner.bits() as usize].bits() << shift | column.bits();
-        }
-    })
-}
-
-pub fn extract<I: Id>(
-    queue: &CpuQueue,
-    from: &[u64],
-    bits: Range<u32>,
-    to: &mut [I],
-) -> Result<()> {
-    let (shift, mask) = (bits.start, u64::MAX >> (64 - bits.len()));
-    let threads = queue.loop_threads(from.len(), MinChunk::Streaming);
-    threads.for_chunks(to, |range, to| {
-        for (to, from) in to.iter_mut().zip(&from[range]) {
-            *to = I::with_bits(from >> shift & mask);
+pub fn half<I: Id>(queue: &CpuQueue, words: &[u64], half: Half) -> Result<List<I>> {
+    queue.filled(words.len(), MinChunk::Streaming, |range, halves| {
+        for (to, &word) in halves.iter_mut().zip(&words[range]) {
+            *to = I::with_bits(half.of(word));
         }
     })
 }

@@ -5,11 +5,11 @@
 //! that code in a `static` makes this crate compile it, which takes most of the time out of
 //! building a program or a test.
 
-use std::ops::Range;
+use graph_core::{
+    Buffer, Grouped, Half, Id, IdMap, List, NodeSet, Pick, Picks, Piece, Result, Tally, Test,
+};
 
-use graph_core::{Buffer, Grouped, Id, IdMap, List, Pick, Picks, Piece, Result, Tally, Test};
-
-use crate::id_map::{self, Table};
+use crate::id_map::{self, IncomingIds, Table};
 use crate::{CpuQueue, arrays, features, find, group, pick, segments};
 
 type Group<K, I> =
@@ -20,12 +20,14 @@ type Group<K, I> =
     clippy::type_complexity,
     reason = "each is the signature of a function"
 )]
-pub struct ForWidth<U> {
-    pub pick: fn(&mut CpuQueue, &Pick<'_, U>, &mut Picks<U>) -> Result<List<u64>>,
-    pub intern: fn(&mut CpuQueue, &mut IdMap<U, Table>, &mut [U]) -> Result<()>,
+pub struct ForWidth<U: Id> {
+    pub pick_all:
+        fn(&mut CpuQueue, &[Pick<'_, U>], &mut [Picks<U>]) -> Result<Vec<Option<List<u64>>>>,
+    pub induce: fn(&mut CpuQueue, &NodeSet<U>, &[Pick<'_, U>]) -> Result<Vec<Picks<U>>>,
+    pub intern_all:
+        fn(&mut CpuQueue, &mut [IdMap<U, Table>], Vec<IncomingIds<'_, U>>) -> Result<()>,
     pub lookup: fn(&CpuQueue, &mut IdMap<U, Table>, &[U]) -> Result<List<U>>,
-    pub pair: fn(&CpuQueue, &[U], u32, &[U], &[U]) -> Result<List<u64>>,
-    pub extract: fn(&CpuQueue, &[u64], Range<u32>, &mut [U]) -> Result<()>,
+    pub half: fn(&CpuQueue, &[u64], Half) -> Result<List<U>>,
     pub find: fn(&CpuQueue, &[U], Test<'_, U>) -> Result<Option<usize>>,
     pub nonzero: fn(&CpuQueue, &[U]) -> Result<List<u64>>,
     pub gather_rows: fn(&CpuQueue, &[u8], usize, &[U]) -> Result<List<u8>>,
@@ -40,11 +42,11 @@ pub struct ForWidth<U> {
 
 impl<U: Id> ForWidth<U> {
     const ALL: Self = Self {
-        pick: pick::pick,
-        intern: id_map::intern,
+        pick_all: pick::pick_all,
+        induce: pick::induce,
+        intern_all: id_map::intern_all,
         lookup: id_map::lookup,
-        pair: arrays::pair,
-        extract: arrays::extract,
+        half: arrays::half,
         find: find::find,
         nonzero: find::nonzero,
         gather_rows: features::gather_rows,

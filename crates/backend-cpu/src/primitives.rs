@@ -1,27 +1,31 @@
 //! The CPU's implementation of `SamplingOps` and `ArrayOps`. Most primitives reinterpret their ids
 //! as unsigned integers and call the code for that width in [`mod@crate::by_width`].
 
-use std::ops::Range;
-
 use bytemuck::{cast_slice, cast_slice_mut};
 use graph_core::weights::{Reals, WeightTable};
 use graph_core::{
-    ArrayOps, Buffer, Combine, Count, Filter, Frontier, Grouped, Id, IdMap, List, MemoryOps,
-    Number, Pick, Picks, Piece, Result, SamplingOps, SeedParts, Side, Tally, Test, View, Window,
+    ArrayOps, Buffer, Combine, Frontier, Grouped, Half, Id, IdMap, Incoming, List, MemoryOps,
+    NodeSet, Number, Pick, Picks, Piece, Result, SamplingOps, Side, Tally, Test, View,
 };
 
 use crate::by_width::by_width;
+use crate::id_map::IncomingIds;
 use crate::queue::{elements_mut, finished};
 use crate::{CpuQueue, arrays, find, id_map, segments};
 
 impl SamplingOps for CpuQueue {
     type Table = id_map::Table;
 
-    fn pick<I: Id>(&mut self, pick: &Pick<'_, I>, picks: &mut Picks<I>) -> Result<List<u64>> {
+    fn pick_all<I: Id>(
+        &mut self,
+        requests: &[Pick<'_, I>],
+        picks: &mut [&mut Picks<I>],
+    ) -> Result<Vec<Option<List<u64>>>> {
         by_width!(I, code => {
-            let (columns, mut bits) = (pick.columns.reinterpret(), picks.take_as());
-            let offsets = (code.pick)(self, &pick_of_bits(pick, &columns), &mut bits);
-            *picks = bits.take_as();
+            let requests = Vec::from_iter(requests.iter().map(pick_of_bits));
+            let mut taken = Vec::from_iter(picks.iter_mut().map(|picks| picks.take_as()));
+            let offsets = (code.pick_all)(self, &requests, &mut taken);
+            picks.iter_mut().zip(taken).for_each(|(picks, mut taken)| **picks = taken.take_as());
             offsets
         })
     }
@@ -31,21 +35,37 @@ impl SamplingOps for CpuQueue {
             Reals::F32(weights) => segments::weigh(self, offsets.host(), weights.host()),
             Reals::F64(weights) => segments::weigh(self, offsets.host(), weights.host()),
         }?;
+        let tree = match &weights {
+            Reals::F32(weights) => segments::sum_weights(self, weights.host()),
+            Reals::F64(weights) => segments::sum_weights(self, weights.host()),
+        }?;
         Ok(WeightTable {
             weights,
             sums: finished(sums),
             exponents: finished(exponents),
+            tree: finished(tree),
         })
     }
 
-    fn intern<I: Id>(
+    fn intern_all<I: Id>(
         &mut self,
-        map: &mut IdMap<I, Self::Table>,
-        ids: &mut List<I>,
-        start: Count,
+        maps: &mut [&mut IdMap<I, Self::Table>],
+        incoming: &mut [Incoming<'_, I>],
     ) -> Result<()> {
-        let ids = &mut elements_mut(ids)[start.bound()..];
-        by_width!(I, code => map.as_bits(|map| (code.intern)(self, map, cast_slice_mut(ids))))
+        by_width!(I, code => {
+            let incoming = incoming.iter_mut().map(|list| {
+                let start = list.start.bound();
+                IncomingIds {
+                    map: list.map,
+                    ids: cast_slice_mut(&mut elements_mut(list.ids)[start..]),
+                    owners: list.owners.map(|(map, owners)| (map, &bits(owners.view())[start..])),
+                }
+            });
+            let mut taken = Vec::from_iter(maps.iter_mut().map(|map| map.take_as()));
+            let result = (code.intern_all)(self, &mut taken, incoming.collect());
+            maps.iter_mut().zip(taken).for_each(|(map, mut taken)| **map = taken.take_as());
+            result
+        })
     }
 
     fn lookup<I: Id>(
@@ -54,36 +74,28 @@ impl SamplingOps for CpuQueue {
         ids: &Buffer<I>,
     ) -> Result<Buffer<I>> {
         by_width!(I, code => {
-            let numbers = map.as_bits(|map| (code.lookup)(self, map, bits(ids)))?;
-            Ok(finished(numbers).reinterpret())
+            let mut taken = map.take_as();
+            let numbers = (code.lookup)(self, &mut taken, bits(ids));
+            *map = taken.take_as();
+            Ok(finished(numbers?).reinterpret())
         })
     }
 
-    fn pair<I: Id>(
+    fn induce<I: Id>(
         &mut self,
-        majors: View<'_, I>,
-        shift: u32,
-        picks: &Picks<I>,
-        start: Count,
-    ) -> Result<List<u64>> {
-        let lists = [&picks.owners, &picks.columns];
+        sources: &NodeSet<I>,
+        requests: &[Pick<'_, I>],
+    ) -> Result<Vec<Picks<I>>> {
         by_width!(I, code => {
-            let [owners, columns] = lists.map(|list| &bits(list.view())[start.bound()..]);
-            (code.pair)(self, bits(majors), shift, owners, columns)
+            let sources = NodeSet {
+                ids: sources.ids.reinterpret(),
+                seed_numbers: sources.seed_numbers.as_ref().map(Buffer::reinterpret),
+                universe: sources.universe,
+            };
+            let requests = Vec::from_iter(requests.iter().map(pick_of_bits));
+            let mut picks = (code.induce)(self, &sources, &requests)?;
+            Ok(picks.iter_mut().map(Picks::take_as).collect())
         })
-    }
-
-    fn extract<I: Id>(
-        &mut self,
-        from: &List<u64>,
-        start: Count,
-        bits: Range<u32>,
-        to: &mut List<I>,
-        at: Count,
-    ) -> Result<()> {
-        let from = &from.view().host()[start.bound()..];
-        let to = &mut to.room_mut()[at.bound()..][..from.len()];
-        by_width!(I, code => (code.extract)(self, from, bits, cast_slice_mut(to)))
     }
 }
 
@@ -136,6 +148,10 @@ impl ArrayOps for CpuQueue {
         how: Combine,
     ) -> Result<Buffer<u64>> {
         arrays::combine(self, one.host(), other.host(), how).map(finished)
+    }
+
+    fn half<I: Id>(&mut self, words: &Buffer<u64>, half: Half) -> Result<Buffer<I>> {
+        by_width!(I, code => Ok(finished((code.half)(self, words.host(), half)?).reinterpret()))
     }
 
     fn nonzero<T: Number>(&mut self, values: &Buffer<T>) -> Result<Buffer<u64>> {
@@ -224,36 +240,24 @@ fn bits<'a, T: Number, U: Id>(values: impl Into<View<'a, T>>) -> &'a [U] {
     cast_slice(values.into().host())
 }
 
-/// The same request with its ids reinterpreted as `U`. The caller has reinterpreted `columns`.
-fn pick_of_bits<'a, I: Id, U: Id>(pick: &Pick<'a, I>, columns: &'a Buffer<U>) -> Pick<'a, U> {
-    let (frontier, filter) = (pick.frontier, pick.filter);
-    let view = |ids: View<'a, I>| View::Host(bits(ids));
+/// The same request with its ids reinterpreted as `U`.
+fn pick_of_bits<'a, I: Id, U: Id>(pick: &Pick<'a, I>) -> Pick<'a, U> {
+    let (frontier, view) = (pick.frontier, |ids: View<'a, I>| View::Host(bits(ids)));
     Pick {
         offsets: pick.offsets,
         sparse_rows: pick.sparse_rows,
-        columns,
-        edge_ids: pick.edge_ids,
+        node_index: pick.node_index,
+        entries: pick.entries.reinterpret(),
         frontier: Frontier {
             ids: view(frontier.ids),
+            seed_numbers: frontier.seed_numbers.map(view),
             start: frontier.start,
             end: frontier.end,
             bound: frontier.bound,
         },
         fanouts: pick.fanouts,
         replace: pick.replace,
-        filter: Filter {
-            window: filter.window.map(|window| Window {
-                times: window.times,
-                seed_numbers: view(window.seed_numbers),
-                limits: window.limits,
-                latest: window.latest,
-            }),
-            excluded: filter.excluded,
-            excluded_by_seed: filter.excluded_by_seed.map(|parts| SeedParts {
-                seed_numbers: view(parts.seed_numbers),
-                bounds: parts.bounds,
-            }),
-        },
+        filter: pick.filter,
         rule: pick.rule,
         key: pick.key,
         needs_offsets: pick.needs_offsets,

@@ -38,11 +38,16 @@ pub fn read<T: Copy, P: Id>(values: &[T], positions: &[P], into: &mut [T]) {
 #[inline(never)]
 pub fn read_in_place(values: &[u64], positions: &mut [u64]) {
     prefetch_all(values, &positions[..AHEAD.min(positions.len())]);
-    for at in 0..positions.len() {
-        if let Some(&later) = positions.get(at + AHEAD) {
-            prefetch(values, later as usize);
-        }
-        positions[at] = values[positions[at] as usize];
+    let steps = positions.as_chunks_mut::<STEP>().0;
+    let count = steps.len().saturating_sub(AHEAD / STEP);
+    for step in 0..count {
+        prefetch_all(values, &steps[step + AHEAD / STEP]);
+        steps[step] = steps[step].map(|at| values[at as usize]);
+    }
+    let (done, rest) = (count * STEP, positions.len() / STEP * STEP);
+    prefetch_all(values, &positions[rest..]);
+    for at in &mut positions[done..] {
+        *at = values[*at as usize];
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use graph_core::weights::Scale;
-use graph_core::{Float, Id, List, Result};
+use graph_core::{Float, Id, List, Result, weight_tree};
 
 use crate::CpuQueue;
 use crate::find::steps;
@@ -117,6 +117,16 @@ pub fn weigh<W: Float>(
         }
     })?;
     Ok((sums, exponents))
+}
+
+/// The nodes of the [`weight_tree`] over `weights`.
+pub fn sum_weights<W: Float>(queue: &CpuQueue, weights: &[W]) -> Result<List<f64>> {
+    let len = weight_tree::len(weights.len());
+    let mut tree = queue.filled(len, MinChunk::Random, |range, nodes| {
+        weight_tree::sum_leaves(&weights[range.start / 2 * weight_tree::LEAF..], nodes);
+    })?;
+    weight_tree::sum_levels(elements_mut(&mut tree));
+    Ok(tree)
 }
 
 fn weigh_segment<W: Float>(weights: &[W], sums: &mut [u32]) -> i32 {

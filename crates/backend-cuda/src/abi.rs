@@ -15,6 +15,12 @@ pub const FEW_PICKS: u64 = 32;
 /// the totals of all the others.
 pub const MAX_TILES: usize = 1024;
 
+/// Up to this many jobs are passed as a kernel's argument, and more are uploaded.
+pub const FEW_JOBS: usize = 8;
+
+/// The most jobs in one launch.
+pub const MAX_JOBS: usize = 1024;
+
 /// A device address; 0 is null.
 pub type Address = u64;
 
@@ -30,10 +36,11 @@ macro_rules! kernels {
 }
 
 kernels! {
-    share_picks count_picks record_draws draw_weighted emit_picks emit_weighted_picks weigh
-    claim_ids flag_new_ids number_ids look_up_ids pair extract
+    share_picks count_picks record_draws draw_weighted emit_picks emit_sparse_picks
+    emit_weighted_picks weigh sum_weights find_columns keep_found_picks
+    claim_ids flag_new_ids number_ids collect_ids return_numbers look_up_ids
     count_digits sum_digits scatter_digits
-    find_between find_descent find_bad_tag_offsets max_group_len
+    find_between find_descent find_bad_tag_offsets max_group_len copy_lists half_of_words
     gather gather_rows maximum convert combine search tally count_nonzero list_nonzero splice
 }
 
@@ -87,15 +94,31 @@ structs! {
         num_tiles: usize,
     }
     struct Table { slots: Address, len: usize }
-    struct IdMap { table: Table, dense: u64, ids: AnyArray, known: Count }
-    struct IncomingIds {
-        values: AnyArray,
+    struct ListToCopy { to: AnyArray, from: AnyArray, count: usize }
+    struct Keys { ids: AnyArray, seed_numbers: AnyArray }
+    struct IdMap { table: Table, dense: u64, keys: Keys, known: Count }
+    struct Numbering {
+        map: IdMap,
+        values: Keys,
         start: Count,
         end: Count,
         slots: Address,
         claims: Address,
+        new_ids: PrefixSum,
+        known_after: Address,
     }
-    struct WeightTable { weights: AnyArray, sums: Address, exponents: Address }
+    struct ListToJoin {
+        ids: AnyArray,
+        start: Count,
+        end: Count,
+        owners: AnyArray,
+        seed_numbers: AnyArray,
+        earlier_lists: usize,
+        joined: AnyArray,
+        joined_len: Address,
+    }
+    struct WeightTable { weights: AnyArray, sums: Address, exponents: Address, tree: Address }
+    struct Gap { begin: u32, end: u32, weight: f64 }
     struct Group { start: u64, len: u64, picks: u64, first_excluded: u32, num_excluded: u32 }
     struct Filter {
         times: Address,
@@ -109,6 +132,7 @@ structs! {
     struct Pick {
         offsets: Address,
         sparse_rows: Address,
+        packed: Address,
         columns: AnyArray,
         edge_ids: AnyArray,
         rows: AnyArray,
@@ -124,9 +148,15 @@ structs! {
         key: u64,
         items: Address,
         picks: PrefixSum,
-        picks_before: Count,
+        picks_after: Address,
+        num_row_offsets: Address,
+        out: Picks,
+        row_offsets: Address,
+        table_slots: Address,
+        team_size: usize,
+        gaps: Address,
     }
-    struct Picks { owners: AnyArray, columns: AnyArray, edge_ids: Address, table_slots: Address }
+    struct Picks { owners: AnyArray, columns: AnyArray, edge_ids: Address, before: Count }
     struct Piece {
         values: AnyArray,
         start: usize,
@@ -136,6 +166,19 @@ structs! {
         limit: u64,
     }
     struct SortPass { keys: AnyArray, positions: AnyArray, count: usize, tile: usize, shift: u64 }
+}
+
+/// The words before the work in a `Job` of `kernels/jobs.cuh`, and before the jobs in its `Jobs`.
+pub const JOB_HEAD_WORDS: usize = 3;
+pub const JOBS_HEAD_WORDS: usize = 2;
+
+/// An argument whose size is known only at run time.
+pub struct Words(pub Vec<u64>);
+
+impl Argument for Words {
+    fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
 }
 
 impl AnyArray {
@@ -155,6 +198,13 @@ fn layouts_and_constants_match_the_kernels() {
         ("BLOCK", BLOCK),
         ("WARP", WARP),
         ("FEW_PICKS", FEW_PICKS as usize),
+        ("FEW_JOBS", FEW_JOBS),
+        ("offsetof(Job<Pick>, work)", 8 * JOB_HEAD_WORDS),
+        ("offsetof(Jobs<Pick>, few)", 8 * JOBS_HEAD_WORDS),
+        // Older GPUs take no more than this as a kernel's arguments.
+        ("(sizeof(Jobs<Pick>) <= 4096)", 1),
+        ("LEAF", graph_core::weight_tree::LEAF),
+        ("DISJOINT_ID_BITS", graph_core::DISJOINT_ID_BITS as usize),
     ];
     let mut facts = layouts();
     facts.extend(constants.map(|(name, value)| (name.to_owned(), value)));

@@ -11,6 +11,7 @@ mod queue;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use graph_core::{Backend, Cores, Result};
 
@@ -18,9 +19,13 @@ use driver::Device;
 pub use driver::Streams;
 use queue::CudaQueue;
 
-/// The default number of batches in flight. One batch is too small to fill a large GPU. Also, a
-/// worker that sleeps while it waits needs about as long to wake up as its batch needs to run.
+/// The default number of workers, each with its own stream. One stream cannot fill a large GPU, and
+/// a worker that sleeps while it waits needs about as long to wake up as its batch needs to run.
 const WORKERS: usize = 8;
+
+/// Half of a usual batch's time is the fixed cost of its launches. So a worker samples several
+/// batches with the same launches, as many as take this much memory at worst.
+const BYTES_TOGETHER: usize = 128 << 20;
 
 /// The backend that works on one NVIDIA GPU. Clones share the device and its pooled memory.
 ///
@@ -44,6 +49,12 @@ impl Cuda {
     pub fn name(&self) -> &str {
         &self.0.name
     }
+
+    /// How many kernels this backend and its clones have launched, for benchmarks.
+    #[doc(hidden)]
+    pub fn launches(&self) -> u64 {
+        self.0.launches.load(Ordering::Relaxed)
+    }
 }
 
 impl fmt::Debug for Cuda {
@@ -61,5 +72,9 @@ impl Backend for Cuda {
 
     fn workers(&self) -> usize {
         WORKERS
+    }
+
+    fn batches_together(&self, bytes: impl FnOnce() -> usize) -> usize {
+        (BYTES_TOGETHER / bytes().max(1)).clamp(1, abi::FEW_JOBS)
     }
 }

@@ -48,7 +48,9 @@ fn write<I: Id>(
 ) -> Result<u64> {
     let node_type = args.node_type.as_deref();
     let ids = crate::node_type::id_table(&file, node_type);
-    let graph = with_spinner("Sorting the edges", || file.into_graph::<_, I>(&Cpu::new()))?;
+    let graph = with_spinner("Sorting the edges", || {
+        file.into_unpacked_graph::<_, I>(&Cpu::new())
+    })?;
     let graph = features::attach(graph, tables, ids.as_ref(), args)?;
     let writer = writer.progress(byte_progress("Writing")?);
     Ok(writer.write(&graph)?)

@@ -141,7 +141,7 @@ impl Relation {
 
 impl Summary {
     fn of<I: Id>(name: String, file: &GraphFile) -> Result<Self> {
-        let graph = file.clone().into_graph::<_, I>(&Cpu::new())?;
+        let graph = file.clone().into_unpacked_graph::<_, I>(&Cpu::new())?;
         let node_type =
             |nodes: NodeTypeRef<_, _>| NodeType::of(&nodes, file.id_table_of(nodes.name()));
         let node_types: Vec<_> = graph.node_types().map(node_type).collect();

@@ -39,6 +39,9 @@ pub trait ArrayOps: MemoryOps {
         how: Combine,
     ) -> Result<Buffer<u64>>;
 
+    /// One half of each of `words`.
+    fn half<I: Id>(&mut self, words: &Buffer<u64>, half: Half) -> Result<Buffer<I>>;
+
     /// The positions of the values that are not zero, ascending. -0.0 is zero. Waits.
     fn nonzero<T: Number>(&mut self, values: &Buffer<T>) -> Result<Buffer<u64>>;
 
@@ -116,6 +119,23 @@ pub enum Combine {
     Maximum,
     /// The first times this stride, plus the second. The result fits 64 bits.
     Stride(u64),
+}
+
+/// 32 bits of a 64-bit word. The discriminant is the position of their lowest bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    /// The low bits.
+    Low = 0,
+    /// The high bits.
+    High = 32,
+}
+
+impl Half {
+    /// This half of `word`.
+    #[inline(always)]
+    pub fn of(self, word: u64) -> u64 {
+        word >> self as u32 & u64::from(u32::MAX)
+    }
 }
 
 /// What [`ArrayOps::find`] looks for.

@@ -17,9 +17,15 @@ pub trait Backend: Clone + Debug + Send + Sync + 'static {
     #[doc(hidden)]
     fn queue(&self, cores: Cores) -> Result<Self::Queue>;
 
-    /// How many batches a loader should work on at once.
+    /// How many threads a loader should sample on.
     #[doc(hidden)]
     fn workers(&self) -> usize;
+
+    /// How many batches one queue should sample together, if each may take this many bytes.
+    #[doc(hidden)]
+    fn batches_together(&self, _bytes: impl FnOnce() -> usize) -> usize {
+        1
+    }
 }
 
 /// How much of the CPU a queue may use.

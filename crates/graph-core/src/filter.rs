@@ -1,6 +1,6 @@
 //! Time windows and excluded edges, which limit the entries that one batch may pick.
 
-use crate::{Buffer, View};
+use crate::Buffer;
 
 /// Limits that change from batch to batch, and so cannot be applied to the matrix in advance.
 /// Ineligible entries are removed before drawing, so they never use up the fanout.
@@ -9,26 +9,19 @@ use crate::{Buffer, View};
 /// span that are not excluded. With [`Window::latest`] and more eligible entries than the fanout,
 /// the span then starts at the first of the last `fanout` of them (and is empty for a fanout of 0).
 #[derive(Clone, Copy)]
-pub struct Filter<'a, I> {
+pub struct Filter<'a> {
     /// The time window of each row, in temporal sampling.
-    pub window: Option<Window<'a, I>>,
+    pub window: Option<Window<'a>>,
     /// Storage positions that are never picked, fewer than 2^32 in all. They are ascending and
     /// distinct, or with `excluded_by_seed`, each seed's part of them is.
     pub excluded: Option<&'a Buffer<u64>>,
     /// Which part of `excluded` applies to each row. Without it, all of them apply to every row.
-    pub excluded_by_seed: Option<SeedParts<'a, I>>,
+    /// The part for a row of [seed](crate::Frontier::seed_numbers) `s` runs from the element `2 * s`
+    /// of this list up to the next. Seeds may share a part.
+    pub excluded_by_seed: Option<&'a Buffer<u64>>,
 }
 
-/// For each row of a frontier, the part of a list that belongs to the row's seed.
-#[derive(Clone, Copy)]
-pub struct SeedParts<'a, I> {
-    /// For each position in the frontier's list, a seed number `s`: the same as in any [`Window`].
-    pub seed_numbers: View<'a, I>,
-    /// The part of seed `s` is `bounds[2 * s]..bounds[2 * s + 1]`. Seeds may share a part.
-    pub bounds: &'a Buffer<u64>,
-}
-
-impl<I> Filter<'_, I> {
+impl Filter<'_> {
     /// Leaves every entry eligible.
     pub const NONE: Self = Self {
         window: None,
@@ -39,13 +32,11 @@ impl<I> Filter<'_, I> {
 
 /// For each row of a frontier, the times that the entries it picks may have.
 #[derive(Clone, Copy)]
-pub struct Window<'a, I> {
+pub struct Window<'a> {
     /// Each entry's time. They never decrease within a group.
     pub times: &'a Buffer<u64>,
-    /// For each position in the frontier's list, a seed number `s`.
-    pub seed_numbers: View<'a, I>,
-    /// The window of seed `s` runs from `limits[2 * s]` to `limits[2 * s + 1]`, both included. It
-    /// is empty if the first is greater than the second.
+    /// The window for a row of [seed](crate::Frontier::seed_numbers) `s` runs from `limits[2 * s]` to
+    /// `limits[2 * s + 1]`, both included. It is empty if the first is greater than the second.
     pub limits: &'a Buffer<u64>,
     /// Whether only the last `fanout` eligible entries count.
     pub latest: bool,

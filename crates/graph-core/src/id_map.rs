@@ -1,12 +1,19 @@
 //! The state behind [`intern`](crate::SamplingOps::intern) and
 //! [`lookup`](crate::SamplingOps::lookup).
 
-use crate::{Id, List, Result, ensure};
+use crate::{Buffer, Count, Id, List, Result, ensure};
+
+/// In disjoint mode an id has at most this many bits, so that it fits one word together with a
+/// seed's number.
+pub const DISJOINT_ID_BITS: u32 = 33;
 
 /// Numbers ids by first occurrence: an id's number is its first position in `ids`.
 pub struct IdMap<I, Table> {
     /// The ids so far. Only those given to [`IdMap::new`] may repeat.
     pub ids: List<I>,
+    /// In disjoint mode, the number of the seed that each of `ids` belongs to, which is below 2^31.
+    /// The map then numbers pairs of a seed and an id, and its first pairs must be distinct.
+    pub seed_numbers: Option<List<I>>,
     /// An exclusive upper bound on every id that will be interned or looked up, read as an unsigned
     /// integer, if one is known.
     pub universe: Option<usize>,
@@ -27,6 +34,7 @@ impl<I: Id, Table> IdMap<I, Table> {
         let given = ids.count().bound();
         Self {
             ids,
+            seed_numbers: None,
             universe,
             expected,
             table: None,
@@ -34,18 +42,21 @@ impl<I: Id, Table> IdMap<I, Table> {
         }
     }
 
-    /// Calls `change` on this map with its ids as another type of the same size.
-    pub fn as_bits<U: Id, R>(&mut self, change: impl FnOnce(&mut IdMap<U, Table>) -> R) -> R {
-        let mut bits = IdMap {
+    /// Takes everything out of this map, with ids of another type of the same size.
+    pub fn take_as<U: Id>(&mut self) -> IdMap<U, Table> {
+        IdMap {
             ids: self.ids.take_as(),
+            seed_numbers: self.seed_numbers.as_mut().map(List::take_as),
             table: self.table.take(),
             universe: self.universe,
             expected: self.expected,
             given: self.given,
-        };
-        let result = change(&mut bits);
-        (self.ids, self.table) = (bits.ids.take_as(), bits.table);
-        result
+        }
+    }
+
+    /// The map's lists: its ids, and in disjoint mode their seed numbers.
+    pub fn lists(&mut self) -> impl Iterator<Item = &mut List<I>> {
+        [&mut self.ids].into_iter().chain(&mut self.seed_numbers)
     }
 
     /// The most ids that the map can hold after interning `incoming` more, or `Overflow` past
@@ -60,8 +71,32 @@ impl<I: Id, Table> IdMap<I, Table> {
             Overflow,
             "{total} ids are too many to renumber at once: the limit is {limit}"
         );
-        Ok(self.universe.map_or(total, |universe| {
-            total.min(universe.saturating_add(self.given))
+        let distinct = self.universe.filter(|_| self.seed_numbers.is_none());
+        Ok(distinct.map_or(total, |distinct| {
+            total.min(distinct.saturating_add(self.given))
         }))
     }
+}
+
+/// Ids for [`intern_all`](crate::SamplingOps::intern_all) to replace by their numbers.
+pub struct Incoming<'a, I> {
+    /// The position of their map among those of the call.
+    pub map: usize,
+    /// The list that has them.
+    pub ids: &'a mut List<I>,
+    /// Their first position in the list. They run to its end.
+    pub start: Count,
+    /// In disjoint mode, each id belongs to the seed of its *owner*. This is the position of the
+    /// owners' map, and a list as long as `ids` of numbers that the map had before the call.
+    pub owners: Option<(usize, &'a List<I>)>,
+}
+
+/// The nodes of one type among which [`induce`](crate::SamplingOps::induce) finds edges. A node's
+/// number is its first position, as in an [`IdMap`], whose fields and limits these are.
+#[allow(missing_docs, reason = "the fields are those of `IdMap`")]
+#[derive(Clone)]
+pub struct NodeSet<I> {
+    pub ids: Buffer<I>,
+    pub seed_numbers: Option<Buffer<I>>,
+    pub universe: usize,
 }

@@ -77,6 +77,11 @@ impl<T: Number> List<T> {
         self.room.len
     }
 
+    /// The capacity to grow to when there must be room for `len` elements.
+    pub fn capacity_for(&self, len: usize) -> usize {
+        len.max(self.capacity().saturating_mul(3) / 2)
+    }
+
     /// The elements, up to the bound of their count.
     pub fn view(&self) -> View<'_, T> {
         let len = self.len.bound();

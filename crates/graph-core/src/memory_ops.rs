@@ -32,7 +32,7 @@ pub trait MemoryOps: Sized {
         if capacity > list.capacity() {
             let len = self.resolve(list.count())?;
             list.set_count(Count::Exact(len));
-            let mut larger = self.list(capacity.max(list.capacity().saturating_mul(3) / 2))?;
+            let mut larger = self.list(list.capacity_for(capacity))?;
             self.append(&mut larger, list.view())?;
             *list = larger;
         }

@@ -5,7 +5,7 @@
 //! entry's column is the neighbour, and a *pick* is a sampled edge.
 
 use crate::weights::WeightTable;
-use crate::{Buffer, Count, Filter, Id, Key, List, MemoryOps, Result, View};
+use crate::{Buffer, Count, Entries, Filter, Id, Key, List, MemoryOps, NodeIndex, Result, View};
 
 /// The fanout that takes every entry once, with or without replacement.
 pub const ALL: u64 = u64::MAX;
@@ -34,6 +34,9 @@ pub fn quota(fanout: u64, replace: bool, len: u64) -> u64 {
 pub struct Frontier<'a, I> {
     /// Valid row numbers. Every position in this list fits `I`.
     pub ids: View<'a, I>,
+    /// In disjoint mode, the number of the seed that each of `ids` belongs to. A [`Filter`] with a
+    /// window or with exclusions by seed needs them.
+    pub seed_numbers: Option<View<'a, I>>,
     /// The first position.
     pub start: Count,
     /// The position after the last.
@@ -48,6 +51,7 @@ impl<'a, I: Id> From<&'a Buffer<I>> for Frontier<'a, I> {
         let (start, end) = (Count::Exact(0), Count::Exact(ids.len()));
         Self {
             ids,
+            seed_numbers: None,
             start,
             end,
             bound: ids.len(),
@@ -62,7 +66,8 @@ impl<'a, I: Id> From<&'a Buffer<I>> for Frontier<'a, I> {
 /// `key.at(p * groups + g)`. A group with `len` [eligible](Filter) entries yields
 /// [`quota`](Self::quota) picks: those entries in storage order if it
 /// [is taken whole](Self::takes_whole), and else what the [`Rule`] draws.
-pub struct Pick<'a, I> {
+#[derive(Clone)]
+pub struct Pick<'a, I: Id> {
     /// Group `g` of row `r` starts at the position `offsets[r * groups + g]`, and ends where the
     /// next starts. With [`Rule::Biased`] there is one offset per row instead.
     pub offsets: &'a Buffer<u64>,
@@ -70,10 +75,12 @@ pub struct Pick<'a, I> {
     /// [`sparse_row`](crate::sparse_row) finds their rows with this index. It cannot be combined
     /// with [`Rule::Biased`].
     pub sparse_rows: Option<&'a Buffer<u64>>,
-    /// Each entry's column.
-    pub columns: &'a Buffer<I>,
-    /// Each entry's edge id, if that is not its position.
-    pub edge_ids: Option<&'a Buffer<u64>>,
+    /// An index that lists this matrix's sparse rows, and the matrix's number in it. It changes no
+    /// result, so a backend may ignore it. Within one call, all picks that name an index must have
+    /// the same frontier, which ends below 2^32, and different numbers.
+    pub node_index: Option<(&'a NodeIndex, usize)>,
+    /// Each entry's column and edge id.
+    pub entries: Entries<I>,
     /// The rows to draw from.
     pub frontier: Frontier<'a, I>,
     /// One fanout per group, or with [`Rule::Biased`] one for the whole row. Never empty.
@@ -82,12 +89,12 @@ pub struct Pick<'a, I> {
     /// [`MAX_FANOUT_WITH_REPLACEMENT`].
     pub replace: bool,
     /// Which entries are eligible. It must be [`Filter::NONE`] with [`Rule::Biased`].
-    pub filter: Filter<'a, I>,
+    pub filter: Filter<'a>,
     /// How to draw.
     pub rule: Rule<'a>,
     /// The random key from which the keys of all draws are derived.
     pub key: Key,
-    /// Whether the caller needs the offsets that the call returns. If not, they may be missing.
+    /// Whether the call must return the rows' offsets.
     pub needs_offsets: bool,
     /// An upper bound on the number of picks. If the output lists have room for that many, a device
     /// need not wait for the exact number.
@@ -108,14 +115,16 @@ pub enum Rule<'a> {
     /// Attempt `a` has the key `draw = group.at(a)`, and hits the first entry whose running sum is
     /// above `unit = base + draw.below(the span's last sum - base)`. It fails if that entry is
     /// excluded, or if its sum is `unit + 1` and
-    /// [`Scale::accepts`](crate::weights::Scale::accepts) says no. A *race* orders eligible entries
-    /// by [`finish_time`](crate::weights::finish_time) and then by offset.
+    /// [`Scale::accepts`](crate::weights::Scale::accepts) says no.
     ///
     /// Without replacement, the picks are the first `k` distinct hits of
-    /// [`attempts(k, len)`](crate::weights::attempts). Any still missing are the first of the other
-    /// entries in a race with the key `group`. With replacement, pick `j` is the first hit of the
-    /// `attempts(1, len)` attempts `j`, `j + k`, ..., or else wins a race with the key
-    /// `group.at(j)`.
+    /// [`attempts(k, len, the span's units)`](crate::weights::attempts). With replacement, pick `j`
+    /// is the first hit of the attempts `j`, `j + k`, ..., which are as many as for a `k` of 1.
+    ///
+    /// Picks that are still missing are drawn with the key `group`, or with replacement one by one
+    /// with the key `group.at(j)`. [`weight_tree::draw`](crate::weight_tree::draw) draws them unless
+    /// it declines. Then they are the first of the other eligible entries in a *race*, which orders
+    /// entries by [`finish_time`](crate::weights::finish_time) and then by offset.
     Weighted(&'a WeightTable),
     /// Each tag is a group. [`bias::share`](crate::bias::share), with the key
     /// `key.at(u64::MAX - 1).at(p)`, gives each its `k`, which it draws as in [`Rule::Uniform`].
@@ -127,7 +136,7 @@ pub enum Rule<'a> {
     },
 }
 
-impl<I> Pick<'_, I> {
+impl<I: Id> Pick<'_, I> {
     /// The number of groups in a row.
     #[inline]
     pub fn groups(&self) -> usize {

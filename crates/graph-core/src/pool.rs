@@ -76,10 +76,10 @@ impl<M> Pool<M> {
 
     /// Releases every idle allocation.
     pub fn clear(&self) {
-        if let Some(mut state) = self.lock() {
-            state.idle.clear();
+        let _released_outside_the_lock = self.lock().map(|mut state| {
             state.idle_bytes = 0;
-        }
+            std::mem::take(&mut state.idle)
+        });
     }
 
     /// Rounds `bytes` up to one of four size classes per doubling. Batches of one shape then share
@@ -94,19 +94,21 @@ impl<M> Pool<M> {
         bytes.next_multiple_of(step.max(256))
     }
 
-    fn give_back(&self, memory: Option<M>, bytes: usize) {
+    fn give_back(&self, mut memory: Option<M>, bytes: usize) {
+        // Releasing can be slow, so whatever is not kept outlives the lock.
+        let mut released = Vec::new();
         let Some(mut state) = self.lock() else {
             return;
         };
         state.lent -= 1;
-        let Some(memory) = memory.filter(|_| bytes <= self.limit) else {
+        let Some(memory) = memory.take_if(|_| bytes <= self.limit) else {
             return;
         };
         // Make room by releasing the largest idle allocations, so that sizes that no longer occur
         // cannot keep the current ones out.
         while state.idle_bytes + bytes > self.limit {
             let (&largest, _) = state.idle.last_key_value().expect("idle bytes have a size");
-            state.remove(largest);
+            released.extend(state.remove(largest));
         }
         state.idle_bytes += bytes;
         let since = state.requests;

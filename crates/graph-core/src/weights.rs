@@ -57,6 +57,8 @@ pub struct WeightTable {
     pub sums: Buffer<u32>,
     /// For each group, the exponent of its [`Scale`]; 0 for an empty group.
     pub exponents: Buffer<i32>,
+    /// The nodes of the [`weight_tree`](crate::weight_tree) over all weights.
+    pub tree: Buffer<f64>,
 }
 
 /// A power of two, as two factors because it may lie outside the range of `f64`.
@@ -106,12 +108,23 @@ impl Scale {
     }
 }
 
-/// How many attempts a group of `len` entries makes to find `picks` distinct ones, before an
-/// exponential race (see [`finish_time`]) chooses the rest. That many cost about as much as the
-/// race.
+/// Whether a span of `len` entries is so long that the [`weight_tree`](crate::weight_tree) yields
+/// this many picks sooner than a race of all its entries.
 #[inline]
-pub fn attempts(picks: u64, len: u64) -> u64 {
-    32 + 8 * picks + len / 4
+pub fn is_long(picks: u64, len: u64) -> bool {
+    len > 16 * picks + picks * picks / 32
+}
+
+/// How many attempts a span of `len` entries and `units` units makes to find `picks` distinct ones,
+/// before the tree or a race chooses the rest. That many cost about as much as those do.
+#[inline]
+pub fn attempts(picks: u64, len: u64, units: u64) -> u64 {
+    match is_long(picks, len) {
+        false => 32 + 8 * picks + len / 4,
+        // Most units are an entry's last, and hardly covered, so nearly all attempts would fail.
+        true if units < 2 * len => 0,
+        true => 32 + 8 * picks,
+    }
 }
 
 /// The time at which the entry at `offset` in its group finishes an exponential race: an

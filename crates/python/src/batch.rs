@@ -37,6 +37,7 @@ struct Block {
 trait AnyBatch: Send + Sync {
     fn sizes(&self) -> (usize, usize, usize);
     fn nodes(&self, node_type: usize) -> Nodes;
+    fn seeds(&self, node_type: usize) -> Array;
     fn edges(&self, relation: usize) -> Edges;
     fn block(&self, relation: usize, hop: usize) -> Block;
     fn edge_counts(&self, relation: usize) -> Vec<usize>;
@@ -58,6 +59,10 @@ impl<I: Id> AnyBatch for library::Batch<I> {
         let nodes = &self.node_types()[node_type];
         let seed_numbers = nodes.seed_numbers().map(Array::new);
         (Array::new(nodes.ids()), seed_numbers, nodes.counts().into())
+    }
+
+    fn seeds(&self, node_type: usize) -> Array {
+        Array::new(self.node_types()[node_type].seeds())
     }
 
     fn edges(&self, relation: usize) -> Edges {
@@ -130,6 +135,10 @@ impl Batch {
 
     fn nodes(&self, node_type: usize) -> Nodes {
         self.0.nodes(node_type)
+    }
+
+    fn seeds(&self, node_type: usize) -> Array {
+        self.0.seeds(node_type)
     }
 
     fn edges(&self, relation: usize) -> Edges {

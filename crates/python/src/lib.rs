@@ -21,7 +21,7 @@ mod times;
 mod _native {
     #[pymodule_export]
     use crate::{
-        array::{Array, end_loans},
+        array::{Array, SpotCheck, end_loans},
         backend::Backend,
         batch::Batch,
         files::{IdTable, read_graph, read_seeds, write_store},

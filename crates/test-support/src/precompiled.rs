@@ -21,8 +21,9 @@ pub fn precompiled() {
 fn for_id<I: Id>() {
     black_box(bits::<I> as *const ());
     black_box(from_bits::<I> as *const ());
-    black_box(Serial::pick::<I> as *const ());
-    black_box(Serial::intern::<I> as *const ());
+    black_box(Serial::pick_all::<I> as *const ());
+    black_box(Serial::intern_all::<I> as *const ());
+    black_box(Serial::induce::<I> as *const ());
     black_box(Serial::lookup::<I> as *const ());
     black_box(Serial::find::<I> as *const ());
     black_box(Serial::tally::<I> as *const ());

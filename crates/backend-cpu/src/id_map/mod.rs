@@ -1,5 +1,6 @@
 //! Numbering ids by first occurrence.
 
+mod by_seed;
 mod claim;
 mod concurrent;
 mod dense;
@@ -39,12 +40,68 @@ struct TableSize {
     universe: usize,
 }
 
-pub fn intern<I: Id>(queue: &mut CpuQueue, map: &mut IdMap<I, Table>, ids: &mut [I]) -> Result<()> {
-    if ids.is_empty() {
-        return Ok(());
+/// An [`Incoming`](graph_core::Incoming) with its ids and their owners as slices.
+pub struct IncomingIds<'a, I> {
+    pub map: usize,
+    pub ids: &'a mut [I],
+    pub owners: Option<(usize, &'a [I])>,
+}
+
+pub fn intern_all<I: Id>(
+    queue: &mut CpuQueue,
+    maps: &mut [IdMap<I, Table>],
+    mut incoming: Vec<IncomingIds<'_, I>>,
+) -> Result<()> {
+    incoming.retain(|list| !list.ids.is_empty());
+    incoming.sort_by_key(|list| list.map);
+    for lists in incoming.chunk_by_mut(|one, other| one.map == other.map) {
+        let (map, mut later) = (lists[0].map, lists.iter().map(|list| list.ids.len()).sum());
+        let most = maps[map].bound_after(later)?;
+        for list in maps[map].lists() {
+            queue.reserve(list, most)?;
+        }
+        if maps[map].seed_numbers.is_some() {
+            intern_by_seed(queue, maps, lists)?;
+            continue;
+        }
+        for list in lists {
+            later -= list.ids.len();
+            intern(queue, &mut maps[map], list.ids, later)?;
+        }
     }
-    let (known, size) = (map.ids.count().bound(), TableSize::new(queue, map, ids)?);
-    queue.reserve(&mut map.ids, size.ids)?;
+    Ok(())
+}
+
+/// Interns `lists`, which all belong to one disjoint map that has room for them.
+fn intern_by_seed<I: Id>(
+    queue: &CpuQueue,
+    maps: &mut [IdMap<I, Table>],
+    lists: &mut [IncomingIds<'_, I>],
+) -> Result<()> {
+    let seeds_of = |map: usize| {
+        let seeds = maps[map].seed_numbers.as_ref();
+        seeds.expect("all maps are disjoint or none").view().host()
+    };
+    let (map, mut runs) = (lists[0].map, by_seed::Runs::default());
+    runs.add_list(seeds_of(map), |seed| seed);
+    for list in &*lists {
+        let (owners_map, owners) = list.owners.expect("ids of a disjoint map have owners");
+        let seeds = seeds_of(owners_map);
+        runs.add_list(owners, |owner| seeds[owner.bits() as usize]);
+    }
+    let mut lists = Vec::from_iter(lists.iter_mut().map(|list| &mut *list.ids));
+    runs.intern(queue, &mut maps[map], &mut lists)
+}
+
+/// Interns `ids` in a map that has room for them, and for the `later` ones that will follow.
+fn intern<I: Id>(
+    queue: &mut CpuQueue,
+    map: &mut IdMap<I, Table>,
+    ids: &mut [I],
+    later: usize,
+) -> Result<()> {
+    let known = map.ids.count().bound();
+    let size = TableSize::new(queue, map, ids, later)?;
     let len = if concurrent::worth_threads(queue, known, ids.len()) {
         // A call this large is usually a map's last, so no table is kept for later calls.
         map.table = None;
@@ -62,12 +119,34 @@ pub fn intern<I: Id>(queue: &mut CpuQueue, map: &mut IdMap<I, Table>, ids: &mut 
 }
 
 pub fn lookup<I: Id>(queue: &CpuQueue, map: &mut IdMap<I, Table>, ids: &[I]) -> Result<List<I>> {
-    let table = prepare(queue, map, TableSize::new(queue, map, &[])?)?;
-    let (table, known) = (&*map.table.insert(table), map.ids.view().host());
-    queue.filled(ids.len(), MinChunk::Random, |range, numbers| match table {
-        Table::Dense(slots) => dense::lookup(slots, known.len(), &ids[range], numbers),
-        Table::Hashed(table) => table.lookup(known, &ids[range], numbers),
+    let finder = finder(queue, map)?;
+    queue.filled(ids.len(), MinChunk::Random, |range, numbers| {
+        finder.find(&ids[range], numbers);
     })
+}
+
+/// Looks ids up in a map, on any number of threads.
+pub struct Finder<'a, I> {
+    table: &'a Table,
+    known: &'a [I],
+}
+
+pub fn finder<'a, I: Id>(queue: &CpuQueue, map: &'a mut IdMap<I, Table>) -> Result<Finder<'a, I>> {
+    let table = prepare(queue, map, TableSize::new(queue, map, &[], 0)?)?;
+    Ok(Finder {
+        table: map.table.insert(table),
+        known: map.ids.view().host(),
+    })
+}
+
+impl<I: Id> Finder<'_, I> {
+    /// Sets `numbers` to the number of each of `ids`, or to all ones for an unknown id.
+    pub fn find(&self, ids: &[I], numbers: &mut [I]) {
+        match self.table {
+            Table::Dense(slots) => dense::lookup(slots, self.known.len(), ids, numbers),
+            Table::Hashed(table) => table.lookup(self.known, ids, numbers),
+        }
+    }
 }
 
 /// A table that holds the map's ids and has room for `size`: the map's own, which is taken out of
@@ -93,11 +172,17 @@ fn prepare<I: Id>(queue: &CpuQueue, map: &mut IdMap<I, Table>, size: TableSize) 
 }
 
 impl TableSize {
-    /// The size that `map` needs for the `incoming` ids, if its table already holds the others.
-    fn new<I: Id>(queue: &CpuQueue, map: &IdMap<I, Table>, incoming: &[I]) -> Result<Self> {
+    /// The size that `map` needs for the `incoming` ids and for a number of `later` ones, if its
+    /// table already holds the others.
+    fn new<I: Id>(
+        queue: &CpuQueue,
+        map: &IdMap<I, Table>,
+        incoming: &[I],
+        later: usize,
+    ) -> Result<Self> {
         Ok(Self {
-            ids: map.bound_after(incoming.len())?,
-            numbers: map.ids.count().bound() + incoming.len(),
+            ids: map.bound_after(incoming.len() + later)?,
+            numbers: map.ids.count().bound() + incoming.len() + later,
             universe: map.universe.map_or_else(|| universe(queue, incoming), Ok)?,
         })
     }

@@ -7,7 +7,7 @@
 //! once.
 
 use graph_core::Key;
-use graph_core::weights::{Scale, WeightTable};
+use graph_core::weights::{Scale, WeightTable, attempts};
 use wide::u32x8;
 
 use super::lanes::{self, LANES, Lanes};
@@ -28,6 +28,15 @@ pub struct WeightedGroup<'a> {
     /// The running sums of units just before the group's span and at the span's last entry.
     pub base: u32,
     pub last: u32,
+}
+
+impl WeightedGroup<'_> {
+    /// How many attempts it may make to find this many distinct picks.
+    #[inline(always)]
+    pub fn attempts(&self, picks: usize) -> u64 {
+        let units = self.last - self.base;
+        attempts(picks as u64, self.group.span_len(), units.into())
+    }
 }
 
 /// Makes attempts in up to [`LANES`] groups.

@@ -3,12 +3,13 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use graph_core::{Filter, Id, Window};
+use graph_core::{Filter, Window};
 
 use crate::machine::prefetch;
+use crate::scattered;
 
 /// How many groups search their times together.
-pub const BLOCK: usize = 128;
+pub const BLOCK: usize = 256;
 
 /// A non-empty group, with the range of its entries that the filter has left so far.
 pub struct Span {
@@ -16,10 +17,14 @@ pub struct Span {
     /// frontier's list.
     pub at: usize,
     pub owner: usize,
+    /// In disjoint mode, the number of its row's seed.
+    pub seed: usize,
     /// The group's index within its row, and among all groups of the matrix.
     pub group: usize,
     pub index: usize,
     pub entries: Range<u64>,
+    /// Whether a time limit has cut entries off the group's front.
+    pub is_cut: bool,
 }
 
 /// A binary search for the first time above a limit, which is in `first..=first + len`.
@@ -37,31 +42,40 @@ struct Search {
 #[derive(Default)]
 pub struct Searches {
     active: Vec<Search>,
+    /// The position of each span's middle entry, and then its time.
+    middles: Vec<u64>,
 }
 
 impl Searches {
-    pub fn narrow<I: Id>(&mut self, window: &Window<'_, I>, spans: &mut [Span]) {
+    pub fn narrow(&mut self, window: &Window<'_>, spans: &mut [Span]) {
         let (times, limits) = (window.times.host(), window.limits.host());
-        let seed_numbers = window.seed_numbers.host();
-        self.active.clear();
-        for (number, span) in spans.iter_mut().enumerate() {
-            let seed = seed_numbers[span.owner].bits() as usize;
+        // The first step misses the cache for every span, and it is the only step for the many
+        // spans of one entry. So it has a tight loop of its own.
+        self.middles.clear();
+        let middle = |span: &Span| span.entries.start.midpoint(span.entries.end);
+        self.middles.extend(spans.iter().map(middle));
+        scattered::read_in_place(times, &mut self.middles);
+        for (number, (span, &time)) in spans.iter_mut().zip(&self.middles).enumerate() {
+            let (earliest, latest) = (limits[2 * span.seed], limits[2 * span.seed + 1]);
             let (first, len) = (span.entries.start, span.entries.end - span.entries.start);
+            if len == 1 {
+                span.entries.end = first + u64::from((earliest <= time) & (time <= latest));
+                continue;
+            }
             let mut search = |limit, target| {
-                self.active.push(Search {
+                let mut search = Search {
                     first,
                     len,
                     limit,
                     target,
-                });
+                };
+                search.step(times);
+                self.active.push(search);
             };
-            if let Some(too_early) = limits[2 * seed].checked_sub(1) {
+            if let Some(too_early) = earliest.checked_sub(1) {
                 search(too_early, 2 * number);
             }
-            search(limits[2 * seed + 1], 2 * number + 1);
-        }
-        for search in &self.active {
-            prefetch(times, (search.first + search.len / 2) as usize);
+            search(latest, 2 * number + 1);
         }
         while !self.active.is_empty() {
             for _ in 0..3 {
@@ -72,10 +86,10 @@ impl Searches {
                     return true;
                 }
                 let found = search.first + u64::from(times[search.first as usize] <= search.limit);
-                let entries = &mut spans[search.target / 2].entries;
+                let span = &mut spans[search.target / 2];
                 match search.target % 2 {
-                    0 => entries.start = found,
-                    _ => entries.end = found,
+                    0 => (span.is_cut, span.entries.start) = (found > span.entries.start, found),
+                    _ => span.entries.end = found,
                 }
                 false
             });
@@ -99,28 +113,25 @@ impl Search {
 }
 
 /// The storage positions that must not be picked, with an index to find those within a span.
-pub struct Exclusions<'a, I> {
+pub struct Exclusions<'a> {
     pub positions: &'a [u64],
-    index: Index<'a, I>,
+    index: Index<'a>,
 }
 
-enum Index<'a, I> {
+enum Index<'a> {
     /// One list for all rows, indexed by its high bits so that most spans need no search. For each
     /// value of those bits, `before` counts the positions that have a lower one.
     HighBits { before: Vec<u32>, shift: u32 },
-    /// A list for each seed, as in [`graph_core::SeedParts`].
-    Seeds { numbers: &'a [I], bounds: &'a [u64] },
+    /// A list for each seed, as in [`Filter::excluded_by_seed`].
+    Seeds(&'a [u64]),
 }
 
-impl<'a, I: Id> Exclusions<'a, I> {
+impl<'a> Exclusions<'a> {
     /// An index for about `lookups` spans in a matrix of `entries`, unless nothing is excluded.
-    pub fn new(filter: &Filter<'a, I>, entries: usize, lookups: usize) -> Option<Self> {
+    pub fn new(filter: &Filter<'a>, entries: usize, lookups: usize) -> Option<Self> {
         let positions = filter.excluded.filter(|list| !list.is_empty())?.host();
         let index = match filter.excluded_by_seed {
-            Some(parts) => Index::Seeds {
-                numbers: parts.seed_numbers.host(),
-                bounds: parts.bounds.host(),
-            },
+            Some(bounds) => Index::Seeds(bounds.host()),
             None => {
                 let buckets = (8 * positions.len()).min(lookups).max(1);
                 let shift = (entries / buckets).max(1).ilog2() + 1;
@@ -146,9 +157,8 @@ impl<'a, I: Id> Exclusions<'a, I> {
                 let [first, last] = [start, end].map(|position| (position >> shift) as usize);
                 before[first] as usize..before[last + 1] as usize
             }
-            Index::Seeds { numbers, bounds } => {
-                let seed = numbers[span.owner].bits() as usize;
-                bounds[2 * seed] as usize..bounds[2 * seed + 1] as usize
+            Index::Seeds(bounds) => {
+                bounds[2 * span.seed] as usize..bounds[2 * span.seed + 1] as usize
             }
         };
         if near.is_empty() {

@@ -1,4 +1,4 @@
-//! The `pick` primitive, which draws entries (edges) from the rows of a frontier.
+//! The `pick_all` and `induce` primitives, which draw entries (edges) from the rows of a frontier.
 //!
 //! A row consists of one or more *groups* of entries, each with its own fanout. Groups are
 //! processed in *tiles* of up to [`lanes::LANES`]. A tile goes through three steps, each a tight
@@ -6,7 +6,10 @@
 //! reads the entries at those positions.
 
 mod attempts;
+mod by_node;
+mod draw;
 mod filter;
+mod induce;
 mod lanes;
 mod rows;
 mod seen;
@@ -16,119 +19,62 @@ mod uniform;
 mod weighted;
 mod writer;
 
-use std::ops::Range;
+use std::collections::BTreeMap;
 
-use graph_core::{Buffer, Count, Id, List, Pick, Picks, Result, Rule};
+use graph_core::{Id, List, Pick, Picks, Result};
 
+use self::by_node::Member;
+use self::draw::pick_rows;
+pub use self::induce::induce;
 use self::rows::Rows;
 use self::sparse::NodesWithRows;
-use self::tiles::Tile;
-use self::uniform::Uniform;
-use self::weighted::Weighted;
-use self::writer::Writer;
 use crate::CpuQueue;
 use crate::queue::elements_mut;
-use crate::threads::MinChunk;
 
-/// If the worst case is at most this many picks, in all and per row, reserving room for it is
-/// cheaper than counting the picks first.
-const UNCOUNTED: usize = 1 << 22;
-const UNCOUNTED_PER_ROW: usize = 32;
-
-pub fn pick<I: Id>(
+pub fn pick_all<I: Id>(
     queue: &mut CpuQueue,
-    pick: &Pick<'_, I>,
-    picks: &mut Picks<I>,
-) -> Result<List<u64>> {
-    let first = pick.frontier.start.bound();
-    let ids = &pick.frontier.ids.host()[first..pick.frontier.end.bound()];
-    let Some(index) = pick.sparse_rows else {
-        return pick_rows(queue, pick, &Rows::new(pick, ids, None), picks);
-    };
-    let present = NodesWithRows::new(index.host(), ids, first);
-    let mut offsets = queue.unfilled_list(ids.len() + 1)?;
-    if present.rows.is_empty() {
-        elements_mut(&mut offsets).fill(0);
-    } else {
-        let rows = Rows::new(pick, &present.rows, Some(&present.owners));
-        let starts = pick_rows(queue, pick, &rows, picks)?;
-        present.spread(starts.view().host(), first, elements_mut(&mut offsets));
+    requests: &[Pick<'_, I>],
+    picks: &mut [Picks<I>],
+) -> Result<Vec<Option<List<u64>>>> {
+    let mut offsets = Vec::with_capacity(requests.len());
+    let mut by_index = BTreeMap::new();
+    for (request, picks) in requests.iter().zip(picks) {
+        offsets.push(match request.node_index {
+            Some((index, number)) if !request.needs_offsets => {
+                let entry = by_index.entry(std::ptr::from_ref(index));
+                let (_, members) = entry.or_insert_with(|| (index, Vec::new()));
+                members.push(Member {
+                    number,
+                    request,
+                    picks,
+                });
+                None
+            }
+            _ => pick(queue, request, picks)?,
+        });
+    }
+    for (index, mut members) in by_index.into_values() {
+        by_node::pick(queue, index, &mut members)?;
     }
     Ok(offsets)
 }
 
-fn pick_rows<I: Id>(
+fn pick<I: Id>(
     queue: &mut CpuQueue,
     pick: &Pick<'_, I>,
-    rows: &Rows<'_, I>,
     picks: &mut Picks<I>,
-) -> Result<List<u64>> {
-    let mut list = queue.unfilled_list(rows.len() + 1)?;
-    let offsets = elements_mut(&mut list);
-    let before = picks.count().bound();
-    let per_row = pick.fanouts.iter().copied().fold(0, u64::saturating_add);
-    let bound = (rows.len() as u64)
-        .saturating_mul(per_row)
-        .min(pick.bound as u64) as usize;
-    let alone = queue.loop_threads(bound, MinChunk::Random).count == 1;
-    let total = if alone && bound <= (UNCOUNTED_PER_ROW * rows.len()).min(UNCOUNTED) {
-        picks.reserve(queue, before + bound)?;
-        let writer = Writer::new(pick, picks, bound);
-        draw(pick, rows, 0..rows.len(), offsets, writer)
-    } else {
-        // Counting sizes the result, and lets each thread write its parts in place.
-        let total = count(queue, rows, offsets)?;
-        picks.reserve(queue, before.saturating_add(total))?;
-        let mut rest = Writer::new(pick, picks, total);
-        let threads = queue.loop_threads(total, MinChunk::Random);
-        let parts = threads.runs(offsets).map(|run| {
-            let writer = rest.split_off((offsets[run.end] - offsets[run.start]) as usize);
-            (run, writer)
-        });
-        threads.for_each(parts, |(run, writer)| {
-            draw(pick, rows, run, &mut [], writer);
-        })?;
-        total
+) -> Result<Option<List<u64>>> {
+    let (first, ids) = rows::frontier(pick);
+    let Some(index) = pick.sparse_rows else {
+        let offsets = pick_rows(queue, &Rows::new(pick, ids, None), picks)?;
+        return Ok(pick.needs_offsets.then_some(offsets));
     };
-    offsets[rows.len()] = total as u64;
-    picks.set_count(Count::Exact(before + total));
-    Ok(list)
-}
-
-/// Sets where each row's picks start, and returns their total, which saturates.
-fn count<I: Id>(queue: &CpuQueue, rows: &Rows<'_, I>, offsets: &mut [u64]) -> Result<usize> {
-    let threads = queue.loop_threads(rows.len(), MinChunk::Random);
-    threads.for_chunks(&mut offsets[..rows.len()], |run, counts| {
-        rows.count(run, counts);
-    })?;
-    let mut total = 0u64;
-    for offset in offsets.iter_mut() {
-        total = total.saturating_add(std::mem::replace(offset, total));
-    }
-    Ok(offsets[rows.len()].try_into().unwrap_or(usize::MAX))
-}
-
-/// Writes the picks of the rows in `run`, and returns their number.
-fn draw<I: Id>(
-    pick: &Pick<'_, I>,
-    rows: &Rows<'_, I>,
-    run: Range<usize>,
-    starts: &mut [u64],
-    mut writer: Writer<'_, I>,
-) -> usize {
-    let excluded = pick.filter.excluded.map_or(&[][..], Buffer::host);
-    let mut total = 0;
-    let mut draw_tiles = |draw: &mut dyn FnMut(&Tile, &mut [u64])| {
-        rows.for_each_tile(run.clone(), starts, &mut |tile| {
-            total += writer.write(tile, |positions| draw(tile, positions));
-        });
-    };
-    if let Rule::Weighted(table) = pick.rule {
-        let mut weighted = Weighted::new(table, pick.replace, excluded);
-        draw_tiles(&mut |tile, positions| weighted.draw(tile, positions));
-    } else {
-        let mut uniform = Uniform::new(pick.replace, excluded);
-        draw_tiles(&mut |tile, positions| uniform.draw(tile, positions));
-    }
-    total
+    let present = NodesWithRows::new(index.host(), ids, first);
+    let starts = pick_rows(queue, &present.rows(pick), picks)?;
+    let offsets = pick.needs_offsets.then(|| {
+        let mut offsets = queue.unfilled_list(ids.len() + 1)?;
+        present.spread(starts.view().host(), first, elements_mut(&mut offsets));
+        Ok(offsets)
+    });
+    offsets.transpose()
 }

@@ -2,23 +2,31 @@
 
 use std::ops::Range;
 
-use graph_core::{Id, Pick, Rule, bias};
+use graph_core::{Id, Pick, Rule, View, bias};
 
 use super::filter::{BLOCK, Exclusions, Searches, Span, skipped};
 use super::lanes::LANES;
 use super::tiles::{Eligible, Tile, Tiler};
 use crate::machine::{AHEAD, prefetch};
 
+/// The position of the frontier's first node in its list, and the frontier's nodes.
+pub fn frontier<'a, I: Id>(pick: &Pick<'a, I>) -> (usize, &'a [I]) {
+    let (start, end) = (pick.frontier.start.bound(), pick.frontier.end.bound());
+    (start, &pick.frontier.ids.host()[start..end])
+}
+
 /// The rows of a [`Pick`] that are drawn from.
-pub struct Rows<'a, I> {
-    pick: &'a Pick<'a, I>,
+pub struct Rows<'a, I: Id> {
+    pub pick: &'a Pick<'a, I>,
     ids: &'a [I],
     /// Each row's position in the frontier's list. `None` means that they are consecutive from
     /// `first_owner`.
     owners: Option<&'a [I]>,
     first_owner: usize,
     offsets: &'a [u64],
-    exclusions: Option<Exclusions<'a, I>>,
+    /// Empty unless the batch is disjoint.
+    seed_numbers: &'a [I],
+    exclusions: Option<Exclusions<'a>>,
 }
 
 impl<'a, I: Id> Rows<'a, I> {
@@ -29,7 +37,8 @@ impl<'a, I: Id> Rows<'a, I> {
             owners,
             first_owner: pick.frontier.start.bound(),
             offsets: pick.offsets.host(),
-            exclusions: Exclusions::new(&pick.filter, pick.columns.len(), ids.len()),
+            seed_numbers: pick.frontier.seed_numbers.map_or(&[], View::host),
+            exclusions: Exclusions::new(&pick.filter, pick.entries.count(), ids.len()),
         }
     }
 
@@ -54,13 +63,23 @@ impl<'a, I: Id> Rows<'a, I> {
                 *count = count.saturating_add(pick.quota(pick.fanouts[span.group], eligible.len));
             });
         } else {
-            for (at, count) in run.zip(counts) {
-                let cuts = self.cuts(self.offsets, at, pick.fanouts.len(), pick.fanouts.len());
-                let groups = cuts.windows(2).zip(pick.fanouts);
-                let quotas = groups.map(|(group, &fanout)| pick.quota(fanout, group[1] - group[0]));
-                *count = quotas.fold(0, u64::saturating_add);
-            }
+            (run.zip(counts)).for_each(|(at, count)| *count = self.unfiltered_picks(at));
         }
+    }
+
+    /// How many picks all rows would yield without their filter, saturating.
+    pub fn most_picks(&self) -> usize {
+        let counts = (0..self.len()).map(|at| self.unfiltered_picks(at));
+        counts.fold(0, u64::saturating_add) as usize
+    }
+
+    #[inline(always)]
+    fn unfiltered_picks(&self, at: usize) -> u64 {
+        let fanouts = self.pick.fanouts;
+        let cuts = self.cuts(self.offsets, at, fanouts.len(), fanouts.len());
+        let groups = cuts.windows(2).zip(fanouts);
+        let quotas = groups.map(|(group, &fanout)| self.pick.quota(fanout, group[1] - group[0]));
+        quotas.fold(0, u64::saturating_add)
     }
 
     /// Visits, a tile at a time, the groups of the rows in `run`. Sets
@@ -142,7 +161,7 @@ impl<'a, I: Id> Rows<'a, I> {
         }
     }
 
-    fn is_filtered(&self) -> bool {
+    pub fn is_filtered(&self) -> bool {
         self.pick.filter.window.is_some() || self.exclusions.is_some()
     }
 
@@ -180,9 +199,11 @@ impl<'a, I: Id> Rows<'a, I> {
                         spans.push(Span {
                             at,
                             owner,
+                            seed: (self.seed_numbers.get(owner)).map_or(0, |it| it.bits() as usize),
                             group,
                             index,
                             entries,
+                            is_cut: false,
                         });
                     }
                 }
@@ -218,7 +239,7 @@ impl<'a, I: Id> Rows<'a, I> {
             start,
             len: end - start - within.len() as u64,
             excluded: [within.start as u32, within.end as u32],
-            is_cut: start > self.offsets[span.index],
+            is_cut: span.is_cut | (start > span.entries.start),
         }
     }
 

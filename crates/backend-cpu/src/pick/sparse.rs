@@ -1,15 +1,16 @@
 //! Picking from a matrix in which few nodes have a row. The frontier is first reduced to those.
 
-use graph_core::{Id, sparse_row};
+use graph_core::{Id, Pick, sparse_row};
 
+use super::rows::Rows;
 use crate::machine::vectorized;
 use crate::segments::fill_at_least;
 
 /// The nodes of a frontier that have a row.
 pub struct NodesWithRows<I> {
     /// Their positions in the frontier's list.
-    pub owners: Vec<I>,
-    pub rows: Vec<I>,
+    owners: Vec<I>,
+    rows: Vec<I>,
 }
 
 impl<I: Id> NodesWithRows<I> {
@@ -36,6 +37,10 @@ impl<I: Id> NodesWithRows<I> {
             },
         );
         Self { owners, rows }
+    }
+
+    pub fn rows<'a>(&'a self, pick: &'a Pick<'a, I>) -> Rows<'a, I> {
+        Rows::new(pick, &self.rows, Some(&self.owners))
     }
 
     /// Sets the `offsets` of the whole frontier from the `starts` of these rows and their total.

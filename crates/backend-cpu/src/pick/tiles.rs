@@ -93,7 +93,7 @@ impl From<Range<u64>> for Eligible {
 }
 
 /// Collects groups into tiles.
-pub struct Tiler<'a, I> {
+pub struct Tiler<'a, I: Id> {
     pick: &'a Pick<'a, I>,
     starts: &'a mut [u64],
     visit: &'a mut dyn FnMut(&Tile),

@@ -3,8 +3,8 @@
 //! Groups draw in rounds. The first makes an attempt for each pick, and later ones a few more in
 //! the groups that hit an entry twice.
 
-use graph_core::Key;
-use graph_core::weights::{WeightTable, attempts, finish_time};
+use graph_core::weights::{WeightTable, finish_time};
+use graph_core::{Key, weight_tree};
 use wide::u32x8;
 
 use super::attempts::{Attempts, FAILED, WeightedGroup};
@@ -75,6 +75,8 @@ impl<'a> Weighted<'a> {
             if group.is_whole {
                 list(group, room);
                 skip_excluded(group, self.excluded, room);
+            } else if weighted.attempts(if self.replace { 1 } else { group.picks }) == 0 {
+                self.draw_without_attempts(group, &mut room[..group.picks]);
             } else if group.picks <= lanes::MOST_PICKS {
                 groups.push(weighted);
                 progress.push(Progress {
@@ -155,7 +157,7 @@ impl<'a> Weighted<'a> {
             let Group {
                 start, picks, key, ..
             } = *weighted.group;
-            let allowed = attempts(picks as u64, weighted.group.span_len()) - progress.attempts;
+            let allowed = weighted.attempts(picks) - progress.attempts;
             let (picked, mut found) = (&mut positions[progress.place..][..picks], progress.found);
             for hits in hits.iter().take(allowed as usize) {
                 // A failed attempt is written too, to avoid a branch. The next overwrites it.
@@ -165,7 +167,7 @@ impl<'a> Weighted<'a> {
                 found += usize::from(hits[lane] != FAILED);
             }
             if allowed <= fresh as u64 && found < picks {
-                self.race(weighted.group, key, picked, found);
+                self.complete(weighted.group, key, picked, found);
                 found = picks;
             }
             (progress.found, progress.attempts) = (found, progress.attempts + fresh as u64);
@@ -194,7 +196,7 @@ impl<'a> Weighted<'a> {
             return;
         }
         self.seen.reset(group.picks, group.span_len());
-        let allowed = attempts(group.picks as u64, group.span_len());
+        let allowed = weighted.attempts(group.picks);
         let hits = (0..)
             .step_by(AT_ONCE)
             .flat_map(|first| next(&mut self.attempts, first));
@@ -206,7 +208,7 @@ impl<'a> Weighted<'a> {
             .map(|(at, hit)| *at = group.start + u64::from(hit))
             .count();
         if found < group.picks {
-            self.race(group, group.key, positions, found);
+            self.complete(group, group.key, positions, found);
         }
     }
 
@@ -232,20 +234,39 @@ impl<'a> Weighted<'a> {
     #[cold]
     fn redraw(&self, weighted: &WeightedGroup<'_>, pick: u64, position: &mut u64) {
         let group = weighted.group;
-        let rounds = 1..attempts(1, group.span_len());
+        let rounds = 1..weighted.attempts(1);
         let mut hits = rounds.map(|round| {
             self.attempts
                 .make_one(weighted, pick + round * group.picks as u64)
         });
         match hits.find(|&hit| hit != FAILED) {
             Some(hit) => *position = group.start + u64::from(hit),
-            None => self.race(group, group.key.at(pick), std::slice::from_mut(position), 0),
+            None => self.complete(group, group.key.at(pick), std::slice::from_mut(position), 0),
+        }
+    }
+
+    #[cold]
+    fn draw_without_attempts(&self, group: &Group, positions: &mut [u64]) {
+        if !self.replace {
+            return self.complete(group, group.key, positions, 0);
+        }
+        for (pick, position) in (0..).zip(positions.chunks_mut(1)) {
+            self.complete(group, group.key.at(pick), position, 0);
+        }
+    }
+
+    /// Fills `positions[found..]` with the picks that attempts did not yield.
+    #[cold]
+    fn complete(&self, group: &Group, key: Key, positions: &mut [u64], found: usize) {
+        let span = group.start..group.start + group.span_len();
+        let eligible = (span, group.excluded(self.excluded));
+        if !weight_tree::draw(self.table, eligible, key, positions, found) {
+            self.race(group, key, positions, found);
         }
     }
 
     /// Fills `positions[found..]` by an exponential race among the eligible entries that are not
     /// picked yet, taking them in the order in which they finish.
-    #[cold]
     fn race(&self, group: &Group, key: Key, positions: &mut [u64], found: usize) {
         let (start, len) = (group.start, group.span_len());
         let (picked, missing) = positions.split_at_mut(found);

@@ -4,7 +4,7 @@
 //! row's page first and pacing the reads between draws saved about 4%, but only with timing that
 //! suits one processor. Stores that bypass the cache saved about 2%.
 
-use graph_core::{Buffer, Id, Pick, Picks};
+use graph_core::{Entries, Half, Id, Pick, Picks};
 
 use super::tiles::Tile;
 use crate::machine::vectorized;
@@ -13,9 +13,8 @@ use crate::segments::fill_at_least;
 use crate::threads::split_off;
 
 /// Writes the picks of consecutive tiles.
-pub struct Writer<'a, I> {
-    stored_columns: &'a [I],
-    stored_edge_ids: Option<&'a [u64]>,
+pub struct Writer<'a, I: Id> {
+    entries: &'a Entries<I>,
     /// The parts of the three output lists that are not written yet.
     owners: &'a mut [I],
     columns: &'a mut [I],
@@ -24,11 +23,10 @@ pub struct Writer<'a, I> {
 
 impl<'a, I: Id> Writer<'a, I> {
     /// A writer of up to `room` more picks.
-    pub fn new(pick: &Pick<'a, I>, picks: &'a mut Picks<I>, room: usize) -> Self {
+    pub fn new(pick: &'a Pick<'_, I>, picks: &'a mut Picks<I>, room: usize) -> Self {
         let before = picks.count().bound();
         Self {
-            stored_columns: pick.columns.host(),
-            stored_edge_ids: pick.edge_ids.map(Buffer::host),
+            entries: &pick.entries,
             owners: &mut picks.owners.room_mut()[before..][..room],
             columns: &mut picks.columns.room_mut()[before..][..room],
             edge_ids: &mut picks.edge_ids.room_mut()[before..][..room],
@@ -59,9 +57,19 @@ impl<'a, I: Id> Writer<'a, I> {
             },
         );
         let written = self.split_off(len);
-        scattered::read(self.stored_columns, written.edge_ids, written.columns);
-        if let Some(stored) = self.stored_edge_ids {
-            scattered::read_in_place(stored, written.edge_ids);
+        match self.entries {
+            Entries::Apart { columns, edge_ids } => {
+                scattered::read(columns.host(), written.edge_ids, written.columns);
+                if let Some(edge_ids) = edge_ids {
+                    scattered::read_in_place(edge_ids.host(), written.edge_ids);
+                }
+            }
+            Entries::Packed(words) => {
+                scattered::read_in_place(words.host(), written.edge_ids);
+                for (column, word) in written.columns.iter_mut().zip(written.edge_ids) {
+                    (*column, *word) = (I::with_bits(Half::High.of(*word)), Half::Low.of(*word));
+                }
+            }
         }
         len
     }

@@ -1,5 +1,6 @@
 //! An opened GPU, with its context, its kernels and its pools of memory and streams.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cust::device::DeviceAttribute;
@@ -25,6 +26,8 @@ pub struct Device {
     pub multiprocessors: usize,
     pub total_bytes: usize,
     pub context: Arc<Context>,
+    /// How many kernels have been launched.
+    pub launches: AtomicU64,
     memory: Arc<Pool<Allocation>>,
     pinned: Arc<Pool<Pinned>>,
     idle_streams: Mutex<Vec<Stream>>,
@@ -70,6 +73,7 @@ impl Device {
             memory: Pool::new(total_bytes / POOL_DIVISOR),
             pinned: Pool::new(PINNED_POOL_BYTES),
             idle_streams: Mutex::default(),
+            launches: AtomicU64::new(0),
             context,
             name,
             multiprocessors,

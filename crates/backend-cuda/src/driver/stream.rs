@@ -11,7 +11,7 @@ use super::context::Context;
 use super::kernels::Kernels;
 use super::memory::{Allocation, Pinned};
 use super::status::ErrorContext;
-use crate::abi::{Address, Argument, BLOCK, Kernel, MAX_TILES, PrefixSum};
+use crate::abi::{Address, Argument, BLOCK, Kernel, MAX_JOBS};
 
 /// Uploads up to this size go through page-locked memory, so that the host need not wait for them.
 /// The size is enough for the seeds of any batch that is small enough to wait for the device only
@@ -30,9 +30,9 @@ pub struct Stream {
     stream: CUstream,
     /// An event on which a thread can sleep until the stream has finished.
     done: CUevent,
-    /// Device memory for a `PrefixSum`'s count of finished blocks and its sums for each tile. All
-    /// prefix sums of this stream share it, so only one can be in use at a time.
-    tiles: Allocation,
+    /// For each job of a launch, a `PrefixSum`'s count of finished blocks. All are 0 between
+    /// launches.
+    finished: Allocation,
     in_use: Vec<Arc<dyn DeviceMemory>>,
     staged: Vec<Pooled<Pinned>>,
     downloads: Vec<(Pooled<Pinned>, usize)>,
@@ -51,11 +51,11 @@ impl Stream {
         kernels: &Arc<Kernels>,
         pinned: &Arc<Pool<Pinned>>,
     ) -> Result<Self> {
-        let tile_bytes = (MAX_TILES + 2) * size_of::<u64>();
+        let finished_bytes = MAX_JOBS * size_of::<u32>();
         let mut new = Self {
             stream: null_mut(),
             done: null_mut(),
-            tiles: Allocation::new(context, tile_bytes)?,
+            finished: Allocation::new(context, finished_bytes)?,
             in_use: Vec::new(),
             staged: Vec::new(),
             downloads: Vec::new(),
@@ -74,7 +74,7 @@ impl Stream {
             | CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
         // SAFETY: the call writes one handle to a field of `new`.
         unsafe { sys::cuEventCreate(&mut new.done, flags) }.error_context("creating an event")?;
-        new.fill(new.tiles.address, 0, tile_bytes)?;
+        new.fill(new.finished.address, 0, finished_bytes)?;
         Ok(new)
     }
 
@@ -83,17 +83,10 @@ impl Stream {
         self.in_use.push(memory);
     }
 
-    /// Describes a prefix sum that `num_tiles` thread blocks will build. `within_tile` is the
-    /// address of an array with room for one partial sum for each element.
-    pub fn prefix(&self, within_tile: Address, num_tiles: usize) -> PrefixSum {
-        let finished = self.tiles.address;
-        let before_tile = finished + size_of::<u64>() as u64;
-        PrefixSum {
-            within_tile,
-            before_tile,
-            finished,
-            num_tiles,
-        }
+    /// The count of finished blocks for the prefix sum of the job with this number.
+    pub fn finished_blocks(&self, job: usize) -> Address {
+        assert!(job < MAX_JOBS);
+        self.finished.address + (job * size_of::<u32>()) as u64
     }
 
     /// Queues a kernel on `blocks` thread blocks. `arguments` must match the kernel's parameters.

@@ -3,11 +3,14 @@
 mod counters;
 mod features;
 mod id_map;
+mod induce;
+mod jobs;
 mod pick;
 mod primitives;
 mod sort;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use graph_core::{Buffer, Cores, Count, List, MemoryOps, Number, Result, View};
 
@@ -120,7 +123,11 @@ impl CudaQueue {
         }
     }
 
-    fn array_or_positions<T: Number>(&mut self, elements: Option<&Buffer<T>>) -> AnyArray {
+    /// The array of `elements`, or else a null array, whose element `i` reads as `i`.
+    fn array_or_null<'a, T: Number>(
+        &mut self,
+        elements: Option<impl Into<View<'a, T>>>,
+    ) -> AnyArray {
         elements.map_or(AnyArray::POSITIONS, |elements| self.array(elements))
     }
 
@@ -145,10 +152,40 @@ impl CudaQueue {
         threads.div_ceil(BLOCK).clamp(1, most)
     }
 
+    /// As [`scratch`](Self::scratch) for each of `lens`, in one allocation. An empty part is null.
+    fn scratch_parts<T>(&mut self, lens: &[usize]) -> Result<Vec<Address>> {
+        let total = lens.iter().copied().fold(0, usize::saturating_add);
+        let mut next = if total > 0 {
+            self.scratch::<T>(total)?
+        } else {
+            0
+        };
+        let part = |&len: &usize| {
+            let address = if len > 0 { next } else { 0 };
+            next += (len * size_of::<T>()) as u64;
+            address
+        };
+        Ok(lens.iter().map(part).collect())
+    }
+
     /// Allocates a prefix sum over up to `len` values. The sums within one tile must fit `T`.
     fn prefix<T>(&mut self, len: usize) -> Result<abi::PrefixSum> {
-        let (within_tile, tiles) = (self.scratch::<T>(len)?, self.blocks(len).min(MAX_TILES));
-        Ok(self.stream().prefix(within_tile, tiles))
+        Ok(self.prefixes::<T>(&[len])?[0])
+    }
+
+    /// As [`prefix`](Self::prefix), for each job of one launch.
+    fn prefixes<T>(&mut self, lens: &[usize]) -> Result<Vec<abi::PrefixSum>> {
+        let tiles = self.blocks_of_jobs(lens).into_iter();
+        let tiles = Vec::from_iter(tiles.map(|blocks| blocks.min(MAX_TILES)));
+        let within = self.scratch_parts::<T>(lens)?;
+        let before = self.scratch_parts::<u64>(&Vec::from_iter(tiles.iter().map(|it| it + 1)))?;
+        let prefix = |job| abi::PrefixSum {
+            within_tile: within[job],
+            before_tile: before[job],
+            finished: self.stream().finished_blocks(job),
+            num_tiles: tiles[job],
+        };
+        Ok((0..lens.len()).map(prefix).collect())
     }
 
     /// Launches a kernel that loops over up to `threads` elements, unless there are none.
@@ -170,6 +207,7 @@ impl CudaQueue {
         blocks: usize,
         arguments: &[&dyn Argument],
     ) -> Result<()> {
+        self.device.launches.fetch_add(1, Ordering::Relaxed);
         self.stream().launch(kernel, blocks, arguments)
     }
 }

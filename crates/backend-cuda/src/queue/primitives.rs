@@ -1,18 +1,17 @@
 //! Implements the three traits of the backend contract. Primitives that need few launches are
 //! written here, and the longer ones have modules of their own.
 
-use std::ops::Range;
-
 use graph_core::weights::{Reals, WeightTable};
 use graph_core::{
-    ArrayOps, Buffer, Combine, Count, Grouped, Id, IdMap, List, Location, MemoryOps, Number, Pick,
-    Picks, Piece, Result, SamplingOps, Side, Tally, Test, View, ensure,
+    ArrayOps, Buffer, Combine, Count, Grouped, Half, Id, IdMap, Incoming, List, Location,
+    MemoryOps, NodeSet, Number, Pick, Picks, Piece, Result, SamplingOps, Side, Tally, Test, View,
+    ensure, weight_tree,
 };
 
 use super::CudaQueue;
 use super::id_map::Table;
 use super::sort::bits_below;
-use crate::abi::{self, AnyArray, Argument, Kernel, WARP};
+use crate::abi::{self, AnyArray, Argument, BLOCK, Kernel, WARP};
 
 impl CudaQueue {
     /// Runs a kernel whose parameters are its output, the output's length and then `inputs`.
@@ -105,8 +104,12 @@ impl MemoryOps for CudaQueue {
 impl SamplingOps for CudaQueue {
     type Table = Table;
 
-    fn pick<I: Id>(&mut self, pick: &Pick<'_, I>, picks: &mut Picks<I>) -> Result<List<u64>> {
-        self.pick_entries(pick, picks)
+    fn pick_all<I: Id>(
+        &mut self,
+        requests: &[Pick<'_, I>],
+        picks: &mut [&mut Picks<I>],
+    ) -> Result<Vec<Option<List<u64>>>> {
+        self.pick_entries(requests, picks)
     }
 
     fn weigh(&mut self, offsets: &Buffer<u64>, weights: Reals) -> Result<WeightTable> {
@@ -119,69 +122,42 @@ impl SamplingOps for CudaQueue {
             groups * WARP,
             &[&offsets, &groups, &reals, &sums_at.data, &exponents_at.data],
         )?;
+        let (tree, tree_at) = self.output(weight_tree::len(weights.count()))?;
+        let leaves = weights.count() / weight_tree::LEAF;
+        for level in (0..u64::from(u64::BITS)).step_by(BLOCK.ilog2() as usize) {
+            let count = leaves >> level;
+            self.launch(
+                Kernel::sum_weights,
+                count,
+                &[&reals, &tree_at.data, &level, &count],
+            )?;
+        }
         Ok(WeightTable {
             weights,
+            tree: self.finish(tree)?,
             sums: self.finish(sums)?,
             exponents: self.finish(exponents)?,
         })
     }
 
-    fn intern<I: Id>(
+    fn intern_all<I: Id>(
         &mut self,
-        map: &mut IdMap<I, Table>,
-        ids: &mut List<I>,
-        start: Count,
+        maps: &mut [&mut IdMap<I, Table>],
+        incoming: &mut [Incoming<'_, I>],
     ) -> Result<()> {
-        self.number_ids(map, ids, start)
+        self.number_ids(maps, incoming)
     }
 
     fn lookup<I: Id>(&mut self, map: &mut IdMap<I, Table>, ids: &Buffer<I>) -> Result<Buffer<I>> {
         self.look_up_ids(map, ids)
     }
 
-    fn pair<I: Id>(
+    fn induce<I: Id>(
         &mut self,
-        majors: View<'_, I>,
-        shift: u32,
-        picks: &Picks<I>,
-        start: Count,
-    ) -> Result<List<u64>> {
-        let most = self.max_between(start, picks.count());
-        let ((mut keys, out), (count, count_at)) = (self.output(most)?, self.counter(most)?);
-        keys.set_count(count);
-        let (majors, shift) = (self.array(majors), u64::from(shift));
-        let (owners, columns) = (
-            self.array(picks.owners.view()),
-            self.array(picks.columns.view()),
-        );
-        let (start, end) = (self.count(start), self.count(picks.count()));
-        self.launch(
-            Kernel::pair,
-            most.max(1),
-            &[
-                &out.data, &count_at, &majors, &shift, &owners, &columns, &start, &end,
-            ],
-        )?;
-        Ok(keys)
-    }
-
-    fn extract<I: Id>(
-        &mut self,
-        from: &List<u64>,
-        start: Count,
-        bits: Range<u32>,
-        to: &mut List<I>,
-        at: Count,
-    ) -> Result<()> {
-        let most = self.exact_if_known(from.count()).bound();
-        let (keys, to) = (self.array(from.view()).data, self.array(to.view()));
-        let (shift, mask) = (u64::from(bits.start), u64::MAX >> (64 - bits.len()));
-        let (start, end, at) = (self.count(start), self.count(from.count()), self.count(at));
-        self.launch(
-            Kernel::extract,
-            most,
-            &[&keys, &start, &end, &shift, &mask, &to, &at],
-        )
+        sources: &NodeSet<I>,
+        requests: &[Pick<'_, I>],
+    ) -> Result<Vec<Picks<I>>> {
+        self.induce_edges(sources, requests)
     }
 }
 
@@ -251,6 +227,12 @@ impl ArrayOps for CudaQueue {
             Combine::Stride(stride) => self.map(Kernel::combine, len, &[&one, &stride, &other]),
         };
         self.finish(combined?)
+    }
+
+    fn half<I: Id>(&mut self, words: &Buffer<u64>, half: Half) -> Result<Buffer<I>> {
+        let (len, words) = (words.len(), self.array(words).data);
+        let halves = self.map(Kernel::half_of_words, len, &[&words, &(half as u64)])?;
+        self.finish(halves)
     }
 
     fn nonzero<T: Number>(&mut self, values: &Buffer<T>) -> Result<Buffer<u64>> {
@@ -348,7 +330,7 @@ impl ArrayOps for CudaQueue {
         for piece in pieces.iter().filter(|piece| piece.len > 0) {
             let allowed = piece.allowed.clone().unwrap_or_default();
             table.push(abi::Piece {
-                values: self.array_or_positions(piece.values.as_ref()),
+                values: self.array_or_null(piece.values.as_ref()),
                 start: len,
                 shift: piece.shift,
                 checked: piece.allowed.is_some().into(),

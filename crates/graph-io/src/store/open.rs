@@ -29,6 +29,8 @@ pub struct Store {
     arrays: HashMap<String, Features>,
     /// The store's id tables.
     pub tables: IdTables,
+    /// Whether its arrays are mapped, and not read.
+    pub is_mapped: bool,
 }
 
 impl Store {
@@ -64,6 +66,7 @@ impl Store {
             arrays: load_arrays(path, &manifest, options)?,
             manifest,
             tables: IdTables::default(),
+            is_mapped: options.mmap,
         };
         store.tables = store.id_tables()?;
         let relations = &mut store.manifest.relations;

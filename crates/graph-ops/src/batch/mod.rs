@@ -27,10 +27,10 @@ use crate::graph::{NamedFeatures, number_of};
 ///
 /// # Panics
 ///
-/// [`nodes`](Self::nodes) and [`seed_numbers`](Self::seed_numbers) panic if the graph has several
-/// node types: use [`node_type`](Self::node_type). [`src`](Self::src), [`dst`](Self::dst),
-/// [`edge_ids`](Self::edge_ids) and [`blocks`](Self::blocks) panic if it has several relations: use
-/// [`relation`](Self::relation).
+/// [`nodes`](Self::nodes), [`seeds`](Self::seeds) and [`seed_numbers`](Self::seed_numbers) panic if
+/// the graph has several node types: use [`node_type`](Self::node_type). [`src`](Self::src),
+/// [`dst`](Self::dst), [`edge_ids`](Self::edge_ids) and [`blocks`](Self::blocks) panic if it has
+/// several relations: use [`relation`](Self::relation).
 #[derive(Clone, Debug)]
 pub struct Batch<I: Id> {
     pub(crate) node_types: Vec<SampledNodes<I>>,
@@ -45,6 +45,12 @@ impl<I: Id> Batch<I> {
     #[track_caller]
     pub fn nodes(&self) -> &Buffer<I> {
         self.only_node_type("nodes", "ids").ids()
+    }
+
+    /// The graph's ids of the seeds, in an array of their own that is cheap to keep.
+    #[track_caller]
+    pub fn seeds(&self) -> &Buffer<I> {
+        self.only_node_type("seeds", "seeds").seeds()
     }
 
     /// In disjoint mode, the number of the seed that each node belongs to.

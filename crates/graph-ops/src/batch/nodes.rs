@@ -11,6 +11,7 @@ use crate::graph::NamedFeatures;
 pub struct SampledNodes<I: Id> {
     pub(crate) name: Arc<str>,
     pub(crate) ids: Buffer<I>,
+    pub(crate) seeds: Buffer<I>,
     pub(crate) seed_numbers: Option<Buffer<I>>,
     pub(crate) counts: Vec<usize>,
     pub(crate) features: NamedFeatures,
@@ -27,6 +28,12 @@ impl<I: Id> SampledNodes<I> {
     /// When it is picked as a neighbour, the edge refers to its first copy.
     pub fn ids(&self) -> &Buffer<I> {
         &self.ids
+    }
+
+    /// The graph's ids of the seeds. They are a copy of the first [`ids`](Self::ids), so keeping
+    /// them does not keep the others in memory.
+    pub fn seeds(&self) -> &Buffer<I> {
+        &self.seeds
     }
 
     /// The number of seeds, which are the first nodes.

@@ -1,9 +1,9 @@
 //! The worst-case size of a batch, which lets a GPU sample it without reporting sizes to the host.
 
-use graph_core::{Backend, Id};
+use graph_core::{Backend, Id, Picks};
 
 use crate::Graph;
-use crate::seeds::Request;
+use crate::graph::NamedFeatures;
 
 /// A GPU reserves a batch's worst case up to this many nodes and edges together, and then waits
 /// once per batch. For a larger batch it waits in each hop to learn the real size.
@@ -30,9 +30,10 @@ pub(crate) struct Bounds {
 }
 
 /// How one hop draws in one relation.
-pub(crate) struct Draw {
+#[derive(Clone, Copy)]
+pub(crate) struct Draw<'a> {
     /// A checked fanout for each edge type.
-    pub fanouts: Vec<u64>,
+    pub fanouts: &'a [u64],
     pub replace: bool,
     /// The most nodes that draw.
     pub most_rows: usize,
@@ -41,19 +42,21 @@ pub(crate) struct Draw {
 }
 
 impl Bounds {
-    /// The bounds of a batch with these `fanouts`, which are listed by hop, relation and edge type,
-    /// and its draws, listed by hop and relation.
-    pub fn of_hops<B: Backend, I: Id>(
+    /// The bounds of a batch with this many `seeds` of each type and these `fanouts`, which are
+    /// listed by hop, relation and edge type. Also gives its draws, listed by hop and relation.
+    pub fn of_hops<'a, B: Backend, I: Id>(
         graph: &Graph<B, I>,
-        request: &Request<I>,
+        (seeds, is_disjoint): (&[usize], bool),
         layout: Layout,
-        fanouts: Vec<Vec<Vec<u64>>>,
+        fanouts: &'a [Vec<Vec<u64>>],
         replace: bool,
-    ) -> (Self, Vec<Vec<Draw>>) {
-        let seeds: Vec<usize> = request.seeds.iter().map(Vec::len).collect();
-        let is_disjoint = request.rules.is_disjoint();
-        let copies = if is_disjoint { request.num_seeds() } else { 1 };
-        let (mut nodes, mut rows) = (seeds.clone(), seeds.clone());
+    ) -> (Self, Vec<Vec<Draw<'a>>>) {
+        let copies = if is_disjoint {
+            total(seeds.iter().copied())
+        } else {
+            1
+        };
+        let (mut nodes, mut rows) = (seeds.to_vec(), seeds.to_vec());
         let mut edges = vec![0usize; graph.relations.len()];
         let mut hops = Vec::with_capacity(fanouts.len());
         for hop in fanouts {
@@ -61,7 +64,7 @@ impl Bounds {
             let mut draws = Vec::with_capacity(edges.len());
             for ((relation, fanouts), edges) in graph.relations.iter().zip(hop).zip(&mut edges) {
                 let eligible = &relation.eligible;
-                let per_row = eligible.most_picks(&fanouts, replace);
+                let per_row = eligible.most_picks(fanouts, replace);
                 let most_rows = rows[relation.dst_type];
                 let mut most = most_rows.saturating_mul(per_row);
                 if !fanouts
@@ -71,8 +74,9 @@ impl Bounds {
                     // Without replacement, a hop picks an edge once for each copy of its
                     // destination. Only repeated seeds and disjoint mode make several copies.
                     let repeats = seeds[relation.dst_type].saturating_mul(per_row);
-                    most = most
-                        .min(repeats.saturating_add(eligible.columns.len().saturating_mul(copies)));
+                    most = most.min(
+                        repeats.saturating_add(eligible.entries.count().saturating_mul(copies)),
+                    );
                 }
                 *edges = edges.saturating_add(most);
                 found[relation.src_type] = found[relation.src_type].saturating_add(most);
@@ -104,7 +108,24 @@ impl Bounds {
 
     /// Whether the worst case is small enough to reserve memory for.
     pub fn within_budget(&self) -> bool {
-        let sizes = self.nodes.iter().chain(&self.edges);
-        sizes.fold(0usize, |total, &size| total.saturating_add(size)) <= BUDGET
+        total(self.nodes.iter().chain(&self.edges).copied()) <= BUDGET
     }
+
+    /// The size of the worst case, with its features.
+    pub fn bytes<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> usize {
+        let bytes = |count: usize, own: usize, tables: &NamedFeatures| {
+            let rows = tables
+                .iter()
+                .map(|(_, table)| table.width() * table.dtype().size());
+            count.saturating_mul(total(rows.chain([own])))
+        };
+        let nodes = self.nodes.iter().zip(&graph.node_types);
+        let nodes = nodes.map(|(&count, it)| bytes(count, size_of::<I>(), &it.features));
+        let edges = self.edges.iter().zip(graph.relations.iter());
+        total(nodes.chain(edges.map(|(&count, it)| bytes(count, Picks::<I>::BYTES, &it.features))))
+    }
+}
+
+fn total(sizes: impl Iterator<Item = usize>) -> usize {
+    sizes.fold(0, usize::saturating_add)
 }

@@ -1,7 +1,8 @@
 //! The edges that one batch may not draw, because of its seeds' cut-offs or its exclusions.
 
-use graph_core::{Buffer, Filter, Id, Pick, Queue, Result, SeedParts, View, Window};
+use graph_core::{Buffer, Filter, Frontier, Id, Key, Pick, Queue, Result, Window};
 
+use super::bounds::Draw;
 use crate::graph::Relation;
 use crate::seeds::Request;
 
@@ -45,38 +46,31 @@ impl BatchFilter {
         })
     }
 
-    /// Limits a `pick` in the relation with this `number` to the edges that the batch may see. In
-    /// disjoint mode, `seed_numbers` says which seed each of the picking nodes belongs to.
-    pub fn apply<'a, I: Id>(
+    /// The request for a `draw` in the relation with this `number`, among the edges that the batch
+    /// may see.
+    pub fn request<'a, I: Id>(
         &'a self,
         (number, relation): (usize, &'a Relation<I>),
-        seed_numbers: Option<View<'a, I>>,
-        pick: Pick<'a, I>,
+        frontier: Frontier<'a, I>,
+        draw: &Draw<'a>,
+        key: Key,
     ) -> Pick<'a, I> {
         let excluded = self.excluded.iter().find(|list| list.relation == number);
-        let window = || {
-            Some(Window {
-                times: relation.eligible.times.as_ref()?,
-                seed_numbers: seed_numbers?,
-                limits: self.limits.as_ref()?,
-                latest: self.latest,
-            })
-        };
-        let excluded_by_seed = || {
-            Some(SeedParts {
-                bounds: excluded?.seed_bounds.as_ref()?,
-                seed_numbers: seed_numbers?,
-            })
-        };
+        let times = relation.eligible.times.as_ref().zip(self.limits.as_ref());
         Pick {
             sparse_rows: relation.sparse_rows.as_ref().map(|sparse| &sparse.index),
             needs_offsets: relation.sparse_rows.is_none(),
             filter: Filter {
-                window: window(),
+                window: times.map(|(times, limits)| Window {
+                    times,
+                    limits,
+                    latest: self.latest,
+                }),
                 excluded: excluded.map(|list| &list.positions),
-                excluded_by_seed: excluded_by_seed(),
+                excluded_by_seed: excluded.and_then(|list| list.seed_bounds.as_ref()),
             },
-            ..pick
+            bound: draw.most_edges,
+            ..(relation.eligible).pick(frontier, draw.fanouts, draw.replace, key)
         }
     }
 }

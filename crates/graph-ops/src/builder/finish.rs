@@ -4,93 +4,124 @@ use std::sync::Arc;
 
 use graph_core::{ArrayOps, Backend, Buffer, Cores, Id, MemoryOps, Queue, Result, Side};
 
+use super::BatchBuilder;
+use super::partial::{HopRange, PartialBatch};
 use super::subgraph::{Subgraph, bidirectional, induced};
-use super::{BatchBuilder, HopRange};
+use crate::Graph;
 use crate::arrays::{counting, join};
 use crate::batch::{Batch, Block, Edges, Offsets, Pairs, SampledEdges, SampledNodes};
 use crate::graph::NamedFeatures;
 use crate::seeds::Request;
 
 impl<B: Backend, I: Id> BatchBuilder<'_, B, I> {
-    /// Waits for the backend, and gives the batch with the edges that `subgraph` asks for.
-    pub fn finish(mut self, subgraph: Subgraph) -> Result<Batch<I>> {
+    /// Waits for the backend, and gives the batches with the edges that `subgraph` asks for.
+    pub fn finish(mut self, subgraph: Subgraph) -> Result<Vec<Batch<I>>> {
         let (graph, queue) = (self.graph, &mut self.queue);
-        let (pairs, labels) = (pairs(queue, &self.request)?, labels(queue, &self.request)?);
-        let (mut sampled, mut hops) = (Vec::new(), Vec::new());
-        for drawn in self.relations {
-            sampled.push(Edges::finish(queue, drawn.picks)?);
-            hops.push(drawn.hops);
-        }
-        let edges = graph
-            .relations
-            .iter()
-            .enumerate()
-            .map(|(number, relation)| match subgraph {
-                Subgraph::Sampled => Ok(sampled[number].clone()),
-                Subgraph::Bidirectional => {
-                    bidirectional(queue, &sampled[number], &sampled[graph.reverse_of(number)?])
-                }
-                Subgraph::Induced => {
-                    induced(queue, (number, relation), &mut self.nodes, &self.filter)
-                }
-            });
-        let edges = edges.collect::<Result<Vec<_>>>()?;
-
-        let mut node_types = Vec::with_capacity(graph.node_types.len());
-        let found = self.nodes.into_iter().zip(self.node_counts);
-        for (node_type, (nodes, counts)) in graph.node_types.iter().zip(found) {
-            let (ids, seed_numbers) = nodes.finish(queue)?;
-            let counts = counts.into_iter().map(|count| queue.resolve(count));
-            node_types.push(SampledNodes {
-                name: Arc::clone(&node_type.name),
-                counts: counts.collect::<Result<_>>()?,
-                features: gather(queue, &node_type.features, &ids)?,
-                ids,
-                seed_numbers,
-            });
-        }
-
-        let is_by_hop = subgraph == Subgraph::Sampled;
-        let derived_offsets = derived_offsets(graph.backend.clone());
-        let mut relations = Vec::with_capacity(edges.len());
-        for (number, (hops, edges)) in hops.into_iter().zip(edges).enumerate() {
-            let relation = &graph.relations[number];
-            let sources = &node_types[relation.src_type];
-            let destinations = &node_types[relation.dst_type];
-            let mut end = 0;
-            let block = |(hop, range): (usize, HopRange)| {
-                let start = std::mem::replace(&mut end, queue.resolve(range.end)?);
-                Ok(Block {
-                    src_nodes: sources.ids.slice(0..sources.counts[hop + 1])?,
-                    dst_nodes: destinations.ids.slice(0..destinations.counts[hop])?,
-                    first_edge: is_by_hop.then_some(start),
-                    edges: sampled[number].slice(start..end)?,
-                    first_row: queue.resolve(range.first_row)?,
-                    offsets: match range.offsets {
-                        Some(offsets) => Offsets::Stored(queue.finish(offsets)?),
-                        None => derived_offsets.clone(),
-                    },
-                })
-            };
-            let blocks = hops.into_iter().enumerate().map(block);
-            relations.push(SampledEdges {
-                name: Arc::clone(&relation.name),
-                types: [&sources.name, &destinations.name].map(Arc::clone),
-                blocks: blocks.collect::<Result<_>>()?,
-                features: gather(queue, &relation.features, &edges.ids)?,
-                edges,
-                is_by_hop,
-            });
-        }
-        queue.wait()?;
-        Ok(Batch {
-            node_types,
-            relations,
-            inputs: self.request.inputs,
-            labels,
-            pairs,
-        })
+        // These need no count, so a GPU can start on them before the wait for the counts.
+        let of_inputs = |batch: &PartialBatch<_, _>| {
+            Ok((
+                pairs(queue, &batch.request)?,
+                labels(queue, &batch.request)?,
+            ))
+        };
+        let of_inputs: Vec<_> = self.batches.iter().map(of_inputs).collect::<Result<_>>()?;
+        let batches = self.batches.into_iter().zip(of_inputs);
+        let batches = batches.map(|(batch, (pairs, labels))| {
+            Ok(Batch {
+                pairs,
+                labels,
+                ..assemble(queue, graph, batch, subgraph)?
+            })
+        });
+        let batches = batches.collect::<Result<_>>()?;
+        queue.wait().map(|()| batches)
     }
+}
+
+/// The batch without its pairs and labels.
+fn assemble<I: Id, Q: Queue>(
+    queue: &mut Q,
+    graph: &Graph<impl Backend, I>,
+    batch: PartialBatch<I, Q>,
+    subgraph: Subgraph,
+) -> Result<Batch<I>> {
+    let mut node_types = Vec::with_capacity(graph.node_types.len());
+    let seeds = batch.request.seeds;
+    for ((node_type, nodes), seeds) in graph.node_types.iter().zip(batch.nodes).zip(seeds) {
+        let ids = queue.finish(nodes.map.ids)?;
+        let seed_numbers = nodes.map.seed_numbers.map(|list| queue.finish(list));
+        let counts = nodes.counts.into_iter().map(|count| queue.resolve(count));
+        node_types.push(SampledNodes {
+            name: Arc::clone(&node_type.name),
+            counts: counts.collect::<Result<_>>()?,
+            seeds: queue.place("seeds", &seeds.into())?,
+            features: gather(queue, &node_type.features, &ids)?,
+            seed_numbers: seed_numbers.transpose()?,
+            ids,
+        });
+    }
+
+    let (mut sampled, mut hops) = (Vec::new(), Vec::new());
+    for drawn in batch.relations {
+        sampled.push(Edges::finish(queue, drawn.picks)?);
+        hops.push(drawn.hops);
+    }
+    let edges = match subgraph {
+        Subgraph::Sampled => sampled.clone(),
+        Subgraph::Induced => induced(queue, graph, &node_types, &batch.filter)?,
+        Subgraph::Bidirectional => {
+            let both_ways =
+                |(number, edges)| bidirectional(queue, edges, &sampled[graph.reverse_of(number)?]);
+            sampled
+                .iter()
+                .enumerate()
+                .map(both_ways)
+                .collect::<Result<_>>()?
+        }
+    };
+
+    let is_by_hop = subgraph == Subgraph::Sampled;
+    let derived_offsets = derived_offsets(graph.backend.clone());
+    let mut relations = Vec::with_capacity(edges.len());
+    for (number, (hops, edges)) in hops.into_iter().zip(edges).enumerate() {
+        let relation = &graph.relations[number];
+        let sources = &node_types[relation.src_type];
+        let destinations = &node_types[relation.dst_type];
+        let mut end = 0;
+        let block = |(hop, range): (usize, HopRange)| {
+            let start = std::mem::replace(&mut end, queue.resolve(range.end)?);
+            Ok(Block {
+                src_nodes: sources.ids.slice(0..sources.counts[hop + 1])?,
+                dst_nodes: match hop {
+                    0 => destinations.seeds.clone(),
+                    _ => destinations.ids.slice(0..destinations.counts[hop])?,
+                },
+                first_edge: is_by_hop.then_some(start),
+                edges: sampled[number].slice(start..end)?,
+                first_row: queue.resolve(range.first_row)?,
+                offsets: match range.offsets {
+                    Some(offsets) => Offsets::Stored(queue.finish(offsets)?),
+                    None => derived_offsets.clone(),
+                },
+            })
+        };
+        let blocks = hops.into_iter().enumerate().map(block);
+        relations.push(SampledEdges {
+            name: Arc::clone(&relation.name),
+            types: [&sources.name, &destinations.name].map(Arc::clone),
+            blocks: blocks.collect::<Result<_>>()?,
+            features: gather(queue, &relation.features, &edges.ids)?,
+            edges,
+            is_by_hop,
+        });
+    }
+    Ok(Batch {
+        node_types,
+        relations,
+        inputs: batch.request.inputs,
+        labels: None,
+        pairs: None,
+    })
 }
 
 /// Finds a block's offsets from its destinations, for the few callers who ask.

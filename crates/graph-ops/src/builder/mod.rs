@@ -1,19 +1,18 @@
-//! Builds one batch, for any sampler.
+//! Builds batches, for any sampler.
 //!
-//! A sampler calls [`BatchBuilder::begin`]. In each hop it then calls `draw` and `number` for the
-//! relations that it samples, and `end_hop`. At last `finish` gives the batch.
+//! A sampler calls [`BatchBuilder::begin`]. In each hop it then calls `draw`, `number` and
+//! `end_hop`. At last `finish` gives the batches. Each step covers all relations of all batches, so
+//! that a GPU can do it in a few launches.
 
 mod bounds;
 mod fanout;
 pub(crate) mod fanout_lists;
 mod filter;
 mod finish;
-mod found;
+mod partial;
 mod subgraph;
 
-use graph_core::{
-    Backend, Cores, Count, Frontier, Id, Key, List, MemoryOps, Pick, Picks, Result, SamplingOps,
-};
+use graph_core::{Backend, Cores, Count, Id, Incoming, Key, Result, SamplingOps};
 
 pub use bounds::Layout;
 pub(crate) use bounds::{Bounds, Draw};
@@ -22,188 +21,101 @@ pub use subgraph::Subgraph;
 
 use crate::Graph;
 use crate::seeds::Request;
-use filter::BatchFilter;
-use found::FoundNodes;
+use partial::PartialBatch;
 
-/// A batch under construction. Its sizes stay in the backend's memory until `finish`, so a GPU is
+/// Batches under construction. Their sizes stay in the backend's memory until `finish`, so a GPU is
 /// waited for only once.
 pub(crate) struct BatchBuilder<'a, B: Backend, I: Id> {
     graph: &'a Graph<B, I>,
-    layout: Layout,
-    bounds: Bounds,
-    /// The number of hops that have ended.
-    hop: usize,
-    /// The nodes found so far, for each node type.
-    nodes: Vec<FoundNodes<I, B::Queue>>,
-    /// For each node type, how many nodes it has before each hop and after the last.
-    node_counts: Vec<Vec<Count>>,
-    relations: Vec<DrawnEdges<I>>,
-    filter: BatchFilter,
+    batches: Vec<PartialBatch<I, B::Queue>>,
     /// It comes after the buffers, so that it is dropped after them.
     queue: B::Queue,
-    request: Request<I>,
-}
-
-/// The edges that have been drawn in one relation.
-struct DrawnEdges<I: Id> {
-    picks: Picks<I>,
-    /// One for each hop that has ended.
-    hops: Vec<HopRange>,
-    /// The row offsets of the current hop's draw.
-    offsets: Option<List<u64>>,
-    /// The most edges that the current hop's draw could yield, once it has drawn.
-    most_drawn: Option<usize>,
-}
-
-/// Where one hop lies in a relation's picks.
-struct HopRange {
-    /// The local id of the first node that drew.
-    first_row: Count,
-    /// The number of picks after the hop.
-    end: Count,
-    /// The row offsets, which are left out where they would be far longer than the edges.
-    offsets: Option<List<u64>>,
 }
 
 /// Edges that have been drawn, and whose sources still have their ids in the graph.
 #[must_use = "a batch has local ids, so its edges must be numbered"]
 pub(crate) struct Drawn {
-    relation: usize,
-    /// Their start in the relation's picks, or none if the draw could yield no edge.
-    start: Option<Count>,
+    /// For each batch and relation, where they start in its picks, if the draw could yield any.
+    starts: Vec<Option<Count>>,
 }
 
 impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
-    /// Puts the seeds on the backend. A GPU also reserves the worst case, if that is modest.
+    /// Puts the seeds of each batch on the backend. A GPU also reserves the worst case, if that is
+    /// modest.
     pub fn begin(
         graph: &'a Graph<B, I>,
-        request: Request<I>,
+        batches: Vec<(Request<I>, Bounds)>,
         layout: Layout,
-        bounds: Bounds,
         cores: Cores,
     ) -> Result<Self> {
         let mut queue = graph.backend.queue(cores)?;
-        let reserve = B::Queue::DEFERRED && bounds.within_budget();
-        let capacity = |most: usize| if reserve { most } else { 0 };
-        let (mut nodes, mut first_seed) = (Vec::new(), 0);
-        for (number, seeds) in request.seeds.iter().enumerate() {
-            let (count, most) = (graph.node_types[number].count, bounds.nodes[number]);
-            let first = request.rules.is_disjoint().then_some(first_seed);
-            let sizes = (capacity(most), most);
-            nodes.push(FoundNodes::new(&mut queue, seeds, count, sizes, first)?);
-            first_seed += seeds.len();
-        }
-        let relations = bounds.edges.iter().map(|&most| {
-            Ok(DrawnEdges {
-                picks: Picks::new(&mut queue, capacity(most))?,
-                hops: Vec::new(),
-                offsets: None,
-                most_drawn: None,
-            })
-        });
-        let seed_counts = nodes.iter().map(|nodes| vec![nodes.nodes().count()]);
+        let begin =
+            |(request, bounds)| PartialBatch::new(&mut queue, graph, request, layout, bounds);
         Ok(Self {
             graph,
-            layout,
-            hop: 0,
-            node_counts: seed_counts.collect(),
-            nodes,
-            relations: relations.collect::<Result<_>>()?,
-            filter: BatchFilter::new(&mut queue, &request)?,
-            bounds,
+            batches: batches.into_iter().map(begin).collect::<Result<_>>()?,
             queue,
-            request,
         })
     }
 
-    /// Draws edges into the nodes that this hop samples. A hop draws at most once in a relation.
-    pub fn draw(&mut self, relation: usize, how: &Draw, key: Key) -> Result<Drawn> {
-        let (number, relation) = (relation, &*self.graph.relations[relation]);
-        let earlier = self.relations[number].most_drawn.replace(how.most_edges);
-        assert!(earlier.is_none(), "a hop draws once in each relation");
-        let start = (how.most_edges > 0).then(|| self.relations[number].picks.count());
-        if start.is_some() {
-            let owners = &self.nodes[relation.dst_type];
-            let frontier = Frontier {
-                ids: owners.nodes().view(),
-                start: self.first_row(relation.dst_type),
-                end: self.node_counts[relation.dst_type][self.hop],
-                bound: how.most_rows,
-            };
-            let pick = Pick {
-                bound: how.most_edges,
-                ..relation
-                    .eligible
-                    .pick(frontier, &how.fanouts, how.replace, key)
-            };
-            let pick = self
-                .filter
-                .apply((number, relation), owners.seed_numbers(), pick);
-            let edges = &mut self.relations[number];
-            let offsets = self.queue.pick(&pick, &mut edges.picks)?;
-            edges.offsets = pick.needs_offsets.then_some(offsets);
+    /// Draws edges into the nodes that this hop samples, once in a hop. `how` is given the numbers
+    /// of a batch and a relation.
+    pub fn draw<'d>(&mut self, how: impl Fn(usize, usize) -> (Draw<'d>, Key)) -> Result<Drawn> {
+        let (graph, indexes) = (self.graph, self.graph.relations.node_indexes()?);
+        // An index serves one frontier in a call.
+        let indexes = (self.batches.len() == 1).then_some(indexes);
+        let (mut requests, mut picks, mut starts) = (Vec::new(), Vec::new(), Vec::new());
+        for (at, batch) in self.batches.iter_mut().enumerate() {
+            for (number, edges) in batch.relations.iter_mut().enumerate() {
+                let (draw, key) = how(at, number);
+                let earlier = edges.most_drawn.replace(draw.most_edges);
+                assert!(earlier.is_none(), "a hop draws only once");
+                starts.push((draw.most_edges > 0).then(|| edges.picks.count()));
+                if draw.most_edges > 0 {
+                    let relation = (number, &*graph.relations[number]);
+                    let frontier = batch.nodes[relation.1.dst_type].frontier(draw.most_rows);
+                    let mut request = batch.filter.request(relation, frontier, &draw, key);
+                    request.node_index = indexes.and_then(|indexes| indexes.of(number));
+                    requests.push(request);
+                    picks.push(&mut edges.picks);
+                }
+            }
         }
-        Ok(Drawn {
-            relation: number,
-            start,
-        })
+        let mut offsets = self.queue.pick_all(&requests, &mut picks)?.into_iter();
+        let all = self.batches.iter_mut().flat_map(|it| &mut it.relations);
+        for (edges, _) in all.zip(&starts).filter(|(_, start)| start.is_some()) {
+            edges.offsets = offsets.next().flatten();
+        }
+        Ok(Drawn { starts })
     }
 
-    /// Gives the sources of drawn edges their local ids, and adds the new ones to the batch.
+    /// Gives the sources of drawn edges their local ids, and adds the new ones to their batches.
     ///
     /// This is a separate pass on the CPU too. One loop that drew and numbered was at least a tenth
     /// slower on an AMD Zen 3, because TLB misses overlap only in a tight loop.
     pub fn number(&mut self, drawn: Drawn) -> Result<()> {
-        let Some(start) = drawn.start else {
-            return Ok(());
-        };
-        let (queue, relation) = (&mut self.queue, &self.graph.relations[drawn.relation]);
-        let picks = &mut self.relations[drawn.relation].picks;
-        let owners = &self.nodes[relation.dst_type];
-        let keys = self.nodes[relation.src_type].keys(queue, owners, picks, start)?;
-        self.nodes[relation.src_type].intern(queue, keys, &mut picks.columns, start)
+        let (mut maps, mut incoming) = (Vec::new(), Vec::new());
+        let starts = drawn.starts.chunks(self.graph.relations.len());
+        for (batch, starts) in self.batches.iter_mut().zip(starts) {
+            let (first_map, is_disjoint) = (maps.len(), batch.request.rules.is_disjoint());
+            maps.extend(batch.nodes.iter_mut().map(|nodes| &mut nodes.map));
+            let lists = batch.relations.iter_mut().zip(self.graph.relations.iter());
+            for ((edges, relation), start) in lists.zip(starts) {
+                let owners = (first_map + relation.dst_type, &edges.picks.owners);
+                incoming.extend(start.map(|start| Incoming {
+                    map: first_map + relation.src_type,
+                    ids: &mut edges.picks.columns,
+                    start,
+                    owners: is_disjoint.then_some(owners),
+                }));
+            }
+        }
+        self.queue.intern_all(&mut maps, &mut incoming)
     }
 
     /// Closes the hop, so that the next one samples the nodes which this one found.
     pub fn end_hop(&mut self) -> Result<()> {
-        for (number, relation) in self.graph.relations.iter().enumerate() {
-            let first_row = self.first_row(relation.dst_type);
-            let edges = &mut self.relations[number];
-            edges.hops.push(HopRange {
-                first_row,
-                end: edges.picks.count(),
-                offsets: edges.offsets.take(),
-            });
-        }
-        for (nodes, counts) in self.nodes.iter_mut().zip(&mut self.node_counts) {
-            counts.push(nodes.end_hop(&mut self.queue)?);
-        }
-        if self.hop == 0 && !B::Queue::DEFERRED && self.bounds.within_budget() {
-            self.reserve_where_likely()?;
-        }
-        for edges in &mut self.relations {
-            edges.most_drawn = None;
-        }
-        self.hop += 1;
-        Ok(())
-    }
-
-    /// The local id of the first node of this type that the current hop samples.
-    fn first_row(&self, node_type: usize) -> Count {
-        match self.layout {
-            Layout::Subgraph if self.hop > 0 => self.node_counts[node_type][self.hop - 1],
-            _ => Count::Exact(0),
-        }
-    }
-
-    /// A relation that filled most of its first hop will likely fill the others too. Reserving room
-    /// for all of them now avoids copying its picks in each hop.
-    fn reserve_where_likely(&mut self) -> Result<()> {
-        for (edges, &most) in self.relations.iter_mut().zip(&self.bounds.edges) {
-            if 2 * edges.picks.count().bound() > edges.most_drawn.unwrap_or(0) {
-                edges.picks.reserve(&mut self.queue, most)?;
-            }
-        }
-        Ok(())
+        let (graph, queue) = (self.graph, &mut self.queue);
+        (self.batches.iter_mut()).try_for_each(|batch| batch.end_hop(queue, graph))
     }
 }

@@ -1,16 +1,15 @@
 //! Edges among a batch's nodes other than those that were sampled.
 
-use graph_core::{ALL, Buffer, Combine, Count, Frontier, Id, Key, Picks, Queue, Result, Tally};
+use graph_core::{
+    ALL, Backend, Buffer, Combine, Frontier, Id, Key, NodeSet, Queue, Result, Tally, View,
+};
 
+use super::bounds::Draw;
 use super::filter::BatchFilter;
-use super::found::FoundNodes;
+use crate::Graph;
+use crate::arrays;
 use crate::arrays::numbering::Numbering;
-use crate::arrays::{self, join, shifted};
-use crate::batch::Edges;
-use crate::graph::Relation;
-
-/// An induced subgraph looks at every edge into its nodes, but at about this many at a time.
-const EDGES_AT_ONCE: usize = 1 << 26;
+use crate::batch::{Edges, SampledNodes};
 
 /// Which edges a batch in the subgraph layout has. Its [blocks](crate::Batch::blocks) are always
 /// the hops as they were sampled.
@@ -28,38 +27,50 @@ pub enum Subgraph {
     Induced,
 }
 
-/// All edges of a relation, given with its number, among the `nodes` of each type.
-pub(super) fn induced<I: Id, Q: Queue>(
-    queue: &mut Q,
-    (number, relation): (usize, &Relation<I>),
-    nodes: &mut [FoundNodes<I, Q>],
+/// For each relation, all its edges among the `nodes` of each type.
+pub(super) fn induced<I: Id>(
+    queue: &mut impl Queue,
+    graph: &Graph<impl Backend, I>,
+    nodes: &[SampledNodes<I>],
     filter: &BatchFilter,
-) -> Result<Edges<I>> {
-    let fanouts = vec![ALL; relation.eligible.groups];
-    let rows = queue.resolve(nodes[relation.dst_type].nodes().count())?;
-    let at_once = (EDGES_AT_ONCE / relation.max_in_degree.max(1)).clamp(64, 1 << 14);
-    let mut parts = Vec::new();
-    for first in (0..rows).step_by(at_once) {
-        let (owners, bound) = (&nodes[relation.dst_type], at_once.min(rows - first));
+) -> Result<Vec<Edges<I>>> {
+    let most_groups = graph.relations.iter().map(|it| it.eligible.groups).max();
+    let all = vec![ALL; most_groups.unwrap_or(0)];
+    let request = |&number: &usize| {
+        let relation = &*graph.relations[number];
+        let (owners, fanouts) = (&nodes[relation.dst_type], &all[..relation.eligible.groups]);
         let frontier = Frontier {
-            ids: owners.nodes().view(),
-            start: Count::Exact(first),
-            end: Count::Exact(first + bound),
-            bound,
+            seed_numbers: owners.seed_numbers.as_ref().map(View::from),
+            ..Frontier::from(&owners.ids)
         };
-        let pick = relation.eligible.pick(frontier, &fanouts, false, Key::ZERO);
-        let pick = filter.apply((number, relation), owners.seed_numbers(), pick);
-        let mut picks = Picks::new(queue, 0)?;
-        queue.pick(&pick, &mut picks)?;
-        let keys = nodes[relation.src_type].keys(queue, owners, &picks, Count::Exact(0))?;
-        let mut all = Edges::finish(queue, picks)?;
-        all.src = nodes[relation.src_type].look_up(queue, keys, &all.src)?;
-        // A source outside the batch has every bit of its local id set, so adding 1 makes it 0.
-        let present = join(queue, &[shifted(all.src.clone(), 1)])?;
-        let kept = queue.nonzero(&present)?;
-        parts.push(all.gather(queue, &kept)?);
+        let per_row = relation.eligible.most_picks(fanouts, false);
+        let draw = Draw {
+            fanouts,
+            replace: false,
+            most_rows: frontier.bound,
+            most_edges: frontier.bound.saturating_mul(per_row),
+        };
+        filter.request((number, relation), frontier, &draw, Key::ZERO)
+    };
+    let mut numbers = Vec::from_iter(0..graph.relations.len());
+    let source_type = |&number: &usize| graph.relations[number].src_type;
+    numbers.sort_by_key(source_type);
+    let mut edges = Vec::with_capacity(numbers.len());
+    for numbers in numbers.chunk_by(|one, other| source_type(one) == source_type(other)) {
+        let node_type = source_type(&numbers[0]);
+        let sources = NodeSet {
+            ids: nodes[node_type].ids.clone(),
+            seed_numbers: nodes[node_type].seed_numbers.clone(),
+            universe: graph.node_types[node_type].count,
+        };
+        let picks = queue.induce(&sources, &Vec::from_iter(numbers.iter().map(request)))?;
+        edges.extend(numbers.iter().copied().zip(picks));
     }
-    Edges::join(queue, &parts)
+    edges.sort_by_key(|&(number, _)| number);
+    (edges
+        .into_iter()
+        .map(|(_, picks)| Edges::finish(queue, picks)))
+    .collect()
 }
 
 /// The `sampled` edges of a relation and those of its `reverse` reversed, without repeats.

@@ -7,6 +7,7 @@ use graph_core::{Backend, Buffer, Cores, Csr, Id, MemoryOps, Queue, Result, chec
 
 use super::node_type::NodeType;
 use super::relation::Relation;
+use super::relations::Relations;
 use super::reverses::ReverseIds;
 use super::sparse::SparseRows;
 use super::topology::Topology;
@@ -91,6 +92,16 @@ impl<B: Backend, I: Id> GraphBuilder<B, I> {
     /// `NotListed` for a name that was not added, and `BadOption` if there is no relation.
     /// Otherwise as for [`Graph::from_edges`], with the relation's name.
     pub fn build(self) -> Result<Graph<B, I>> {
+        // A matrix is shared with its owner, so packing it would add a copy.
+        let sources = self.relations.iter();
+        let is_ours = Vec::from_iter(sources.map(|(_, it)| !matches!(it, Source::Matrix(..))));
+        self.build_unpacked()?
+            .packed_where(|number| is_ours[number])
+    }
+
+    /// As [`build`](Self::build), with edge ids of 64 bits as a store has them.
+    #[doc(hidden)]
+    pub fn build_unpacked(self) -> Result<Graph<B, I>> {
         let (types, names) = check_names::<I>(
             self.node_types.iter().map(|(name, count)| (name, *count)),
             self.relations.iter().map(|(name, _)| name),
@@ -115,7 +126,7 @@ impl<B: Backend, I: Id> GraphBuilder<B, I> {
         Ok(Graph {
             backend: self.backend,
             node_types: node_types.collect(),
-            relations: relations.into_iter().map(Arc::new).collect(),
+            relations: Relations::new(relations.into_iter().map(Arc::new).collect()),
             clock: None,
             reverse_ids: ReverseIds::default(),
         })

@@ -43,17 +43,16 @@ impl<I: Id> Relation<I> {
     /// The index from edge ids to storage positions, which is made once and shared by the graph's
     /// clones.
     pub fn id_index(&self, queue: &mut impl Queue) -> Result<IdIndex> {
-        let positions = match (&self.eligible.edge_ids, self.positions.get()) {
-            (None, _) => None,
-            (_, Some(by_id)) => Some(by_id.clone()),
-            (Some(edge_ids), None) => {
-                self.ensure_consecutive_ids(queue, "excluding edges by id")?;
-                let by_id = queue.tally(edge_ids, self.csr.num_entries(), Tally::First)?;
-                queue.wait()?;
-                let by_id = by_id.download()?;
-                Some(self.positions.get_or_init(|| by_id).clone())
-            }
-        };
+        let mut positions = self.positions.get().cloned();
+        if positions.is_none()
+            && let Some(edge_ids) = self.eligible.entries.edge_ids(queue)?
+        {
+            self.ensure_consecutive_ids(queue, "excluding edges by id")?;
+            let by_id = queue.tally(&edge_ids, self.csr.num_entries(), Tally::First)?;
+            queue.wait()?;
+            let by_id = by_id.download()?;
+            positions = Some(self.positions.get_or_init(|| by_id).clone());
+        }
         let twins = self.twins()?;
         Ok(IdIndex { positions, twins })
     }
@@ -66,7 +65,7 @@ impl<I: Id> Relation<I> {
     ) -> Result<Buffer<T>> {
         self.ensure_consecutive_ids(queue, "listing values by edge id")?;
         let count = self.csr.num_entries();
-        let positions = match self.csr.edge_ids() {
+        let positions = match &self.csr.entries.edge_ids(queue)? {
             Some(edge_ids) => queue.tally(edge_ids, count, Tally::First)?,
             None => arrays::join(queue, &[arrays::counting(0, count)])?,
         };
@@ -74,7 +73,10 @@ impl<I: Id> Relation<I> {
     }
 
     fn ensure_consecutive_ids(&self, queue: &mut impl Queue, purpose: &str) -> Result<()> {
-        let Some(ids) = self.csr.edge_ids().filter(|_| !self.consecutive_ids) else {
+        if self.consecutive_ids {
+            return Ok(());
+        }
+        let Some(ids) = &self.csr.entries.edge_ids(queue)? else {
             return Ok(());
         };
         let count = ids.len();
@@ -94,7 +96,7 @@ impl<I: Id> Relation<I> {
     pub fn find_edges(&self, queue: &mut impl Queue, edges: &Buffer<u64>) -> Result<FoundEdges<I>> {
         let (csr, count) = (&self.csr, self.csr.num_entries());
         let mut positions = queue.place("edges", edges)?;
-        if let Some(edge_ids) = csr.edge_ids() {
+        if let Some(edge_ids) = &csr.entries.edge_ids(queue)? {
             if let Some(at) = check::first_outside(queue, edge_ids, count)? {
                 let id = queue.read(edge_ids, at)?;
                 return Err(error!(
@@ -112,11 +114,11 @@ impl<I: Id> Relation<I> {
                 ));
             }
         }
-        let row_ends = csr.offsets().slice(1..csr.offsets().len())?;
+        let row_ends = csr.offsets.slice(1..csr.offsets.len())?;
         let rows = queue.search(&row_ends, &positions, Side::Right)?;
         let rows = arrays::cast(queue, &rows)?;
         let (sources, destinations) = (
-            queue.gather(csr.columns(), &positions)?,
+            csr.entries.columns_at(queue, &positions)?,
             self.nodes_of_rows(queue, rows)?,
         );
         let times = self.attributes.times.as_ref();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use graph_core::{Backend, Features, Id, Result, ensure};
 
-use super::{Graph, NodeTypeRef, RelationRef};
+use super::{Graph, NodeTypeRef, RelationRef, Relations};
 
 /// A feature table with the name of its node type or relation, and its own name.
 type Table<'a> = (&'a str, &'a str, Features);
@@ -31,12 +31,10 @@ impl<B: Backend, I: Id> Graph<B, I> {
             };
             graph.node_types[number] = nodes.with_table(name, features)?;
         }
-        let numbers: HashMap<_, _> = self.relations.iter().map(|it| &*it.name).zip(0..).collect();
         for (owner, name, features) in of_edges {
-            let known = numbers.get(owner).copied();
-            let number = known.map_or_else(|| self.relation_number(Some(owner)), Ok)?;
-            let edges = RelationRef::new(&graph, number);
-            graph.relations[number] = edges.with_table(name, features)?;
+            let number = self.relation_number(Some(owner))?;
+            let relation = RelationRef::new(&graph, number).with_table(name, features)?;
+            graph.relations.set(number, relation);
         }
         Ok(graph)
     }
@@ -56,7 +54,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         }
         let empty = builder.relation(names, Vec::new(), Vec::new()).build()?;
         let mut graph = self.clone();
-        graph.relations.extend(empty.relations);
+        graph.relations = Relations::new([&*self.relations, &*empty.relations].concat());
         graph.reverse_ids = Arc::default();
         Ok(graph)
     }

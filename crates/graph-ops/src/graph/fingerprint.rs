@@ -13,13 +13,9 @@ pub fn fingerprint<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<u64> {
         key = key.at_list([nodes.count as u64, nodes.inferred_count.into()]);
         key = mix(key, nodes.times.as_ref().map(|times| &times.keys))?;
     }
-    for relation in &graph.relations {
+    for relation in graph.relations.iter() {
         let (attributes, mut sum) = (&relation.attributes, 0u64);
-        let edge_ids = relation.csr.edge_ids().map(Buffer::to_host).transpose()?;
-        relation.for_each_edge(|src, dst, position| {
-            let id = edge_ids
-                .as_ref()
-                .map_or(position as u64, |ids| ids[position]);
+        relation.for_each_edge(|src, dst, id| {
             sum = sum.wrapping_add(key.at(id).at(src).at(dst).bits());
         })?;
         key = key.at_list([relation.src_type as u64, relation.dst_type as u64, sum]);

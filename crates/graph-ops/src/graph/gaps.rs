@@ -15,7 +15,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         }
         graph_core::host::ensure_fits(nodes.count)?;
         let mut is_named = vec![false; nodes.count];
-        for relation in &self.relations {
+        for relation in self.relations.iter() {
             relation.for_each_edge(|src, dst, _| {
                 for (node, its_type) in [(src, relation.src_type), (dst, relation.dst_type)] {
                     if its_type == node_type {

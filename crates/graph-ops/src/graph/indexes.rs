@@ -17,15 +17,11 @@ impl<I: Id> Relation<I> {
         if let Some(index) = cache.get() {
             return Ok(Arc::clone(index));
         }
-        let (all, eligible) = (&self.csr, &self.eligible);
-        let (offsets, columns, edge_ids) = match listed {
-            Listed::All => (all.offsets().clone(), all.columns(), all.edge_ids()),
-            Listed::Eligible => (
-                eligible.row_offsets(queue)?,
-                &eligible.columns,
-                eligible.edge_ids.as_ref(),
-            ),
+        let (offsets, entries) = match listed {
+            Listed::All => (self.csr.offsets.clone(), &self.csr.entries),
+            Listed::Eligible => (self.eligible.row_offsets(queue)?, &self.eligible.entries),
         };
+        let columns = &entries.columns(queue)?;
         let times = match listed {
             Listed::All => None,
             Listed::Eligible => self.own_times_of_eligible(queue)?,
@@ -46,7 +42,9 @@ impl<I: Id> Relation<I> {
             sources: sources.download()?,
             positions: positions.download()?,
             times: times.as_ref().map(Buffer::download).transpose()?,
-            edge_ids: edge_ids.map(Buffer::download).transpose()?,
+            entries: (!entries.ids_are_positions())
+                .then(|| entries.download())
+                .transpose()?,
         };
         Ok(Arc::clone(cache.get_or_init(|| Arc::new(index))))
     }
@@ -65,10 +63,11 @@ impl<I: Id> Relation<I> {
         // position, where its own time is.
         let csr = CsrParts {
             edge_ids: None,
-            ..CsrParts::placed(queue, "the graph", &self.csr)?
+            ..self.csr.parts(queue)?
         };
-        let prepared = Prepared::new(queue, &csr, &self.attributes)?;
-        let origins = explicit_ids(queue, prepared.edge_ids, prepared.columns.len())?;
+        let entries = Prepared::new(queue, &csr, &self.attributes)?.entries;
+        let origins = entries.edge_ids(queue)?;
+        let origins = explicit_ids(queue, origins, entries.count())?;
         queue.gather(own, &origins).map(Some)
     }
 
@@ -77,17 +76,8 @@ impl<I: Id> Relation<I> {
         if !self.undirected || self.twins.get().is_some() {
             return Ok(self.twins.get().cloned());
         }
-        let edge_ids = self.csr.edge_ids().map(Buffer::to_host).transpose()?;
         let mut self_loops = Vec::new();
-        self.for_each_edge(|src, dst, position| {
-            if src == dst {
-                self_loops.push(
-                    edge_ids
-                        .as_ref()
-                        .map_or(position as u64, |ids| ids[position]),
-                );
-            }
-        })?;
+        self.for_each_edge(|src, dst, id| self_loops.extend((src == dst).then_some(id)))?;
         let twins = Twins::new(self.csr.num_entries(), self_loops);
         let twins = twins.filter(|_| self.consecutive_ids).ok_or_else(|| {
             error!(

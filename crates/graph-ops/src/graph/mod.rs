@@ -3,16 +3,19 @@
 pub(crate) mod attributes;
 mod builder;
 mod by_id;
+mod by_node;
 mod drop_in;
 mod fingerprint;
 mod gaps;
 mod indexes;
+mod matrix;
 mod node_type;
 mod pairs;
 mod parts;
 pub(crate) mod prepare;
 mod relation;
 mod relation_ref;
+mod relations;
 mod reverses;
 mod sparse;
 mod times;
@@ -23,7 +26,8 @@ use std::sync::Arc;
 
 use graph_core::parts::PLAIN;
 use graph_core::{
-    Backend, Buffer, Csr, Error, Features, Float, Id, Integer, Queue, Result, check, ensure, error,
+    Backend, Buffer, Cores, Csr, Error, Features, Float, Id, Integer, Queue, Result, check, ensure,
+    error,
 };
 
 pub use builder::GraphBuilder;
@@ -36,6 +40,7 @@ pub(crate) use pairs::{Listed, PairIndex};
 pub use parts::{from_parts, to_parts};
 pub(crate) use relation::Relation;
 pub use relation_ref::RelationRef;
+use relations::Relations;
 use twins::Twins;
 
 use crate::arrays::time::{Clock, Time};
@@ -58,7 +63,7 @@ use crate::arrays::time::{Clock, Time};
 pub struct Graph<B: Backend, I: Id> {
     pub(crate) backend: B,
     pub(crate) node_types: Vec<Arc<NodeType>>,
-    pub(crate) relations: Vec<Arc<Relation<I>>>,
+    pub(crate) relations: Relations<I>,
     /// The common clock of all the graph's node and edge times, if it has any.
     pub(crate) clock: Option<Clock>,
     reverse_ids: reverses::ReverseIds,
@@ -245,8 +250,23 @@ impl<B: Backend, I: Id> Graph<B, I> {
     #[must_use]
     pub fn read_from_file(mut self, inferred_count: bool, undirected: bool) -> Self {
         Arc::make_mut(&mut self.node_types[0]).inferred_count = inferred_count;
-        Arc::make_mut(&mut self.relations[0]).undirected = undirected;
+        self.relations.change(0, |it| it.undirected = undirected);
         self
+    }
+
+    /// This graph with its sources and edge ids [packed](graph_core::Entries::Packed) for sampling.
+    #[doc(hidden)]
+    pub fn packed(self) -> Result<Self> {
+        self.packed_where(|_| true)
+    }
+
+    fn packed_where(mut self, is_chosen: impl Fn(usize) -> bool) -> Result<Self> {
+        let queue = &mut self.backend.queue(Cores::All)?;
+        for number in (0..self.relations.len()).filter(|&number| is_chosen(number)) {
+            let packed = self.relations[number].packed(queue)?;
+            self.relations.set(number, packed);
+        }
+        Ok(self)
     }
 
     fn only_node_type(&self) -> Result<NodeTypeRef<'_, B, I>> {
@@ -273,11 +293,9 @@ impl<B: Backend, I: Id> Graph<B, I> {
 
     /// The index of the relation with this name or, without a name, of the only relation.
     pub(crate) fn relation_number(&self, name: Option<&str>) -> Result<usize> {
-        number_of(
-            "relation",
-            self.relations.iter().map(|relation| &*relation.name),
-            name,
-        )
+        let names = self.relations.iter().map(|relation| &*relation.name);
+        let known = name.and_then(|name| self.relations.number(name));
+        known.map_or_else(|| number_of("relation", names, name), Ok)
     }
 
     /// The relation that reversed edges of `relation` belong to: its declared reverse, or itself if

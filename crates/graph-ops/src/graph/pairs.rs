@@ -5,7 +5,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use graph_core::{Buffer, Id};
+use graph_core::{Buffer, Entries, Id};
 
 /// Which of a relation's edges a [`PairIndex`] lists.
 #[derive(Clone, Copy)]
@@ -25,8 +25,8 @@ pub(crate) struct PairIndex<I: Id> {
     /// The own time of the edge from each of `sources`. Only an index of eligible edges has them,
     /// and only if the edges have times.
     pub(super) times: Option<Buffer<u64>>,
-    /// The edge id at each storage position, or `None` if ids equal positions.
-    pub(super) edge_ids: Option<Buffer<u64>>,
+    /// The entries, for their edge ids, or `None` if those equal the positions.
+    pub(super) entries: Option<Entries<I>>,
 }
 
 impl<I: Id> PairIndex<I> {
@@ -56,9 +56,7 @@ impl<I: Id> PairIndex<I> {
     }
 
     pub fn edge_id(&self, position: u64) -> u64 {
-        self.edge_ids
-            .as_ref()
-            .map_or(position, |ids| ids.host()[position as usize])
+        (self.entries.as_ref()).map_or(position, |entries| entries.get(position as usize).1)
     }
 
     pub fn num_edges(&self) -> usize {

@@ -12,11 +12,12 @@ use super::builder::check_names;
 use super::reverses::ReverseIds;
 use super::sparse::SparseRows;
 use super::topology::Topology;
-use super::{Graph, NodeType, Relation, within};
+use super::{Graph, NodeType, Relation, Relations, within};
 use crate::arrays::time::{Scale, Times};
 use crate::graph::attributes::{self, Attributes};
 
-/// The arrays of `graph`, which stay where they are. Only times and a mask are copied.
+/// The arrays of `graph`, which stay where they are. Only times, a mask and packed
+/// entries are copied.
 pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>> {
     let node_type = |nodes: &Arc<NodeType>| NodeTypeParts {
         name: Arc::clone(&nodes.name),
@@ -25,11 +26,13 @@ pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>>
         times: nodes.times.as_ref().map(Times::values),
         features: nodes.features.clone(),
     };
+    let queue = &mut graph.backend.queue(Cores::All)?;
     let relation = |relation: &Arc<Relation<I>>| {
-        let (csr, attributes) = (&relation.csr, &relation.attributes);
+        let (csr, attributes) = (relation.csr.parts(queue)?, &relation.attributes);
+        queue.wait()?;
         let (rows, offsets) = match &relation.sparse_rows {
-            Some(sparse) => sparse.listed(csr.offsets()).map(|(a, b)| (Some(a), b))?,
-            None => (None, csr.offsets().clone()),
+            Some(sparse) => sparse.listed(&csr.offsets).map(|(a, b)| (Some(a), b))?,
+            None => (None, csr.offsets),
         };
         let mask = attributes.mask.as_ref().map(Buffer::to_host).transpose()?;
         let labels = attributes.labels.clone();
@@ -40,8 +43,8 @@ pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>>
             reverse: relation.reverse,
             rows,
             offsets,
-            sources: csr.columns().clone(),
-            edge_ids: csr.edge_ids().cloned(),
+            sources: csr.columns,
+            edge_ids: csr.edge_ids,
             consecutive_ids: relation.consecutive_ids,
             undirected: relation.undirected,
             inherited: relation.inherited,
@@ -97,7 +100,7 @@ pub fn from_parts<B: Backend, I: Id>(backend: &B, parts: &GraphParts<I>) -> Resu
     let graph = Graph {
         backend: backend.clone(),
         node_types: assembly.node_types,
-        relations,
+        relations: Relations::new(relations),
         clock: None,
         reverse_ids: ReverseIds::default(),
     };
@@ -173,10 +176,13 @@ impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
         let mut relation = Relation::new(self.queue, name, types, topology, sparse_rows)?;
         (relation.reverse, relation.features) = (parts.reverse, parts.features.clone());
         (relation.undirected, relation.inherited) = (parts.undirected, parts.inherited);
-        if !attributes.is_empty() {
-            relation.set_attributes(self.queue, attributes)?;
+        if attributes.is_empty() {
+            return Ok(relation);
         }
-        Ok(relation)
+        relation.with(self.queue, |_, _, none_yet| {
+            *none_yet = attributes;
+            Ok(())
+        })
     }
 
     fn attributes(&mut self, csr: &CsrParts<I>, parts: &RelationParts<I>) -> Result<Attributes> {
@@ -267,7 +273,7 @@ fn features_cover_edges<I: Id>(
             continue;
         }
         for relation in reverse.into_iter().chain([relation]) {
-            let csr = CsrParts::placed(queue, "the graph", &relation.csr)?;
+            let csr = relation.csr.parts(queue)?;
             attributes::ensure_covered(queue, &csr, &what, rows)?;
         }
     }

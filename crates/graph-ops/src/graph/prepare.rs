@@ -5,19 +5,20 @@
 
 use graph_core::weights::{MAX_DEGREE, Reals, WeightTable};
 use graph_core::{
-    Buffer, Combine, CsrParts, Filter, Frontier, Grouped, Id, Key, Number, Pick, Queue, Result,
-    Rule, Side, Test, ensure,
+    Buffer, Combine, CsrParts, Entries, Filter, Frontier, Grouped, Id, Key, Number, Pick, Queue,
+    Result, Rule, Side, Test, ensure,
 };
 
 use crate::graph::attributes::{Attributes, Labels};
 
 /// The eligible entries of a matrix. Each row is cut into one group per label (edge type or tag),
 /// and each group is sorted by time if there are times.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Prepared<I: Id> {
     pub offsets: Buffer<u64>,
-    pub columns: Buffer<I>,
-    pub edge_ids: Option<Buffer<u64>>,
+    pub entries: Entries<I>,
+    /// Whether no entry was dropped or moved, so that `entries` are the matrix's own.
+    pub is_as_stored: bool,
     pub weights: Option<WeightTable>,
     pub times: Option<Buffer<u64>>,
     pub groups: usize,
@@ -27,8 +28,9 @@ pub(crate) struct Prepared<I: Id> {
 
 impl<I: Id> Prepared<I> {
     pub fn new(queue: &mut impl Queue, csr: &CsrParts<I>, attributes: &Attributes) -> Result<Self> {
-        let mut entries = Entries {
+        let mut entries = Draft {
             csr: csr.clone(),
+            is_as_stored: true,
             attributes: attributes.clone(),
         };
         entries.attributes.times = match (&attributes.times, &attributes.source_times) {
@@ -63,8 +65,8 @@ impl<I: Id> Prepared<I> {
         let weights = weights.transpose()?;
         Ok(Self {
             offsets,
-            columns,
-            edge_ids,
+            entries: Entries::Apart { columns, edge_ids },
+            is_as_stored: entries.is_as_stored,
             weights,
             times: entries.attributes.times,
             groups,
@@ -83,10 +85,10 @@ impl<I: Id> Prepared<I> {
         Pick {
             offsets: &self.offsets,
             sparse_rows: None,
+            node_index: None,
             needs_offsets: true,
             filter: Filter::NONE,
-            columns: &self.columns,
-            edge_ids: self.edge_ids.as_ref(),
+            entries: self.entries.clone(),
             frontier,
             fanouts,
             replace,
@@ -120,12 +122,13 @@ impl<I: Id> Prepared<I> {
 }
 
 /// A matrix and its attributes, kept in step while entries are dropped and moved.
-struct Entries<I: Id> {
+struct Draft<I: Id> {
     csr: CsrParts<I>,
+    is_as_stored: bool,
     attributes: Attributes,
 }
 
-impl<I: Id> Entries<I> {
+impl<I: Id> Draft<I> {
     fn keep_nonzero<T: Number>(
         &mut self,
         queue: &mut impl Queue,
@@ -177,6 +180,7 @@ impl<I: Id> Entries<I> {
     /// Brings the edge ids and attributes into the entries' new order. `positions` gives each
     /// entry's previous position.
     fn reorder_attributes(&mut self, queue: &mut impl Queue, positions: Buffer<u64>) -> Result<()> {
+        self.is_as_stored = false;
         match &mut self.attributes.weights {
             Some(Reals::F32(weights)) => *weights = queue.gather(weights, &positions)?,
             Some(Reals::F64(weights)) => *weights = queue.gather(weights, &positions)?,

@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use graph_core::{Buffer, Csr, CsrParts, Id, Queue, Result};
+use graph_core::{Buffer, CsrParts, Id, Queue, Result};
 
 use super::NamedFeatures;
+use super::matrix::Matrix;
 use super::pairs::PairIndex;
 use super::sparse::SparseRows;
 use super::topology::Topology;
@@ -20,7 +21,7 @@ pub(crate) struct Relation<I: Id> {
     /// The relation that has these edges in the opposite direction, with the same ids.
     pub reverse: Option<usize>,
     /// All edges.
-    pub csr: Csr<I>,
+    pub csr: Matrix<I>,
     pub sparse_rows: Option<SparseRows<I>>,
     pub eligible: Arc<Prepared<I>>,
     pub features: NamedFeatures,
@@ -58,13 +59,15 @@ impl<I: Id> Relation<I> {
         sparse_rows: Option<SparseRows<I>>,
     ) -> Result<Self> {
         let (attributes, pairs) = (Attributes::default(), Arc::default());
-        let eligible = Arc::new(Prepared::new(queue, &csr, &attributes)?);
+        let csr = Matrix::new(csr);
+        let parts = csr.parts(queue)?;
+        let eligible = Arc::new(Prepared::new(queue, &parts, &attributes)?);
         Ok(Self {
             name,
             src_type,
             dst_type,
             reverse: None,
-            csr: csr.assume_valid(),
+            csr,
             sparse_rows,
             max_in_degree: eligible.max_group_len as usize,
             eligible,
@@ -96,10 +99,11 @@ impl<I: Id> Relation<I> {
         queue: &mut impl Queue,
         counts: (usize, usize),
     ) -> Result<Topology<I>> {
-        let (csr, consecutive_ids) = (&self.csr, self.consecutive_ids);
-        let rows = queue.repeat::<I>(csr.offsets(), csr.num_entries())?;
+        let (csr, consecutive_ids) = (self.csr.parts(queue)?, self.consecutive_ids);
+        let rows = queue.repeat::<I>(&csr.offsets, csr.columns.len())?;
         let sources = self.nodes_of_rows(queue, rows)?;
-        let mut csr = Topology::sorted(queue, counts, &sources, csr.columns(), csr.edge_ids())?;
+        let mut csr =
+            Topology::sorted(queue, counts, &sources, &csr.columns, csr.edge_ids.as_ref())?;
         // Each row is sorted by edge id, which gives the order that the user would get by passing
         // the edge list with its ends swapped.
         if let Some(edge_ids) = &mut csr.edge_ids {
@@ -113,19 +117,29 @@ impl<I: Id> Relation<I> {
         })
     }
 
-    /// Calls `visit` with the source, the destination and the storage position of every edge, on
-    /// the host.
-    pub(super) fn for_each_edge(&self, mut visit: impl FnMut(u64, u64, usize)) -> Result<()> {
-        let (offsets, sources) = (self.csr.offsets().to_host()?, self.csr.columns().to_host()?);
+    /// Calls `visit` with the source, the destination and the id of every edge, on the host.
+    pub(super) fn for_each_edge(&self, mut visit: impl FnMut(u64, u64, u64)) -> Result<()> {
+        let (offsets, entries) = (self.csr.offsets.to_host()?, self.csr.entries.download()?);
         let nodes = self.sparse_rows.as_ref().map(|rows| rows.nodes.to_host());
         let nodes = nodes.transpose()?;
         for (row, &[start, end]) in offsets.array_windows().enumerate() {
             let dst = nodes.as_ref().map_or(row as u64, |nodes| nodes[row].bits());
             for position in start as usize..end as usize {
-                visit(sources[position].bits(), dst, position);
+                let (src, id) = entries.get(position);
+                visit(src, dst, id);
             }
         }
         Ok(())
+    }
+
+    /// This relation with its entries packed, if they can be.
+    pub(super) fn packed(&self, queue: &mut impl Queue) -> Result<Self> {
+        let mut relation = self.clone();
+        relation.csr.entries = relation.csr.entries.packed(queue, self.csr.num_columns)?;
+        if self.eligible.is_as_stored {
+            Arc::make_mut(&mut relation.eligible).entries = relation.csr.entries.clone();
+        }
+        Ok(relation)
     }
 
     /// This relation after `set` has changed its attributes.
@@ -133,24 +147,22 @@ impl<I: Id> Relation<I> {
         &self,
         queue: &mut Q,
         set: impl FnOnce(&mut Q, &CsrParts<I>, &mut Attributes) -> Result<()>,
-    ) -> Result<Arc<Self>> {
-        let mut relation = self.clone();
-        let csr = CsrParts::placed(queue, "the graph", &self.csr)?;
-        let mut attributes = self.attributes.clone();
+    ) -> Result<Self> {
+        let (csr, mut attributes) = (self.csr.parts(queue)?, self.attributes.clone());
         set(queue, &csr, &mut attributes)?;
-        relation.set_attributes(queue, attributes)?;
-        Ok(Arc::new(relation))
-    }
-
-    pub(super) fn set_attributes(
-        &mut self,
-        queue: &mut impl Queue,
-        attributes: Attributes,
-    ) -> Result<()> {
-        let csr = CsrParts::placed(queue, "the graph", &self.csr)?;
-        self.eligible = Arc::new(Prepared::new(queue, &csr, &attributes)?);
-        (self.attributes, self.pairs[1]) = (attributes, Arc::default());
-        self.positions = Arc::default();
-        queue.wait()
+        let mut eligible = Prepared::new(queue, &csr, &attributes)?;
+        drop(csr);
+        eligible.entries = match eligible.is_as_stored {
+            true => self.csr.entries.clone(),
+            false => eligible.entries.packed(queue, self.csr.num_columns)?,
+        };
+        queue.wait()?;
+        Ok(Self {
+            eligible: Arc::new(eligible),
+            attributes,
+            pairs: [Arc::clone(&self.pairs[0]), Arc::default()],
+            positions: Arc::default(),
+            ..self.clone()
+        })
     }
 }

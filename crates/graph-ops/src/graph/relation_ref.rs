@@ -174,21 +174,21 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         tables.map(|(name, table)| (&**name, table))
     }
 
-    /// All its edges, in a matrix with a row for each destination and a column for each source. The
-    /// matrix shares the graph's arrays. A relation that reaches few nodes stores offsets only for
-    /// those, so a full list of offsets is built for it, which fails with `Overflow` if it does not
-    /// fit in memory.
+    /// All its edges, in a matrix with a row for each destination and a column for each source.
+    ///
+    /// The matrix shares the graph's arrays where it can. But if the graph had to sort the edges,
+    /// it holds their sources and ids in a narrower form, so those are copied. And a relation that
+    /// reaches few nodes stores offsets only for those, so a full list of offsets is built for it.
+    /// Either fails with `Overflow` if it does not fit in memory.
     pub fn csr(&self) -> Result<Csr<I>> {
-        let relation = self.relation();
-        if relation.sparse_rows.is_none() {
-            return Ok(relation.csr.clone());
+        let (relation, queue) = (self.relation(), &mut self.graph.backend.queue(Cores::All)?);
+        let mut csr = relation.csr.parts(queue)?;
+        if relation.sparse_rows.is_some() {
+            let rows = queue.repeat(&csr.offsets, self.num_edges())?;
+            let destinations = relation.nodes_of_rows(queue, rows)?;
+            let num_dst = self.graph.node_types[relation.dst_type].count;
+            csr.offsets = arrays::offsets_of_sorted(queue, &destinations, num_dst)?;
         }
-        let queue = &mut self.graph.backend.queue(Cores::All)?;
-        let mut csr = CsrParts::placed(queue, "the graph", &relation.csr)?;
-        let rows = queue.repeat(&csr.offsets, self.num_edges())?;
-        let destinations = relation.nodes_of_rows(queue, rows)?;
-        let num_dst = self.graph.node_types[relation.dst_type].count;
-        csr.offsets = arrays::offsets_of_sorted(queue, &destinations, num_dst)?;
         queue.wait()?;
         Ok(csr.assume_valid())
     }
@@ -267,16 +267,16 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         Ok(self.replaced(self.with_table(name, features)?))
     }
 
-    pub(super) fn with_table(&self, name: &str, features: Features) -> Result<Arc<Relation<I>>> {
+    pub(super) fn with_table(&self, name: &str, features: Features) -> Result<Relation<I>> {
         let (what, rows) = (format!("the list of rows of {name:?}"), features.num_rows());
         self.changed(&what, rows, |queue, relation| {
             if !relation.consecutive_ids || rows < self.num_edges() {
-                let csr = CsrParts::placed(queue, "the graph", &relation.csr)?;
+                let csr = relation.csr.parts(queue)?;
                 attributes::ensure_covered(queue, &csr, &what, rows)?;
             }
             let mut relation = relation.clone();
             attach_features(queue, &mut relation.features, name, features)?;
-            Ok(Arc::new(relation))
+            Ok(relation)
         })
     }
 
@@ -316,7 +316,9 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
                     Ok(())
                 },
             )?;
-            Arc::make_mut(&mut graph.relations[number]).inherited[what as usize] = false;
+            graph
+                .relations
+                .change(number, |it| it.inherited[what as usize] = false);
         }
         let Some(values) = in_storage_order.filter(|_| !self.alone && graph.relations.len() > 1)
         else {
@@ -338,18 +340,18 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
                 set(attributes, queue.gather(&values, &counterparts)?);
                 Ok(())
             })?;
-            Arc::make_mut(&mut reverse).inherited[what as usize] = true;
-            graph.relations[number] = reverse;
+            reverse.inherited[what as usize] = true;
+            graph.relations.set(number, reverse);
         }
         Ok(graph)
     }
 
     /// The graph with `relation` in place of this one.
-    fn replaced(&self, relation: Arc<Relation<I>>) -> Graph<B, I> {
+    fn replaced(&self, relation: Relation<I>) -> Graph<B, I> {
         let mut graph = self.graph.clone();
         // New times would match parallel edges to their reverses differently.
         graph.reverse_ids = Arc::default();
-        graph.relations[self.number] = relation;
+        graph.relations.set(self.number, relation);
         graph
     }
 
@@ -359,8 +361,8 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         &self,
         name: &str,
         len: usize,
-        change: impl FnOnce(&mut B::Queue, &Relation<I>) -> Result<Arc<Relation<I>>>,
-    ) -> Result<Arc<Relation<I>>> {
+        change: impl FnOnce(&mut B::Queue, &Relation<I>) -> Result<Relation<I>>,
+    ) -> Result<Relation<I>> {
         let (relation, edges) = (self.relation(), self.num_edges());
         let changed = || {
             ensure!(

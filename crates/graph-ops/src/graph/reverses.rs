@@ -67,15 +67,12 @@ impl<B: Backend, I: Id> Graph<B, I> {
             .unzip();
         let (csr, num_sources) = (&forward.csr, self.node_types[forward.src_type].count);
         // Both lists of positions are ordered by the forward edge's source, and then destination.
-        let order = by_source(queue, csr.offsets(), csr.columns(), forward_times)?;
-        let sources = queue.gather(csr.columns(), &order)?;
+        let sources = csr.entries.columns(queue)?;
+        let order = by_source(queue, &csr.offsets, &sources, forward_times)?;
+        let sources = queue.gather(&sources, &order)?;
         let there = queue.group(&sources, num_sources, &sources, Some(&order))?;
-        let back = by_source(
-            queue,
-            reverse.csr.offsets(),
-            reverse.csr.columns(),
-            reverse_times,
-        )?;
+        let sources = reverse.csr.entries.columns(queue)?;
+        let back = by_source(queue, &reverse.csr.offsets, &sources, reverse_times)?;
         let ranks = queue.tally(&back, back.len(), Tally::First)?;
         queue.gather(&there.edge_ids, &ranks)
     }
@@ -95,7 +92,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
             return Ok(ids.clone());
         }
         let mut ids = self.counterparts(queue, [reverse, forward], true)?;
-        if let Some(by_position) = self.relations[reverse].csr.edge_ids() {
+        if let Some(by_position) = &self.relations[reverse].csr.entries.edge_ids(queue)? {
             ids = queue.gather(by_position, &ids)?;
         }
         let ids = self.relations[forward].by_id(queue, &ids)?;

@@ -12,12 +12,14 @@ impl<B: Backend, I: Id> Graph<B, I> {
     pub(super) fn set_node_times(&mut self, node_type: usize, times: Times) -> Result<()> {
         let queue = &mut self.backend.queue(Cores::All)?;
         let keys = queue.place("times", &times.keys)?;
-        let outgoing = self.relations.iter_mut();
-        for relation in outgoing.filter(|relation| relation.src_type == node_type) {
-            *relation = relation.with(queue, |queue, csr, attributes| {
-                attributes.source_times = Some(queue.gather(&keys, &csr.columns)?);
-                Ok(())
-            })?;
+        for number in 0..self.relations.len() {
+            if self.relations[number].src_type == node_type {
+                let relation = self.relations[number].with(queue, |queue, csr, attributes| {
+                    attributes.source_times = Some(queue.gather(&keys, &csr.columns)?);
+                    Ok(())
+                })?;
+                self.relations.set(number, relation);
+            }
         }
         Arc::make_mut(&mut self.node_types[node_type]).times = Some(times);
         Ok(())
@@ -30,7 +32,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         let edges = self.relations.iter();
         let edges = edges.filter_map(|edges| Some((&edges.name, edges.attributes.clock?)));
         nodes.chain(edges).try_fold(None, |others, (name, own)| {
-            let Some(others) = others else {
+            let Some(others) = others.filter(|&others| others != own) else {
                 return Ok(Some(own));
             };
             let name = format!("the times of {name:?}");
@@ -51,7 +53,8 @@ impl<B: Backend, I: Id> Graph<B, I> {
             }
         }
         let queue = &mut self.backend.queue(Cores::All)?;
-        for relation in &mut self.relations {
+        for number in 0..self.relations.len() {
+            let relation = &self.relations[number];
             if relation
                 .attributes
                 .clock
@@ -59,11 +62,12 @@ impl<B: Backend, I: Id> Graph<B, I> {
                 && let Some(times) = relation.times()?
             {
                 let Times { keys, clock } = times.rescaled(scale)?;
-                *relation = relation.with(queue, |queue, _, attributes| {
+                let relation = relation.with(queue, |queue, _, attributes| {
                     attributes.times = Some(queue.place("times", &keys)?);
                     attributes.clock = Some(clock);
                     Ok(())
                 })?;
+                self.relations.set(number, relation);
             }
         }
         Ok(self)

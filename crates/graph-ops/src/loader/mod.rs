@@ -7,6 +7,7 @@ mod source;
 mod workers;
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
 use graph_core::{Backend, Cores, Id, Result, ensure};
@@ -19,7 +20,7 @@ pub(crate) use source::{BatchSource, KeyPurpose};
 use crate::Batch;
 use schedule::Schedule;
 use shuffle::Shuffle;
-use workers::Workers;
+use workers::{Pace, Workers};
 
 /// More workers than this could exhaust the system's threads, and would be no faster.
 const MAX_WORKERS: usize = 4096;
@@ -98,15 +99,16 @@ impl<B: Backend, I: Id> Loader<B, I> {
         self
     }
 
-    /// Sets how many batches are sampled at once, from 1 to 4096. The default is one per thread of
-    /// a CPU backend, and enough to fill a GPU. It never changes a batch.
+    /// Sets how many threads sample batches, from 1 to 4096. The default is one per thread of a CPU
+    /// backend, and enough to fill a GPU. It never changes a batch.
     #[must_use]
     pub fn workers(self, workers: usize) -> Self {
         Self { workers, ..self }
     }
 
     /// Sets how many batches each worker may be ahead: at least 1, and 2 by default. It never
-    /// changes a batch.
+    /// changes a batch. On a GPU a worker samples up to 8 small batches together, which may take
+    /// 128 MiB, and is always allowed to be that far ahead.
     #[must_use]
     pub fn prefetch(self, prefetch: usize) -> Self {
         Self { prefetch, ..self }
@@ -143,7 +145,8 @@ impl<B: Backend, I: Id> Loader<B, I> {
     pub fn batch(&self, epoch: u64, position: usize) -> Result<Batch<I>> {
         self.schedule.check()?;
         self.ensure_position(position, position < self.num_batches())?;
-        self.sample(epoch, position, Cores::All)
+        let (at, inputs) = self.inputs(epoch, position);
+        self.source()?.sample_one(at, inputs, Cores::All)
     }
 
     fn start(&self, epoch: u64, first: usize) -> Result<Workers<Batch<I>>> {
@@ -159,7 +162,7 @@ impl<B: Backend, I: Id> Loader<B, I> {
             BadOption,
             "workers is {workers}, but the limit is {MAX_WORKERS}"
         );
-        self.source.as_ref().map_err(Clone::clone)?;
+        let source = Arc::clone(self.source()?);
         self.ensure_position(first, first <= self.num_batches())?;
         let (loader, left) = (self.clone(), self.num_batches() - first);
         // A lone batch has no other batches to share the cores with.
@@ -168,8 +171,22 @@ impl<B: Backend, I: Id> Loader<B, I> {
         } else {
             Cores::One
         };
-        let sample = move |item| loader.sample(epoch, first + item, cores);
-        Workers::start(left, workers, prefetch, Arc::new(sample))
+        // A short epoch is still spread over all workers.
+        let together = source.batches_together(self.schedule.batch_size);
+        let together = together.min(left.div_ceil(workers)).max(1);
+        let sample = move |items: Range<usize>| {
+            let batches = items.map(|item| loader.inputs(epoch, first + item));
+            source.sample(batches.collect(), cores)
+        };
+        let pace = Pace {
+            together,
+            ahead: workers.saturating_mul(prefetch.max(together)),
+        };
+        Workers::start(left, workers, pace, Arc::new(sample))
+    }
+
+    fn source(&self) -> Result<&Arc<dyn BatchSource<I>>> {
+        self.source.as_ref().map_err(Clone::clone)
     }
 
     fn ensure_position(&self, position: usize, valid: bool) -> Result<()> {
@@ -182,8 +199,8 @@ impl<B: Backend, I: Id> Loader<B, I> {
         Ok(())
     }
 
-    fn sample(&self, epoch: u64, step: usize, cores: Cores) -> Result<Batch<I>> {
-        let source = self.source.as_ref().map_err(Clone::clone)?;
+    /// The place of a step's batch in the run, and the positions of its inputs.
+    fn inputs(&self, epoch: u64, step: usize) -> (BatchId, Vec<usize>) {
         let positions = self.schedule.positions(step);
         let positions = if self.shuffle {
             let key = KeyPurpose::Shuffle.in_epoch(self.seed, epoch);
@@ -193,6 +210,6 @@ impl<B: Backend, I: Id> Loader<B, I> {
             positions.collect()
         };
         let batch = self.schedule.number(step);
-        source.sample(BatchId { epoch, batch }, positions, cores)
+        (BatchId { epoch, batch }, positions)
     }
 }

@@ -8,9 +8,16 @@ use crate::Batch;
 
 /// A sampler together with its checked inputs, such as seed nodes.
 pub(crate) trait BatchSource<I: Id>: Debug + Send + Sync {
-    /// Samples the inputs at these positions. The batch must depend on nothing but the positions
-    /// and `at`.
-    fn sample(&self, at: BatchId, inputs: Vec<usize>, cores: Cores) -> Result<Batch<I>>;
+    /// Samples a batch for each place in the run and list of positions among the inputs. A batch
+    /// must depend on nothing but those two.
+    fn sample(&self, batches: Vec<(BatchId, Vec<usize>)>, cores: Cores) -> Result<Vec<Batch<I>>>;
+
+    /// How many batches of this size are best sampled in one call.
+    fn batches_together(&self, batch_size: usize) -> usize;
+
+    fn sample_one(&self, at: BatchId, inputs: Vec<usize>, cores: Cores) -> Result<Batch<I>> {
+        Ok(self.sample(vec![(at, inputs)], cores)?.swap_remove(0))
+    }
 }
 
 /// A batch's place in a training run.

@@ -1,6 +1,7 @@
 //! Threads that work ahead and deliver in order.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, JoinHandle};
@@ -16,7 +17,18 @@ pub(super) struct Workers<T> {
     process: u32,
 }
 
+/// How many items a worker makes in one call, and how many may be started ahead of those taken.
+#[derive(Clone, Copy)]
+pub(super) struct Pace {
+    pub together: usize,
+    pub ahead: usize,
+}
+
+/// Makes the items with these numbers.
+type Make<T> = dyn Fn(Range<usize>) -> Result<Vec<T>> + Send + Sync;
+
 struct Shared<T> {
+    pace: Pace,
     state: Mutex<State<T>>,
     /// Signals that the next item in order has been made.
     ready: Condvar,
@@ -33,14 +45,8 @@ struct State<T> {
 }
 
 impl<T: Send + 'static> Workers<T> {
-    /// Starts making items `0..len`, at most `prefetch` for each worker ahead of those taken.
-    pub fn start(
-        len: usize,
-        workers: usize,
-        prefetch: usize,
-        make: Arc<dyn Fn(usize) -> Result<T> + Send + Sync>,
-    ) -> Result<Self> {
-        let ahead = workers.saturating_mul(prefetch);
+    /// Starts making items `0..len`.
+    pub fn start(len: usize, workers: usize, pace: Pace, make: Arc<Make<T>>) -> Result<Self> {
         let state = Mutex::new(State {
             taken: 0,
             started: 0,
@@ -49,6 +55,7 @@ impl<T: Send + 'static> Workers<T> {
         });
         let mut started = Self {
             shared: Arc::new(Shared {
+                pace,
                 state,
                 ready: Condvar::new(),
                 room: Condvar::new(),
@@ -56,10 +63,10 @@ impl<T: Send + 'static> Workers<T> {
             threads: Vec::new(),
             process: std::process::id(),
         };
-        for worker in 0..workers.min(len) {
+        for worker in 0..workers.min(len.div_ceil(pace.together)) {
             let (shared, make) = (Arc::clone(&started.shared), Arc::clone(&make));
             let thread = Builder::new().name(format!("sampler-{worker}"));
-            let thread = thread.spawn(move || shared.work(ahead, &*make));
+            let thread = thread.spawn(move || shared.work(&*make));
             let thread =
                 thread.map_err(|cause| error!(Backend, "cannot start worker {worker}: {cause}"))?;
             started.threads.push(thread);
@@ -81,23 +88,38 @@ impl<T: Send + 'static> Workers<T> {
         let number = state.taken;
         let item = state.made.remove(&number);
         state.taken += usize::from(item.is_some());
+        let has_room = !state.is_full(self.shared.pace);
         drop(state);
-        room.notify_one();
+        if has_room {
+            room.notify_one();
+        }
         item.transpose()
     }
 }
 
+impl<T> State<T> {
+    /// The items that the next free worker will make.
+    fn next(&self, pace: Pace) -> Range<usize> {
+        self.started..self.len.min(self.started + pace.together)
+    }
+
+    /// Whether there are more items, but starting them would go too far ahead.
+    fn is_full(&self, pace: Pace) -> bool {
+        let next = self.next(pace);
+        !next.is_empty() && next.end - self.taken > pace.ahead
+    }
+}
+
 impl<T> Shared<T> {
-    fn work(&self, ahead: usize, make: &dyn Fn(usize) -> Result<T>) {
-        while let Some(number) = self.claim(ahead) {
-            let item = catch_unwind(AssertUnwindSafe(|| make(number)))
-                .unwrap_or_else(|_| Err(error!(Backend, "a worker panicked at batch {number}")));
+    fn work(&self, make: &Make<T>) {
+        while let Some(numbers) = self.claim() {
+            let items = make_each(make, numbers.clone());
             let mut state = self.lock();
-            if item.is_err() {
-                state.len = state.started;
+            if items.iter().any(Result::is_err) {
+                state.len = state.len.min(state.started);
             }
-            state.made.insert(number, item);
-            let is_next = number == state.taken;
+            let is_next = numbers.start == state.taken;
+            state.made.extend(numbers.zip(items));
             drop(state);
             if is_next {
                 self.ready.notify_one();
@@ -105,20 +127,30 @@ impl<T> Shared<T> {
         }
     }
 
-    /// Waits until a worker may start another item, and gives its number, or none if all are done.
-    fn claim(&self, ahead: usize) -> Option<usize> {
-        let is_full = |state: &mut State<T>| {
-            state.started < state.len && state.started - state.taken >= ahead
-        };
-        let waited = self.room.wait_while(self.lock(), is_full);
+    /// Waits until a worker may start more items, and gives their numbers, or none if all are done.
+    fn claim(&self) -> Option<Range<usize>> {
+        let waited = (self.room).wait_while(self.lock(), |state| state.is_full(self.pace));
         let mut state = waited.unwrap_or_else(PoisonError::into_inner);
-        let number = (state.started < state.len).then_some(state.started)?;
-        state.started += 1;
-        Some(number)
+        let numbers = Some(state.next(self.pace)).filter(|numbers| !numbers.is_empty())?;
+        state.started = numbers.end;
+        Some(numbers)
     }
 
     fn lock(&self) -> MutexGuard<'_, State<T>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The items with these numbers. If they fail together they are made one by one, so that the error
+/// comes in the place of the item that causes it.
+fn make_each<T>(make: &Make<T>, numbers: Range<usize>) -> Vec<Result<T>> {
+    let first = numbers.start;
+    let items = catch_unwind(AssertUnwindSafe(|| make(numbers.clone())))
+        .unwrap_or_else(|_| Err(error!(Backend, "a worker panicked at batch {first}")));
+    match items {
+        Ok(items) => items.into_iter().map(Ok).collect(),
+        Err(error) if numbers.len() == 1 => vec![Err(error)],
+        Err(_) => Vec::from_iter(numbers.flat_map(|number| make_each(make, number..number + 1))),
     }
 }
 

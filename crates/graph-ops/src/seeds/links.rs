@@ -197,6 +197,12 @@ pub(super) struct Links<I: Id> {
 }
 
 impl<I: Id> Links<I> {
+    /// For sources and for destinations, their type and the most that this many `links` bring.
+    pub fn most_ends(&self, links: usize) -> [(usize, usize); 2] {
+        let negatives = self.negatives.as_ref().map_or(0, |it| it.count(links));
+        self.types.map(|it| (it, links.saturating_add(negatives)))
+    }
+
     pub fn fill<B: Backend>(
         &self,
         graph: &Graph<B, I>,

@@ -123,6 +123,24 @@ impl<I: Id> Inputs<I> {
         })
     }
 
+    pub fn is_disjoint(&self) -> bool {
+        self.rules.is_disjoint()
+    }
+
+    /// For each of the graph's node types, the most seeds that a batch of this size has.
+    pub fn most_seeds(&self, node_types: usize, batch_size: usize) -> Vec<usize> {
+        let (mut seeds, inputs) = (vec![0usize; node_types], batch_size.min(self.len));
+        match &self.kind {
+            Kind::Nodes(nodes) => nodes.node_types().for_each(|it| seeds[it] = inputs),
+            Kind::Links(links) => {
+                for (it, ends) in links.most_ends(inputs) {
+                    seeds[it] = seeds[it].saturating_add(ends);
+                }
+            }
+        }
+        seeds
+    }
+
     /// The request for the inputs at these positions. `key` draws the negatives.
     pub fn request<B: Backend>(
         &self,
@@ -145,12 +163,6 @@ impl<I: Id> Inputs<I> {
             Kind::Links(links) => links.fill(graph, self.cutoffs.as_ref(), key, &mut request)?,
         }
         Ok(request)
-    }
-}
-
-impl<I> Request<I> {
-    pub fn num_seeds(&self) -> usize {
-        self.seeds.iter().map(Vec::len).sum()
     }
 }
 

@@ -148,6 +148,14 @@ impl<I: Id> NegativeSampler<I> {
         })
     }
 
+    /// The number of negatives in a batch of this many `links`.
+    pub fn count(&self, links: usize) -> usize {
+        match self.amount {
+            Amount::Binary(ratio) => (links as f64 * ratio).ceil() as usize,
+            Amount::Triplet(per_link) => links.saturating_mul(per_link),
+        }
+    }
+
     /// Appends the negatives of the links whose ends are in `sources` and `destinations`. `inputs`
     /// gives the links' positions in the loader's list, and `periods` their time limits if the
     /// sampler is temporal.
@@ -159,10 +167,7 @@ impl<I: Id> NegativeSampler<I> {
         key: Key,
     ) -> Result<()> {
         let links = sources.len();
-        let count = match self.amount {
-            Amount::Binary(ratio) => (links as f64 * ratio).ceil() as usize,
-            Amount::Triplet(per_link) => links.saturating_mul(per_link),
-        };
+        let count = self.count(links);
         ensure!(
             count <= MOST,
             Overflow,

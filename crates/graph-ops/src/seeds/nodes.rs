@@ -184,6 +184,10 @@ struct List<I: Id> {
 }
 
 impl<I: Id> Nodes<I> {
+    pub fn node_types(&self) -> impl Iterator<Item = usize> {
+        self.lists.iter().map(|list| list.node_type)
+    }
+
     pub fn fill<B: Backend>(
         &self,
         graph: &Graph<B, I>,

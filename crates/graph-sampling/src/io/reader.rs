@@ -275,6 +275,15 @@ impl GraphFile {
     /// `Overflow` if the node count does not fit `I` or the graph does not fit the backend's memory.
     /// `Format` if a store's values are not those of a graph: they are checked here, on `backend`.
     pub fn into_graph<B: Backend, I: Id>(self, backend: &B) -> Result<Graph<B, I>> {
+        let is_mapped = matches!(&self.contents, Contents::Store(store) if store.is_mapped);
+        let graph = self.into_unpacked_graph(backend)?;
+        if is_mapped { Ok(graph) } else { graph.packed() }
+    }
+
+    /// As [`into_graph`](Self::into_graph), for a graph that will not be sampled. Its edge ids keep
+    /// the 64 bits that a store needs.
+    #[doc(hidden)]
+    pub fn into_unpacked_graph<B: Backend, I: Id>(self, backend: &B) -> Result<Graph<B, I>> {
         match self.contents {
             Contents::Arrays(arrays) => graph_of(*arrays, backend),
             Contents::Store(store) => graph_ops::from_parts(backend, &store.parts()?)
@@ -302,7 +311,10 @@ fn graph_of<B: Backend, I: Id>(arrays: GraphArrays, backend: &B) -> Result<Graph
     let sources = arrays.sources.into_buffer()?;
     let mut graph = match arrays.destinations {
         Destinations::Listed(ids) => {
-            Graph::from_edges(backend, num_nodes, sources, ids.into_buffer()?)?
+            let nodes = Graph::builder(backend).node_type(PLAIN.0, num_nodes);
+            nodes
+                .relation(PLAIN, sources, ids.into_buffer()?)
+                .build_unpacked()?
         }
         Destinations::Grouped(offsets) => {
             let csr = Csr::new(backend, (num_nodes, num_nodes), offsets, sources)?;

@@ -1,9 +1,12 @@
-//! Launches, waits and allocations per batch, as the stand-in driver counts them.
+//! Launches, waits and allocations per batch, most of them as the stand-in driver counts them.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char};
 
-use graph_sampling::{Fanout, Layout, NeighborSampler};
+use backend_cuda::Cuda;
+use graph_sampling::{Fanout, Graph, Layout, Loader, NeighborSampler};
+use test_support::from_bits;
+use test_support::graphs::Edges;
 
 use crate::{graph, on_stand_in};
 
@@ -129,5 +132,48 @@ fn results_are_downloaded_only_on_request() {
             || assert!(batch.blocks()[0].num_edges() > 0 && batch.src().device_ptr().is_some());
         assert_eq!(calls(look).copies, 0);
         assert_eq!(calls(|| drop(batch.src().to_vec().unwrap())).copies, 1);
+    }
+}
+
+fn launches_per_batch(gpu: &Cuda, loader: &Loader<Cuda, u32>) -> f64 {
+    let before = gpu.launches();
+    let batches = loader.epoch(0).map(Result::unwrap).count();
+    (gpu.launches() - before) as f64 / batches as f64
+}
+
+#[test]
+#[ignore = "needs a GPU or `cargo xtask emulate`"]
+fn the_batches_of_a_loader_share_their_launches() {
+    let (gpu, edges) = (Cuda::new(0).unwrap(), Edges::random(500, 8000, 1));
+    let graph = Graph::from_edges(
+        &gpu,
+        500,
+        from_bits(&edges.sources),
+        from_bits(&edges.destinations),
+    );
+    let sampler = NeighborSampler::new(&graph.unwrap(), [4, 3, 2]);
+    let loader = sampler.loader(Vec::from_iter(0..128)).batch_size(2);
+    assert_eq!(launches_per_batch(&gpu, &loader), 16.0 / 8.0);
+}
+
+#[test]
+#[ignore = "needs a GPU or `cargo xtask emulate`"]
+fn all_relations_share_their_launches() {
+    let gpu = Cuda::new(0).unwrap();
+    let launches = |relations: u64, is_disjoint| {
+        let mut builder = Graph::builder(&gpu).node_type("node", 200);
+        for number in 0..relations {
+            let edges = Edges::random(200, 40, number);
+            let (sources, destinations) =
+                (from_bits(&edges.sources), from_bits(&edges.destinations));
+            builder =
+                builder.relation(("node", &number.to_string(), "node"), sources, destinations);
+        }
+        let sampler = NeighborSampler::new(&builder.build().unwrap(), [Fanout::All; 2]);
+        launches_per_batch(&gpu, &sampler.disjoint(is_disjoint).loader([3, 4]))
+    };
+    // The seeds, then per hop: count, emit, collect, claim, flag, number, return.
+    for is_disjoint in [false, true] {
+        assert_eq!([2, 250].map(|it| launches(it, is_disjoint)), [15.0; 2]);
     }
 }

@@ -9,6 +9,7 @@ mod from_files;
 mod generate;
 mod leaks;
 mod links;
+mod many_relations;
 mod model;
 mod negatives;
 mod processes;
@@ -22,3 +23,4 @@ mod sample;
 #[cfg(feature = "io")]
 mod stores;
 mod time;
+mod uneven_weights;

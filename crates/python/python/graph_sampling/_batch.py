@@ -124,6 +124,11 @@ class SampledNodes:
         return output(self._ids)
 
     @property
+    def seeds(self) -> Output:
+        """The graph's ids of the seeds. Unlike a slice of `ids`, they keep no other node alive."""
+        return output(self._batch.seeds(self._type._number))
+
+    @property
     def num_seeds(self) -> int:
         """The number of seeds, which are the first nodes."""
         return self._counts[0]
@@ -228,8 +233,8 @@ class Batch:
     """A sampled neighbourhood, renumbered from 0, on the graph's device.
 
     Its arrays are yours: they stay valid for as long as you hold them, and writing to them changes
-    nothing but this batch. `nodes`, `seed_numbers` and `node_features` need a graph with one node
-    type, and `src`, `dst`, `edge_ids`, `blocks` and `edge_features` need a graph with one
+    nothing but this batch. `nodes`, `seeds`, `seed_numbers` and `node_features` need a graph with
+    one node type, and `src`, `dst`, `edge_ids`, `blocks` and `edge_features` need a graph with one
     relation. On other graphs they raise `ValueError`, so use `node_type` and `relation` there.
     """
 
@@ -248,8 +253,20 @@ class Batch:
         """The rows that this batch needs from the table with this key."""
         kind, owner, _ = key
         if kind == "node_features":
-            return self.node_type(owner)._ids
-        return self._native.inputs() if key == LABELS else self.relation(owner)._edge_ids
+            return self._native.nodes(self._graph._node_types[owner]._number)[0]
+        if key == LABELS:
+            return self._native.inputs()
+        return self._native.edges(self._graph._relations[owner]._number)[2]
+
+    def _rows(self, key: tuple[str, str, str]) -> Output:
+        """The batch's rows of the graph's table with this key. It skips the checks of names."""
+        kind, owner, name = key
+        if (rows := self._late.get(key)) is None:
+            if kind == "node_features":
+                rows = self._native.node_features(self._graph._node_types[owner]._number, name)
+            else:
+                rows = self._native.edge_features(self._graph._relations[owner]._number, name)
+        return output(rows)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Batch cannot be pickled: send its arrays, or the Loader that makes it")
@@ -258,6 +275,11 @@ class Batch:
     def nodes(self) -> Output:
         """The graph's id of each node, seeds first. A node's local id is its position here."""
         return self._nodes.ids
+
+    @property
+    def seeds(self) -> Output:
+        """The graph's ids of the seeds, in an array of their own that is cheap to keep."""
+        return self._nodes.seeds
 
     @property
     def seed_numbers(self) -> Output | None:

@@ -6,7 +6,7 @@ thread that asks for a batch gathers the rows.
 """
 
 import enum
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,6 @@ from . import _inputs, _native, _torch_memory
 from ._array import Array, from_host, is_plain
 from ._device import Device
 from ._torch_memory import is_tensor, no_moves
-
-# A spot check reads at most this many rows, and fewer if they exceed this many bytes.
-SPOT_CHECK_ROWS, SPOT_CHECK_BYTES = 18, 24_000
 
 
 class Mode(enum.Enum):
@@ -214,62 +211,6 @@ def _placeholder(num_rows: int) -> _native.Array:
     return array
 
 
-class _SpotCheck:
-    """Notices writes that bypass a tensor's version counter, by remembering a few rows.
-
-    Such writes come from `tensor.data`, NumPy views, fused optimizers and other processes. They
-    nearly always change either the whole table or the rows of the batch that was just trained on.
-    So a third of the remembered rows are spread over the table, a third are the first rows of the
-    last batch, which are its seeds, and a third are spread over that batch.
-    """
-
-    def __init__(self, table: Table) -> None:
-        self._array, self._backend = table.array, table._device.backend
-        self._bytes, length = _memory(table.array), table.array.shape[0]
-        self._row_bytes = len(self._bytes) // max(length, 1) or 1
-        self._count = max(min(SPOT_CHECK_ROWS, SPOT_CHECK_BYTES // self._row_bytes) // 3, 1)
-        self._table_rows = self._spread(range(length))
-        self._remember([])
-
-    def _spread(self, rows: Sequence[int]) -> Sequence[int]:
-        return rows[:: -(len(rows) // self._count + 1)]
-
-    def _pick(self, rows: Sequence[int]) -> list[int]:
-        return [*rows[: self._count], *self._spread(rows)]
-
-    def _read(self, views: list[memoryview]) -> bytes | None:
-        with no_moves():
-            return b"".join(views) if self._array.is_readable else None
-
-    def _remember(self, batch_rows: list[int]) -> None:
-        # For so few rows, slicing a memoryview is faster than NumPy's indexing.
-        memory, size = self._bytes, self._row_bytes
-        views = [memory[row * size : (row + 1) * size] for row in (*self._table_rows, *batch_rows)]
-        self._remembered = views, self._read(views)
-
-    def passes(self) -> bool:
-        """Whether the remembered rows are unchanged."""
-        views, contents = self._remembered
-        return contents is not None and self._read(views) == contents
-
-    def remember(self, ids: _native.Array) -> None:
-        """Remembers rows of the batch that is about to be handed out, whose row ids are `ids`."""
-        if not ids.shape[0]:
-            rows = []
-        elif ids.cuda is None:
-            memory = _memory(ids)
-            rows = self._pick(memory.cast("i") if ids.dtype == "int32" else memory.cast("q"))
-        else:
-            positions = from_host(np.array(self._pick(range(ids.shape[0])), np.int64), "int64")
-            rows = Array(ids.select_rows(positions, self._backend)).numpy().tolist()
-        self._remember(rows)
-
-
-def _memory(array: Any) -> memoryview:
-    """The bytes of a native array on the host."""
-    return memoryview(array)
-
-
 class Watch:
     """Watches tables for changes. Create it before the workers start to gather from them.
 
@@ -278,9 +219,11 @@ class Watch:
     """
 
     def __init__(self, tables: Mapping[Any, Table], *, prefetches: bool = True) -> None:
-        self._watched: list[tuple[Any, Table, int | None, _SpotCheck | None]] = []
+        self._watched: list[tuple[Any, Table, int | None, _native.SpotCheck | None]] = []
         for key, table in tables.items():
-            check = _SpotCheck(table) if prefetches and table.is_prefetched() else None
+            check = None
+            if prefetches and table.is_prefetched():
+                check = _native.SpotCheck(table.array, table._device.backend)
             self._watched.append((key, table, table.version(), check))
 
     def gather_outdated(self, ids_of: Callable[[Any], _native.Array]) -> dict[Any, _native.Array]:
@@ -290,11 +233,10 @@ class Watch:
         """
         gathered = {}
         for key, table, version, check in self._watched:
-            if table.is_prefetched():
-                if table.version() != version or (check and not check.passes()):
-                    table.stop_prefetching()
-                elif check:
-                    check.remember(ids_of(key))
+            if table.is_prefetched() and (
+                table.version() != version or (check and not check.passes(ids_of(key)))
+            ):
+                table.stop_prefetching()
             if table.mode is Mode.ON_DEMAND:
                 gathered[key] = table.rows(ids_of(key))
         return gathered

@@ -8,6 +8,7 @@ mod cuda;
 mod deferred_drop;
 mod dlpack;
 mod loans;
+mod spot_check;
 
 use std::ffi::c_int;
 
@@ -19,6 +20,7 @@ use pyo3::types::{PyCapsule, PyMemoryView};
 
 pub use graph_core::{DType, on_dtype};
 pub use loans::end_loans;
+pub use spot_check::SpotCheck;
 
 use crate::backend::{Backend, on_backend};
 use crate::call::{exception, run};

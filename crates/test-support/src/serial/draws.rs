@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use graph_core::weights::{self, Scale, WeightTable};
-use graph_core::{ALL, Id, Key, MAX_FANOUT_WITH_REPLACEMENT, Pick, Rule, bias};
+use graph_core::{ALL, Id, Key, MAX_FANOUT_WITH_REPLACEMENT, Pick, Rule, bias, weight_tree};
 
 use super::span::{self, Span};
 use super::{exact, runs_up_to, slice};
@@ -42,7 +42,7 @@ pub fn plan<'a, I: Id>(pick: &Pick<'a, I>) -> Vec<Row<'a>> {
     let excluded = pick.filter.excluded.map_or(&[][..], slice);
     let is_one_list = pick.filter.excluded_by_seed.is_none();
     assert!(!is_one_list || excluded.is_sorted_by(|one, next| one < next));
-    assert!(excluded.iter().max() < Some(&(pick.columns.len() as u64)));
+    assert!(excluded.iter().max() < Some(&(pick.entries.count() as u64)));
     let rows = (0..).zip(&pick.frontier.ids.host()[..end]).skip(start);
     rows.map(|(owner, row)| Row {
         owner,
@@ -76,12 +76,7 @@ fn groups<'a, I: Id>(pick: &Pick<'a, I>, owner: u64, row: usize) -> Vec<Group<'a
     }
     Vec::from_iter((0..count).map(|group| {
         let (index, fanout) = (row * count + group, pick.fanouts[group]);
-        let span = Span::new(
-            &pick.filter,
-            owner,
-            offsets[index]..offsets[index + 1],
-            fanout,
-        );
+        let span = Span::new(pick, owner, offsets[index]..offsets[index + 1], fanout);
         let weights = match pick.rule {
             Rule::Weighted(table) => {
                 let before = &slice(&table.sums)[offsets[index] as usize..span.start() as usize];
@@ -147,18 +142,46 @@ impl Group<'_> {
     }
 
     fn one_by_weight(&self, weights: Weights, j: u64) -> u64 {
-        (0..weights::attempts(1, self.span.len()))
+        (0..self.attempts(weights, 1))
             .find_map(|round| self.attempt(weights, j + round * self.picks))
-            .unwrap_or_else(|| self.race(weights, self.key.at(j))[0])
+            .unwrap_or_else(|| self.complete(weights, self.key.at(j), Vec::new(), 1)[0])
     }
 
     fn distinct_by_weight(&self, weights: Weights) -> Vec<u64> {
         let mut picked = HashSet::new();
-        (0..weights::attempts(self.picks, self.span.len()))
+        let hits = (0..self.attempts(weights, self.picks))
             .filter_map(|attempt| self.attempt(weights, attempt))
-            .chain(std::iter::once_with(|| self.race(weights, self.key)).flatten())
             .filter(|&offset| picked.insert(offset))
-            .take(self.picks as usize)
+            .take(self.picks as usize);
+        self.complete(weights, self.key, hits.collect(), self.picks as usize)
+    }
+
+    fn attempts(&self, weights: Weights, picks: u64) -> u64 {
+        let last = slice(&weights.table.sums)[(self.span.start() + self.span.len() - 1) as usize];
+        weights::attempts(picks, self.span.len(), u64::from(last) - weights.base)
+    }
+
+    /// Adds picks to those that attempts have `found`, until there are `k`.
+    fn complete(&self, weights: Weights, key: Key, found: Vec<u64>, k: usize) -> Vec<u64> {
+        if found.len() == k {
+            return found;
+        }
+        let (start, (span, excluded)) = (self.span.start(), self.span.positions());
+        let mut positions = Vec::from_iter(found.iter().map(|offset| start + offset));
+        positions.resize(k, 0);
+        if weight_tree::draw(
+            weights.table,
+            (span, &excluded),
+            key,
+            &mut positions,
+            found.len(),
+        ) {
+            return Vec::from_iter(positions.iter().map(|position| position - start));
+        }
+        let mut picked = HashSet::new();
+        let all = found.into_iter().chain(self.race(weights, key));
+        all.filter(|&offset| picked.insert(offset))
+            .take(k)
             .collect()
     }
 

@@ -5,12 +5,12 @@ mod draws;
 mod span;
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use graph_core::weights::{MAX_DEGREE, Reals, Scale, WeightTable};
 use graph_core::{
-    ArrayOps, Backend, Buffer, Combine, Cores, Count, Grouped, Id, IdMap, List, Location,
-    MemoryOps, Number, Pick, Picks, Piece, Result, SamplingOps, Side, Tally, Test, View, host,
+    ArrayOps, Backend, Buffer, Combine, Cores, Count, DISJOINT_ID_BITS, Grouped, Half, Id, IdMap,
+    Incoming, List, Location, MemoryOps, NodeSet, Number, Pick, Picks, Piece, Result, SamplingOps,
+    Side, Tally, Test, View, host, weight_tree,
 };
 
 use crate::graphs::offsets_of;
@@ -85,23 +85,27 @@ impl SamplingOps for Serial {
     /// No table is kept: a map's numbers are worked out from its ids on every call.
     type Table = ();
 
-    fn pick<I: Id>(&mut self, pick: &Pick<'_, I>, picks: &mut Picks<I>) -> Result<List<u64>> {
-        let rows = draws::plan(pick);
-        let offsets = offsets_of(rows.iter().map(draws::Row::picks));
-        let total = offsets[rows.len()] as usize;
-        assert!(total <= pick.bound, "{total} picks pass their bound");
-        picks.reserve(self, exact(picks.count()).saturating_add(total))?;
-        let (owners, positions) = draws::draw(&rows);
-        let positions = Buffer::from(positions);
-        let columns = self.gather(pick.columns, &positions)?;
-        let edge_ids = match pick.edge_ids {
-            Some(ids) => self.gather(ids, &positions)?,
-            None => positions,
+    fn pick_all<I: Id>(
+        &mut self,
+        requests: &[Pick<'_, I>],
+        picks: &mut [&mut Picks<I>],
+    ) -> Result<Vec<Option<List<u64>>>> {
+        assert_eq!(requests.len(), picks.len());
+        let pick = |(request, picks): (&Pick<'_, I>, &mut &mut Picks<I>)| {
+            let rows = draws::plan(request);
+            let offsets = offsets_of(rows.iter().map(draws::Row::picks));
+            let total = offsets[rows.len()] as usize;
+            assert!(total <= request.bound, "{total} picks pass their bound");
+            picks.reserve(self, exact(picks.count()).saturating_add(total))?;
+            let (owners, positions) = draws::draw(&rows);
+            let entries = positions.iter().map(|&at| request.entries.get(at as usize));
+            let (columns, edge_ids): (Vec<_>, Vec<_>) = entries.unzip();
+            self.append(&mut picks.owners, View::Host(&from_bits(&owners)))?;
+            self.append(&mut picks.columns, View::Host(&from_bits(&columns)))?;
+            self.append(&mut picks.edge_ids, View::Host(&edge_ids))?;
+            (request.needs_offsets.then(|| self.list_of(&offsets))).transpose()
         };
-        self.append(&mut picks.owners, View::Host(&from_bits(&owners)))?;
-        self.append(&mut picks.columns, (&columns).into())?;
-        self.append(&mut picks.edge_ids, (&edge_ids).into())?;
-        self.list_of(&offsets)
+        requests.iter().zip(picks).map(pick).collect()
     }
 
     fn weigh(&mut self, offsets: &Buffer<u64>, weights: Reals) -> Result<WeightTable> {
@@ -128,31 +132,56 @@ impl SamplingOps for Serial {
                 sums.push(sum);
             }
         }
+        let mut tree = vec![0.0; weight_tree::len(len)];
+        weight_tree::sum_leaves(
+            &Vec::from_iter((0..len).map(|at| weights.get(at))),
+            &mut tree,
+        );
+        weight_tree::sum_levels(&mut tree);
         Ok(WeightTable {
             weights,
+            tree: tree.into(),
             sums: sums.into(),
             exponents: exponents.into(),
         })
     }
 
-    fn intern<I: Id>(
+    fn intern_all<I: Id>(
         &mut self,
-        map: &mut IdMap<I, ()>,
-        ids: &mut List<I>,
-        start: Count,
+        maps: &mut [&mut IdMap<I, ()>],
+        incoming: &mut [Incoming<'_, I>],
     ) -> Result<()> {
-        let range = exact(start)..exact(ids.count());
-        map.bound_after(range.len())?;
-        let ids = &mut ids.room_mut()[range];
-        let (numbers, new) = number(&words(map.ids.view().host()), &words(ids), map.universe);
-        ids.copy_from_slice(&from_bits(&numbers));
-        self.extend(&mut map.ids, &from_bits(&new))
+        let seeds_of =
+            |map: &IdMap<I, ()>| map.seed_numbers.as_ref().map(|it| words(it.view().host()));
+        let seeds_before = Vec::from_iter(maps.iter().map(|map| seeds_of(map)));
+        for list in incoming {
+            let (map, range) = (
+                &mut *maps[list.map],
+                exact(list.start)..exact(list.ids.count()),
+            );
+            map.bound_after(range.len())?;
+            assert_eq!(list.owners.is_some(), map.seed_numbers.is_some());
+            let seeds = list.owners.map(|(map, owners)| {
+                let owners = words(&owners.view().host()[range.clone()]);
+                at_positions(seeds_before[map].as_ref().expect("a disjoint map"), &owners)
+            });
+            let ids = &mut list.ids.room_mut()[range];
+            let known = keys(words(map.ids.view().host()), seeds_of(map), map.universe);
+            let (numbers, new) = number(&known, &keys(words(ids), seeds.clone(), map.universe));
+            self.extend(&mut map.ids, &from_bits(&at_positions(&words(ids), &new)))?;
+            if let Some((list, seeds)) = map.seed_numbers.as_mut().zip(seeds) {
+                self.extend(list, &from_bits(&at_positions(&seeds, &new)))?;
+            }
+            ids.copy_from_slice(&from_bits(&numbers));
+        }
+        Ok(())
     }
 
     fn lookup<I: Id>(&mut self, map: &mut IdMap<I, ()>, ids: &Buffer<I>) -> Result<Buffer<I>> {
         map.bound_after(0)?;
-        let known = words(map.ids.view().host());
-        let (numbers, _) = number(&known, &bits(ids), map.universe);
+        assert!(map.seed_numbers.is_none());
+        let known = keys(words(map.ids.view().host()), None, map.universe);
+        let (numbers, _) = number(&known, &keys(bits(ids), None, map.universe));
         let if_known = |number| {
             I::with_bits(if number < known.len() as u64 {
                 number
@@ -163,35 +192,38 @@ impl SamplingOps for Serial {
         Ok(collect(numbers.into_iter().map(if_known)))
     }
 
-    fn pair<I: Id>(
+    fn induce<I: Id>(
         &mut self,
-        majors: View<'_, I>,
-        shift: u32,
-        picks: &Picks<I>,
-        start: Count,
-    ) -> Result<List<u64>> {
-        let (owners, columns) = (picks.owners.view().host(), picks.columns.view().host());
-        let pairs = Vec::from_iter((exact(start)..exact(picks.count())).map(|at| {
-            let major = majors.host()[owners[at].bits() as usize].bits();
-            major.strict_mul(1u64.strict_shl(shift)) | columns[at].bits()
-        }));
-        self.list_of(&pairs)
-    }
-
-    fn extract<I: Id>(
-        &mut self,
-        from: &List<u64>,
-        start: Count,
-        bits: Range<u32>,
-        to: &mut List<I>,
-        at: Count,
-    ) -> Result<()> {
-        assert!(bits.start < bits.end && bits.end <= 64);
-        for (at, word) in (exact(at)..).zip(&from.view().host()[exact(start)..]) {
-            let field = word << (64 - bits.end) >> (64 - bits.len());
-            to.room_mut()[at] = I::with_bits(field);
-        }
-        Ok(())
+        sources: &NodeSet<I>,
+        requests: &[Pick<'_, I>],
+    ) -> Result<Vec<Picks<I>>> {
+        let (seeds, universe) = (sources.seed_numbers.as_ref(), Some(sources.universe));
+        let known = keys(bits(&sources.ids), seeds.map(bits), universe);
+        let induce = |request: &Pick<'_, I>| {
+            assert!(
+                request
+                    .fanouts
+                    .iter()
+                    .all(|&fanout| fanout == graph_core::ALL)
+            );
+            assert_eq!(request.frontier.seed_numbers.is_some(), seeds.is_some());
+            let mut all = Picks::new(self, 0)?;
+            self.pick(request, &mut all)?;
+            let [owners, columns] = [&all.owners, &all.columns].map(|it| words(it.view().host()));
+            let seeds = request.frontier.seed_numbers;
+            let seeds = seeds.map(|seeds| at_positions(&words(seeds.host()), &owners));
+            let (numbers, _) = number(&known, &keys(columns, seeds, universe));
+            let kept = (0..)
+                .zip(&numbers)
+                .filter(|&(_, &number)| number < known.len() as u64);
+            let kept = Vec::from_iter(kept.map(|(at, _)| at));
+            Ok(Picks {
+                owners: self.list_of(&from_bits(&at_positions(&owners, &kept)))?,
+                columns: self.list_of(&from_bits(&at_positions(&numbers, &kept)))?,
+                edge_ids: self.list_of(&at_positions(all.edge_ids.view().host(), &kept))?,
+            })
+        };
+        requests.iter().map(induce).collect()
     }
 }
 
@@ -251,6 +283,12 @@ impl ArrayOps for Serial {
             Combine::Maximum => one.max(other),
             Combine::Stride(stride) => one.strict_mul(stride).strict_add(other),
         })))
+    }
+
+    fn half<I: Id>(&mut self, words: &Buffer<u64>, half: Half) -> Result<Buffer<I>> {
+        Ok(collect(
+            slice(words).iter().map(|&word| I::with_bits(half.of(word))),
+        ))
     }
 
     fn nonzero<T: Number>(&mut self, values: &Buffer<T>) -> Result<Buffer<u64>> {
@@ -357,22 +395,36 @@ impl ArrayOps for Serial {
     }
 }
 
-// The next three functions have no type parameters, so this crate compiles them with optimisation.
+// The next functions have no type parameters, so this crate compiles them with optimisation.
 // Generic code is compiled by the tests, which have none.
 
-/// The number of each `incoming` id, which is its first position if the new ones follow the `known`
-/// ones, and those new ids. It asserts that all ids are within the `universe`.
-fn number(known: &[u64], incoming: &[u64], universe: Option<usize>) -> (Vec<u64>, Vec<u64>) {
-    if let Some(universe) = universe {
-        assert!(known.iter().chain(incoming).all(|&id| id < universe as u64));
-    }
+/// What a map tells apart: the `ids`, together with their `seeds` in disjoint mode. It asserts that
+/// all ids are within the `universe`.
+fn keys(ids: Vec<u64>, seeds: Option<Vec<u64>>, universe: Option<usize>) -> Vec<u64> {
+    assert!(universe.is_none_or(|universe| ids.iter().all(|&id| id < universe as u64)));
+    let Some(seeds) = seeds else {
+        return ids;
+    };
+    Vec::from_iter(ids.into_iter().zip(seeds).map(|(id, seed)| {
+        assert!(id >> DISJOINT_ID_BITS == 0 && seed >> 31 == 0);
+        seed << DISJOINT_ID_BITS | id
+    }))
+}
+
+fn at_positions(values: &[u64], positions: &[u64]) -> Vec<u64> {
+    Vec::from_iter(positions.iter().map(|&at| values[at as usize]))
+}
+
+/// The number of each `incoming` key, which is its first position if the new ones follow the
+/// `known` ones, and the positions of those new keys in `incoming`.
+fn number(known: &[u64], incoming: &[u64]) -> (Vec<u64>, Vec<u64>) {
     let (mut firsts, mut new) = (HashMap::new(), Vec::new());
     for (position, &id) in (0..).zip(known) {
         firsts.entry(id).or_insert(position);
     }
-    let numbers = Vec::from_iter(incoming.iter().map(|&id| {
+    let numbers = Vec::from_iter((0..).zip(incoming).map(|(position, &id)| {
         *firsts.entry(id).or_insert_with(|| {
-            new.push(id);
+            new.push(position);
             (known.len() + new.len() - 1) as u64
         })
     }));

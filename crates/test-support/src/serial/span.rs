@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use graph_core::{Filter, Id, Pick};
+use graph_core::{Id, Pick};
 
 use super::slice;
 
 /// The row of the matrix that holds `node`.
-pub fn row_of<I>(pick: &Pick<'_, I>, node: u64) -> usize {
+pub fn row_of<I: Id>(pick: &Pick<'_, I>, node: u64) -> usize {
     let Some(index) = pick.sparse_rows else {
         return node as usize;
     };
@@ -32,12 +32,13 @@ impl Span {
         Self { entries, excluded }
     }
 
-    /// What `filter` leaves of a group's `entries`, for the row at `owner` in the frontier's list.
-    pub fn new<I: Id>(filter: &Filter<I>, owner: u64, entries: Range<u64>, fanout: u64) -> Self {
+    /// What the filter leaves of a group's `entries`, for the row at `owner` in the frontier's list.
+    pub fn new<I: Id>(pick: &Pick<'_, I>, owner: u64, entries: Range<u64>, fanout: u64) -> Self {
+        let (filter, seeds) = (pick.filter, pick.frontier.seed_numbers);
+        let seed = || seeds.expect("the filter needs seeds").host()[owner as usize].bits() as usize;
         let mut all = filter.excluded.map_or(&[][..], slice);
-        if let Some(parts) = filter.excluded_by_seed {
-            let seed = parts.seed_numbers.host()[owner as usize].bits() as usize;
-            let bounds = &slice(parts.bounds)[2 * seed..];
+        if let Some(bounds) = filter.excluded_by_seed {
+            let bounds = &slice(bounds)[2 * seed()..];
             all = &all[bounds[0] as usize..bounds[1] as usize];
             assert!(all.is_sorted_by(|one, next| one < next));
         }
@@ -52,7 +53,7 @@ impl Span {
         };
         let times = &slice(window.times)[entries.start as usize..entries.end as usize];
         assert!(times.is_sorted());
-        let seed = window.seed_numbers.host()[owner as usize].bits() as usize;
+        let seed = seed();
         let limits = slice(window.limits)[2 * seed]..=slice(window.limits)[2 * seed + 1];
         let early = times.iter().filter(|&time| time < limits.start()).count() as u64;
         let inside = times.iter().filter(|time| limits.contains(time)).count() as u64;
@@ -70,6 +71,12 @@ impl Span {
 
     pub fn len(&self) -> u64 {
         self.entries.end - self.entries.start
+    }
+
+    /// Its storage positions, and those of them that are excluded.
+    pub fn positions(&self) -> (Range<u64>, Vec<u64>) {
+        let excluded = self.excluded.iter().map(|offset| self.start() + offset);
+        (self.entries.clone(), excluded.collect())
     }
 
     pub fn excludes(&self, offset: u64) -> bool {

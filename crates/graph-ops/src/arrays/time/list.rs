@@ -8,7 +8,7 @@ use super::instant::{Instant, Scale, Time, key_of_real, key_of_ticks, ticks_of_k
 
 /// The scale and the precision of a list of times, which decide whether it can be compared with
 /// another.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Clock {
     pub scale: Scale,
     /// The binary digits in the significand of the narrowest float type in which any of the times

@@ -1,7 +1,7 @@
 //! The steps that all kinds of row-wise sampling share.
 
 use graph_core::{
-    ALL, Buffer, Coo, CooParts, CsrParts, Id, Key, Pick, Picks, Queue, Result, Rule, check,
+    ALL, Buffer, Coo, CooParts, CsrParts, Entries, Id, Key, Pick, Picks, Queue, Result, Rule, check,
 };
 
 use super::RowOptions;
@@ -124,10 +124,13 @@ pub(super) fn uniform<'a, I: Id>(
     Pick {
         offsets: &csr.offsets,
         sparse_rows: None,
+        node_index: None,
         needs_offsets: true,
         filter: graph_core::Filter::NONE,
-        columns: &csr.columns,
-        edge_ids: csr.edge_ids.as_ref(),
+        entries: Entries::Apart {
+            columns: csr.columns.clone(),
+            edge_ids: csr.edge_ids.clone(),
+        },
         frontier: rows.into(),
         fanouts: std::slice::from_ref(fanout),
         replace,
@@ -145,7 +148,7 @@ fn take_rows<I: Id>(
     let mut picks = Picks::new(queue, 0)?;
     let offsets = queue.pick(&uniform(csr, rows, &ALL, false, Key::ZERO), &mut picks)?;
     Ok(CsrParts {
-        offsets: queue.finish(offsets)?,
+        offsets: queue.finish(offsets.expect("the request needs them"))?,
         columns: queue.finish(picks.columns)?,
         edge_ids: Some(queue.finish(picks.edge_ids)?),
         ..*csr

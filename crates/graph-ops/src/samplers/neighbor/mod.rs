@@ -4,6 +4,7 @@ mod source;
 
 use graph_core::{Backend, Buffer, Cores, Id, Result, ensure};
 
+use self::source::Source;
 use crate::builder::fanout_lists::{Fanouts, one_per_type, per_hop, per_hop_and_type};
 use crate::seeds::SeedRules;
 use crate::{
@@ -223,7 +224,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         at: BatchId,
         cores: Cores,
     ) -> Result<Batch<I>> {
-        self.sample_all(&seeds.checked(&self.graph, &self.seed_rules())?, at, cores)
+        Source::new(self, seeds.checked(&self.graph, &self.seed_rules())?)?.sample_all(at, cores)
     }
 
     /// As [`sample_links`](Self::sample_links), for a caller that may have to stay on one thread.
@@ -234,7 +235,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         at: BatchId,
         cores: Cores,
     ) -> Result<Batch<I>> {
-        self.sample_all(&links.checked(&self.graph, &self.seed_rules())?, at, cores)
+        Source::new(self, links.checked(&self.graph, &self.seed_rules())?)?.sample_all(at, cores)
     }
 
     /// A loader that cuts seed nodes into batches and samples them ahead on worker threads. It is
@@ -256,7 +257,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     /// or cut-offs are given to a sampler that is not temporal or [cannot be compared](crate::Time)
     /// with the graph's times.
     pub fn node_loader(&self, seeds: NodeSeeds<I>) -> Result<Loader<B, I>> {
-        self.loader_over(seeds.checked(&self.graph, &self.seed_rules())?)
+        Source::new(self, seeds.checked(&self.graph, &self.seed_rules())?).map(Source::loader)
     }
 
     /// A loader for link prediction. A batch's seeds are the distinct ends of its pairs, ascending;
@@ -272,7 +273,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     /// and `BadOption` if reverses are to be excluded and no relation can hold them, or if a
     /// bidirectional subgraph would bring excluded targets back from their reverse relation.
     pub fn link_loader(&self, links: LinkSeeds<I>) -> Result<Loader<B, I>> {
-        self.loader_over(links.checked(&self.graph, &self.seed_rules())?)
+        Source::new(self, links.checked(&self.graph, &self.seed_rules())?).map(Source::loader)
     }
 
     fn seed_rules(&self) -> SeedRules {

@@ -1,6 +1,6 @@
 //! The inputs that narrow a `pick`: sparse rows, windows and exclusions.
 
-use graph_core::{Buffer, Filter, Id, Queue, Result, SeedParts, View, Window};
+use graph_core::{Buffer, Filter, Frontier, Id, Queue, Result, Window};
 use rand::RngExt;
 use test_support::graphs::values_below;
 use test_support::random;
@@ -18,11 +18,11 @@ pub struct Limits {
     by_seed: bool,
 }
 
-const SEEDS: usize = 33;
+pub const SEEDS: usize = 33;
 
 /// [`Limits`] as a queue's buffers.
 pub struct Placed<I> {
-    pub frontier: Buffer<I>,
+    frontier: Buffer<I>,
     pub sparse_rows: Option<Buffer<u64>>,
     seed_numbers: Buffer<I>,
     window: Option<(Buffer<u64>, Buffer<u64>)>,
@@ -50,6 +50,10 @@ impl Limits {
         Self::new(false, None, Some(30)).by_seed(),
         Self::new(true, Some(true), Some(30)).by_seed(),
     ];
+
+    pub fn needs_seeds(self) -> bool {
+        self.window || self.by_seed
+    }
 
     const fn by_seed(self) -> Self {
         Self {
@@ -120,19 +124,22 @@ impl Limits {
 }
 
 impl<I: Id> Placed<I> {
-    pub fn filter(&self) -> Filter<'_, I> {
+    pub fn frontier(&self) -> Frontier<'_, I> {
+        Frontier {
+            seed_numbers: Some((&self.seed_numbers).into()),
+            ..Frontier::from(&self.frontier)
+        }
+    }
+
+    pub fn filter(&self) -> Filter<'_> {
         Filter {
             window: self.window.as_ref().map(|(times, limits)| Window {
                 times,
-                seed_numbers: View::from(&self.seed_numbers),
                 limits,
                 latest: self.latest,
             }),
             excluded: self.excluded.as_ref(),
-            excluded_by_seed: self.excluded_bounds.as_ref().map(|bounds| SeedParts {
-                seed_numbers: View::from(&self.seed_numbers),
-                bounds,
-            }),
+            excluded_by_seed: self.excluded_bounds.as_ref(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `intern` and `lookup`, with dense and hashed tables.
 
-use graph_core::{Backend, Count, Id, IdMap, SamplingOps};
+use graph_core::{Backend, Count, Id, IdMap, Incoming, Result, SamplingOps};
 use test_support::graphs::values_below;
 use test_support::{on_every_backend, scaled};
 
@@ -13,6 +13,7 @@ on_every_backend!(
     patterned_ids_are_like_any_others,
     no_id_is_reserved,
     a_reused_table_remembers_nothing,
+    many_lists_come_into_several_maps,
 );
 
 struct Map<'a> {
@@ -120,4 +121,78 @@ fn a_reused_table_remembers_nothing<B: Backend>(backend: &B) {
         };
         map.check::<u32>(backend, &[&ids], 1);
     }
+}
+
+fn many_lists_come_into_several_maps<B: Backend>(backend: &B) {
+    for is_disjoint in [false, true] {
+        check_lists::<u32>(backend, &[0, 1, 300], 60, is_disjoint);
+        check_lists::<u32>(backend, &[large(), 7, 0, 1000].repeat(3), 5000, is_disjoint);
+        check_lists::<i64>(backend, &[700, 0, 33].repeat(7), (1 << 33) - 1, is_disjoint);
+        // A GPU takes these in two launches, and more than a block's threads come into one map.
+        check_lists::<i32>(backend, &[2; 1030], 300, is_disjoint);
+    }
+}
+
+/// Twice interns lists of these `lengths` in three maps. The last map gets only the first list.
+fn check_lists<I: Id>(
+    backend: &impl Backend,
+    lengths: &[usize],
+    universe: usize,
+    is_disjoint: bool,
+) {
+    const SEEDS: usize = 40;
+    let what = format!(
+        "{} lists below {universe}, disjoint: {is_disjoint}",
+        lengths.len()
+    );
+    // Few distinct values, which reach the top of the universe.
+    let ids = |len, seed| {
+        let distinct = universe.min(2000);
+        let values = values_below(distinct, len, seed).into_iter();
+        Vec::from_iter(values.map(|id| id * (universe / distinct) as u64))
+    };
+    agree!(backend, what, |queue| {
+        let (mut maps, mut outputs) = (Vec::new(), Vec::new());
+        for at in 0..3 {
+            let mut map = IdMap::new(put_list::<I>(queue, &ids(SEEDS, at))?, Some(universe), 100);
+            let seeds = Vec::from_iter((0..SEEDS as u64).map(|seed| (seed + 9 * at) % 50));
+            map.seed_numbers = is_disjoint.then(|| put_list(queue, &seeds)).transpose()?;
+            maps.push(map);
+        }
+        for call in 0..2 {
+            let lists = (0..).zip(lengths).map(|(at, &len)| {
+                let mut owners = values_below(SEEDS, len, at);
+                owners[..len / 2].sort_unstable();
+                Ok((
+                    put_list(queue, &ids(len, 2 * at + call))?,
+                    put_list(queue, &owners)?,
+                ))
+            });
+            let mut lists = lists.collect::<Result<Vec<_>>>()?;
+            let incoming = lists
+                .iter_mut()
+                .enumerate()
+                .map(|(at, (ids, owners))| Incoming {
+                    map: if at == 0 { 2 } else { at % 3 % 2 },
+                    start: Count::Exact(lengths[at].min(at % 2)),
+                    owners: is_disjoint.then_some((at % 3, owners)),
+                    ids,
+                });
+            queue.intern_all(
+                &mut Vec::from_iter(&mut maps),
+                &mut Vec::from_iter(incoming),
+            )?;
+            for (ids, _) in lists {
+                outputs.push(get_list(queue, ids)?);
+            }
+        }
+        for list in maps
+            .into_iter()
+            .flat_map(|map| [Some(map.ids), map.seed_numbers])
+            .flatten()
+        {
+            outputs.push(get_list(queue, list)?);
+        }
+        Ok(outputs)
+    });
 }

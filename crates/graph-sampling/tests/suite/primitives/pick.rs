@@ -1,11 +1,14 @@
-//! `pick` under each rule, and `weigh`.
+//! `pick_all` under each rule, `induce` and `weigh`.
 
 use graph_core::weights::{Reals, Scale, WeightTable};
-use graph_core::{ALL, Backend, Count, Frontier, Id, Key, Pick, Picks, Queue, Result, Rule};
+use graph_core::{
+    ALL, Backend, Buffer, Count, Entries, Frontier, Id, Key, NodeSet, Pick, Picks, Queue, Result,
+    Rule, SamplingOps,
+};
 use test_support::graphs::{offsets_of, values_below};
 use test_support::{on_every_backend, scaled};
 
-use super::filter::Limits;
+use super::filter::{Limits, Placed, SEEDS};
 use super::{Outputs, degrees, get, get_list, large, noise, past_scan_tiles, put, sizes};
 
 on_every_backend!(
@@ -24,6 +27,8 @@ on_every_backend!(
     filtered_hubs,
     filtered_frontiers_of_every_size,
     spans_of_negligible_weight,
+    many_requests_at_once,
+    edges_among_nodes,
 );
 
 /// The weight of an entry, from uniform bits.
@@ -70,46 +75,10 @@ impl Case<'_> {
 
     /// Picks twice into one list: from the whole frontier, then from a part and with edge ids.
     fn run<I: Id>(&self, queue: &mut impl Queue, replace: bool) -> Result<Outputs> {
-        let groups = match self.draw {
-            Draw::Biased(bias) => bias.len(),
-            _ => self.fanouts.len(),
-        };
-        let rows = self.lengths.chunks_exact(groups);
-        let starts = offsets_of(self.lengths[..rows.len() * groups].iter().copied());
-        let entries = starts[starts.len() - 1] as usize;
-        let table = weigh(queue, &starts, self.draw)?;
-        let cuts = rows.clone().flat_map(|row| offsets_of(row.iter().copied()));
-        let tag_offsets = &put(queue, &Vec::from_iter(cuts))?;
-        let (rule, step) = match (self.draw, &table) {
-            (Draw::Biased(bias), _) => (Rule::Biased { tag_offsets, bias }, groups),
-            (_, Some(table)) => (Rule::Weighted(table), 1),
-            _ => (Rule::Uniform, 1),
-        };
-        let frontier = values_below(rows.len(), self.frontier, 4);
-        let row_of = |row: &u64| &self.lengths[*row as usize * groups..][..groups];
-        let most = |row: &u64| {
-            let runs = row_of(row).chunks(step).map(|run| run.iter().sum());
-            let quota = |(len, &fanout)| graph_core::quota(fanout, replace, len);
-            runs.zip(self.fanouts).map(quota).sum::<u64>() as usize
-        };
-        let limits = self.limits.place::<I>(queue, &starts, groups, &frontier)?;
-        let edge_ids = put(queue, &noise(entries, 5))?;
-        let whole = Pick {
-            needs_offsets: true,
-            offsets: &put(queue, &Vec::from_iter(starts.iter().copied().step_by(step)))?,
-            columns: &put(queue, &noise(entries, 6))?,
-            edge_ids: None,
-            sparse_rows: limits.sparse_rows.as_ref(),
-            filter: limits.filter(),
-            frontier: Frontier::from(&limits.frontier),
-            fanouts: self.fanouts,
-            replace,
-            rule,
-            key: Key::new(self.frontier as u64),
-            bound: frontier.iter().map(most).sum(),
-        };
+        let matrix = self.place::<I>(queue, replace)?;
+        let whole = matrix.request();
         let part = Pick {
-            edge_ids: Some(&edge_ids),
+            entries: matrix.with_edge_ids.clone(),
             frontier: Frontier {
                 start: Count::Exact(self.frontier / 3),
                 end: Count::Exact(self.frontier / 2),
@@ -117,24 +86,104 @@ impl Case<'_> {
             },
             key: whole.key.at(0),
             bound: usize::MAX,
-            ..whole
+            ..whole.clone()
         };
         // Only the first call fits, so a GPU runs both its reserved path and the one that grows.
         let mut picks = Picks::new(queue, whole.bound)?;
-        let first = queue.pick(&whole, &mut picks)?;
-        let second = queue.pick(&part, &mut picks)?;
-        let mut outputs = vec![
-            get_list(queue, first)?,
-            get_list(queue, second)?,
-            get_list(queue, picks.owners)?,
-            get_list(queue, picks.edge_ids)?,
-            get_list(queue, picks.columns)?,
-        ];
-        if let Some(table) = table {
+        let first = queue.pick(&whole, &mut picks)?.unwrap();
+        let second = queue.pick(&part, &mut picks)?.unwrap();
+        let mut outputs = vec![get_list(queue, first)?, get_list(queue, second)?];
+        outputs.extend(get_picks(queue, picks)?);
+        if let Some(table) = &matrix.table {
             outputs.extend([get(queue, &table.sums)?, get(queue, &table.exponents)?]);
         }
         Ok(outputs)
     }
+
+    fn place<I: Id>(&self, queue: &mut impl Queue, replace: bool) -> Result<Matrix<'_, I>> {
+        let (groups, step) = match self.draw {
+            Draw::Biased(bias) => (bias.len(), bias.len()),
+            _ => (self.fanouts.len(), 1),
+        };
+        let rows = self.lengths.chunks_exact(groups);
+        let starts = offsets_of(self.lengths[..rows.len() * groups].iter().copied());
+        let entries = starts[starts.len() - 1] as usize;
+        let cuts = rows.clone().flat_map(|row| offsets_of(row.iter().copied()));
+        let frontier = values_below(rows.len(), self.frontier, 4);
+        let row_of = |row: &u64| &self.lengths[*row as usize * groups..][..groups];
+        let most = |row: &u64| {
+            let runs = row_of(row).chunks(step).map(|run| run.iter().sum());
+            let quota = |(len, &fanout)| graph_core::quota(fanout, replace, len);
+            runs.zip(self.fanouts).map(quota).sum::<u64>() as usize
+        };
+        let columns = put(queue, &noise(entries, 6))?;
+        let edge_ids = put(queue, &noise(entries, 5))?;
+        Ok(Matrix {
+            offsets: put(queue, &Vec::from_iter(starts.iter().copied().step_by(step)))?,
+            tag_offsets: put(queue, &Vec::from_iter(cuts))?,
+            table: weigh(queue, &starts, self.draw)?,
+            limits: self.limits.place(queue, &starts, groups, &frontier)?,
+            with_edge_ids: match replace {
+                true => Entries::Packed(edge_ids),
+                false => Entries::Apart {
+                    columns: columns.clone(),
+                    edge_ids: Some(edge_ids),
+                },
+            },
+            columns,
+            bound: frontier.iter().map(most).sum(),
+            replace,
+            case: self,
+        })
+    }
+}
+
+/// A [`Case`] as a queue's buffers.
+struct Matrix<'a, I: Id> {
+    case: &'a Case<'a>,
+    offsets: Buffer<u64>,
+    tag_offsets: Buffer<u64>,
+    columns: Buffer<I>,
+    with_edge_ids: Entries<I>,
+    table: Option<WeightTable>,
+    limits: Placed<I>,
+    replace: bool,
+    bound: usize,
+}
+
+impl<I: Id> Matrix<'_, I> {
+    fn request(&self) -> Pick<'_, I> {
+        let tag_offsets = &self.tag_offsets;
+        Pick {
+            needs_offsets: true,
+            offsets: &self.offsets,
+            entries: Entries::Apart {
+                columns: self.columns.clone(),
+                edge_ids: None,
+            },
+            sparse_rows: self.limits.sparse_rows.as_ref(),
+            node_index: None,
+            filter: self.limits.filter(),
+            frontier: self.limits.frontier(),
+            fanouts: self.case.fanouts,
+            replace: self.replace,
+            rule: match (self.case.draw, &self.table) {
+                (Draw::Biased(bias), _) => Rule::Biased { tag_offsets, bias },
+                (_, Some(table)) => Rule::Weighted(table),
+                _ => Rule::Uniform,
+            },
+            key: Key::new(self.case.frontier as u64),
+            bound: self.bound,
+        }
+    }
+}
+
+fn get_picks<I: Id>(queue: &mut impl Queue, picks: Picks<I>) -> Result<Outputs> {
+    Ok(vec![
+        get_list(queue, picks.owners)?,
+        get_list(queue, picks.edge_ids)?,
+        get_list(queue, picks.columns)?,
+    ])
 }
 
 fn weigh(queue: &mut impl Queue, starts: &[u64], draw: Draw) -> Result<Option<WeightTable>> {
@@ -152,10 +201,11 @@ fn weigh(queue: &mut impl Queue, starts: &[u64], draw: Draw) -> Result<Option<We
                 let units = &units[group[0] as usize..group[1] as usize];
                 offsets_of(units.iter().copied()).split_off(1)
             });
+            let exact = weigh(queue, starts, Draw::Double(MILD))?.unwrap();
             return Ok(Some(WeightTable {
-                weights: Reals::F64(put(queue, &bits(&|n| MILD(n).to_bits()))?),
                 sums: put(queue, &Vec::from_iter(sums))?,
                 exponents: put(queue, &vec![0; starts.len() - 1])?,
+                ..exact
             }));
         }
     };
@@ -237,7 +287,7 @@ fn rows_without_entries<B: Backend>(backend: &B) {
 
 fn weights_of_any_magnitude<B: Backend>(backend: &B) {
     let lengths = Vec::from_iter((0..45).chain([300, 2000]));
-    // Where a few weights dwarf the rest, redrawing fails and the race decides.
+    // Where a few weights dwarf the rest, redrawing fails and the tree or the race decides.
     for draw in [
         Draw::Double(|noise| if noise % 32 == 0 { 1e30 } else { MILD(noise) }),
         Draw::Double(|noise| if noise % 8 == 0 { f64::MAX } else { 5e-324 }),
@@ -350,5 +400,99 @@ fn spans_of_negligible_weight<B: Backend>(backend: &B) {
                 limits.check(backend, &lengths, scaled(200, 40), &[fanout], draw);
             }
         }
+    }
+}
+
+/// More requests than a GPU passes as an argument, and more than it takes in one launch.
+fn many_requests_at_once<B: Backend>(backend: &B) {
+    let lengths = Vec::from_iter([0].into_iter().chain(0..39).chain([100, 300]));
+    let fanouts: [&[u64]; 5] = [&[3], &[40], &[ALL], &[0], &[2, 35]];
+    let cases = Vec::from_iter((0..23).map(|at| Case {
+        lengths: &lengths,
+        frontier: [0, 1, 5, 300][at % 4],
+        fanouts: fanouts[at % 5],
+        draw: FILTERED_DRAWS[at % 3 / 2],
+        limits: Limits::EVERY[at % 11],
+    }));
+    for (count, some) in [
+        (2, &cases[2..]),
+        (8, &cases),
+        (23, &cases),
+        (1030, &cases[..2]),
+    ] {
+        agree!(backend, format!("{count} requests"), |queue| {
+            let matrices = (0..)
+                .zip(some)
+                .map(|(at, case)| case.place::<u32>(queue, at % 7 == 6));
+            let matrices = matrices.collect::<Result<Vec<_>>>()?;
+            let requests = (0..count).map(|at| Pick {
+                needs_offsets: at % 2 == 0,
+                key: Key::new(at as u64),
+                ..matrices[at % matrices.len()].request()
+            });
+            let requests = Vec::from_iter(requests);
+            let picks = requests.iter().map(|it| Picks::new(queue, it.bound));
+            let (mut picks, mut outputs) = (picks.collect::<Result<Vec<_>>>()?, Vec::new());
+            // The second call has to grow the lists.
+            for _ in 0..2 {
+                let offsets = queue.pick_all(&requests, &mut Vec::from_iter(&mut picks))?;
+                for offsets in offsets.into_iter().flatten() {
+                    outputs.push(get_list(queue, offsets)?);
+                }
+            }
+            for picks in picks {
+                outputs.extend(get_picks(queue, picks)?);
+            }
+            Ok(outputs)
+        });
+    }
+}
+
+fn edges_among_nodes<B: Backend>(backend: &B) {
+    let lengths = Vec::from_iter([0].into_iter().chain(0..69).chain([128, 129, 258, 1000]));
+    let entries = lengths.iter().sum::<u64>() as usize;
+    // With the largest universe, many ids share a bit of the CPU's bitmap.
+    for (at, limits) in Limits::EVERY.into_iter().chain([Limits::NONE]).enumerate() {
+        let (universe, stride) = [(60, 1), (5000, 1), (1 << 32, 1 << 20)][at % 3];
+        let is_disjoint = limits.needs_seeds() || at == 4;
+        let case = Case {
+            lengths: &lengths,
+            frontier: [scaled(5000, 300), 40][at % 2],
+            fanouts: [&[ALL][..], &[ALL, ALL]][at / 8],
+            draw: Draw::Uniform,
+            limits,
+        };
+        let spread = |values: Vec<u64>| Vec::from_iter(values.iter().map(|id| id * stride));
+        let columns = spread(values_below(universe / stride as usize, entries, 1));
+        let mut nodes =
+            Vec::from_iter(values_below(SEEDS, 900, 2).into_iter().zip(columns.clone()));
+        nodes.sort_unstable();
+        nodes.dedup();
+        let (seeds, ids): (Vec<_>, Vec<_>) = nodes.into_iter().unzip();
+        agree!(backend, format!("inducing with {limits:?}"), |queue| {
+            let matrix = case.place::<u32>(queue, false)?;
+            let apart = Entries::Apart {
+                columns: put(queue, &columns)?,
+                edge_ids: Some(put(queue, &values_below(1 << 32, entries, 3))?),
+            };
+            let requests = [apart.clone().packed(queue, universe)?, apart].map(|entries| {
+                let mut request = Pick {
+                    entries,
+                    ..matrix.request()
+                };
+                request.frontier.seed_numbers.take_if(|_| !is_disjoint);
+                request
+            });
+            let sources = NodeSet {
+                ids: put(queue, &ids)?,
+                seed_numbers: is_disjoint.then(|| put(queue, &seeds)).transpose()?,
+                universe,
+            };
+            let mut outputs = Vec::new();
+            for picks in queue.induce(&sources, &requests)? {
+                outputs.extend(get_picks(queue, picks)?);
+            }
+            Ok(outputs)
+        });
     }
 }

@@ -1,57 +1,22 @@
-//! The primitives behind disjoint batches, times and features.
+//! The primitives behind packed entries, times and features.
 
-use graph_core::{ArrayOps, Backend, Combine, Count, Id, MemoryOps, Picks, SamplingOps, View};
+use graph_core::{ArrayOps, Backend, Combine, Half, Id, MemoryOps};
 use test_support::graphs::{offsets_of, values_below};
 use test_support::{from_bits, on_every_backend, scaled};
 
-use super::{degrees, get, get_list, large, noise, put, put_list, sizes};
+use super::{degrees, get, large, noise, put, sizes};
 
-on_every_backend!(threads: [1, 2, 8]; pair, extract, gather_rows, maximum, sort_groups);
+on_every_backend!(threads: [1, 2, 8]; half, gather_rows, maximum, sort_groups);
 
-fn pair<B: Backend>(backend: &B) {
-    fn check<I: Id>(backend: &impl Backend, len: usize, shift: u32, majors: usize) {
-        agree!(backend, format!("pair of {len} at {shift}"), |queue| {
-            let majors = put::<I>(queue, &values_below(majors, 50, 0))?;
-            let picks = Picks {
-                owners: put_list(queue, &values_below(50, len, 1))?,
-                columns: put_list(queue, &values_below(1 << shift, len, 2))?,
-                edge_ids: put_list(queue, &noise(len, 3))?,
-            };
-            let paired = |start| {
-                let pairs = queue.pair(View::from(&majors), shift, &picks, Count::Exact(start))?;
-                get_list(queue, pairs)
-            };
-            [0, len / 3, len].into_iter().map(paired).collect()
+fn half<B: Backend>(backend: &B) {
+    for len in sizes() {
+        agree!(backend, format!("halves of {len}"), |queue| {
+            let words = put(queue, &noise(len, 0))?;
+            let high = queue.half::<u32>(&words, Half::High)?;
+            let low = queue.half::<i64>(&words, Half::Low)?;
+            Ok(vec![get(queue, &high)?, get(queue, &low)?])
         });
     }
-    for len in sizes() {
-        check::<u32>(backend, len, 32, 1 << 32);
-        check::<i64>(backend, len, 41, 1 << 23);
-    }
-    check::<u32>(backend, 100, 1, 9);
-    check::<i64>(backend, 100, 63, 2);
-}
-
-fn extract<B: Backend>(backend: &B) {
-    fn check<I: Id>(backend: &impl Backend, len: usize, low: u32, high: u32) {
-        agree!(backend, format!("{low}..{high} of {len}"), |queue| {
-            let from = put_list(queue, &noise(len, 0))?;
-            let mut to = put_list::<I>(queue, &noise(len + 9, 1))?;
-            for (start, at) in [(0, 5), (len / 2, 1), (len, 0)] {
-                let (start, at) = (Count::Exact(start), Count::Exact(at));
-                queue.extract(&from, start, low..high, &mut to, at)?;
-            }
-            Ok(vec![get_list(queue, to)?])
-        });
-    }
-    for len in sizes() {
-        check::<u32>(backend, len, 0, 13);
-        check::<i64>(backend, len, 21, 64);
-    }
-    check::<u32>(backend, 100, 32, 64);
-    check::<u32>(backend, 100, 3, 64);
-    check::<i64>(backend, 100, 0, 64);
-    check::<i64>(backend, 100, 63, 64);
 }
 
 fn gather_rows<B: Backend>(backend: &B) {

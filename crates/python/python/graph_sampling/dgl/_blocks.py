@@ -58,6 +58,9 @@ def _blocks(
     for hop, parts in enumerate(hops):
         # A block lists every node type twice: first as a source, and then as a destination.
         node_ids = [ids[: counts[end]] for end in (hop + 1, hop) for ids, counts in all_ids]
+        if hop == 0:
+            # Users keep the seeds of every batch, which must not keep all of its nodes alive.
+            node_ids[len(nodes) :] = [tensor(each.seeds) for each in nodes.values()]
         edge_ids = [tensor(part.edge_ids) for part in parts]
         if g is not None:
             edge_ids = [ids.to(g.idtype) for ids in edge_ids]

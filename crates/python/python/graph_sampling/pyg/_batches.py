@@ -128,7 +128,7 @@ class Assembler:
             for key in self._tables:
                 table = self.graph._tables.get(key)
                 if table is None or table.array.is_readable:
-                    pinned[key] = pin(_features(batch, *key))
+                    pinned[key] = pin(tensor(batch._rows(key)))
         return Converted(batch, sample, ends, pinned)
 
     def assemble(self, converted: Converted, positions: Tensor) -> AnyData:
@@ -179,7 +179,7 @@ class Assembler:
         rows: Rows = {}
         for key in self._tables:
             is_pinned = key in converted.pinned and key not in converted.batch._late
-            found = converted.pinned[key] if is_pinned else _features(converted.batch, *key)
+            found = converted.pinned[key] if is_pinned else tensor(converted.batch._rows(key))
             rows.setdefault(key[:2], {})[key[2]] = found
         return rows
 
@@ -193,11 +193,6 @@ class Assembler:
 
 def _table_keys(kind: str, owners: Iterable[NodeType | Relation]) -> list[TableKey]:
     return [(kind, owner.name, name) for owner in owners for name in owner.feature_tables]
-
-
-def _features(batch: Batch, kind: str, owner: str, name: str) -> Tensor:
-    part = batch.node_type(owner) if kind == "node_features" else batch.relation(owner)
-    return tensor(part.features(name))
 
 
 def _values(data: AnyData) -> list[Any]:
