@@ -16,5 +16,6 @@
 #include "id_map.cuh"
 #include "induce.cuh"
 #include "pick.cuh"
+#include "reduce.cuh"
 #include "sort.cuh"
 #include "weigh.cuh"

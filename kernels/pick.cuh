@@ -2,12 +2,13 @@
 //
 // count_picks computes how many picks each group yields, and emit_picks then gives each pick its
 // own thread. The work for a row is therefore proportional to its fanout, and the picks of a
-// high-degree node are spread over the whole device. Between those two launches, record_draws or
-// draw_weighted may prepare the draws that one thread cannot make by itself.
+// high-degree node are spread over the whole device. Between those two launches, record_draws,
+// draw_weighted or draw_labor may prepare the draws that one thread cannot make by itself.
 #pragma once
 
 #include "bias.cuh"
 #include "jobs.cuh"
+#include "labor.cuh"
 #include "scan.cuh"
 #include "weighted.cuh"
 
@@ -32,7 +33,8 @@ struct Pick {
   u64 replace;
   u64 biased;  // Whether share_picks has filled `items`.
   Filter filter;
-  WeightTable weights;
+  WeightTable weights;  // With `labor`, it has at most the weights themselves.
+  Labor labor;
   Key key;
   // Each item's span. It is null with sparse rows, where few items have picks, so that the spans
   // are better found again than stored.
@@ -83,6 +85,28 @@ struct Pick {
     u64 number = graph_group(item);
     u32 base = group.start > offsets[number] ? weights.sums[group.start - 1] : 0;
     return {weights, filter, group, number, base, key_of(item)};
+  }
+
+  __device__ u64 column(u64 position) const {
+    return packed ? packed[position] >> 32 : columns[position];
+  }
+  __device__ u64 edge_id(u64 position) const {
+    return packed ? u32(packed[position]) : edge_ids[position];
+  }
+
+  // Returns the LABOR rank of a group's entry, or calls it ineligible if that must exceed `limit`.
+  __device__ Rank rank(const Group& group, u64 offset, u64 limit) const {
+    u64 position = group.start + offset;
+    bool is_parallel = labor.is_parallel(position);
+    Key variates = is_parallel ? labor.edges : labor.columns;
+    u64 name = is_parallel ? edge_id(position) : column(position);
+    u64 value = variates.at(name).bits;
+    if (weights.weights.bits.data) {
+      double weight = weights.weights[position];
+      value = earliest_finish_time(variates, name, weight);
+      if (value <= limit) value = finish_time(variates, name, weight);
+    }
+    return {value <= limit && !filter.excludes(group, offset), value};
   }
 
   __device__ Table table(u64 first_pick, u64 picks) const {
@@ -155,6 +179,23 @@ KERNEL_AT_OCCUPANCY(4) draw_weighted(JOBS(Pick) jobs) {
   }
 }
 
+// Draws by LABOR-0, with a warp for each group. It leaves offsets as draw_weighted does.
+KERNEL_AT_OCCUPANCY(4) draw_labor(JOBS(Pick) jobs) {
+  const auto& job = jobs.own();
+  const Pick& pick = job.work;
+  PrefixReader<u64> sums(pick.picks, pick.num_items());
+  FOR_EACH_IN(job.blocks(), thread, sums.count * WARP) {
+    u64 item = thread / WARP;
+    Group group = pick.group(item);
+    if (group.picks == 0 || group.picks == group.len) continue;
+    u64* offsets = pick.out.edge_ids + *pick.out.before + sums.before(item);
+    u64 span = group.len + group.num_excluded;
+    auto rank_of = [&](u64 offset, u64 limit) { return pick.rank(group, offset, limit); };
+    if (group.picks <= WARP) keep_few_lowest(span, u32(group.picks), offsets, rank_of);
+    else keep_many_lowest(span, group.picks, offsets, rank_of);
+  }
+}
+
 // With `has_items`, the code that finds a span again is left out, which saves registers.
 template <bool is_weighted, bool has_items>
 __device__ inline void emit(const Job<Pick>& job) {
@@ -197,4 +238,5 @@ KERNEL emit_picks(JOBS(Pick) jobs) { emit<false, true>(jobs.own()); }
 
 KERNEL emit_sparse_picks(JOBS(Pick) jobs) { emit<false, false>(jobs.own()); }
 
+// It also emits the picks of draw_labor.
 KERNEL_AT_OCCUPANCY(4) emit_weighted_picks(JOBS(Pick) jobs) { emit<true, false>(jobs.own()); }

@@ -71,9 +71,18 @@ __device__ inline double exponential(Key key) {
   }
 }
 
-// Returns the finish time of the entry at `offset` in a race, as bits that compare as times do.
-__device__ __noinline__ inline u64 finish_time(Key group, u64 offset, double weight) {
+// Returns `variate / weight`, as bits that compare as those quotients do.
+__device__ inline u64 time_bits(double variate, double weight) {
   SplitWeight split(weight);
-  double time = exponential(group.at(SIDE_STREAM).at(offset)) / split.mantissa;
-  return u64(__double_as_longlong(time)) + (u64(1023 - split.exponent) << 52);
+  return u64(__double_as_longlong(variate / split.mantissa)) + (u64(1023 - split.exponent) << 52);
+}
+
+// Returns the finish time of the entry at `offset` in a race.
+__device__ __noinline__ inline u64 finish_time(Key group, u64 offset, double weight) {
+  return time_bits(exponential(group.at(SIDE_STREAM).at(offset)), weight);
+}
+
+// Returns a lower bound on finish_time that takes no loop.
+__device__ inline u64 earliest_finish_time(Key group, u64 offset, double weight) {
+  return time_bits(group.at(SIDE_STREAM).at(offset).at(1).fraction(), weight);
 }

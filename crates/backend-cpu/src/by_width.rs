@@ -6,7 +6,8 @@
 //! building a program or a test.
 
 use graph_core::{
-    Buffer, Grouped, Half, Id, IdMap, List, NodeSet, Pick, Picks, Piece, Result, Tally, Test,
+    Buffer, Grouped, Half, Id, IdMap, List, NodeSet, Pick, Picks, Piece, Reducer, Result, Tally,
+    Test,
 };
 
 use crate::id_map::{self, IncomingIds, Table};
@@ -31,6 +32,7 @@ pub struct ForWidth<U: Id> {
     pub find: fn(&CpuQueue, &[U], Test<'_, U>) -> Result<Option<usize>>,
     pub nonzero: fn(&CpuQueue, &[U]) -> Result<List<u64>>,
     pub gather_rows: fn(&CpuQueue, &[u8], usize, &[U]) -> Result<List<u8>>,
+    pub reduce_rows: fn(&CpuQueue, &[u8], Reducer, &[U], &[u64]) -> Result<List<f32>>,
     pub repeat: fn(&CpuQueue, &[u64], usize) -> Result<List<U>>,
     pub starts: fn(&CpuQueue, &[U], usize) -> Result<List<u64>>,
     pub tally: fn(&CpuQueue, &[U], usize, Tally) -> Result<List<u64>>,
@@ -50,6 +52,7 @@ impl<U: Id> ForWidth<U> {
         find: find::find,
         nonzero: find::nonzero,
         gather_rows: features::gather_rows,
+        reduce_rows: features::reduce_rows,
         repeat: segments::repeat,
         starts: group::starts,
         tally: arrays::tally,

@@ -1,10 +1,10 @@
-//! Gathering whole rows of a table.
+//! Gathering or reducing whole rows of a table.
 
-use graph_core::{Id, List, Number, Result};
+use graph_core::{Id, List, Number, Reducer, Result};
 
-use crate::machine::{AHEAD, prefetch};
+use crate::machine::{AHEAD, prefetch, vectorized};
 use crate::queue::elements_mut;
-use crate::threads::{CHUNK, MinChunk};
+use crate::threads::{CHUNK, MinChunk, split_off};
 use crate::{CpuQueue, arrays};
 
 const LINE: usize = 64;
@@ -54,14 +54,51 @@ fn gather_numbers<T: Number, P: Id>(
     Some(arrays::gather(queue, values, rows))
 }
 
+pub fn reduce_rows<P: Id>(
+    queue: &CpuQueue,
+    table: &[u8],
+    reducer: Reducer,
+    rows: &[P],
+    offsets: &[u64],
+) -> Result<List<f32>> {
+    let (len, row_bytes) = (offsets.len() - 1, reducer.row_bytes());
+    let len = len.saturating_mul(reducer.width);
+    let mut reduced = queue.unfilled_list_from(&queue.process.features, len)?;
+    let mut rest = elements_mut(&mut reduced);
+    let threads = queue.loop_threads(rows.len() * row_bytes.div_ceil(LINE), MinChunk::Random);
+    let parts = threads.runs(offsets).map(|run| {
+        let into = split_off(&mut rest, run.len() * reducer.width);
+        (&offsets[run.start..run.end + 1], into)
+    });
+    threads.for_each(parts, |(offsets, into)| {
+        let prefetch = prefetcher(table, row_bytes, rows);
+        vectorized(
+            #[inline(always)]
+            || reducer.on_host(table, (rows, offsets), into, prefetch),
+        );
+    })?;
+    Ok(reduced)
+}
+
 fn copy<P: Id>(table: &[u8], row_bytes: usize, rows: &[P], into: &mut [u8]) {
+    let prefetch = prefetcher(table, row_bytes, rows);
+    for (at, (to, row)) in into.chunks_exact_mut(row_bytes).zip(rows).enumerate() {
+        prefetch(at);
+        to.copy_from_slice(&table[row.bits() as usize * row_bytes..][..row_bytes]);
+    }
+}
+
+/// A function to call with each position in `rows`, which prefetches later rows of the table.
+#[inline(always)]
+fn prefetcher<P: Id>(table: &[u8], row_bytes: usize, rows: &[P]) -> impl Fn(usize) {
     let ahead = (BYTES_AHEAD / row_bytes).clamp(1, AHEAD);
     let fetched = row_bytes.min(BYTES_AHEAD);
-    let start_of = |row: &P| row.bits() as usize * row_bytes;
-    for (at, (to, row)) in into.chunks_exact_mut(row_bytes).zip(rows).enumerate() {
+    let start_of = move |row: &P| row.bits() as usize * row_bytes;
+    #[inline(always)]
+    move |at| {
         // TLB misses overlap only if they are issued close together, so this tight loop prefetches
         // the first and last byte of several later rows at once.
-        if at % AHEAD == 0 {
+        if at.is_multiple_of(AHEAD) {
             for start in rows[at..].iter().skip(AHEAD).take(AHEAD).map(start_of) {
                 prefetch(table, start);
                 prefetch(table, start + fetched - 1);
@@ -70,6 +107,5 @@ fn copy<P: Id>(table: &[u8], row_bytes: usize, rows: &[P], into: &mut [u8]) {
         if let Some(start) = rows.get(at + ahead).map(start_of) {
             (1..fetched.div_ceil(LINE)).for_each(|line| prefetch(table, start + line * LINE));
         }
-        to.copy_from_slice(&table[start_of(row)..][..row_bytes]);
     }
 }

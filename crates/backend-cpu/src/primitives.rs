@@ -5,7 +5,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use graph_core::weights::{Reals, WeightTable};
 use graph_core::{
     ArrayOps, Buffer, Combine, Frontier, Grouped, Half, Id, IdMap, Incoming, List, MemoryOps,
-    NodeSet, Number, Pick, Picks, Piece, Result, SamplingOps, Side, Tally, Test, View,
+    NodeSet, Number, Pick, Picks, Piece, Reducer, Result, SamplingOps, Side, Tally, Test, View,
 };
 
 use crate::by_width::by_width;
@@ -134,6 +134,19 @@ impl ArrayOps for CpuQueue {
     ) -> Result<Buffer<u8>> {
         let table = self.place("the table", table)?;
         by_width!(P, code => (code.gather_rows)(self, table.host(), row_bytes, bits(rows)))
+            .map(finished)
+    }
+
+    fn reduce_rows<P: Id>(
+        &mut self,
+        table: &Buffer<u8>,
+        reducer: Reducer,
+        rows: &Buffer<P>,
+        offsets: &Buffer<u64>,
+    ) -> Result<Buffer<f32>> {
+        let table = self.place("the table", table)?;
+        let (table, offsets) = (table.host(), offsets.host());
+        by_width!(P, code => (code.reduce_rows)(self, table, reducer, bits(rows), offsets))
             .map(finished)
     }
 

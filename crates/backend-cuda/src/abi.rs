@@ -36,12 +36,13 @@ macro_rules! kernels {
 }
 
 kernels! {
-    share_picks count_picks record_draws draw_weighted emit_picks emit_sparse_picks
+    share_picks count_picks record_draws draw_weighted draw_labor emit_picks emit_sparse_picks
     emit_weighted_picks weigh sum_weights find_columns keep_found_picks
     claim_ids flag_new_ids number_ids collect_ids return_numbers look_up_ids
     count_digits sum_digits scatter_digits
     find_between find_descent find_bad_tag_offsets max_group_len copy_lists half_of_words
-    gather gather_rows maximum convert combine search tally count_nonzero list_nonzero splice
+    gather gather_rows reduce_rows maximum convert combine search tally count_nonzero list_nonzero
+    splice
 }
 
 /// A kernel argument, passed as its bytes.
@@ -118,6 +119,8 @@ structs! {
         joined_len: Address,
     }
     struct WeightTable { weights: AnyArray, sums: Address, exponents: Address, tree: Address }
+    struct Labor { is_used: u64, columns: u64, edges: u64, parallel: Address }
+    struct Floats { bits: AnyArray, is_bfloat: u64 }
     struct Gap { begin: u32, end: u32, weight: f64 }
     struct Group { start: u64, len: u64, picks: u64, first_excluded: u32, num_excluded: u32 }
     struct Filter {
@@ -145,6 +148,7 @@ structs! {
         biased: u64,
         filter: Filter,
         weights: WeightTable,
+        labor: Labor,
         key: u64,
         items: Address,
         picks: PrefixSum,

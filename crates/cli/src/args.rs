@@ -136,6 +136,14 @@ pub struct SampleArgs {
     #[arg(long)]
     pub replace: bool,
 
+    /// Draw by LABOR-0, in which nodes tend to pick the same neighbours, so that batches are smaller
+    #[arg(long, conflicts_with = "replace")]
+    pub labor: bool,
+
+    /// Let all hops of --labor prefer the same neighbours
+    #[arg(long, requires = "labor")]
+    pub layer_dependency: bool,
+
     /// Pick edges in proportion to their weights, such as an edge list's third column
     /// [default: true for a store with weights, or if --columns names a weight column]
     #[arg(long, value_name = "BOOL")]

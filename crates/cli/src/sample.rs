@@ -104,6 +104,8 @@ fn sample<B: Backend, I: Id + TryFrom<usize>>(
     let mut loader = NeighborSampler::new(graph, &args.fanouts.0)
         .seed(args.seed)
         .replace(args.replace)
+        .labor(args.labor)
+        .layer_dependency(args.layer_dependency)
         .layout(args.layout.into())
         .node_loader(NodeSeeds::of_type(seed_type.name(), seeds))?
         .batch_size(args.batch_size)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Buffer, Element, Id, List, MemoryOps, Number, Result};
+use crate::{Buffer, Element, Id, List, MemoryOps, Number, Reducer, Result};
 
 /// The primitives that build graphs, gather features and run the stand-alone operations.
 ///
@@ -27,6 +27,16 @@ pub trait ArrayOps: MemoryOps {
         row_bytes: usize,
         rows: &Buffer<P>,
     ) -> Result<Buffer<u8>>;
+
+    /// For each group of `rows` that `offsets` delimit, the reduction of those rows of a table, as
+    /// [`Reducer::on_host`] computes it. The table may be on the host, as for `gather_rows`.
+    fn reduce_rows<P: Id>(
+        &mut self,
+        table: &Buffer<u8>,
+        reducer: Reducer,
+        rows: &Buffer<P>,
+        offsets: &Buffer<u64>,
+    ) -> Result<Buffer<f32>>;
 
     /// Each value's [canonical bits](Number::canonical_bits), cut or extended with zeros to a `U`.
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>>;

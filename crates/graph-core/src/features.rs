@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::host::HostMemory;
 use crate::{
     Backend, Buffer, Cores, DType, Element, Id, List, Loan, Location, MemoryOps, Queue, Reading,
-    Result, check, ensure, error,
+    Reducer, Reduction, Result, check, ensure, error,
 };
 
 /// A table of features or labels: rows of equal width, one after another, of any element type.
@@ -168,6 +168,39 @@ impl Features {
         // Whole rows are copied into a new list, and lists are aligned for every element type.
         let bytes = queue.gather_rows(&self.bytes, self.row_bytes, rows)?;
         Ok(Some(self.with_bytes(bytes)))
+    }
+
+    /// How to reduce this table's rows, or `BadOption` if its elements are of the wrong type.
+    #[doc(hidden)]
+    pub fn reducer(&self, reduction: Reduction) -> Result<Reducer> {
+        ensure!(
+            Reducer::DTYPES.contains(&self.dtype),
+            BadOption,
+            "the table holds {}, but only float32, float16 and bfloat16 can be reduced",
+            self.dtype.name()
+        );
+        Ok(Reducer {
+            dtype: self.dtype,
+            width: self.width,
+            reduction,
+        })
+    }
+
+    /// As [`gather`](Self::gather), but each group of `rows` that `offsets` delimit becomes one row
+    /// of `f32`.
+    #[doc(hidden)]
+    pub fn reduce<P: Id>(
+        &self,
+        queue: &mut impl Queue,
+        (rows, offsets): (&Buffer<P>, &Buffer<u64>),
+        reduction: Reduction,
+    ) -> Result<Option<Self>> {
+        let Some(_reading) = Loan::read(self.loan.as_deref()) else {
+            return Ok(None);
+        };
+        let values = queue.reduce_rows(&self.bytes, self.reducer(reduction)?, rows, offsets)?;
+        let reduced = Self::new(values, self.width)?;
+        reduced.with_row_shape(&self.row_shape).map(Some)
     }
 
     /// This table, marked so that it is read only for as long as `loan` lasts.

@@ -5,7 +5,9 @@
 //! entry's column is the neighbour, and a *pick* is a sampled edge.
 
 use crate::weights::WeightTable;
-use crate::{Buffer, Count, Entries, Filter, Id, Key, List, MemoryOps, NodeIndex, Result, View};
+use crate::{
+    Buffer, Count, Entries, Filter, Id, Key, Labor, List, MemoryOps, NodeIndex, Result, View,
+};
 
 /// The fanout that takes every entry once, with or without replacement.
 pub const ALL: u64 = u64::MAX;
@@ -126,6 +128,9 @@ pub enum Rule<'a> {
     /// it declines. Then they are the first of the other eligible entries in a *race*, which orders
     /// entries by [`finish_time`](crate::weights::finish_time) and then by offset.
     Weighted(&'a WeightTable),
+    /// The picks are the `k` eligible entries of lowest [`rank`](Labor::rank), with ties going to the
+    /// earlier entry, listed in storage order. `group` is not used, and there is no replacement.
+    Labor(Labor<'a>),
     /// Each tag is a group. [`bias::share`](crate::bias::share), with the key
     /// `key.at(u64::MAX - 1).at(p)`, gives each its `k`, which it draws as in [`Rule::Uniform`].
     Biased {

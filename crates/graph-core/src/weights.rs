@@ -131,8 +131,20 @@ pub fn attempts(picks: u64, len: u64, units: u64) -> u64 {
 /// exponential variate divided by its weight, as bits that sort in order of time. The order of
 /// finishing is a weighted sample without replacement, however far apart the weights are.
 pub fn finish_time(group: Key, offset: u64, weight: f64) -> u64 {
+    time_bits(exponential(group.at(u64::MAX - 1).at(offset)), weight)
+}
+
+/// A lower bound on [`finish_time`] that takes no loop. An exponential variate is never below the
+/// first fraction that it draws.
+#[inline(always)]
+pub fn earliest_finish_time(group: Key, offset: u64, weight: f64) -> u64 {
+    time_bits(group.at(u64::MAX - 1).at(offset).at(1).fraction(), weight)
+}
+
+#[inline(always)]
+fn time_bits(variate: f64, weight: f64) -> u64 {
     let (mantissa, exponent) = split(weight);
-    let time = exponential(group.at(u64::MAX - 1).at(offset)) / mantissa;
+    let time = variate / mantissa;
     // The unused sign bit gives the exponent room for the whole range of weights.
     time.to_bits() + (((1023 - exponent) as u64) << 52)
 }

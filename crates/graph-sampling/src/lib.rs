@@ -36,7 +36,7 @@ pub use backend_cpu::Cpu;
 pub use backend_cuda::Cuda;
 pub use graph_core::{
     Backend, Buffer, Coo, Csr, Element, Error, ErrorKind, Features, Float, Id, Integer, Location,
-    Result,
+    Reduction, Result,
 };
 pub use graph_ops::{
     Batch, Block, Epoch, Exclude, Fanout, Graph, GraphBuilder, Layout, LinkSeeds, Loader,

@@ -6,6 +6,7 @@ use graph_sampling::{self as library, Buffer, Id, Result};
 use pyo3::prelude::*;
 
 use crate::array::Array;
+use crate::backend::{Backend, on_backend};
 use crate::call::exception;
 
 #[pyclass(frozen, module = "graph_sampling._native")]
@@ -45,6 +46,9 @@ trait AnyBatch: Send + Sync {
     fn offsets(&self, relation: usize, hop: usize) -> Result<Buffer<u64>>;
     fn node_features(&self, node_type: usize, name: &str) -> Result<&library::Features>;
     fn edge_features(&self, relation: usize, name: &str) -> Result<&library::Features>;
+    fn reduced(&self, relation: usize) -> Result<&library::Features>;
+    fn reduced_table(&self) -> Option<&str>;
+    fn reduce_again(&self, relation: usize, table: &Array, backend: &Backend) -> Result<Array>;
     fn inputs(&self) -> &[usize];
     fn labels(&self) -> Option<&library::Features>;
     fn pairs(&self) -> Option<Pairs>;
@@ -110,6 +114,21 @@ impl<I: Id> AnyBatch for library::Batch<I> {
         self.relations()[relation].features(name)
     }
 
+    fn reduced(&self, relation: usize) -> Result<&library::Features> {
+        self.relations()[relation].reduced()
+    }
+
+    fn reduced_table(&self) -> Option<&str> {
+        Some(self.relations().first()?.reduced_picks()?.table())
+    }
+
+    fn reduce_again(&self, relation: usize, table: &Array, backend: &Backend) -> Result<Array> {
+        let picks = self.relations()[relation].reduced_picks();
+        let (picks, table) = (picks.expect("Python asks first"), table.table()?);
+        let reduced = on_backend!(backend, backend => picks.again(backend, &table))?;
+        Ok(Array::of_table(&reduced))
+    }
+
     fn inputs(&self) -> &[usize] {
         self.inputs()
     }
@@ -171,6 +190,29 @@ impl Batch {
     fn edge_features(&self, relation: usize, name: &str) -> PyResult<Array> {
         let table = self.0.edge_features(relation, name);
         table.map(Array::of_table).map_err(exception)
+    }
+
+    fn reduced(&self, relation: usize) -> PyResult<Array> {
+        let reduced = self.0.reduced(relation);
+        reduced.map(Array::of_table).map_err(exception)
+    }
+
+    /// The name of the table that the last hop was reduced to, if it was.
+    #[getter]
+    fn reduced_table(&self) -> Option<&str> {
+        self.0.reduced_table()
+    }
+
+    /// Reduces one relation's picks in `table`, as it is now.
+    fn reduce_again(
+        &self,
+        py: Python<'_>,
+        relation: usize,
+        table: Array,
+        backend: Backend,
+    ) -> PyResult<Array> {
+        let reduced = py.detach(|| self.0.reduce_again(relation, &table, &backend));
+        reduced.map_err(exception)
     }
 
     fn inputs(&self) -> Array {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use graph_core::Cores;
 use graph_ops::BatchId;
-use graph_sampling::{Backend, Fanout, Graph, Id, NeighborSampler, Result, Subgraph, Temporal};
+use graph_sampling::{
+    Backend, Fanout, Graph, Id, NeighborSampler, Reduction, Result, Subgraph, Temporal,
+};
 use pyo3::prelude::*;
 
 use crate::batch::Batch;
@@ -27,6 +29,10 @@ pub struct SamplerOptions {
     relation_fanouts: Vec<(String, Fanouts)>,
     seed: u64,
     replace: bool,
+    labor: bool,
+    layer_dependency: bool,
+    /// The table that the last hop is reduced to, and whether that is by its mean.
+    reduce_last_hop: Option<(String, bool)>,
     /// None in the blocks layout.
     subgraph: Option<String>,
     disjoint: bool,
@@ -65,6 +71,12 @@ impl SamplerOptions {
             }?;
         }
         sampler = sampler.seed(self.seed).replace(self.replace);
+        sampler = (sampler.labor(self.labor)).layer_dependency(self.layer_dependency);
+        sampler = match &self.reduce_last_hop {
+            None => sampler,
+            Some((table, true)) => sampler.reduce_last_hop(table, Reduction::Mean)?,
+            Some((table, false)) => sampler.reduce_last_hop(table, Reduction::Sum)?,
+        };
         sampler = match self.subgraph.as_deref() {
             None => sampler,
             Some("bidirectional") => sampler.subgraph(Subgraph::Bidirectional)?,
@@ -78,6 +90,7 @@ impl SamplerOptions {
                 Some(window) => temporal.exact_window(window.into()),
             })?;
         }
+        sampler.check()?;
         Ok(Sampler {
             typed: Arc::new(sampler.disjoint(self.disjoint)),
             per_seed: self.per_seed(graph).unwrap_or(LONG),
@@ -86,7 +99,8 @@ impl SamplerOptions {
 
     /// The most edges that one seed can lead to, if the fanouts are plain counts for each hop.
     fn per_seed<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> Option<usize> {
-        let plain = self.relation_fanouts.is_empty() && self.subgraph.as_deref() != Some("induced");
+        let reads_whole_rows = self.labor || self.subgraph.as_deref() == Some("induced");
+        let plain = self.relation_fanouts.is_empty() && !reads_whole_rows;
         let (Fanouts::PerHop(hops), true) = (&self.fanouts, plain) else {
             return None;
         };

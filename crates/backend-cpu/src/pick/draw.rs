@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use graph_core::{Buffer, Count, Id, List, Pick, Picks, Result, Rule};
 
+use super::labor::Ranked;
 use super::rows::Rows;
 use super::tiles::Tile;
 use super::uniform::Uniform;
@@ -90,12 +91,19 @@ fn draw<I: Id>(
             total += writer.write(tile, |positions| draw(tile, positions));
         });
     };
-    if let Rule::Weighted(table) = pick.rule {
-        let mut weighted = Weighted::new(table, pick.replace, excluded);
-        draw_tiles(&mut |tile, positions| weighted.draw(tile, positions));
-    } else {
-        let mut uniform = Uniform::new(pick.replace, excluded);
-        draw_tiles(&mut |tile, positions| uniform.draw(tile, positions));
+    match pick.rule {
+        Rule::Weighted(table) => {
+            let mut weighted = Weighted::new(table, pick.replace, excluded);
+            draw_tiles(&mut |tile, positions| weighted.draw(tile, positions));
+        }
+        Rule::Labor(labor) => {
+            let mut ranked = Ranked::new(labor, &pick.entries, excluded);
+            draw_tiles(&mut |tile, positions| ranked.draw(tile, positions));
+        }
+        Rule::Uniform | Rule::Biased { .. } => {
+            let mut uniform = Uniform::new(pick.replace, excluded);
+            draw_tiles(&mut |tile, positions| uniform.draw(tile, positions));
+        }
     }
     total
 }

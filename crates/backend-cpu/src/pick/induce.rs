@@ -12,7 +12,7 @@ use graph_core::{
 
 use super::rows::{Rows, frontier};
 use super::sparse::NodesWithRows;
-use super::tiles::Tile;
+use super::tiles::{PREFETCHED_BYTES, Tile};
 use crate::CpuQueue;
 use crate::id_map::{self, Finder};
 use crate::machine::{prefetch, vectorized};
@@ -26,9 +26,6 @@ const LOOKUPS_PER_NODE: usize = 8;
 const ROWS_AT_ONCE: usize = 256;
 /// How many parts each thread takes before their edges are appended to the result.
 const PARTS_AT_ONCE: usize = 16;
-/// How many groups ahead entries are prefetched, and how many bytes of each group.
-const GROUPS_AHEAD: usize = 3;
-const PREFETCHED_BYTES: usize = 1024;
 
 pub fn induce<I: Id>(
     queue: &mut CpuQueue,
@@ -183,11 +180,7 @@ impl Set<'_> {
             #[inline(always)]
             || {
                 for (lane, group) in tile.groups().enumerate() {
-                    let later = (lane + GROUPS_AHEAD).min(tile.width - 1);
-                    let len = (tile.lens[later] as usize).min(PREFETCHED_BYTES / size_of::<T>());
-                    for offset in (0..len).step_by(64 / size_of::<T>()) {
-                        prefetch(entries, tile.starts[later] as usize + offset);
-                    }
+                    tile.prefetch_later(lane, entries);
                     let owner = tile.owners[lane];
                     let seed = seeds.map_or(0, |seeds| seeds[owner].bits());
                     let excluded = group.excluded(all_excluded);

@@ -2,14 +2,15 @@
 //!
 //! A row consists of one or more *groups* of entries, each with its own fanout. Groups are
 //! processed in *tiles* of up to [`lanes::LANES`]. A tile goes through three steps, each a tight
-//! loop: [`rows`] finds the groups, [`uniform`] or [`weighted`] draws positions, and [`writer`]
-//! reads the entries at those positions.
+//! loop: [`rows`] finds the groups, [`uniform`], [`weighted`] or [`labor`] draws positions, and
+//! [`writer`] reads the entries at those positions.
 
 mod attempts;
 mod by_node;
 mod draw;
 mod filter;
 mod induce;
+mod labor;
 mod lanes;
 mod rows;
 mod seen;

@@ -5,7 +5,12 @@ use std::ops::Range;
 use graph_core::{Id, Key, Pick, quota};
 
 use super::lanes::{LANES, Lanes};
-use crate::machine::vectorized;
+use crate::machine::{prefetch, vectorized};
+
+/// A loop that reads all entries of each group prefetches this many groups ahead, and this many
+/// bytes of each.
+const GROUPS_AHEAD: usize = 3;
+pub const PREFETCHED_BYTES: usize = 1024;
 
 /// Up to [`LANES`] groups, with an array for each field. The fields are those of [`Group`].
 pub struct Tile {
@@ -24,6 +29,19 @@ pub struct Tile {
 }
 
 impl Tile {
+    /// Prefetches the first `entries` of a group that comes soon after the one in `lane`. Returns
+    /// where they start.
+    #[inline(always)]
+    pub fn prefetch_later<T>(&self, lane: usize, entries: &[T]) -> usize {
+        let later = (lane + GROUPS_AHEAD).min(self.width - 1);
+        let len = (self.lens[later] as usize).min(PREFETCHED_BYTES / size_of::<T>());
+        let start = self.starts[later] as usize;
+        for offset in (0..len).step_by(64 / size_of::<T>()) {
+            prefetch(entries, start + offset);
+        }
+        start
+    }
+
     #[inline(always)]
     pub fn groups(&self) -> impl Iterator<Item = Group> {
         (0..self.width.min(LANES)).map(|lane| Group {

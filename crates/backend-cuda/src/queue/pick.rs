@@ -105,19 +105,21 @@ impl CudaQueue {
         }
         self.add_draw_memory(requests, &mut jobs, &added)?;
 
-        let is_weighted = |job: &abi::Pick| job.weights.sums != 0;
+        let is_drawn_apart = |job: &abi::Pick| job.weights.sums != 0 || job.labor.is_used != 0;
         let emitted =
             |at: usize| added[at].max(offsets[at].as_ref().map_or(0, |it| it.count().bound()));
         for kernel in [
             Kernel::record_draws,
             Kernel::draw_weighted,
+            Kernel::draw_labor,
             Kernel::emit_picks,
             Kernel::emit_sparse_picks,
             Kernel::emit_weighted_picks,
         ] {
-            let threads = |at: usize, job: &abi::Pick| match (kernel, is_weighted(job)) {
+            let threads = |at: usize, job: &abi::Pick| match (kernel, is_drawn_apart(job)) {
                 (Kernel::record_draws, false) if job.table_slots != 0 => added[at],
                 (Kernel::draw_weighted, true) => items[at].saturating_mul(job.team_size),
+                (Kernel::draw_labor, _) if job.labor.is_used != 0 => items[at].saturating_mul(WARP),
                 (Kernel::emit_picks, false) if job.sparse_rows == 0 => emitted(at),
                 (Kernel::emit_sparse_picks, false) if job.sparse_rows != 0 => emitted(at),
                 (Kernel::emit_weighted_picks, true) => emitted(at),
@@ -221,6 +223,17 @@ impl CudaQueue {
                 tree: self.array(&table.tree).data,
             };
         }
+        if let Rule::Labor(labor) = pick.rule {
+            argument.labor = abi::Labor {
+                is_used: 1,
+                columns: labor.keys.columns.bits(),
+                edges: labor.keys.edges.bits(),
+                parallel: self.array_or_null(labor.parallel).data,
+            };
+            if let Some(weights) = labor.weights {
+                argument.weights.weights = self.reals(weights);
+            }
+        }
         Ok(argument)
     }
 
@@ -250,7 +263,7 @@ impl CudaQueue {
             let drawn = pick
                 .fanouts
                 .iter()
-                .filter(|&&it| it != ALL && !pick.replace);
+                .filter(|&&it| it != ALL && !pick.replace && job.labor.is_used == 0);
             let most = drawn.copied().max().unwrap_or(0);
             ensure!(
                 most <= FEW_PICKS || picks < limit,

@@ -4,8 +4,8 @@
 use graph_core::weights::{Reals, WeightTable};
 use graph_core::{
     ArrayOps, Buffer, Combine, Count, Grouped, Half, Id, IdMap, Incoming, List, Location,
-    MemoryOps, NodeSet, Number, Pick, Picks, Piece, Result, SamplingOps, Side, Tally, Test, View,
-    ensure, weight_tree,
+    MemoryOps, NodeSet, Number, Pick, Picks, Piece, Reducer, Result, SamplingOps, Side, Tally,
+    Test, View, ensure, weight_tree,
 };
 
 use super::CudaQueue;
@@ -208,6 +208,20 @@ impl ArrayOps for CudaQueue {
             None => self.gather_on_device(table, row_bytes, rows),
         }?;
         self.finish(gathered)
+    }
+
+    fn reduce_rows<P: Id>(
+        &mut self,
+        table: &Buffer<u8>,
+        reducer: Reducer,
+        rows: &Buffer<P>,
+        offsets: &Buffer<u64>,
+    ) -> Result<Buffer<f32>> {
+        let reduced = match table.as_slice() {
+            Some(table) => self.reduce_from_host(table, reducer, (rows, offsets)),
+            None => self.reduce_on_device(table, reducer, (rows, offsets)),
+        }?;
+        self.finish(reduced)
     }
 
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {

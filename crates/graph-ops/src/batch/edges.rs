@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use graph_core::{Buffer, Features, Id, Result};
+use graph_core::{Buffer, Features, Id, Result, error};
 
-use super::{Block, Edges};
+use super::{Block, Edges, Reduced};
 use crate::graph::NamedFeatures;
 
 /// The edges of one relation in a [`Batch`](crate::Batch).
@@ -19,6 +19,7 @@ pub struct SampledEdges<I: Id> {
     pub(crate) blocks: Vec<Block<I>>,
     pub(crate) features: NamedFeatures,
     pub(crate) is_by_hop: bool,
+    pub(crate) reduced: Option<Reduced<I>>,
 }
 
 impl<I: Id> SampledEdges<I> {
@@ -55,6 +56,20 @@ impl<I: Id> SampledEdges<I> {
     /// One block per hop, from the seeds outward, empty ones too.
     pub fn blocks(&self) -> &[Block<I>] {
         &self.blocks
+    }
+
+    /// For each of the batch's nodes of the destination type, the reduction of the features of its
+    /// picks, in `f32`. It is `BadOption` unless the sampler
+    /// [reduces its last hop](crate::NeighborSampler::reduce_last_hop).
+    pub fn reduced(&self) -> Result<&Features> {
+        let values = self.reduced.as_ref().and_then(|it| it.values.as_ref());
+        values.ok_or_else(|| error!(BadOption, "the sampler does not reduce its last hop"))
+    }
+
+    /// The picks of a reduced last hop, for a caller whose table may have changed.
+    #[doc(hidden)]
+    pub fn reduced_picks(&self) -> Option<&Reduced<I>> {
+        self.reduced.as_ref()
     }
 
     /// Whether the edges are the concatenation of the blocks.

@@ -4,6 +4,7 @@ mod block;
 mod edge_list;
 mod edges;
 mod nodes;
+mod reduced;
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ pub(crate) use block::Offsets;
 pub(crate) use edge_list::Edges;
 pub use edges::SampledEdges;
 pub use nodes::SampledNodes;
+pub use reduced::Reduced;
 
 use crate::graph::{NamedFeatures, number_of};
 
@@ -97,6 +99,13 @@ impl<I: Id> Batch<I> {
     pub fn edge_features(&self, name: &str) -> Result<&Features> {
         let names = self.relations.iter().map(SampledEdges::name);
         self.relations[number_of("relation", names, None)?].features(name)
+    }
+
+    /// The [reduced last hop](SampledEdges::reduced). Fails with `BadOption` if the sampler reduces
+    /// none, or if there are several relations.
+    pub fn reduced(&self) -> Result<&Features> {
+        let names = self.relations.iter().map(SampledEdges::name);
+        self.relations[number_of("relation", names, None)?].reduced()
     }
 
     /// The nodes of each type, in the graph's order.
@@ -206,7 +215,7 @@ impl<I: Id> Pairs<I> {
     }
 }
 
-fn table<'a>(tables: &'a NamedFeatures, name: &str) -> Result<&'a Features> {
+pub(crate) fn table<'a>(tables: &'a NamedFeatures, name: &str) -> Result<&'a Features> {
     let names = tables.iter().map(|(name, _)| &**name);
     Ok(&tables[number_of("table", names, Some(name))?].1)
 }

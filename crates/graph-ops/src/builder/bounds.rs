@@ -1,6 +1,6 @@
 //! The worst-case size of a batch, which lets a GPU sample it without reporting sizes to the host.
 
-use graph_core::{Backend, Id, Picks};
+use graph_core::{Backend, Id, LaborKeys, Picks};
 
 use crate::Graph;
 use crate::graph::NamedFeatures;
@@ -27,6 +27,9 @@ pub(crate) struct Bounds {
     pub nodes: Vec<usize>,
     /// The most edges of each relation.
     pub edges: Vec<usize>,
+    /// The most edges of each relation in a last hop that is reduced, which `nodes` and `edges`
+    /// leave out. It is empty if there is no such hop.
+    pub reduced: Vec<usize>,
 }
 
 /// How one hop draws in one relation.
@@ -35,6 +38,8 @@ pub(crate) struct Draw<'a> {
     /// A checked fanout for each edge type.
     pub fanouts: &'a [u64],
     pub replace: bool,
+    /// If given, it draws by LABOR-0. The relation's parallel edges must have been found.
+    pub labor: Option<LaborKeys>,
     /// The most nodes that draw.
     pub most_rows: usize,
     /// The most edges that they yield.
@@ -83,6 +88,7 @@ impl Bounds {
                 draws.push(Draw {
                     fanouts,
                     replace,
+                    labor: None,
                     most_rows,
                     most_edges: most,
                 });
@@ -103,12 +109,26 @@ impl Bounds {
                 };
             }
         }
-        (Self { nodes, edges }, hops)
+        let reduced = Vec::new();
+        (
+            Self {
+                nodes,
+                edges,
+                reduced,
+            },
+            hops,
+        )
     }
 
     /// Whether the worst case is small enough to reserve memory for.
     pub fn within_budget(&self) -> bool {
-        total(self.nodes.iter().chain(&self.edges).copied()) <= BUDGET
+        total(
+            self.nodes
+                .iter()
+                .chain(&self.edges)
+                .chain(&self.reduced)
+                .copied(),
+        ) <= BUDGET
     }
 
     /// The size of the worst case, with its features.

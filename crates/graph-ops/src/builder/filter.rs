@@ -1,6 +1,6 @@
 //! The edges that one batch may not draw, because of its seeds' cut-offs or its exclusions.
 
-use graph_core::{Buffer, Filter, Frontier, Id, Key, Pick, Queue, Result, Window};
+use graph_core::{Buffer, Filter, Frontier, Id, Key, Pick, Queue, Result, Rule, Window};
 
 use super::bounds::Draw;
 use crate::graph::Relation;
@@ -57,7 +57,9 @@ impl BatchFilter {
     ) -> Pick<'a, I> {
         let excluded = self.excluded.iter().find(|list| list.relation == number);
         let times = relation.eligible.times.as_ref().zip(self.limits.as_ref());
+        let plain = (relation.eligible).pick(frontier, draw.fanouts, draw.replace, key);
         Pick {
+            rule: (draw.labor).map_or(plain.rule, |keys| Rule::Labor(relation.labor(keys))),
             sparse_rows: relation.sparse_rows.as_ref().map(|sparse| &sparse.index),
             needs_offsets: relation.sparse_rows.is_none(),
             filter: Filter {
@@ -70,7 +72,7 @@ impl BatchFilter {
                 excluded_by_seed: excluded.and_then(|list| list.seed_bounds.as_ref()),
             },
             bound: draw.most_edges,
-            ..(relation.eligible).pick(frontier, draw.fanouts, draw.replace, key)
+            ..plain
         }
     }
 }

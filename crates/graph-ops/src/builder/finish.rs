@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use graph_core::{ArrayOps, Backend, Buffer, Cores, Id, MemoryOps, Queue, Result, Side};
 
-use super::BatchBuilder;
 use super::partial::{HopRange, PartialBatch};
 use super::subgraph::{Subgraph, bidirectional, induced};
+use super::{BatchBuilder, LastHop};
 use crate::Graph;
 use crate::arrays::{counting, join};
 use crate::batch::{Batch, Block, Edges, Offsets, Pairs, SampledEdges, SampledNodes};
@@ -30,7 +30,7 @@ impl<B: Backend, I: Id> BatchBuilder<'_, B, I> {
             Ok(Batch {
                 pairs,
                 labels,
-                ..assemble(queue, graph, batch, subgraph)?
+                ..assemble(queue, graph, batch, (subgraph, self.last_hop))?
             })
         });
         let batches = batches.collect::<Result<_>>()?;
@@ -43,7 +43,7 @@ fn assemble<I: Id, Q: Queue>(
     queue: &mut Q,
     graph: &Graph<impl Backend, I>,
     batch: PartialBatch<I, Q>,
-    subgraph: Subgraph,
+    (subgraph, last_hop): (Subgraph, Option<&LastHop>),
 ) -> Result<Batch<I>> {
     let mut node_types = Vec::with_capacity(graph.node_types.len());
     let seeds = batch.request.seeds;
@@ -64,7 +64,7 @@ fn assemble<I: Id, Q: Queue>(
     let (mut sampled, mut hops) = (Vec::new(), Vec::new());
     for drawn in batch.relations {
         sampled.push(Edges::finish(queue, drawn.picks)?);
-        hops.push(drawn.hops);
+        hops.push((drawn.hops, drawn.unnumbered));
     }
     let edges = match subgraph {
         Subgraph::Sampled => sampled.clone(),
@@ -83,10 +83,20 @@ fn assemble<I: Id, Q: Queue>(
     let is_by_hop = subgraph == Subgraph::Sampled;
     let derived_offsets = derived_offsets(graph.backend.clone());
     let mut relations = Vec::with_capacity(edges.len());
-    for (number, (hops, edges)) in hops.into_iter().zip(edges).enumerate() {
+    for (number, ((hops, unnumbered), edges)) in hops.into_iter().zip(edges).enumerate() {
         let relation = &graph.relations[number];
         let sources = &node_types[relation.src_type];
         let destinations = &node_types[relation.dst_type];
+        let reduced = last_hop.zip(unnumbered).map(|(last_hop, picks)| {
+            let picks = (&edges, Edges::finish(queue, picks)?);
+            last_hop.reduce(
+                queue,
+                (number, batch.layout),
+                [sources, destinations],
+                picks,
+            )
+        });
+        let reduced = reduced.transpose()?;
         let mut end = 0;
         let block = |(hop, range): (usize, HopRange)| {
             let start = std::mem::replace(&mut end, queue.resolve(range.end)?);
@@ -113,6 +123,7 @@ fn assemble<I: Id, Q: Queue>(
             features: gather(queue, &relation.features, &edges.ids)?,
             edges,
             is_by_hop,
+            reduced,
         });
     }
     Ok(Batch {

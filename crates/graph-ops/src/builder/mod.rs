@@ -1,8 +1,8 @@
 //! Builds batches, for any sampler.
 //!
 //! A sampler calls [`BatchBuilder::begin`]. In each hop it then calls `draw`, `number` and
-//! `end_hop`. At last `finish` gives the batches. Each step covers all relations of all batches, so
-//! that a GPU can do it in a few launches.
+//! `end_hop`. A last hop may instead be one call of `draw_to_reduce`. At last `finish` gives the
+//! batches. Each step covers all relations of all batches, so that a GPU can do it in a few launches.
 
 mod bounds;
 mod fanout;
@@ -10,6 +10,7 @@ pub(crate) mod fanout_lists;
 mod filter;
 mod finish;
 mod partial;
+mod reduce;
 mod subgraph;
 
 use graph_core::{Backend, Cores, Count, Id, Incoming, Key, Result, SamplingOps};
@@ -17,6 +18,7 @@ use graph_core::{Backend, Cores, Count, Id, Incoming, Key, Result, SamplingOps};
 pub use bounds::Layout;
 pub(crate) use bounds::{Bounds, Draw};
 pub use fanout::Fanout;
+pub(crate) use reduce::LastHop;
 pub use subgraph::Subgraph;
 
 use crate::Graph;
@@ -28,6 +30,7 @@ use partial::PartialBatch;
 pub(crate) struct BatchBuilder<'a, B: Backend, I: Id> {
     graph: &'a Graph<B, I>,
     batches: Vec<PartialBatch<I, B::Queue>>,
+    last_hop: Option<&'a LastHop>,
     /// It comes after the buffers, so that it is dropped after them.
     queue: B::Queue,
 }
@@ -54,6 +57,7 @@ impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
         Ok(Self {
             graph,
             batches: batches.into_iter().map(begin).collect::<Result<_>>()?,
+            last_hop: None,
             queue,
         })
     }
@@ -76,8 +80,9 @@ impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
                     let frontier = batch.nodes[relation.1.dst_type].frontier(draw.most_rows);
                     let mut request = batch.filter.request(relation, frontier, &draw, key);
                     request.node_index = indexes.and_then(|indexes| indexes.of(number));
+                    request.needs_offsets &= edges.unnumbered.is_none();
                     requests.push(request);
-                    picks.push(&mut edges.picks);
+                    picks.push(edges.unnumbered.as_mut().unwrap_or(&mut edges.picks));
                 }
             }
         }
@@ -87,6 +92,18 @@ impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
             edges.offsets = offsets.next().flatten();
         }
         Ok(Drawn { starts })
+    }
+
+    /// As [`draw`](Self::draw), for a last hop whose sources never join the batch. `finish` reduces
+    /// their rows of a table instead.
+    pub fn draw_to_reduce<'d>(
+        &mut self,
+        last_hop: &'a LastHop,
+        how: impl Fn(usize, usize) -> (Draw<'d>, Key),
+    ) -> Result<()> {
+        self.last_hop = Some(last_hop);
+        (self.batches.iter_mut()).try_for_each(|it| it.begin_reduced_hop(&mut self.queue))?;
+        self.draw(how).map(drop)
     }
 
     /// Gives the sources of drawn edges their local ids, and adds the new ones to their batches.

@@ -16,7 +16,7 @@ pub(super) struct PartialBatch<I: Id, Q: Queue> {
     pub relations: Vec<DrawnEdges<I>>,
     pub filter: BatchFilter,
     pub request: Request<I>,
-    layout: Layout,
+    pub layout: Layout,
     bounds: Bounds,
 }
 
@@ -33,6 +33,8 @@ pub(super) struct FoundNodes<I, Q: Queue> {
 /// The edges that have been drawn in one relation.
 pub(super) struct DrawnEdges<I: Id> {
     pub picks: Picks<I>,
+    /// The picks of a last hop that is reduced. Their sources keep their ids in the graph.
+    pub unnumbered: Option<Picks<I>>,
     /// One for each hop that has ended.
     pub hops: Vec<HopRange>,
     /// The row offsets of the current hop's draw.
@@ -86,6 +88,7 @@ impl<I: Id, Q: Queue> PartialBatch<I, Q> {
         let relations = bounds.edges.iter().map(|&most| {
             Ok(DrawnEdges {
                 picks: Picks::new(queue, capacity(most))?,
+                unnumbered: None,
                 hops: Vec::new(),
                 offsets: None,
                 most_drawn: None,
@@ -99,6 +102,15 @@ impl<I: Id, Q: Queue> PartialBatch<I, Q> {
             layout,
             bounds,
         })
+    }
+
+    /// Makes the next draw go to lists of its own.
+    pub fn begin_reduced_hop(&mut self, queue: &mut Q) -> Result<()> {
+        let reserve = Q::DEFERRED && self.bounds.within_budget();
+        for (edges, &most) in self.relations.iter_mut().zip(&self.bounds.reduced) {
+            edges.unnumbered = Some(Picks::new(queue, if reserve { most } else { 0 })?);
+        }
+        Ok(())
     }
 
     pub fn end_hop(&mut self, queue: &mut Q, graph: &Graph<impl Backend, I>) -> Result<()> {

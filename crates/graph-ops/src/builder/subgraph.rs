@@ -47,6 +47,7 @@ pub(super) fn induced<I: Id>(
         let draw = Draw {
             fanouts,
             replace: false,
+            labor: None,
             most_rows: frontier.bound,
             most_edges: frontier.bound.saturating_mul(per_row),
         };

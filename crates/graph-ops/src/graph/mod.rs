@@ -11,6 +11,7 @@ mod indexes;
 mod matrix;
 mod node_type;
 mod pairs;
+mod parallel;
 mod parts;
 pub(crate) mod prepare;
 mod relation;

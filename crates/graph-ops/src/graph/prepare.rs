@@ -3,6 +3,8 @@
 //! Ineligible entries are removed here, once, so that they never use up fanout and no draw has to
 //! look at them.
 
+use std::sync::OnceLock;
+
 use graph_core::weights::{MAX_DEGREE, Reals, WeightTable};
 use graph_core::{
     Buffer, Combine, CsrParts, Entries, Filter, Frontier, Grouped, Id, Key, Number, Pick, Queue,
@@ -24,6 +26,8 @@ pub(crate) struct Prepared<I: Id> {
     pub groups: usize,
     /// The number of entries in the largest group.
     pub max_group_len: u64,
+    /// The bits of [`graph_core::Labor::parallel`], which are found on first use.
+    pub(super) parallel: OnceLock<Option<Buffer<u64>>>,
 }
 
 impl<I: Id> Prepared<I> {
@@ -71,6 +75,7 @@ impl<I: Id> Prepared<I> {
             times: entries.attributes.times,
             groups,
             max_group_len,
+            parallel: OnceLock::new(),
         })
     }
 

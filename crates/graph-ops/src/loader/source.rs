@@ -36,6 +36,7 @@ pub(crate) enum KeyPurpose {
     Neighbors,
     Shuffle,
     Negatives,
+    Labor,
 }
 
 impl KeyPurpose {

@@ -20,6 +20,7 @@ use crate::{Batch, Id, Result};
 /// | `ids_offsets` | For names: where each starts in `ids`, and then their total |
 /// | `node_features_k` | The nodes' rows of table `k`, counted from 0 in the order of attachment |
 /// | `edge_features_k`, `edge_ids` | The same for the batch's edges, and the id of each row's edge |
+/// | `reduced` | The nodes' rows of a [reduced last hop](crate::SampledEdges::reduced) |
 ///
 /// With several node types or relations, each name starts with `type{t}_` or `relation{r}_`, for
 /// its position in the graph. Labels, pairs and seed numbers are not written.
@@ -88,6 +89,9 @@ impl BatchWriter {
             }
             for (number, (_, table)) in edges.feature_tables().enumerate() {
                 archive.add_table(&format!("{prefix}edge_features_{number}"), table)?;
+            }
+            if let Ok(reduced) = edges.reduced() {
+                archive.add_table(&format!("{prefix}reduced"), reduced)?;
             }
         }
         archive.finish()

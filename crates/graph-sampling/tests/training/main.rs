@@ -7,6 +7,7 @@ mod features;
 #[cfg(feature = "io")]
 mod from_files;
 mod generate;
+mod labor;
 mod leaks;
 mod links;
 mod many_relations;
@@ -16,6 +17,7 @@ mod processes;
 mod properties;
 mod ranks;
 mod real_graphs;
+mod reduced;
 mod refusals;
 mod relations;
 mod requests;

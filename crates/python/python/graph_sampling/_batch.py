@@ -211,6 +211,15 @@ class SampledEdges:
         late = self._late.get(("edge_features", self.name, name))
         return output(late or self._batch.edge_features(self._relation._number, name))
 
+    @property
+    def reduced(self) -> Output:
+        """For each node of the destination type, the reduced features of its picks, in float32.
+
+        It raises `ValueError` unless the sampler has `reduce_last_hop`.
+        """
+        late = self._late.get(("reduced", self.name, ""))
+        return output(late or self._batch.reduced(self._relation._number))
+
     def __repr__(self) -> str:
         return f"SampledEdges(name={self.name!r}, num_edges={self._src.shape[0]})"
 
@@ -247,6 +256,11 @@ class Batch:
     def _bring_up_to_date(self) -> Self:
         """Gathers the rows of the tables that may have changed since the workers started."""
         self._late.update(self._watch.gather_outdated(self._row_ids))
+        if (name := self._native.reduced_table) is not None:
+            for each in self._graph.relations:
+                if (key := ("node_features", each.src_type, name)) in self._late:
+                    reduced = self._graph._tables[key].reduce(self._native, each._number)
+                    self._late["reduced", each.name, ""] = reduced
         return self
 
     def _row_ids(self, key: tuple[str, str, str]) -> _native.Array:
@@ -313,6 +327,11 @@ class Batch:
     def edge_features(self, name: str) -> Output:
         """The rows of the named feature table, one for each edge."""
         return self._edges.features(name)
+
+    @property
+    def reduced(self) -> Output:
+        """With `reduce_last_hop`, the reduced features of each node's picks, in float32."""
+        return self._edges.reduced
 
     @cached_property
     def node_types(self) -> tuple[SampledNodes, ...]:

@@ -36,6 +36,14 @@ class NeighborSampler:
             (`"bidirectional"`), or all edges among the nodes (`"induced"`).
         disjoint: Whether each seed gets a neighbourhood of its own.
         temporal: Lets each seed see only the edges up to its cut-off. It implies `disjoint`.
+        labor: Whether to draw by LABOR-0, which gives a batch fewer nodes. Each node's picks keep
+            their distribution, but nodes that share neighbours tend to pick the same ones.
+        layer_dependency: Whether all hops of `labor` prefer the same neighbours.
+        reduce_last_hop: The name of a table of node features. The nodes that only the last hop
+            finds are then left out, with that hop's block, and `Batch.reduced` has the mean of each
+            node's picks instead. This suits only a model whose first layer averages or sums fixed
+            input features.
+        reduction: Whether `reduce_last_hop` gives the `"mean"` or the `"sum"`.
 
     >>> from graph_sampling import Graph, NeighborSampler
     >>> graph = Graph.from_edges(4, [1, 2, 3], [0, 1, 2])
@@ -55,6 +63,10 @@ class NeighborSampler:
         subgraph: Literal["sampled", "bidirectional", "induced"] | None = None,
         disjoint: bool = False,
         temporal: Temporal | None = None,
+        labor: bool = False,
+        layer_dependency: bool = False,
+        reduce_last_hop: str | None = None,
+        reduction: Literal["mean", "sum"] = "mean",
     ) -> None:
         _scalars.instance(graph, Graph, "graph")
         if layout is not None:
@@ -68,6 +80,11 @@ class NeighborSampler:
         if not isinstance(relation_fanouts, Mapping | None):
             raise TypeError("relation_fanouts must be a mapping from names to fanouts")
         temporal = _scalars.optional(temporal, Temporal, "temporal")
+        table = _scalars.optional(reduce_last_hop, str, "reduce_last_hop")
+        is_mean = _scalars.choice(reduction, "reduction", "mean", "sum") == "mean"
+        for each in graph.relations if table is not None else ():
+            if attached := graph._tables.get(("node_features", each.src_type, table)):
+                attached.refuse_gradients()
         options = {
             "fanouts": _fanouts(fanouts, "fanouts"),
             "relation_fanouts": [
@@ -79,6 +96,9 @@ class NeighborSampler:
             "subgraph": subgraph or ("sampled" if layout == "subgraph" else None),
             "disjoint": _scalars.flag(disjoint, "disjoint"),
             "temporal": temporal and temporal._checked(),
+            "labor": _scalars.flag(labor, "labor"),
+            "layer_dependency": _scalars.flag(layer_dependency, "layer_dependency"),
+            "reduce_last_hop": None if table is None else (table, is_mean),
         }
         self.__setstate__((graph, options))
 

@@ -115,13 +115,8 @@ class Table:
 
     def rows(self, ids: _native.Array) -> _native.Array:
         """Gathers the rows with these ids on the calling thread."""
-        while (table := self._borrow()) is not None:
-            try:
-                return table.select_rows(ids, self._device.backend)
-            except RuntimeError:
-                # If the loan has ended, another thread has just moved the tensor, so try again.
-                if table.is_readable:
-                    raise
+        if rows := self._in_place(lambda table: table.select_rows(ids, self._device.backend)):
+            return rows
         # The native gather reads only contiguous rows, and NumPy reads any layout.
         indices = Array(ids).numpy()
         with no_moves():
@@ -129,6 +124,30 @@ class Table:
             rows = from_host(values[indices], dtype)
         on_host = self._device.cuda is None
         return rows if on_host else rows.copy(self._name, dtype, self._device.backend)
+
+    def refuse_gradients(self) -> None:
+        """Raises if the table is trained, because no gradient reaches it through a reduced hop."""
+        if is_tensor(self._value) and self._value.requires_grad:
+            raise ValueError(f"{self._name} requires gradients, so a hop cannot be reduced to it")
+
+    def reduce(self, batch: _native.Batch, relation: int) -> _native.Array:
+        """Reduces the last hop of one of a batch's relations on the calling thread."""
+        self.refuse_gradients()
+        backend = self._device.backend
+        if rows := self._in_place(lambda table: batch.reduce_again(relation, table, backend)):
+            return rows
+        raise ValueError(f"{self._name} must be contiguous for a hop to be reduced to it")
+
+    def _in_place(self, read: Callable[[_native.Array], _native.Array]) -> _native.Array | None:
+        """Calls `read` with the table, unless that is not plain C-order memory."""
+        while (table := self._borrow()) is not None:
+            try:
+                return read(table)
+            except RuntimeError:
+                # If the loan has ended, another thread has just moved the tensor, so try again.
+                if table.is_readable:
+                    raise
+        return None
 
     def _borrow(self) -> _native.Array | None:
         """The table in place, or None if it is on the host but is not plain C-order memory."""

@@ -21,6 +21,8 @@ struct Group<'a> {
     repeats: bool,
     key: Key,
     weights: Option<Weights<'a>>,
+    /// With [`Rule::Labor`], the rank and the offset of each eligible entry.
+    ranks: Option<Vec<(u64, u64)>>,
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +74,7 @@ fn groups<'a, I: Id>(pick: &Pick<'a, I>, owner: u64, row: usize) -> Vec<Group<'a
             repeats: pick.repeats(fanout),
             key: key(tag),
             weights: None,
+            ranks: None,
         }));
     }
     Vec::from_iter((0..count).map(|group| {
@@ -88,7 +91,17 @@ fn groups<'a, I: Id>(pick: &Pick<'a, I>, owner: u64, row: usize) -> Vec<Group<'a
             }
             _ => None,
         };
+        let ranks = match pick.rule {
+            Rule::Labor(labor) => Some(Vec::from_iter(span.eligible().map(|offset| {
+                assert!(!pick.replace);
+                let position = (span.start() + offset) as usize;
+                let (column, edge_id) = pick.entries.get(position);
+                (labor.rank(position, column, || edge_id), offset)
+            }))),
+            _ => None,
+        };
         Group {
+            ranks,
             picks: pick.quota(fanout, span.num_eligible()),
             span,
             repeats: pick.repeats(fanout),
@@ -120,6 +133,12 @@ impl Group<'_> {
     /// The offsets of the picks within the span.
     fn draw(&self) -> Vec<u64> {
         let (k, len) = (self.picks, self.span.num_eligible());
+        if let Some(mut ranks) = self.ranks.clone() {
+            ranks.sort_unstable();
+            let mut offsets = Vec::from_iter(ranks[..k as usize].iter().map(|&(_, at)| at));
+            offsets.sort_unstable();
+            return offsets;
+        }
         let nth = |number| self.span.nth_eligible(number);
         match (self.weights, self.repeats) {
             (_, false) if k == len => self.span.eligible().collect(),

@@ -8,9 +8,9 @@ use std::collections::HashMap;
 
 use graph_core::weights::{MAX_DEGREE, Reals, Scale, WeightTable};
 use graph_core::{
-    ArrayOps, Backend, Buffer, Combine, Cores, Count, DISJOINT_ID_BITS, Grouped, Half, Id, IdMap,
-    Incoming, List, Location, MemoryOps, NodeSet, Number, Pick, Picks, Piece, Result, SamplingOps,
-    Side, Tally, Test, View, host, weight_tree,
+    ArrayOps, Backend, Buffer, Combine, Cores, Count, DISJOINT_ID_BITS, DType, Grouped, Half, Id,
+    IdMap, Incoming, List, Location, MemoryOps, NodeSet, Number, Pick, Picks, Piece, Reducer,
+    Reduction, Result, SamplingOps, Side, Tally, Test, View, bf16, f16, host, weight_tree,
 };
 
 use crate::graphs::offsets_of;
@@ -264,6 +264,38 @@ impl ArrayOps for Serial {
         rows: &Buffer<P>,
     ) -> Result<Buffer<u8>> {
         gather_rows(slice(table), row_bytes, &bits(rows))
+    }
+
+    fn reduce_rows<P: Id>(
+        &mut self,
+        table: &Buffer<u8>,
+        reducer: Reducer,
+        rows: &Buffer<P>,
+        offsets: &Buffer<u64>,
+    ) -> Result<Buffer<f32>> {
+        assert!(runs_up_to(slice(offsets), rows.len() as u64));
+        let value = |row: &P, column: usize| {
+            let bytes = &slice(table)
+                [(row.bits() as usize * reducer.width + column) * reducer.dtype.size()..];
+            match reducer.dtype {
+                DType::F32 => f32::from_ne_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]),
+                DType::F16 => f16::from_ne_bytes([bytes[0], bytes[1]]).to_f32(),
+                DType::Bf16 => bf16::from_ne_bytes([bytes[0], bytes[1]]).to_f32(),
+                other => panic!("{other:?} cannot be reduced"),
+            }
+        };
+        let mut reduced = Vec::new();
+        for cut in slice(offsets).windows(2) {
+            let rows = &slice(rows)[cut[0] as usize..cut[1] as usize];
+            for column in 0..reducer.width {
+                let mut sum = rows.iter().fold(0.0, |sum, row| sum + value(row, column));
+                if reducer.reduction == Reduction::Mean && !rows.is_empty() {
+                    sum /= rows.len() as f32;
+                }
+                reduced.push(if sum.is_nan() { Reducer::NAN } else { sum });
+            }
+        }
+        Ok(reduced.into())
     }
 
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {

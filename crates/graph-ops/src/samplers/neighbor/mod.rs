@@ -2,9 +2,10 @@
 
 mod source;
 
-use graph_core::{Backend, Buffer, Cores, Id, Result, ensure};
+use graph_core::{Backend, Buffer, Cores, Id, Reduction, Result, ensure};
 
 use self::source::Source;
+use crate::builder::LastHop;
 use crate::builder::fanout_lists::{Fanouts, one_per_type, per_hop, per_hop_and_type};
 use crate::seeds::SeedRules;
 use crate::{
@@ -27,6 +28,9 @@ pub struct NeighborSampler<B: Backend, I: Id> {
     subgraph: Subgraph,
     disjoint: bool,
     replace: bool,
+    labor: bool,
+    layer_dependency: bool,
+    last_hop: Option<LastHop>,
     seed: u64,
 }
 
@@ -42,6 +46,9 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             subgraph: Subgraph::default(),
             disjoint: false,
             replace: false,
+            labor: false,
+            layer_dependency: false,
+            last_hop: None,
             seed: 0,
         }
     }
@@ -116,6 +123,42 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     #[must_use]
     pub fn replace(self, replace: bool) -> Self {
         Self { replace, ..self }
+    }
+
+    /// Sets whether to draw by LABOR-0, which gives a batch fewer nodes. Each node's picks have the
+    /// same distribution as without it, but nodes that share neighbours tend to pick the same ones.
+    ///
+    /// It reads every edge into a sampled node, so sampling takes longer. It cannot be combined with
+    /// [`replace`](Self::replace): sampling then fails with `BadOption`.
+    #[must_use]
+    pub fn labor(self, labor: bool) -> Self {
+        Self { labor, ..self }
+    }
+
+    /// Sets whether all hops of [`labor`](Self::labor) prefer the same neighbours, which gives fewer
+    /// nodes still. Without LABOR, sampling then fails with `BadOption`.
+    #[must_use]
+    pub fn layer_dependency(self, layer_dependency: bool) -> Self {
+        Self {
+            layer_dependency,
+            ..self
+        }
+    }
+
+    /// Reduces the last hop to the mean or the sum of the named table of node features.
+    ///
+    /// The draws stay the same, but the nodes that only the last hop finds are neither numbered nor
+    /// gathered. So a batch has one block fewer, and [`Batch::reduced`] has a row for each of its
+    /// nodes. This suits only a model whose first layer averages or sums fixed input features.
+    ///
+    /// # Errors
+    ///
+    /// `NotListed` if a relation's source type lacks the table, and `BadOption` unless it holds
+    /// `f32`, `f16` or `bf16`. Sampling fails with `BadOption` if there is no hop, or if the
+    /// [subgraph](Self::subgraph) is induced or bidirectional.
+    pub fn reduce_last_hop(self, table: &str, reduction: Reduction) -> Result<Self> {
+        let last_hop = Some(LastHop::new(&self.graph, table, reduction)?);
+        Ok(Self { last_hop, ..self })
     }
 
     /// Sets which nodes each hop samples. Blocks have the sampled edges, whatever
@@ -274,6 +317,34 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     /// bidirectional subgraph would bring excluded targets back from their reverse relation.
     pub fn link_loader(&self, links: LinkSeeds<I>) -> Result<Loader<B, I>> {
         Source::new(self, links.checked(&self.graph, &self.seed_rules())?).map(Source::loader)
+    }
+
+    /// Fails with `BadOption` if two options contradict each other.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<()> {
+        ensure!(
+            !(self.labor && self.replace),
+            BadOption,
+            "LABOR draws without replacement, so labor and replace cannot both be set"
+        );
+        ensure!(
+            self.labor || !self.layer_dependency,
+            BadOption,
+            "layer dependency is an option of LABOR, so labor must be set too"
+        );
+        if self.last_hop.is_some() {
+            ensure!(
+                self.num_hops() > 0,
+                BadOption,
+                "there is no last hop to reduce"
+            );
+            ensure!(
+                self.subgraph == Subgraph::Sampled,
+                BadOption,
+                "an induced or bidirectional subgraph needs the nodes of the last hop, so that hop cannot be reduced"
+            );
+        }
+        Ok(())
     }
 
     fn seed_rules(&self) -> SeedRules {

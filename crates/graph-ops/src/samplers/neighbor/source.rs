@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use graph_core::{Backend, Cores, Id, Result};
+use graph_core::{Backend, Cores, Id, Key, LaborKeys, Result};
 
 use super::NeighborSampler;
 use crate::builder::{BatchBuilder, Bounds, Draw, fanout_lists};
 use crate::loader::{BatchSource, KeyPurpose};
-use crate::seeds::Inputs;
+use crate::seeds::{Inputs, Request};
 use crate::{Batch, BatchId, Loader};
 
 #[derive(Debug)]
@@ -20,9 +20,14 @@ pub(super) struct Source<B: Backend, I: Id> {
 
 impl<B: Backend, I: Id> Source<B, I> {
     pub fn new(sampler: &NeighborSampler<B, I>, inputs: Inputs<I>) -> Result<Self> {
+        sampler.check()?;
         let fanouts = fanout_lists::checked(&sampler.graph, &sampler.fanouts, sampler.replace)?;
         // Otherwise each of a loader's workers would build them.
         sampler.graph.relations.node_indexes()?;
+        if sampler.labor {
+            let queue = &mut sampler.graph.backend.queue(Cores::One)?;
+            (sampler.graph.relations.iter()).try_for_each(|it| it.find_parallel_edges(queue))?;
+        }
         Ok(Self {
             sampler: sampler.clone(),
             inputs,
@@ -41,16 +46,70 @@ impl<B: Backend, I: Id> Source<B, I> {
         self.sample_one(at, (0..self.inputs.len).collect(), cores)
     }
 
-    fn bounds(&self, seeds: &[usize]) -> (Bounds, Vec<Vec<Draw<'_>>>) {
+    /// The bounds and the draws of the first `hops`.
+    fn bounds(&self, seeds: &[usize], hops: usize) -> (Bounds, Vec<Vec<Draw<'_>>>) {
         let (sampler, seeds) = (&self.sampler, (seeds, self.inputs.is_disjoint()));
         Bounds::of_hops(
             &sampler.graph,
             seeds,
             sampler.layout,
-            &self.fanouts,
+            &self.fanouts[..hops],
             sampler.replace,
         )
     }
+
+    /// The number of hops whose nodes join the batch.
+    fn numbered_hops(&self) -> usize {
+        self.fanouts.len() - usize::from(self.sampler.last_hop.is_some())
+    }
+
+    /// The bounds of the batch at this place in the run, and how it draws.
+    fn plan(&self, at: BatchId, request: &Request<I>) -> (Bounds, Plan<'_>) {
+        let seeds = Vec::from_iter(request.seeds.iter().map(Vec::len));
+        let (mut bounds, hops) = self.bounds(&seeds, self.fanouts.len());
+        if let Some(reduced) = hops.get(self.numbered_hops()) {
+            bounds = self.bounds(&seeds, self.numbered_hops()).0;
+            bounds.reduced = reduced.iter().map(|draw| draw.most_edges).collect();
+        }
+        let purpose = match self.sampler.labor {
+            true => KeyPurpose::Labor,
+            false => KeyPurpose::Neighbors,
+        };
+        // With the seeds in the key, requests that share a batch number still draw differently.
+        let mut key = purpose.in_batch(self.sampler.seed, at);
+        for seeds in &request.seeds {
+            key = key.at_list(seeds.iter().map(|seed| seed.bits()));
+        }
+        (bounds, Plan { hops, key })
+    }
+
+    fn draw<'a>(&self, plan: &Plan<'a>, hop: usize, relation: usize) -> (Draw<'a>, Key) {
+        let sampler = &self.sampler;
+        let labor = sampler.labor.then(|| {
+            let key = plan.key.at(if sampler.layer_dependency {
+                0
+            } else {
+                hop as u64
+            });
+            // All relations share the variates of the nodes of one type.
+            let node_type = sampler.graph.relations[relation].src_type;
+            LaborKeys {
+                columns: key.at(0).at(node_type as u64),
+                edges: key.at(1).at(relation as u64),
+            }
+        });
+        let draw = Draw {
+            labor,
+            ..plan.hops[hop][relation]
+        };
+        (draw, plan.key.at(hop as u64).at(relation as u64))
+    }
+}
+
+/// One batch's draws, by hop and relation, and its random key.
+struct Plan<'a> {
+    hops: Vec<Vec<Draw<'a>>>,
+    key: Key,
 }
 
 impl<B: Backend, I: Id> BatchSource<I> for Source<B, I> {
@@ -60,23 +119,20 @@ impl<B: Backend, I: Id> BatchSource<I> for Source<B, I> {
         for (at, positions) in batches {
             let negatives = KeyPurpose::Negatives.in_batch(seed, at);
             let request = self.inputs.request(graph, positions, negatives)?;
-            // With the seeds in the key, requests that share a batch number still draw differently.
-            let mut key = KeyPurpose::Neighbors.in_batch(seed, at);
-            for seeds in &request.seeds {
-                key = key.at_list(seeds.iter().map(|seed| seed.bits()));
-            }
-            let (bounds, hops) = self.bounds(&Vec::from_iter(request.seeds.iter().map(Vec::len)));
+            let (bounds, plan) = self.plan(at, &request);
             requests.push((request, bounds));
-            plans.push((hops, key));
+            plans.push(plan);
         }
+        let plans = &plans;
+        let in_hop = |hop| move |batch: usize, relation| self.draw(&plans[batch], hop, relation);
         let mut builder = BatchBuilder::begin(graph, requests, self.sampler.layout, cores)?;
-        for hop in 0..self.fanouts.len() {
-            let drawn = builder.draw(|batch, relation| {
-                let (hops, key) = &plans[batch];
-                (hops[hop][relation], key.at(hop as u64).at(relation as u64))
-            })?;
+        for hop in 0..self.numbered_hops() {
+            let drawn = builder.draw(in_hop(hop))?;
             builder.number(drawn)?;
             builder.end_hop()?;
+        }
+        if let Some(last_hop) = &self.sampler.last_hop {
+            builder.draw_to_reduce(last_hop, in_hop(self.numbered_hops()))?;
         }
         builder.finish(self.sampler.subgraph)
     }
@@ -85,7 +141,7 @@ impl<B: Backend, I: Id> BatchSource<I> for Source<B, I> {
         let graph = &self.sampler.graph;
         graph.backend.batches_together(|| {
             let seeds = self.inputs.most_seeds(graph.node_types.len(), batch_size);
-            self.bounds(&seeds).0.bytes(graph)
+            self.bounds(&seeds, self.fanouts.len()).0.bytes(graph)
         })
     }
 }
