@@ -119,7 +119,8 @@ impl<I: Id> AnyBatch for library::Batch<I> {
     }
 
     fn reduced_table(&self) -> Option<&str> {
-        Some(self.relations().first()?.reduced_picks()?.table())
+        let mut picks = self.relations().iter().filter_map(|it| it.reduced_picks());
+        Some(picks.next()?.table())
     }
 
     fn reduce_again(&self, relation: usize, table: &Array, backend: &Backend) -> Result<Array> {

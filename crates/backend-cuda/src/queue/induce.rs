@@ -1,5 +1,7 @@
 //! Launches the kernels of `kernels/induce.cuh`, which find the edges among a set of nodes.
 
+use std::ops::Range;
+
 use graph_core::{
     Buffer, Count, Frontier, Id, IdMap, List, MemoryOps, NodeSet, Pick, Picks, Result, SamplingOps,
 };
@@ -8,8 +10,8 @@ use super::CudaQueue;
 use super::id_map::Map;
 use crate::abi::Kernel;
 
-/// Every edge into the nodes is listed, but only about this many at a time.
-const EDGES_AT_ONCE: usize = 1 << 26;
+/// Every edge into the nodes is listed, but at most this many at a time, or those of one node.
+const EDGES_AT_ONCE: usize = 1 << 24;
 
 impl CudaQueue {
     pub(super) fn induce_edges<I: Id>(
@@ -24,20 +26,24 @@ impl CudaQueue {
         let mut edges = Vec::with_capacity(requests.len());
         for request in requests {
             let mut kept = Picks::new(self, 0)?;
-            let rows = request.frontier.start.bound()..request.frontier.end.bound();
-            let per_row = request.bound.div_ceil(rows.len().max(1)).max(1);
-            let at_once = (EDGES_AT_ONCE / per_row).clamp(64, 1 << 14);
-            for first in rows.clone().step_by(at_once) {
-                let end = rows.end.min(first + at_once);
+            let all = request.frontier.start.bound()..request.frontier.end.bound();
+            let mut parts = Vec::from_iter((!all.is_empty()).then_some(all));
+            while let Some(Range { start, end }) = parts.pop() {
                 let part = Pick {
                     frontier: Frontier {
-                        start: Count::Exact(first),
+                        start: Count::Exact(start),
                         end: Count::Exact(end),
                         ..request.frontier
                     },
                     needs_offsets: false,
                     ..request.clone()
                 };
+                let may_be_large = end - start > 1 && request.bound > EDGES_AT_ONCE;
+                if may_be_large && self.count_picks(&part)? > EDGES_AT_ONCE {
+                    let middle = start.midpoint(end);
+                    parts.extend([middle..end, start..middle]);
+                    continue;
+                }
                 self.append_found(&mut map, &part, &mut kept)?;
                 // This releases the part's memory.
                 self.wait()?;

@@ -134,6 +134,20 @@ impl CudaQueue {
         Ok(offsets)
     }
 
+    /// The number of picks that `request` would yield. Waits.
+    pub(super) fn count_picks<I: Id>(&mut self, request: &Pick<'_, I>) -> Result<usize> {
+        self.reuse_scratch();
+        let rows = self.most_rows(request);
+        let items = [rows.saturating_mul(request.groups())];
+        let (mut job, total);
+        job = self.pick_arguments(std::slice::from_ref(request), &items)?[0];
+        (total, job.picks_after) = self.counter(request.bound)?;
+        (_, job.num_row_offsets) = self.counter(rows + 1)?;
+        let tiles = std::iter::once((&job, job.picks.num_tiles));
+        self.launch_job_blocks(Kernel::count_picks, tiles)?;
+        self.resolve(total)
+    }
+
     /// Gives each of `picks` its count in `afters`, and returns the most picks that this adds to
     /// each. If one may lack the room, it waits for the exact counts.
     fn lengthen<I: Id>(

@@ -63,7 +63,12 @@ impl<I: Id> SampledEdges<I> {
     /// [reduces its last hop](crate::NeighborSampler::reduce_last_hop).
     pub fn reduced(&self) -> Result<&Features> {
         let values = self.reduced.as_ref().and_then(|it| it.values.as_ref());
-        values.ok_or_else(|| error!(BadOption, "the sampler does not reduce its last hop"))
+        values.ok_or_else(|| {
+            error!(
+                BadOption,
+                "the sampler does not reduce the last hop of {:?}", self.name
+            )
+        })
     }
 
     /// The picks of a reduced last hop, for a caller whose table may have changed.

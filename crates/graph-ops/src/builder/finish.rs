@@ -96,7 +96,7 @@ fn assemble<I: Id, Q: Queue>(
                 picks,
             )
         });
-        let reduced = reduced.transpose()?;
+        let reduced = reduced.transpose()?.flatten();
         let mut end = 0;
         let block = |(hop, range): (usize, HopRange)| {
             let start = std::mem::replace(&mut end, queue.resolve(range.end)?);

@@ -18,7 +18,8 @@ use crate::graph::{IdIndex, Listed, PairIndex};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Exclude {
-    /// No edges, as in PyTorch Geometric. This is the default for links without negatives.
+    /// No edges, as in PyTorch Geometric. This is the default for links with neither negatives
+    /// nor a reverse relation.
     #[default]
     Nothing,
     /// The edges that the batch is to predict. For a link that was given as a pair of nodes, that
@@ -26,7 +27,8 @@ pub enum Exclude {
     /// as undirected, both directions of an edge are excluded.
     Targets,
     /// The targets, and every edge of the reverse relation from a link's destination to its source.
-    /// This is the default for links with negatives.
+    /// This is the default for links with negatives or with a
+    /// [`reverse_relation`](crate::LinkSeeds::reverse_relation).
     TargetsAndReverses,
 }
 

@@ -158,6 +158,21 @@ fn the_batches_of_a_loader_share_their_launches() {
 
 #[test]
 #[ignore = "needs a GPU or `cargo xtask emulate`"]
+fn a_hub_outside_an_induced_subgraph_adds_only_one_launch() {
+    let gpu = Cuda::new(0).unwrap();
+    let launches = |hub_degree: usize| {
+        let sources = Vec::from_iter((0..5000).chain(std::iter::repeat_n(0, hub_degree)));
+        let destinations = Vec::from_iter((0..5000).chain(std::iter::repeat_n(5000, hub_degree)));
+        let graph = Graph::from_edges(&gpu, 5001, sources, destinations).unwrap();
+        let sampler = NeighborSampler::new(&graph, [0]).subgraph(graph_sampling::Subgraph::Induced);
+        let loader = sampler.unwrap().loader(Vec::from_iter(0..5000));
+        launches_per_batch(&gpu, &loader.batch_size(5000))
+    };
+    assert_eq!(launches(20_000), launches(1) + 1.0);
+}
+
+#[test]
+#[ignore = "needs a GPU or `cargo xtask emulate`"]
 fn all_relations_share_their_launches() {
     let gpu = Cuda::new(0).unwrap();
     let launches = |relations: u64, is_disjoint| {

@@ -11,6 +11,7 @@ use test_support::{assert_error, bits, from_bits, host, on_every_backend};
 on_every_backend!(
     the_rows_are_those_of_the_same_draws_without_reducing,
     special_values_have_fixed_bits,
+    only_relations_that_draw_need_the_table,
     what_cannot_be_reduced_is_refused,
 );
 
@@ -35,7 +36,9 @@ fn typed<B: Backend>(backend: &B, table: impl Fn(Vec<f32>) -> Features) -> Graph
         .unwrap();
     for (name, rows) in TYPES {
         let node_type = graph.node_type(name).unwrap();
-        graph = node_type.with_features("x", table(values(rows))).unwrap();
+        graph = node_type
+            .with_node_features("x", table(values(rows)))
+            .unwrap();
     }
     graph
 }
@@ -137,6 +140,31 @@ fn special_values_have_fixed_bits<B: Backend>(backend: &B) {
         ];
         assert_eq!(bits(&reduced.reinterpret::<u32>()), expected);
     }
+}
+
+fn only_relations_that_draw_need_the_table<B: Backend>(backend: &B) {
+    let graph = typed(backend, |it| Features::new(it, WIDTH).unwrap());
+    let table = Features::new(values(60), WIDTH).unwrap();
+    let graph = graph.node_type("a").unwrap().with_node_features("y", table);
+    let sampler =
+        NeighborSampler::new(&graph.unwrap(), [2, 2]).reduce_last_hop("y", Reduction::Sum);
+    let (sampler, seeds) = (sampler.unwrap(), || NodeSeeds::of_type("a", [0, 1]));
+    assert_error(
+        sampler.sample_nodes(seeds(), 0, 0),
+        NotListed,
+        &["\"y\"", "\"ba\""],
+    );
+    let sampler = sampler.relation_fanouts("ba", [2, 0]).unwrap();
+    let batch = sampler.sample_nodes(seeds(), 0, 0).unwrap();
+    assert!(batch.relation("aa").unwrap().reduced().is_ok());
+    assert_error(
+        batch.relation("ba").unwrap().reduced(),
+        BadOption,
+        &["\"ba\""],
+    );
+    // In this layout the first layer also reads the picks of the first hop.
+    let sampler = sampler.layout(Layout::Subgraph);
+    assert_error(sampler.sample_nodes(seeds(), 0, 0), NotListed, &["\"ba\""]);
 }
 
 fn what_cannot_be_reduced_is_refused<B: Backend>(backend: &B) {

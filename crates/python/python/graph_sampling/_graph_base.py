@@ -101,18 +101,21 @@ class GraphBase:
         return found
 
     @cached_property
-    def _names(self) -> tuple[frozenset[str], frozenset[str]]:
-        """Names of node types and of relations. A graph passes them on to those made from it.
+    def _names(self) -> tuple[frozenset[str], dict[Any, str]]:
+        """The node types' names, and each relation's name by every way to refer to it.
 
-        A chain of `with_` calls then need not describe all relations of each graph in the chain.
+        A graph passes them on to those made from it. A chain of `with_` calls then need not
+        describe all relations of each graph in the chain.
         """
-        return frozenset(self._node_types), frozenset(self._relations)
+        triples = {key: found[0].name for key, found in self._by_triple.items() if len(found) == 1}
+        return frozenset(self._node_types), {name: name for name in self._relations} | triples
 
     def _node_type_name(self, name: str | None) -> str:
         return name if type(name) is str and name in self._names[0] else self.node_type(name).name
 
     def _relation_name(self, name: RelationName | None) -> str:
-        return name if type(name) is str and name in self._names[1] else self.relation(name).name
+        is_plain = all(type(part) is str for part in (name if type(name) is tuple else [name]))
+        return (is_plain and self._names[1].get(name)) or self.relation(name).name
 
     def _with(self, what: str, where: str, *values: Any) -> Self:
         if what.endswith("_features"):

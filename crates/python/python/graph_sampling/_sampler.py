@@ -160,8 +160,8 @@ class NeighborSampler:
             world_size: The number of processes.
             share: How ranks split the last seeds: `"padded"` into batches of one size, for
                 training, or `"exact"`, each seed once, so that a last batch may be empty.
-            workers: How many batches are sampled at once. The default is the CPU's threads, or 8
-                on a GPU. It never changes a batch.
+            workers: How many threads sample. The default is the CPU's threads, or 8 on a
+                GPU. It never changes a batch.
             prefetch: How many batches each worker may be ahead. It never changes a batch.
         """
         nodes = _seeds.nodes(

@@ -13,7 +13,7 @@ mod spot_check;
 use std::ffi::c_int;
 
 use graph_core::{Number, check, ensure};
-use graph_sampling::{Buffer, Element, Features, Id, Location, Result};
+use graph_sampling::{Buffer, Element, Features, Id, Location, Reduction, Result};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyMemoryView};
@@ -241,6 +241,12 @@ impl Array {
             });
             Ok(Self::of_table(&selected?))
         })
+    }
+
+    /// Fails unless a hop can be reduced to this table.
+    fn check_reducible(&self, name: &str) -> PyResult<()> {
+        let reducer = self.table().and_then(|it| it.reducer(Reduction::Sum));
+        reducer.map(drop).map_err(|error| exception(error.at(name)))
     }
 
     /// Fails if these ids look like a mask, with a 0 or a 1 for each of `count` `things`. They must

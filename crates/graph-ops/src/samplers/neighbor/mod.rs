@@ -6,7 +6,7 @@ use graph_core::{Backend, Buffer, Cores, Id, Reduction, Result, ensure};
 
 use self::source::Source;
 use crate::builder::LastHop;
-use crate::builder::fanout_lists::{Fanouts, one_per_type, per_hop, per_hop_and_type};
+use crate::builder::fanout_lists::{self, Fanouts, one_per_type, per_hop, per_hop_and_type};
 use crate::seeds::SeedRules;
 use crate::{
     Batch, BatchId, Fanout, Graph, Layout, LinkSeeds, Loader, NodeSeeds, Subgraph, Temporal,
@@ -128,7 +128,8 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     /// Sets whether to draw by LABOR-0, which gives a batch fewer nodes. Each node's picks have the
     /// same distribution as without it, but nodes that share neighbours tend to pick the same ones.
     ///
-    /// It reads every edge into a sampled node, so sampling takes longer. It cannot be combined with
+    /// It reads every edge into a sampled node, so sampling takes longer. A disjoint batch gains
+    /// little, because its seeds share no nodes. It cannot be combined with
     /// [`replace`](Self::replace): sampling then fails with `BadOption`.
     #[must_use]
     pub fn labor(self, labor: bool) -> Self {
@@ -149,13 +150,15 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     ///
     /// The draws stay the same, but the nodes that only the last hop finds are neither numbered nor
     /// gathered. So a batch has one block fewer, and [`Batch::reduced`] has a row for each of its
-    /// nodes. This suits only a model whose first layer averages or sums fixed input features.
+    /// nodes, over the picks of all edge types. This suits only a model whose first layer averages or
+    /// sums fixed input features.
     ///
     /// # Errors
     ///
-    /// `NotListed` if a relation's source type lacks the table, and `BadOption` unless it holds
-    /// `f32`, `f16` or `bf16`. Sampling fails with `BadOption` if there is no hop, or if the
-    /// [subgraph](Self::subgraph) is induced or bidirectional.
+    /// `NotListed` if there is no such table, and `BadOption` unless it holds `f32`, `f16` or `bf16`.
+    /// Sampling fails with `NotListed` if a relation has picks to reduce but its source type lacks
+    /// the table, and with `BadOption` if there is no hop, or if the [subgraph](Self::subgraph) is
+    /// induced or bidirectional.
     pub fn reduce_last_hop(self, table: &str, reduction: Reduction) -> Result<Self> {
         let last_hop = Some(LastHop::new(&self.graph, table, reduction)?);
         Ok(Self { last_hop, ..self })
@@ -319,9 +322,11 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         Source::new(self, links.checked(&self.graph, &self.seed_rules())?).map(Source::loader)
     }
 
-    /// Fails with `BadOption` if two options contradict each other.
+    /// Fails if the options contradict each other or the graph. Otherwise gives the fanouts, by hop,
+    /// relation and edge type.
     #[doc(hidden)]
-    pub fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<Vec<Vec<Vec<u64>>>> {
+        let fanouts = fanout_lists::checked(&self.graph, &self.fanouts, self.replace)?;
         ensure!(
             !(self.labor && self.replace),
             BadOption,
@@ -332,7 +337,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             BadOption,
             "layer dependency is an option of LABOR, so labor must be set too"
         );
-        if self.last_hop.is_some() {
+        if let Some(last_hop) = &self.last_hop {
             ensure!(
                 self.num_hops() > 0,
                 BadOption,
@@ -343,8 +348,9 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
                 BadOption,
                 "an induced or bidirectional subgraph needs the nodes of the last hop, so that hop cannot be reduced"
             );
+            last_hop.check(&self.graph, self.layout, &fanouts)?;
         }
-        Ok(())
+        Ok(fanouts)
     }
 
     fn seed_rules(&self) -> SeedRules {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use graph_core::{Backend, Cores, Id, Key, LaborKeys, Result};
 
 use super::NeighborSampler;
-use crate::builder::{BatchBuilder, Bounds, Draw, fanout_lists};
+use crate::builder::{BatchBuilder, Bounds, Draw};
 use crate::loader::{BatchSource, KeyPurpose};
 use crate::seeds::{Inputs, Request};
 use crate::{Batch, BatchId, Loader};
@@ -20,8 +20,7 @@ pub(super) struct Source<B: Backend, I: Id> {
 
 impl<B: Backend, I: Id> Source<B, I> {
     pub fn new(sampler: &NeighborSampler<B, I>, inputs: Inputs<I>) -> Result<Self> {
-        sampler.check()?;
-        let fanouts = fanout_lists::checked(&sampler.graph, &sampler.fanouts, sampler.replace)?;
+        let fanouts = sampler.check()?;
         // Otherwise each of a loader's workers would build them.
         sampler.graph.relations.node_indexes()?;
         if sampler.labor {
