@@ -14,6 +14,7 @@ import torch.distributed as dist
 from accelerate import Accelerator
 from graph_sampling.pyg import LinkNeighborLoader, NeighborLoader, NeighborSampler
 from pyg_cases import EDGES, NODES, global_edges, homogeneous
+from torch_geometric.data import Data
 from torch_geometric.data.lightning import LightningLinkData, LightningNodeData
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -135,6 +136,27 @@ def test_a_data_module_evaluates_with_other_fanouts():
         model, LightningNodeData(DATA, node_sampler=NeighborSampler(DATA, [2, 2]), **options)
     )
     assert model.hops == {1}
+
+
+def test_lightning_keeps_labor():
+    class Counter(Recorder):
+        def predict_step(self, batch, _):
+            return batch.num_nodes
+
+    # Nodes 0 to 9 share all their 30 neighbours, so under LABOR they pick the same two.
+    data = Data(edge_index=torch.cartesian_prod(torch.arange(10, 40), torch.arange(10)).T)
+    data.num_nodes, seeds = 40, torch.arange(10)
+
+    def module(**options):
+        sampler = NeighborSampler(data, [2], labor=True, seed=0)
+        return LightningNodeData(
+            data, input_pred_nodes=seeds, node_sampler=sampler, batch_size=10, **options
+        )
+
+    loader = NeighborLoader(data, [2], seeds, batch_size=10, labor=True)
+    assert trainer().predict(Counter(), loader) == [12]
+    assert trainer().predict(Counter(), module()) == [12]
+    assert trainer().predict(Counter(), module(eval_loader_kwargs={"labor": False})) > [12]
 
 
 if __name__ == "__main__":

@@ -257,11 +257,18 @@ class Batch:
         """Gathers the rows of the tables that may have changed since the workers started."""
         self._late.update(self._watch.gather_outdated(self._row_ids))
         if (name := self._native.reduced_table) is not None:
-            for each in self._graph.relations:
-                if (key := ("node_features", each.src_type, name)) in self._late:
-                    reduced = self._graph._tables[key].reduce(self._native, each._number)
-                    self._late["reduced", each.name, ""] = reduced
+            for relation in self._graph.relations:
+                self._update_reduced(relation, ("node_features", relation.src_type, name))
         return self
+
+    def _update_reduced(self, relation: Relation, key: tuple[str, str, str]) -> None:
+        """Reduces a relation's last hop again, if the table with this key may have changed."""
+        if (table := self._graph._tables.get(key)) is None:
+            return
+        # A tensor can start to require gradients at any time, without being written to.
+        table.check_reducible()
+        if key in self._late:
+            self._late["reduced", relation.name, ""] = table.reduce(self._native, relation._number)
 
     def _row_ids(self, key: tuple[str, str, str]) -> _native.Array:
         """The rows that this batch needs from the table with this key."""

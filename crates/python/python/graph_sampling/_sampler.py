@@ -84,7 +84,7 @@ class NeighborSampler:
         is_mean = _scalars.choice(reduction, "reduction", "mean", "sum") == "mean"
         for each in graph.relations if table is not None else ():
             if attached := graph._tables.get(("node_features", each.src_type, table)):
-                attached.refuse_gradients()
+                attached.check_reducible()
         options = {
             "fanouts": _fanouts(fanouts, "fanouts"),
             "relation_fanouts": [
@@ -271,6 +271,11 @@ class NeighborSampler:
 
     def __repr__(self) -> str:
         return f"NeighborSampler({self._graph!r}, {self._options['fanouts']})"
+
+
+def prepare_labor(graph: Graph) -> None:
+    """Makes LABOR's one pass over the edges now, so that forked workers do not each repeat it."""
+    NeighborSampler(graph, [], labor=True).sample({graph.node_types[0].name: []})
 
 
 def _fanouts(fanouts: Any, name: str) -> list[int] | list[list[int]]:

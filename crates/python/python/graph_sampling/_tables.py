@@ -125,18 +125,34 @@ class Table:
         on_host = self._device.cuda is None
         return rows if on_host else rows.copy(self._name, dtype, self._device.backend)
 
-    def refuse_gradients(self) -> None:
-        """Raises if the table is trained, because no gradient reaches it through a reduced hop."""
+    def check_reducible(self) -> None:
+        """Raises unless a hop can be reduced to the table as it is now."""
         if is_tensor(self._value) and self._value.requires_grad:
+            # No gradient could reach it through a reduced hop.
             raise ValueError(f"{self._name} requires gradients, so a hop cannot be reduced to it")
+        # The native sampler checks the other tables, but cannot read these.
+        if self.mode is not Mode.ON_DEMAND:
+            return
+        if (table := self._borrow()) is None:
+            raise self._not_contiguous()
+        if table.dtype not in ("float32", "float16", "bfloat16"):
+            raise ValueError(
+                f"{self._name} holds {table.dtype}, "
+                "but only float32, float16 and bfloat16 can be reduced"
+            )
 
     def reduce(self, batch: _native.Batch, relation: int) -> _native.Array:
         """Reduces the last hop of one of a batch's relations on the calling thread."""
-        self.refuse_gradients()
         backend = self._device.backend
         if rows := self._in_place(lambda table: batch.reduce_again(relation, table, backend)):
             return rows
-        raise ValueError(f"{self._name} must be contiguous for a hop to be reduced to it")
+        raise self._not_contiguous()
+
+    def _not_contiguous(self) -> ValueError:
+        return ValueError(
+            f"{self._name} must be contiguous, aligned and in native byte order "
+            "for a hop to be reduced to it"
+        )
 
     def _in_place(self, read: Callable[[_native.Array], _native.Array]) -> _native.Array | None:
         """Calls `read` with the table, unless that is not plain C-order memory."""

@@ -248,6 +248,9 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
             return [type(self._sampler).__qualname__]
         options = self._sampler._options(self._inputs.has_cutoffs)
         options["temporal"] = options["temporal"] and options["temporal"].latest
+        if not options["labor"]:
+            # States from releases without these options must keep their checksum.
+            del options["labor"], options["layer_dependency"]
         return [self._sampler._kind, *options.values()]
 
     def _identity(self) -> dict[str, int]:

@@ -65,6 +65,8 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
         custom_cls: type | None = None,
         exclude: Literal["nothing", "targets", "targets_and_reverses"] = "nothing",
         reverse_relation: _source.EdgeType | str | None = None,
+        labor: bool = False,
+        layer_dependency: bool = False,
         graph: Graph | None = None,
         seed: int | None = None,
         device: Any = None,
@@ -87,6 +89,8 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
             weight_attr=weight_attr,
             is_sorted=is_sorted,
             directed=directed,
+            labor=labor,
+            layer_dependency=layer_dependency,
             device=device,
         )
         if edge_label_time is None and getattr(self.link_sampler, "is_temporal", False):

@@ -37,8 +37,8 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
     """`torch_geometric.sampler.NeighborSampler`, for PyG's `NodeLoader`, `LinkLoader` and others.
 
     Every call gives new draws, also in a worker process. You may assign to `num_neighbors`,
-    `subgraph_type`, `replace`, `disjoint` and `temporal_strategy` between calls. The arguments that
-    are not listed here are those of `NeighborLoader`.
+    `subgraph_type`, `replace`, `disjoint`, `temporal_strategy`, `labor` and `layer_dependency`
+    between calls. The arguments that are not listed here are those of `NeighborLoader`.
 
     Args:
         share_memory: Has no effect, because forked worker processes share the graph anyway.
@@ -69,6 +69,8 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         directed: bool = True,
         sample_direction: Literal["forward", "backward"] = "forward",
         *,
+        labor: bool = False,
+        layer_dependency: bool = False,
         graph: Graph | None = None,
         seed: int | None = None,
         device: Any = None,
@@ -81,6 +83,7 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
             self.subgraph_type = SubgraphType.induced
         self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
         self.temporal_strategy = temporal_strategy
+        self.labor, self.layer_dependency = labor, layer_dependency
         self.time_attr, self.weight_attr = time_attr, weight_attr
         self.sample_direction = _scalars.choice(
             sample_direction, "sample_direction", "forward", "backward"
@@ -95,7 +98,10 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         source.attach(sampled, weight_attr, time_attr)
         self._sources: dict[EdgeKey, Source] = {None: source}
         # This checks the options now, and not at the first call.
-        self._options(has_cutoffs=False)
+        options = self._options(has_cutoffs=False)
+        if labor or layer_dependency:
+            _sampler.NeighborSampler(source.graph, **options)
+            _sampler.prepare_labor(source.graph)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in FIXED and name in vars(self) and getattr(self, name) != value:
@@ -221,6 +227,8 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
             "disjoint": self._disjoint,
             "subgraph": "sampled" if is_plain else kind,
             "temporal": Temporal(latest=strategy == "last") if is_temporal else None,
+            "labor": flag(self.labor, "labor"),
+            "layer_dependency": flag(self.layer_dependency, "layer_dependency"),
         }
 
     def _batch(self, inputs: Inputs, positions: Tensor, draws: Draws) -> Batch:

@@ -47,6 +47,9 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
         directed: False is PyG's old name for `subgraph_type="induced"`.
         input_id: What `batch.input_id` has for each input, in place of its position.
         custom_cls: The class of the batches of a `FeatureStore` and a `GraphStore`.
+        labor: Whether to draw by LABOR-0, which gives a batch fewer nodes. Each node's picks keep
+            their distribution, but nodes that share neighbours tend to pick the same ones.
+        layer_dependency: Whether all hops of `labor` prefer the same neighbours.
         graph: A `Graph` to sample in place of `data`'s edges, such as a memory-mapped store or a
             graph that several loaders share. `data` then needs no `edge_index`. If it has one,
             that must list the graph's edges in the same order.
@@ -86,6 +89,8 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
         *,
         input_id: Tensor | None = None,
         custom_cls: type | None = None,
+        labor: bool = False,
+        layer_dependency: bool = False,
         graph: Graph | None = None,
         seed: int | None = None,
         device: Any = None,
@@ -108,6 +113,8 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
             weight_attr=weight_attr,
             is_sorted=is_sorted,
             directed=directed,
+            labor=labor,
+            layer_dependency=layer_dependency,
             device=device,
         )
         if input_time is not None and self._lacks_times():
