@@ -60,10 +60,13 @@ def listed(ids):
     return {name: sorted(each.tolist()) for name, each in by_type.items()}
 
 
-def assert_as_in_dgl(g, indices, fanouts, workers=0, wrap=lambda sampler: sampler, **options):
+def assert_as_in_dgl(
+    g, indices, fanouts, workers=0, wrap=lambda sampler: sampler, name="NeighborSampler", **options
+):
+    unfused = {"fused": False} if name == "NeighborSampler" else {}
     samplers = [
-        ours.NeighborSampler(fanouts, **options),
-        dgl.dataloading.NeighborSampler(fanouts, fused=False, **options),
+        getattr(ours, name)(fanouts, **options),
+        getattr(dgl.dataloading, name)(fanouts, **unfused, **options),
     ]
     samplers[0].prepare(g)
     mine, wanted = (

@@ -77,19 +77,18 @@ class NeighborSampler(dgl.dataloading.BlockSampler):  # type: ignore[misc]
         The edges `exclude_eids` are left out before drawing, so they use up no fanout.
         """
         _scalars.choice(self.edge_dir, "edge_dir", "in")
+        options = self._draw_options()
         copy, features = self._copy_of(g), (self.prob, self._mask_beside_prob)
         fanouts = _fanouts_by_relation(g, self.fanouts)
         seeds = _by_type(seed_nodes, g.ntypes, "seed_nodes") or {g.ntypes[0]: []}
         nodes = _seeds.nodes(
             copy.graph, seeds, exclude_edges=_excluded(g, exclude_eids), alone=True
         )
-        epoch = int(torch.randint(2**63 - 1, (), device="cpu"))
+        epoch = self._next_random_seed()
 
         def sample(graph: Graph) -> Batch:
             hops = [0] * len(self.fanouts)
-            sampler = _sampler.NeighborSampler(
-                graph, hops, relation_fanouts=fanouts, replace=bool(self.replace)
-            )
+            sampler = _sampler.NeighborSampler(graph, hops, relation_fanouts=fanouts, **options)
             # Worker processes fill the cores already, so each keeps to one thread.
             return sampler._sample(nodes, epoch, 0, one_thread=_in_worker())
 
@@ -104,6 +103,13 @@ class NeighborSampler(dgl.dataloading.BlockSampler):  # type: ignore[misc]
             device = next((ids.device for ids in seeds.values() if torch.is_tensor(ids)), None)
         blocks = [block.to(device) for block in blocks]
         return blocks[0].srcdata[dgl.NID], seed_nodes, blocks
+
+    def _draw_options(self) -> dict[str, Any]:
+        """The arguments of the library's own sampler that say how it draws."""
+        return {"replace": bool(self.replace)}
+
+    def _next_random_seed(self) -> int:
+        return int(torch.randint(2**63 - 1, (), device="cpu"))
 
     def _copy_of(self, g: Any) -> GraphCopy:
         copy = self._copies.get(_scalars.instance(g, dgl.DGLGraph, "g"))
