@@ -13,6 +13,8 @@ NODES, EDGES = 200, 2000
 SOURCES, DESTINATIONS = np.random.default_rng(1).integers(NODES, size=(2, EDGES))
 X = np.arange(NODES * 6, dtype=np.float32).reshape(NODES, 2, 3)
 TIMES = np.random.default_rng(2).integers(100, size=EDGES)
+# The sources and destinations of a graph in which node 0 has every node as a neighbour.
+HUB = np.arange(50_000), np.zeros(50_000, np.int64)
 
 
 def run_manual(page):
@@ -80,6 +82,21 @@ def entries(matrix):
         rows = matrix.rows
     ids = range(matrix.num_entries) if matrix.edge_ids is None else listed(matrix.edge_ids)
     return list(zip(listed(rows), listed(matrix.columns), ids, strict=True))
+
+
+def assert_frees_the_nodes(sample):
+    """`sample` gives a new batch's node array, and something else of that batch, to be kept.
+
+    The batch must be large, like that of `HUB`, so that its memory comes from the library's pool.
+    """
+    kept, addresses = [], set()
+    for _ in range(20):
+        nodes, other = sample()
+        kept.append(other)
+        addresses.add(np.asarray(nodes).ctypes.data)
+        del nodes
+    # The pool reuses freed memory, so only arrays that are still alive need 20 addresses.
+    assert len(addresses) < 10
 
 
 def run_python(code, **options):

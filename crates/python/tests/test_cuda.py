@@ -157,6 +157,34 @@ class AnyDriver(unittest.TestCase):
                 assert rows.device == "cuda:0" and (rows.numpy() == (step > 1)).all()
             x += step == 1
 
+    def test_labor_and_a_reduced_hop_give_the_bytes_of_the_cpu(self):
+        x = np.random.default_rng(3).normal(size=X.shape).astype(np.float16)
+
+        def sample(graph, layout):
+            options = {"labor": True, "reduce_last_hop": "x", "layout": layout}
+            return NeighborSampler(graph, [3, 4], **options).loader(range(9)).batch(0, 0)
+
+        cpu, gpu = plain().with_node_features("x", x), plain(device="cuda")
+        tables = [(x, False), (np.broadcast_to(x, x.shape), False), (x, True), (Foreign(x), False)]
+        for layout in ("blocks", "subgraph"):
+            expected = sample(cpu, layout)
+            for table, upload in tables:
+                batch = sample(gpu.with_node_features("x", table, upload=upload), layout)
+                assert contents(batch, cpu) == contents(expected, cpu)
+                assert batch.reduced.device == "cuda:0"
+                assert batch.reduced.numpy().tobytes() == expected.reduced.tobytes()
+        with self.assertRaisesRegex(ValueError, "float64, but only float32"):
+            wide = gpu.with_node_features("x", Foreign(np.ones(NODES)))
+            NeighborSampler(wide, [2], reduce_last_hop="x")
+
+    def test_a_reduced_hop_follows_writes_to_a_table_on_the_host(self):
+        x = np.zeros((NODES, 4), np.float32)
+        graph = plain(device="cuda").with_node_features("x", np.broadcast_to(x, x.shape))
+        sampler = NeighborSampler(graph, [1], reduce_last_hop="x")
+        for step, batch in enumerate(sampler.loader(DESTINATIONS[:8], batch_size=2).epoch(0)):
+            assert listed(batch.reduced) == [[step] * 4] * 2
+            x += 1
+
     def test_the_cpu_takes_ids_from_a_gpu_but_not_features(self):
         loader = NeighborSampler(plain(), []).link_loader(Foreign([[1, 2], [3, 4]]))
         assert loader.batch(0, 0).nodes.tolist() == [1, 2, 3, 4]

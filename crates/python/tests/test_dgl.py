@@ -3,7 +3,7 @@
 import graph_sampling
 import pytest
 import torch
-from common import run_manual
+from common import HUB, assert_frees_the_nodes, run_manual
 from dgl_cases import (
     CITES,
     HOSTS,
@@ -177,6 +177,18 @@ def test_to_blocks_shares_the_batchs_memory(layout, id_dtype):
         assert (
             torch.stack(ends).tolist() == torch.stack(g.find_edges(block.edata[dgl.EID])).tolist()
         )
+
+
+@pytest.mark.parametrize("name", ["NeighborSampler", "LaborSampler"])
+def test_keeping_the_output_nodes_does_not_keep_the_other_nodes(name):
+    g, sampler = dgl.graph(HUB), getattr(ours, name)([-1, -1])
+
+    def sample():
+        input_nodes, _, blocks = sampler.sample(g, torch.tensor([7, 0]))
+        assert blocks[-1].dstdata[dgl.NID].tolist() == [7, 0]
+        return input_nodes, blocks[-1].dstdata[dgl.NID]
+
+    assert_frees_the_nodes(sample)
 
 
 def test_to_blocks_keeps_the_names_of_types():

@@ -22,9 +22,10 @@ def test_examples_in_docstrings(name):
     assert doctest.testmod(importlib.import_module(name)).failed == 0
 
 
-def test_examples_in_the_manual(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["python.md", "loader.md"])
+def test_examples_in_the_manual(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run_manual("guides/python.md")
+    run_manual(f"guides/{page}")
 
 
 @pytest.mark.parametrize("item", [it for it in PUBLIC if callable(it)], ids=lambda it: it.__name__)

@@ -2,7 +2,20 @@
 
 import numpy as np
 import pytest
-from common import DESTINATIONS, EDGES, NODES, SOURCES, TIMES, X, contents, epoch_of, plain, rich
+from common import (
+    DESTINATIONS,
+    EDGES,
+    HUB,
+    NODES,
+    SOURCES,
+    TIMES,
+    X,
+    assert_frees_the_nodes,
+    contents,
+    epoch_of,
+    plain,
+    rich,
+)
 from graph_sampling import Cpu, Csr, Graph, Negatives, NeighborSampler, Temporal
 
 DEGREES = np.bincount(DESTINATIONS, minlength=NODES)
@@ -196,3 +209,18 @@ def test_other_libraries_forms_are_pointed_to_ours():
         NeighborSampler(STAR, [1]).link_loader([(0, 1), (2, 3)])
     with pytest.raises(TypeError, match="relation_fanouts"):
         NeighborSampler(STAR, {"edge": [1]})
+
+
+@pytest.mark.parametrize("layout", ["blocks", "subgraph"])
+def test_keeping_the_seeds_does_not_keep_the_other_nodes(layout):
+    sampler = NeighborSampler(Graph.from_edges(len(HUB[0]), *HUB), [-1], layout=layout)
+
+    def sample(keep):
+        batch = sampler.sample([7, 0])
+        assert keep(batch).tolist() == [7, 0]
+        return batch.nodes, keep(batch)
+
+    assert_frees_the_nodes(lambda: sample(lambda batch: batch.seeds))
+    assert_frees_the_nodes(lambda: sample(lambda batch: batch.blocks[0].dst_nodes))
+    with pytest.raises(AssertionError):
+        assert_frees_the_nodes(lambda: sample(lambda batch: batch.nodes[:2]))

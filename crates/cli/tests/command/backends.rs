@@ -39,6 +39,7 @@ fn cuda_writes_the_bytes_that_the_cpu_does() {
         "--shuffle --epochs 2",
         "--layout subgraph --replace",
         "--weighted --threads 1",
+        "--labor --layer-dependency",
     ] {
         let [cpu, cuda] = ["cpu", "cuda"].map(|backend| {
             let report = scratch.run(&format!(

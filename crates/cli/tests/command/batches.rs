@@ -72,6 +72,33 @@ fn from_a_folder() {
 }
 
 #[test]
+fn labor_gives_valid_batches_with_fewer_nodes() {
+    let (scratch, checker) = (Scratch::new(), Checker::new(edges(), |_| true));
+    let run = Run {
+        fanouts: &[2, 2],
+        batch_size: 20,
+        ..RUN
+    };
+    let [plain, labor, dependent] = ["", "--labor", "--labor --layer-dependency"].map(|options| {
+        let arguments = format!("edges.txt --epochs 2 {options}");
+        let seeds = checker.sample(&scratch, &arguments, run, NODES as usize);
+        assert_eq!(seeds, all_nodes().repeat(2));
+        let files = scratch.files("out");
+        let sizes = files.values().map(|it| member::<i64>(it, "nodes").len());
+        sizes.sum::<usize>()
+    });
+    assert!(
+        plain > labor && labor > dependent,
+        "{plain}, {labor} and {dependent} nodes"
+    );
+
+    let positive = Checker::new(edges(), |edge| weight(edge) > 0.0);
+    let (arguments, subgraph) = ("edges.txt --labor --weighted", true);
+    let seeds = positive.sample(&scratch, arguments, Run { subgraph, ..RUN }, NODES as usize);
+    assert_eq!(seeds, all_nodes());
+}
+
+#[test]
 fn weights_decide_how_often_an_edge_is_picked() {
     let scratch = Scratch::new();
     scratch.write("pair.csv", "src,dst,weight\n1,0,1\n2,0,1e-30\n");

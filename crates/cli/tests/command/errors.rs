@@ -21,6 +21,8 @@ fn a_bad_option_is_named() {
         ("--threads 0", ["--threads", "at least 1"]),
         ("--threads 1000000", ["--threads", "1000000"]),
         ("--layout tree", ["tree", "subgraph"]),
+        ("--labor --replace", ["--labor", "--replace"]),
+        ("--layer-dependency", ["required", "--labor"]),
         ("--force", ["required", "--out"]),
         ("--out edges.txt", ["cannot create", "edges.txt"]),
     ] {
