@@ -78,6 +78,16 @@ def dgl_induced(request: Request, id_type: str, job: str) -> Sampler:
     return sample
 
 
+def dgl_labor(request: Request, id_type: str, job: str) -> Sampler:
+    graph = load_graph(request, id_type, job)
+    sampler = dgl.dataloading.LaborSampler(request.fanouts[::-1])
+
+    def sample(seeds: Tensor) -> int:
+        return sum(block.num_edges() for block in sampler.sample_blocks(graph, seeds)[2])
+
+    return sample
+
+
 def graphbolt_sampler(request: Request, id_type: str, job: str) -> Sampler:
     prob = "weight" if job == "weighted" else None
     graph = graphbolt.fused_csc_sampling_graph(
@@ -85,6 +95,7 @@ def graphbolt_sampler(request: Request, id_type: str, job: str) -> Sampler:
         edge_attributes={prob: request.load("weights")} if prob else None,
     )
     ends = derived.link_ends(request, id_type) if "links" in job else None
+    draw = graph.sample_layer_neighbors if job == "blocks-labor" else graph.sample_neighbors
 
     def sample(nodes: Tensor) -> int:
         edges, excluded = 0, None
@@ -93,7 +104,7 @@ def graphbolt_sampler(request: Request, id_type: str, job: str) -> Sampler:
             if "excluded" in job:
                 excluded = graphbolt.add_reverse_edges(nodes[local[:2].T])
         for fanout in request.fanouts:
-            hop = graph.sample_neighbors(nodes, torch.tensor([fanout]), probs_name=prob)
+            hop = draw(nodes, torch.tensor([fanout]), probs_name=prob)
             found, csc = graphbolt.unique_and_compact_csc_formats(hop.sampled_csc, nodes)
             if excluded is not None:
                 block = graphbolt.SampledSubgraphImpl(csc, nodes, found)
@@ -165,6 +176,11 @@ def variants(job: str) -> list[tuple[str, str, str, Callable[[Request, str, str]
         return [("GraphBolt", "no deduplication", "int32", graphbolt_disjoint)]
     if job == "subgraph-induced":
         return [("DGL", "subgraph", "int32", dgl_induced)]
+    if job == "blocks-labor":
+        return [
+            ("DGL", "LaborSampler", "int32", dgl_labor),
+            ("GraphBolt", "layer neighbours", "int32", graphbolt_sampler),
+        ]
     return [
         ("DGL", "unfused", "int32", partial(dgl_sampler, fused=False)),
         # With int32 ids the fused sampler loses nodes from its second batch on.

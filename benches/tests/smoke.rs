@@ -39,6 +39,7 @@ fn a_quick_run_prints_every_table() {
         "floor/all-threads",
         "weighted/workers-1",
         "blocks-links-excluded/loader",
+        "blocks-labor/loader",
         "subgraph-many-relations/loader",
         "memory/subgraph",
         "large/blocks",

@@ -14,6 +14,7 @@ use crate::variants::{Inputs, Kind, Loaders, Variant};
 /// How many times as fast as the fastest peer we should be.
 fn times_the_peer(Variant(kind, _): Variant) -> f64 {
     match kind {
+        Kind::Labor => 3.0,
         Kind::Features | Kind::Induced => 4.0,
         _ => 5.0,
     }
@@ -36,6 +37,8 @@ fn tolerance(run: &Run, variant: Variant) -> f64 {
                 0.12
             }
         }
+        // DGL draws the fanout only on average, and shared draws make batches vary more in size.
+        Variant(Kind::Labor, _) => run.edge_tolerance().max(0.08),
         _ => run.edge_tolerance(),
     }
 }
@@ -64,6 +67,8 @@ pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
         let job = Job {
             folder: &inputs.folder(variant.graph_kind()),
             tolerance: tolerance(run, variant),
+            // The target is set against DGL's `LaborSampler`, so GraphBolt is only listed.
+            peer: if variant.0 == Kind::Labor { "DGL" } else { "" },
             ..Job::new(run, &row, &name)
         };
         // DGL induces a subgraph faster than pyg-lib.

@@ -30,6 +30,8 @@ pub enum Kind {
     LinksExcluded,
     /// Every edge among the nodes of two hops.
     Induced,
+    /// LABOR-0, in which nodes tend to pick the same neighbours.
+    Labor,
     /// Node features from the backend's memory.
     Features,
     /// Node features from the host's memory, whatever the backend.
@@ -46,7 +48,7 @@ pub struct Variant(pub Kind, pub Layout);
 
 impl Variant {
     /// Every variant. Variants that share a graph are adjacent, so that it is built once.
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 16] = [
         Self(Kind::Hetero, Blocks),
         Self(Kind::Hetero, Subgraph),
         Self(Kind::Disjoint, Blocks),
@@ -60,6 +62,7 @@ impl Variant {
         Self(Kind::Links, Subgraph),
         Self(Kind::LinksExcluded, Blocks),
         Self(Kind::Induced, Subgraph),
+        Self(Kind::Labor, Blocks),
         Self(Kind::Features, Subgraph),
         Self(Kind::HostFeatures, Subgraph),
     ];
@@ -79,6 +82,7 @@ impl Variant {
             Kind::Links => "links",
             Kind::LinksExcluded => "links-excluded",
             Kind::Induced => "induced",
+            Kind::Labor => "labor",
             Kind::Features => "features",
             Kind::HostFeatures => "host-features",
             Kind::OneRelation => "one-relation",
@@ -99,7 +103,7 @@ impl Variant {
             Kind::Disjoint | Kind::OneRelation => GraphKind::Plain,
             Kind::Temporal | Kind::Latest => GraphKind::Timed,
             Kind::Links | Kind::LinksExcluded => GraphKind::Undirected,
-            Kind::Induced => GraphKind::Reference,
+            Kind::Induced | Kind::Labor => GraphKind::Reference,
             Kind::Features => GraphKind::Features,
             Kind::HostFeatures => GraphKind::HostFeatures,
             Kind::ManyRelations => GraphKind::Split,
@@ -139,6 +143,7 @@ impl<'a, B: Backend> Loaders<'a, B> {
             }
             Kind::Induced => NeighborSampler::new(&graph, &FANOUTS[1..])
                 .subgraph(graph_sampling::Subgraph::Induced)?,
+            Kind::Labor => NeighborSampler::new(&graph, FANOUTS).labor(true),
             _ => NeighborSampler::new(&graph, FANOUTS),
         }
         .layout(layout);
