@@ -14,6 +14,15 @@ struct Labor {
   }
 };
 
+// The uniform variate of a column or an edge id, for draws without weights.
+__device__ inline u32 variate(Key key, u64 name) {
+  u32 bits = (u32(name) ^ u32(key.bits)) * 0xed5ad4bbu;
+  bits = (bits ^ bits >> 16) + u32(key.bits >> 32);
+  bits = (bits ^ u32(name >> 32) * 0x9e3779b1u) * 0xac4c1b51u;
+  bits = (bits ^ bits >> 15) * 0x31848babu;
+  return bits ^ bits >> 14;
+}
+
 // The rank of an entry that may be picked.
 struct Rank {
   bool is_eligible;
@@ -52,16 +61,17 @@ __device__ inline void keep_few_lowest(u64 span, u32 picks, u64* offsets, RankOf
 }
 
 // The same for any number of picks. It finds the highest picked rank bit by bit, with a pass over
-// the entries for each bit, and stops as soon as exactly `picks` entries are below a trial value.
+// the entries for each of the ranks' `bits`, and stops once exactly `picks` are below a trial value.
 template <class RankOf>
-__device__ inline void keep_many_lowest(u64 span, u64 picks, u64* offsets, RankOf rank_of) {
+__device__ inline void keep_many_lowest(u64 span, u64 picks, u32 bits, u64* offsets,
+                                        RankOf rank_of) {
   u32 lane = threadIdx.x % WARP;
   auto rank_at = [&](u64 first, u64 limit) {
     return first + lane < span ? rank_of(first + lane, limit) : Rank{false, 0};
   };
   // The entries below `cut` are picked, and so are the first of those that equal it.
   u64 cut = 0, below_cut = 0;
-  for (u64 bit = 1ull << 63; bit && below_cut < picks; bit >>= 1) {
+  for (u64 bit = 1ull << (bits - 1); bit && below_cut < picks; bit >>= 1) {
     u64 below = 0;
     for (u64 first = 0; first < span && below <= picks; first += WARP) {
       Rank rank = rank_at(first, cut | bit);

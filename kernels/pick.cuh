@@ -87,6 +87,7 @@ struct Pick {
     return {weights, filter, group, number, base, key_of(item)};
   }
 
+  __device__ bool has_weights() const { return weights.weights.bits.data; }
   __device__ u64 column(u64 position) const {
     return packed ? packed[position] >> 32 : columns[position];
   }
@@ -100,8 +101,8 @@ struct Pick {
     bool is_parallel = labor.is_parallel(position);
     Key variates = is_parallel ? labor.edges : labor.columns;
     u64 name = is_parallel ? edge_id(position) : column(position);
-    u64 value = variates.at(name).bits;
-    if (weights.weights.bits.data) {
+    u64 value = variate(variates, name);
+    if (has_weights()) {
       double weight = weights.weights[position];
       value = earliest_finish_time(variates, name, weight);
       if (value <= limit) value = finish_time(variates, name, weight);
@@ -192,7 +193,7 @@ KERNEL_AT_OCCUPANCY(4) draw_labor(JOBS(Pick) jobs) {
     u64 span = group.len + group.num_excluded;
     auto rank_of = [&](u64 offset, u64 limit) { return pick.rank(group, offset, limit); };
     if (group.picks <= WARP) keep_few_lowest(span, u32(group.picks), offsets, rank_of);
-    else keep_many_lowest(span, group.picks, offsets, rank_of);
+    else keep_many_lowest(span, group.picks, pick.has_weights() ? 64 : 32, offsets, rank_of);
   }
 }
 

@@ -38,8 +38,46 @@ impl Labor<'_> {
             _ => (self.keys.edges, edge_id()),
         };
         match self.weights {
-            None => key.at(name).bits(),
+            None => variate(key, name).into(),
             Some(weights) => weights::finish_time(key, name, weights.get(position)),
+        }
+    }
+}
+
+/// The uniform variate of a column or an edge id, for draws without weights.
+///
+/// Every entry of a row needs one, so it takes only 32-bit steps, which vector units do several
+/// times as fast as those of [`Key::at`]. Each step can be undone, so names that differ only in
+/// their low 32 bits never tie.
+#[inline(always)]
+pub fn variate(key: Key, name: u64) -> u32 {
+    let (low, high) = (name as u32, (name >> 32) as u32);
+    let mut bits = (low ^ key.bits() as u32).wrapping_mul(0xed5a_d4bb);
+    bits = (bits ^ bits >> 16).wrapping_add((key.bits() >> 32) as u32);
+    bits = (bits ^ high.wrapping_mul(0x9e37_79b1)).wrapping_mul(0xac4c_1b51);
+    bits = (bits ^ bits >> 15).wrapping_mul(0x3184_8bab);
+    bits ^ bits >> 14
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_with_a_pattern_come_in_every_order_equally_often() {
+        for step in [1, 3, 1 << 8, 1 << 16, 0x1_0001, 1 << 30, 1 << 32] {
+            let mut counts = std::collections::BTreeMap::<_, f64>::new();
+            for trial in 0..48_000 {
+                let mut order = [0, 1, 2, 3];
+                order.sort_by_key(|at| variate(Key::new(trial), at * step));
+                *counts.entry(order).or_default() += 1.0;
+            }
+            // With 23 degrees of freedom, chance exceeds this once in 100,000 times.
+            let squares: f64 = counts
+                .values()
+                .map(|it| (it - 2000.0).powi(2) / 2000.0)
+                .sum();
+            assert!(counts.len() == 24 && squares < 64.0, "{squares} at {step}");
         }
     }
 }
