@@ -46,15 +46,14 @@ fn assemble<I: Id, Q: Queue>(
     (subgraph, last_hop): (Subgraph, Option<&LastHop>),
 ) -> Result<Batch<I>> {
     let mut node_types = Vec::with_capacity(graph.node_types.len());
-    let seeds = batch.request.seeds;
-    for ((node_type, nodes), seeds) in graph.node_types.iter().zip(batch.nodes).zip(seeds) {
+    for (node_type, nodes) in graph.node_types.iter().zip(batch.nodes) {
         let ids = queue.finish(nodes.map.ids)?;
         let seed_numbers = nodes.map.seed_numbers.map(|list| queue.finish(list));
         let counts = nodes.counts.into_iter().map(|count| queue.resolve(count));
         node_types.push(SampledNodes {
             name: Arc::clone(&node_type.name),
             counts: counts.collect::<Result<_>>()?,
-            seeds: queue.place("seeds", &seeds.into())?,
+            seeds: nodes.seeds,
             features: gather(queue, &node_type.features, &ids)?,
             seed_numbers: seed_numbers.transpose()?,
             ids,

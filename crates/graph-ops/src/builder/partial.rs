@@ -1,8 +1,8 @@
 //! The nodes and edges that one batch has so far.
 
 use graph_core::{
-    Backend, Count, DISJOINT_ID_BITS, Frontier, Id, IdMap, List, Picks, Queue, Result, View, check,
-    ensure,
+    Backend, Buffer, Count, DISJOINT_ID_BITS, Frontier, Id, IdMap, List, Picks, Queue, Result,
+    View, check, ensure,
 };
 
 use super::bounds::{Bounds, Layout};
@@ -24,6 +24,8 @@ pub(super) struct PartialBatch<I: Id, Q: Queue> {
 pub(super) struct FoundNodes<I, Q: Queue> {
     /// In disjoint mode, each seed has its own copy of a node.
     pub map: IdMap<I, Q::Table>,
+    /// A copy of the first ids, which users can keep without the others.
+    pub seeds: Buffer<I>,
     /// How many there were before each hop, the current one included.
     pub counts: Vec<Count>,
     /// The local id of the first node that the current hop samples.
@@ -80,6 +82,7 @@ impl<I: Id, Q: Queue> PartialBatch<I, Q> {
             }
             first_seed += seeds.len();
             nodes.push(FoundNodes {
+                seeds: queue.place("seeds", &seeds.into())?,
                 counts: vec![map.ids.count()],
                 first_row: Count::Exact(0),
                 map,

@@ -45,13 +45,13 @@ fn calls(work: impl FnOnce()) -> Calls {
     }
 }
 
-/// What a warm batch costs: seeds up and counts down, a cleared table, and one wait.
+/// What a warm batch costs: two copies of the seeds up and counts down, a cleared table, and one wait.
 fn one_wait(launches: u64) -> Calls {
     Calls {
         launches,
         waits: 1,
         allocations: 0,
-        copies: 2,
+        copies: 3,
         fills: 1,
     }
 }
