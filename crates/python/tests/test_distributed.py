@@ -19,8 +19,9 @@ import pytest
 import torch
 import torch.distributed as dist
 from graph_sampling import Graph, NeighborSampler
+from graph_sampling._epochs import _random_seed
 from graph_sampling.distributed import ShardedFeatures, share
-from graph_sampling.pyg import NeighborLoader, _random_seed
+from graph_sampling.pyg import NeighborLoader
 from pyg_cases import NODES, contents, homogeneous
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DistributedSampler

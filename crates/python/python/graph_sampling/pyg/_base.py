@@ -9,15 +9,16 @@ from torch.utils.data import DataLoader
 from torch_geometric.sampler import BaseSampler
 
 from .. import _sampler, _scalars
+from .._epochs._draws import Draws
+from .._epochs._iterator import Batches
+from .._epochs._order import checked_positions
+from .._epochs._schedule import MakeLoader, Schedule, checksum
 from .._graph import Graph
 from .._loader import Loader
 from . import _passes, _source
 from ._batches import Assembler
-from ._draws import Draws
 from ._neighbor_sampler import NeighborSampler, flag
-from ._order import checked_positions
 from ._samples import AnyOutput, Inputs
-from ._schedule import MakeLoader, Schedule, checksum
 from ._source import AnyData
 
 
@@ -178,7 +179,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         else:
             batches = partial(_passes.collated, self)
         self._schedule.progress.announce()
-        return _passes.Batches(self._schedule.run(batches), self._schedule)
+        return Batches(self._schedule.run(batches), self._schedule)
 
     def __getstate__(self) -> dict[str, Any]:
         # Pickling resets the versions of tensors, so the comparison has to be made now.

@@ -11,12 +11,12 @@ from torch_geometric.sampler import EdgeSamplerInput, HeteroSamplerOutput, Negat
 from .. import _inputs, _scalars, _seeds
 from .._array import Array
 from .._batch import Batch, Pairs
+from .._epochs._inputs import Cutoffs, one_each, rows
 from .._graph import Graph
 from .._options import Negatives
 from .._schema import triple_of
 from .._tensors import host_ids, stacked, tensor
 from . import _edges
-from ._seeds import Cutoffs, one_each, rows
 from ._source import AnyData, EdgeKey, EdgeType, Source, edge_stores, edges_of, node_stores
 
 

@@ -19,11 +19,11 @@ from torch_geometric.sampler.base import SubgraphType
 
 from .. import _sampler, _scalars
 from .._batch import Batch
+from .._epochs._draws import Draws
 from .._graph import Graph
 from .._options import Temporal
 from .._tensors import host_ids, stacked
 from . import _edges, _samples, _source
-from ._draws import Draws
 from ._links import LinkInputs
 from ._samples import AnyOutput, Inputs
 from ._seeds import NodeInputs

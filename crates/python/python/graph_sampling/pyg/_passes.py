@@ -1,23 +1,23 @@
 """The two ways to make the batches of a pass: on our threads, or by calling `collate_fn`."""
 
 import itertools
-import warnings
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from .._epochs._ahead import ahead
+from .._epochs._draws import seeded
+from .._epochs._pinning import can_pin, pinned
+from .._epochs._progress import Pass
+from .._epochs._schedule import MakeLoader
 from .._loader import Epoch
 from .._tensors import tensor
-from ._ahead import ahead
 from ._batches import Assembler, Converted
-from ._draws import seeded
-from ._progress import Pass
-from ._schedule import MakeLoader, Schedule
 from ._source import AnyData
 
 if TYPE_CHECKING:
@@ -29,36 +29,14 @@ WORKER_OPTIONS = (
 )
 
 
-class Batches:
-    """An iterator over one pass. Like torch's, it has the length of its loader."""
-
-    def __init__(self, batches: Generator[Any, None, Any], schedule: Schedule) -> None:
-        self._batches, self._schedule = batches, schedule
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> Any:
-        return next(self._batches)
-
-    def __len__(self) -> int:
-        return len(self._schedule)
-
-    def close(self) -> None:
-        """Stops the workers. No more batches follow."""
-        self._batches.close()
-
-
 def threaded(
     loader: "BaseLoader", assembler: Assembler, make: MakeLoader, current: Pass
 ) -> Iterator[Any]:
     """Yields batches that the native workers have sampled and gathered ahead."""
-    pins = loader.pin_memory and torch.cuda.is_available()
-    if loader.pin_memory and not pins:
-        warnings.warn("pin_memory is set, but there is no GPU to pin for", stacklevel=4)
+    pins = can_pin(loader.pin_memory)
 
     def convert(batches: Epoch, chosen: Tensor | None) -> tuple[Converted, Tensor | None]:
-        return assembler.convert(batches._take(), _pinned if pins else None), chosen
+        return assembler.convert(batches._take(), pinned if pins else None), chosen
 
     steps = (partial(convert, *step) for step in loader._schedule.steps(current, make))
     on_gpu = assembler.graph.device != "cpu"
@@ -70,7 +48,7 @@ def threaded(
         data = assembler.assemble(converted, positions if chosen is None else chosen[positions])
         if loader.transform is not None:
             data = loader.transform(data)
-        yield data.apply(_pinned) if pins and isinstance(data, AnyData) else data
+        yield data.apply(pinned) if pins and isinstance(data, AnyData) else data
 
 
 def collated(loader: "BaseLoader", current: Pass) -> Iterator[Any]:
@@ -102,7 +80,3 @@ class _Collated(Dataset[Any]):  # type: ignore[misc, unused-ignore]
 
 def _unchanged(batch: Any) -> Any:
     return batch
-
-
-def _pinned(value: Tensor) -> Tensor:
-    return value.pin_memory() if value.is_cpu and value.layout == torch.strided else value

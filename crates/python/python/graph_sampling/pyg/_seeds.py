@@ -5,52 +5,17 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch_geometric.data import HeteroData
 from torch_geometric.sampler import HeteroSamplerOutput, NodeSamplerInput
 
-from .. import _inputs, _scalars, _seeds, _times
-from .._array import Array
+from .. import _seeds
 from .._batch import Batch
+from .._epochs._inputs import Cutoffs, as_index, listed_nodes, rows
 from .._graph import Graph
 from .._tensors import tensor
 from ._source import AnyData, EdgeKey, NodeKey, Source, node_stores
 from ._template import fields_of
-
-
-def one_each(values: Any, name: str, count: int) -> Tensor | None:
-    """Moves `values` to the CPU, and checks that they have a row for each of `count` inputs."""
-    if values is None:
-        return None
-    rows = _scalars.instance(values, Tensor, name).cpu()
-    if rows.shape[:1] != (count,):
-        raise ValueError(f"{name} has the shape {tuple(rows.shape)}, but there are {count} inputs")
-    return rows
-
-
-def rows(values: Tensor | None, positions: Any) -> Tensor | None:
-    return None if values is None else values[positions]
-
-
-class Cutoffs:
-    """A copy of the inputs' cut-off times, which are given as a tensor, an array or dates."""
-
-    def __init__(self, times: Any, name: str, count: int) -> None:
-        self._dates = _times.dates(times, name).copy() if _times.are_dates(times) else None
-        if self._dates is not None:
-            times = tensor(_times.seconds(self._dates, name))
-        elif isinstance(times, np.ndarray):
-            times = tensor(Array(_inputs.borrow(times, name)))
-        shown = one_each(times, name, count)
-        self.shown = None if shown is None else shown.detach().clone()
-        """The times that batches show. A tensor cannot hold dates, so dates become seconds."""
-
-    def exact(self, chosen: Any) -> Any:
-        """The unrounded times of the inputs that `chosen` indexes, for the sampler."""
-        if self._dates is None:
-            return None if self.shown is None else _flat(self.shown[chosen])
-        return self._dates[_index(chosen)]
 
 
 class NodeInputs:
@@ -81,7 +46,7 @@ class NodeInputs:
                     "node types to nodes"
                 )
             self._type, nodes = named
-        self._nodes, self._ids = _listed(nodes, ids, _num_nodes(data, self._type, graph))
+        self._nodes, self._ids = listed_nodes(nodes, ids, _num_nodes(data, self._type, graph))
         self._times = Cutoffs(times, "input_time", len(self))
 
     def _join(self, data: AnyData, nodes: Any, times: Any, ids: Any, graph: Any) -> None:
@@ -92,7 +57,7 @@ class NodeInputs:
                 raise ValueError(f"{name} must be a dict with the same keys as input_nodes")
         lists, all_ids, all_times = [], [], []
         for key, given in nodes.items():
-            listed, own = _listed(given, ids and ids[key], _num_nodes(data, key, graph))
+            listed, own = listed_nodes(given, ids and ids[key], _num_nodes(data, key, graph))
             self._counts[key] = len(listed)
             lists.append(listed)
             all_ids.append(torch.arange(len(listed)) if own is None else own)
@@ -119,7 +84,7 @@ class NodeInputs:
         """Does nothing, because seed nodes exclude no edges."""
 
     def seeds(self, source: Source, graph: Graph, chosen: Any) -> _seeds.Seeds:
-        index, cutoffs = _index(chosen), self._times.exact(chosen)
+        index, cutoffs = as_index(chosen), self._times.exact(chosen)
         nodes = self._nodes[index]
         if isinstance(chosen, slice) and not self._counts:
             # Only the user's whole list can be a mask by mistake.
@@ -159,33 +124,6 @@ def _num_nodes(data: AnyData, key: NodeKey, graph: Graph | None) -> int:
     if (store := node_stores(data).get(key)) is None:
         raise ValueError(f"input_nodes names the type {key!r}, which data does not have")
     return store.num_nodes or 0
-
-
-def _listed(nodes: Any, ids: Any, count: int) -> tuple[NDArray[np.int64], Tensor | None]:
-    """A copy of the seeds among `count` nodes, as ids, and the `input_id` of each."""
-    if nodes is None:
-        return np.arange(count), one_each(ids, "input_id", count)
-    given = _flat(nodes if isinstance(nodes, Tensor) else _inputs.borrow(nodes, "input_nodes"))
-    allowed = _inputs.INTEGERS | {"bool"}
-    array = Array(_inputs.flat(given, "input_nodes", allowed, "integers or bools")).numpy()
-    if array.dtype != bool:
-        return array.astype(np.int64), one_each(ids, "input_id", len(array))
-    if len(array) != count:
-        raise ValueError(f"input_nodes is a mask of {len(array)}, but there are {count} nodes")
-    # For a mask, PyG gives positions in the mask.
-    listed = array.nonzero()[0]
-    return listed, one_each(tensor(listed) if ids is None else ids, "input_id", len(listed))
-
-
-def _flat(values: Any) -> Any:
-    """Turns a column, such as `nonzero` gives, into a list."""
-    if tuple(values.shape[1:]) != (1,):
-        return values
-    return (values if isinstance(values, Tensor) else Array(values).numpy())[:, 0]
-
-
-def _index(chosen: Any) -> Any:
-    return chosen.numpy() if isinstance(chosen, Tensor) else chosen
 
 
 def _joined(parts: list[Any], name: str) -> Any:

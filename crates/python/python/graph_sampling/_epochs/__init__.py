@@ -1,0 +1,1 @@
+"""What all loaders for torch share: inputs, their order, ranks, random seeds and resuming."""
