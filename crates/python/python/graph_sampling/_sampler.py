@@ -231,6 +231,11 @@ class NeighborSampler:
             links, batch_size, shuffle, drop_last, rank, world_size, share, workers, prefetch
         )
 
+    def _with_seed(self, seed: int) -> "NeighborSampler":
+        sampler = object.__new__(NeighborSampler)
+        sampler.__setstate__((self._graph, self._options | {"seed": seed}))
+        return sampler
+
     def _sample(self, seeds: Seeds, epoch: int, batch: int, *, one_thread: bool = False) -> Batch:
         place = _scalars.word(epoch, "epoch"), _scalars.word(batch, "batch")
         watch = seeds.watch(self._graph, prefetches=False)

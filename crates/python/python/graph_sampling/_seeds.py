@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _inputs, _native, _scalars, _times
-from ._array import from_host
+from ._array import Array, from_host
 from ._batch import LABELS
 from ._graph import Graph
 from ._options import Negatives
@@ -118,6 +118,17 @@ def links(
     }
     options = {"seeds": described, "exclude_edges": [], "alone": False}
     return _annotated(graph, options, cutoffs, labels)
+
+
+def picked_links(graph: Graph, links: Seeds, index: NDArray[np.int64], cutoffs: Any) -> Seeds:
+    """The links at `index` in a list that `links` has checked."""
+    described = links.options["seeds"]
+    targets = tuple(
+        None if ids is None else _inputs.ids(Array(ids).numpy()[index], "links", ids.dtype)
+        for ids in described["targets"]
+    )
+    options = links.options | {"seeds": described | {"targets": targets}}
+    return _annotated(graph, options, cutoffs, None)
 
 
 def _annotated(graph: Graph, options: dict[str, Any], cutoffs: Any, labels: Any) -> Seeds:

@@ -125,9 +125,13 @@ class Table:
         on_host = self._device.cuda is None
         return rows if on_host else rows.copy(self._name, dtype, self._device.backend)
 
+    def trained(self) -> Any:
+        """The user's tensor if it requires gradients, and otherwise None."""
+        return self._value if is_tensor(self._value) and self._value.requires_grad else None
+
     def refuse_gradients(self) -> None:
         """Raises if the table is trained, because no gradient reaches it through a reduced hop."""
-        if is_tensor(self._value) and self._value.requires_grad:
+        if self.trained() is not None:
             raise ValueError(f"{self._name} requires gradients, so a hop cannot be reduced to it")
 
     def reduce(self, batch: _native.Batch, relation: int) -> _native.Array:
