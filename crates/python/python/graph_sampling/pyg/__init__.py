@@ -12,8 +12,9 @@ This module needs `torch` and `torch_geometric`.
 (tensor([1, 2, 3]), torch.Size([3, 4]))
 """
 
+from ._layer_by_layer import LayerByLayer
 from ._link_loader import LinkNeighborLoader
 from ._neighbor_sampler import NeighborSampler
 from ._node_loader import NeighborLoader
 
-__all__ = ["LinkNeighborLoader", "NeighborLoader", "NeighborSampler"]
+__all__ = ["LayerByLayer", "LinkNeighborLoader", "NeighborLoader", "NeighborSampler"]

@@ -1,0 +1,192 @@
+"""Runs a PyG model on the batches of `graph_sampling.layers`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+from torch_geometric.nn import GCNConv, SAGEConv
+
+from .. import _scalars
+from .._epochs._inputs import listed_nodes
+from .._graph import Graph
+from .._sampler import Fanouts, NeighborSampler
+from .._tensors import tensor
+from ..layers import Layer, LayerBatch, LinkLoader, NodeLoader, aggregate
+from . import _convolutions, _exact_models
+from ._convolutions import GcnNorm, plain_reduction, table_of
+
+
+class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
+    """Runs PyG's `GraphSAGE`, `GAT` or `GCN`, computing only the rows that the next layer reads.
+
+    For a `LayerBatch` it returns what `model(x, edge_index)[:batch_size]` returns on the same
+    draws, within rounding, and gives the same gradients. Only dropout draws other random numbers.
+    The model is not copied or changed, so it is trained in place and saved as before.
+
+    A model whose result could differ raises `ValueError`, which names the part: for instance a
+    batch norm in training, a hook, or a subclass with its own `forward`.
+
+    Args:
+        model: The model. It must have one layer for each hop of the batches.
+        x: The name of the node table that is the model's input.
+        edge_weight: The name of the edge table that a `GCN` takes as `edge_weight`.
+        edge_attr: The name of the edge table that a `GAT` takes as `edge_attr`.
+        row_wise: Classes and functions of your own, used as activations or norms, that you know
+            to treat each node by itself.
+    """
+
+    def __init__(
+        self,
+        model: torch.nn.Module,
+        *,
+        x: str = "x",
+        edge_weight: str | None = None,
+        edge_attr: str | None = None,
+        row_wise: Iterable[Any] = (),
+    ) -> None:
+        super().__init__()
+        self._row_wise = _scalars.items(row_wise, "row_wise")
+        _exact_models.check(model, self._row_wise)
+        self.model: Any = model
+        self.training = model.training
+        self._x = _scalars.instance(x, str, "x")
+        self._edge_weight = _scalars.optional(edge_weight, str, "edge_weight")
+        self._edge_attr = _scalars.optional(edge_attr, str, "edge_attr")
+        for name, table in ("edge_weight", edge_weight), ("edge_attr", edge_attr):
+            if table is not None and not getattr(model, f"supports_{name}"):
+                raise ValueError(f"{name} is given, but a {type(model).__name__} takes none")
+
+    def node_loader(
+        self, graph: Graph | Data, fanouts: Fanouts, seeds: Any = None, **options: Any
+    ) -> NodeLoader:
+        """A `NodeLoader` that reduces the last hop, if the first layer and the features allow.
+
+        `graph` may be a `Data`, whose `y` then gives the `labels`. To keep the last hop, pass
+        `reduce_last_hop=None`.
+        """
+        if isinstance(graph, Data) and graph.y is not None and "labels" not in options:
+            ids = listed_nodes(seeds, None, graph.num_nodes, "seeds")[0]
+            options["labels"] = graph.y[tensor(ids).to(graph.y.device)]
+        graph = self._graph(graph)
+        return NodeLoader(graph, fanouts, seeds, **self._with_reduction(graph, options))
+
+    def link_loader(
+        self, graph: Graph | Data, fanouts: Fanouts, pairs: Any = None, **options: Any
+    ) -> LinkLoader:
+        """A `LinkLoader` that reduces the last hop when `node_loader` would."""
+        graph = self._graph(graph)
+        return LinkLoader(graph, fanouts, pairs, **self._with_reduction(graph, options))
+
+    def forward(self, batch: LayerBatch, x: Tensor | None = None) -> Tensor:
+        """The model's output for `batch.seeds`.
+
+        `x` replaces the table as the input. It has a row for each of `batch.nodes`.
+        """
+        model = self.model
+        if not torch.compiler.is_compiling():
+            # Hooks and the mode of a batch norm can change at any time.
+            _exact_models.check(model, self._row_wise)
+        h, reduced = self._inputs(batch, x)
+        layers = batch.layers if reduced is None else (None, *batch.layers)
+        if len(layers) != len(model.convs):
+            raise ValueError(
+                f"the model has {len(model.convs)} layers, but the batch has {len(layers)} hops"
+            )
+        outputs, owes_relu = [], False
+        for at, (conv, layer) in enumerate(zip(model.convs, layers, strict=True)):
+            if layer is not None:
+                h = self._convolve(conv, h, layer, batch, owes_relu)
+            elif reduced is not None:
+                h = _convolutions.combine(conv, h, reduced)
+            if at < len(layers) - 1 or model.jk_mode is not None:
+                norm, act = model.norms[at], model.act or torch.nn.Identity()
+                # A ReLU commutes with dropout, so the next layer can apply it in place.
+                owes_relu = type(act) is torch.nn.ReLU and type(norm) is torch.nn.Identity
+                owes_relu &= model.jk_mode is None and type(model.dropout) is torch.nn.Dropout
+                if not owes_relu:
+                    h = norm(act(h)) if model.act_first else act(norm(h))
+                h = model.dropout(h)
+                if hasattr(model, "jk"):
+                    outputs.append(h[: batch.seeds.shape[0]])
+        h = model.jk(outputs) if hasattr(model, "jk") else h
+        return model.lin(h) if hasattr(model, "lin") else h
+
+    def _inputs(self, batch: LayerBatch, x: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """The nodes' features, and the reduced last hop if there is one, in the weights' type."""
+        if not isinstance(batch, LayerBatch):
+            raise TypeError(
+                "batch must be a LayerBatch, from a loader of graph_sampling.layers on a graph "
+                f"with one node type and one relation, not {type(batch).__name__}"
+            )
+        kind, reduced = ("mean", batch.means) if batch.means else ("sum", batch.sums)
+        if reduced and kind != self._reduction():
+            raise ValueError(
+                f"the batch's last hop is reduced to a {kind}, but that is not what the first "
+                f"layer, {self.model.convs[0]}, reads: use this object's node_loader or link_loader"
+            )
+        if reduced and (x is not None or self._x not in reduced):
+            raise ValueError(
+                f"the batch's last hop is reduced to the table {next(iter(reduced))!r}, which is "
+                "not the model's input: pass reduce_last_hop=None to the loader"
+            )
+        h = table_of(batch.features, self._x, "node") if x is None else x
+        if h.ndim != 2 or h.shape[0] != batch.nodes.shape[0]:
+            raise ValueError(
+                f"the input has the shape {tuple(h.shape)}, but must be a matrix with a row for "
+                f"each of the batch's {batch.nodes.shape[0]} nodes"
+            )
+        dtype = next(self.model.parameters()).dtype
+        return h.to(dtype), reduced[self._x].to(dtype) if reduced else None
+
+    def _convolve(
+        self, conv: Any, h: Tensor, layer: Layer, batch: LayerBatch, relu: bool
+    ) -> Tensor:
+        weight, attr = self._edge_weight, self._edge_attr
+        if reduction := plain_reduction(conv, weight is not None):
+            return _convolutions.combine(conv, *aggregate(h, layer, reduction, relu=relu))
+        h = h.relu_() if relu else h
+        if type(conv) is GCNConv:
+            norm = GcnNorm.of(conv, batch, weight, h.dtype) if conv.normalize else None
+            return _convolutions.gcn(conv, h, layer, weight, norm)
+        if attr is None and _convolutions.has_plain_attention(conv):
+            return _convolutions.gat(conv, h, layer)
+        ends = h, h[: layer.num_rows]
+        if attr is None or type(conv) is SAGEConv:
+            return conv(ends, layer.edge_index)
+        return conv(ends, layer.edge_index, table_of(layer.features, attr, "edge").to(h.dtype))
+
+    def _reduction(self) -> _convolutions.Reduction | None:
+        return plain_reduction(self.model.convs[0], self._edge_weight is not None)
+
+    def _graph(self, data: Graph | Data) -> Graph:
+        if not isinstance(data, Data):
+            return _scalars.instance(data, Graph, "graph")
+        graph = Graph.from_pyg(data)
+        if self._x in data:
+            graph = graph.with_node_features(self._x, data[self._x])
+        for name in filter(None, (self._edge_weight, self._edge_attr)):
+            if name not in data:
+                raise ValueError(f"data has no edge attribute {name!r}")
+            graph = graph.with_edge_features(name, data[name])
+        return graph
+
+    def _with_reduction(self, graph: Graph, options: dict[str, Any]) -> dict[str, Any]:
+        reduction = self._reduction()
+        # A GCNConv further in needs the degrees that the last hop gives.
+        needs_hop = options.get("subgraph") not in (None, "sampled") or any(
+            type(conv) is GCNConv and conv.normalize for conv in self.model.convs
+        )
+        if reduction is None or needs_hop or not _can_reduce(graph, self._x):
+            return options
+        return {"reduce_last_hop": self._x, "reduction": reduction} | options
+
+
+def _can_reduce(graph: Graph, table: str) -> bool:
+    """Asks the sampler, which refuses a table that is missing, trained, strided or float64."""
+    try:
+        NeighborSampler(graph, [1], reduce_last_hop=table).sample([])
+    except (TypeError, ValueError):
+        return False
+    return True
