@@ -1,6 +1,7 @@
 """The examples start, on tiny generated folders, and the manual's code runs."""
 
 import doctest
+import json
 import os
 import runpy
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse
+import torch
 from common import run_manual
 from graph_sampling import pyg
 
@@ -38,6 +40,7 @@ def folder(tmp_path):
     "name, options, printed",
     [
         ("nodes.py", ["--runs", "2", "--compare"], "PyG: test accuracy"),
+        ("accuracy.py", ["--runs", "1", "--points", "100"], "layer by layer, LABOR: test accuracy"),
         ("links.py", [], "test AUC"),
         ("heterogeneous.py", [], "test accuracy"),
     ],
@@ -47,6 +50,28 @@ def test_example(name, options, printed, folder, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [name, str(folder), "--epochs", "1", *options])
     runpy.run_path(str(EXAMPLES / name), run_name="__main__")
     assert printed in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("has_features", [True, False])
+def test_fast_step(has_features, folder, monkeypatch, capsys):
+    if not has_features:
+        folder = folder / "csr"
+        folder.mkdir()
+        np.save(folder / "indptr.npy", np.arange(0, 122, 2))
+        np.save(folder / "indices.npy", np.arange(120, dtype=np.int32) * 7 % 60)
+    losses = []
+    for steps in ("1", "10"):
+        monkeypatch.setattr(sys, "argv", ["fast_step.py", str(folder), "--steps", steps, "--json"])
+        torch.manual_seed(0)
+        runpy.run_path(str(EXAMPLES / "fast_step.py"), run_name="__main__")
+        result = json.loads(capsys.readouterr().out)
+        assert result["ms_per_step"] > 0
+        losses.append(result["loss"])
+    assert losses[1] < losses[0]
+
+
+def test_the_training_guide():
+    run_manual("guides/training.md")
 
 
 def test_the_manual():
