@@ -1,22 +1,26 @@
-"""What the scripts that use PyTorch share: the request, and the two ways of timing.
+"""What the scripts that use PyTorch share: the request, and the ways of timing.
 
-`src/timing.rs` times graph-sampling in the same ways.
+`src/timing.rs` times graph-sampling's batches and calls in the same ways.
 """
 
+import itertools
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from protocol import Timing
+from protocol import Budget, Timing
 
 # Samples from a batch of seeds and returns the number of edges.
 Sampler = Callable[[torch.Tensor], int]
 # Two batches warm a sampler up, unless the first takes longer than this.
 SLOW_WARM_UP_SECONDS = 0.75
+# The width of the hidden layers and the number of classes, in the rows `step/...`.
+STEP_WIDTH, STEP_CLASSES = 256, 47
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,10 @@ class Request:
         """Reads an array. NumPy converts it, because NumPy uses huge pages, as we do."""
         array = np.load(Path(self.folder) / f"{name}.npy")
         return torch.from_numpy(array.astype(dtype or array.dtype, copy=False))
+
+    def features_and_labels(self, num_nodes: int) -> tuple[torch.Tensor, torch.Tensor]:
+        x = np.random.default_rng(0).random((num_nodes, self.feature_width), np.float32)
+        return torch.from_numpy(x), torch.arange(num_nodes) % STEP_CLASSES
 
     def edge_ids(self, dtype: str) -> torch.Tensor | None:
         """The edge id of each entry, or None if the ids are the entries' positions."""
@@ -82,3 +90,29 @@ def time_calls(call: Callable[[], int], seconds: float) -> Timing:
         items = call()
         timings.append(Timing(time.perf_counter() - started, items))
     return sorted(timings)[len(timings) // 2]
+
+
+def step_timer(
+    step: Callable[[Any], int],
+    loader: Iterable[Any],
+    warm_up: int = 1,
+    wait: Callable[[], object] = lambda: None,
+) -> Callable[[Budget], Timing]:
+    """Warms up, and returns a function that times one or more further steps with their loader.
+
+    `step` returns its number of input rows. A loader that prefetches starts on another batch for
+    each that is taken, so even one step pays for one batch.
+    """
+    batches = itertools.chain.from_iterable(itertools.repeat(loader))
+    for batch in itertools.islice(batches, warm_up):
+        step(batch)
+
+    def time_steps(budget: Budget) -> Timing:
+        wait()
+        began, rows = time.perf_counter(), list[int]()
+        while not rows or time.perf_counter() - began < budget.seconds:
+            rows.append(step(next(batches)))
+        wait()
+        return Timing((time.perf_counter() - began) / len(rows), sum(rows) / len(rows))
+
+    return time_steps

@@ -31,6 +31,7 @@ fn main() -> Result<()> {
             tables::variants::print_cpu(run, &cpu)?;
             tables::hard_cases::print(run, &cpu, 2.5)?;
             tables::python::print(run, &cpu)?;
+            tables::step::print(run)?;
             tables::memory::print(run, &cpu)?;
             tables::operations::print_cpu(run, &cpu)?;
             tables::convert::print(run)?;
@@ -47,6 +48,7 @@ fn main() -> Result<()> {
                     .and(tables::variants::print_gpu(run, &gpu))
                     .and(tables::hard_cases::print(run, &gpu, 4.0))
                     .and(tables::launches::print(run, &gpu, &launches))
+                    .and(tables::step::print(run))
                     .and(tables::against::print(run))
                     // A GPU's host usually has many cores.
                     .and(tables::scaling::print(run))

@@ -30,13 +30,21 @@ const SCRIPTS: &[(&str, &str)] = embed![
     "derived.py",
     "dgl_operations.py",
     "dgl_sampling.py",
+    "dgl_step.py",
     "package.py",
     "pandas_convert.py",
     "protocol.py",
     "pyg_sampling.py",
+    "step.py",
     "timing.py",
     "torch_baseline.py"
 ];
+
+/// `step.py` times the model of this example.
+const EXAMPLE: (&str, &str) = (
+    "fast_step.py",
+    include_str!("../../crates/python/examples/fast_step.py"),
+);
 
 /// What a script is asked to time.
 pub struct Job<'a> {
@@ -257,7 +265,7 @@ impl<'a> Script<'a> {
         let python = self.python.context("the script has no interpreter")?;
         let scripts = self.run.options.cache.join("python");
         fs::create_dir_all(&scripts)?;
-        for (name, source) in SCRIPTS {
+        for (name, source) in SCRIPTS.iter().chain([&EXAMPLE]) {
             fs::write(scripts.join(name), source)?;
         }
         let mut child = Command::new(python)

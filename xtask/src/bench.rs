@@ -143,8 +143,10 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         let selects = |filter: &String| filter.starts_with("python") == python;
         options.peers && (options.filters.is_empty() || options.filters.iter().any(selects))
     };
+    // The steps need both the wheel and DGL.
+    let wants_steps = options.peers && options.filters.iter().any(|it| it.starts_with("step"));
     let package_python = match &options.package_python {
-        None if wants(true) => Some(install_package(sh)?),
+        None if wants(true) || wants_steps => Some(install_package(sh)?),
         given => given.clone(),
     };
     let interpreter = |given: &Option<PathBuf>, environment: Environment| match given {

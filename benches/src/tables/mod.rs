@@ -15,4 +15,5 @@ pub mod operations;
 pub mod python;
 pub mod scaling;
 pub mod shapes;
+pub mod step;
 pub mod variants;
