@@ -19,7 +19,7 @@ mod features;
 mod filter;
 pub mod host;
 mod id_map;
-mod labor;
+pub mod labor;
 mod list;
 mod loan;
 mod memory_ops;

@@ -82,9 +82,11 @@ class NeighborSampler:
         temporal = _scalars.optional(temporal, Temporal, "temporal")
         table = _scalars.optional(reduce_last_hop, str, "reduce_last_hop")
         is_mean = _scalars.choice(reduction, "reduction", "mean", "sum") == "mean"
+        if table is None and not is_mean:
+            raise ValueError("reduction is an option of reduce_last_hop, so name a table there")
         for each in graph.relations if table is not None else ():
             if attached := graph._tables.get(("node_features", each.src_type, table)):
-                attached.refuse_gradients()
+                attached.check_reducible()
         options = {
             "fanouts": _fanouts(fanouts, "fanouts"),
             "relation_fanouts": [
@@ -160,8 +162,8 @@ class NeighborSampler:
             world_size: The number of processes.
             share: How ranks split the last seeds: `"padded"` into batches of one size, for
                 training, or `"exact"`, each seed once, so that a last batch may be empty.
-            workers: How many batches are sampled at once. The default is the CPU's threads, or 8
-                on a GPU. It never changes a batch.
+            workers: How many threads sample. The default is the CPU's threads, or 8 on a
+                GPU. It never changes a batch.
             prefetch: How many batches each worker may be ahead. It never changes a batch.
         """
         nodes = _seeds.nodes(
@@ -276,6 +278,11 @@ class NeighborSampler:
 
     def __repr__(self) -> str:
         return f"NeighborSampler({self._graph!r}, {self._options['fanouts']})"
+
+
+def prepare_labor(graph: Graph) -> None:
+    """Makes LABOR's one pass over the edges now, so that forked workers do not each repeat it."""
+    NeighborSampler(graph, [], labor=True).sample({graph.node_types[0].name: []})
 
 
 def _fanouts(fanouts: Any, name: str) -> list[int] | list[list[int]]:
