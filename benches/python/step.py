@@ -39,7 +39,7 @@ class Workload:
         self.x, self.y = (each.to(device) for each in request.features_and_labels(shape[0]))
         self.seeds = request.load("seeds", "int64")
         self.options: dict[str, Any] = {"batch_size": request.batch_size, "shuffle": True}
-        self.options |= {"labor": True} if labor else {}
+        self.options["labor"] = labor
 
     def pyg_loader(self) -> Any:
         arguments = Data(x=self.x, y=self.y), self.request.fanouts, self.seeds

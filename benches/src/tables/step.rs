@@ -9,7 +9,7 @@ use crate::rounds::{self, Rounds};
 use crate::run::Run;
 
 /// A round takes a third of this, and at least one step.
-const SECONDS: f64 = 7.5;
+const SECONDS: f64 = 4.5;
 
 /// A row's name after `step/`, our job, the job that it is compared with, and the least speedup.
 type Row = (&'static str, &'static str, &'static str, Option<f64>);

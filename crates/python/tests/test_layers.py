@@ -80,8 +80,9 @@ def test_nodes_have_the_draws_of_the_sampler(options):
 @pytest.mark.parametrize("layout", ["subgraph", "blocks"])
 @pytest.mark.parametrize("reduction", ["mean", "sum"])
 def test_a_reduced_hop_is_what_the_first_layer_would_aggregate(layout, reduction):
-    options = {"seed": 1, "layout": layout, "reduction": reduction}
+    options = {"seed": 1, "layout": layout}
     (whole,) = NodeLoader(GRAPH, [3, 2], SEEDS, **options)
+    options["reduction"] = reduction
     (fused,) = NodeLoader(GRAPH, [3, 2], SEEDS, reduce_last_hop="x", **options)
     reduced, other = (fused.means, fused.sums)[:: 1 if reduction == "mean" else -1]
     assert_close(
@@ -126,6 +127,18 @@ def test_types_with_mixed_seeds():
         assert batch.features["user"]["x"].shape == (len(batch.nodes["user"]), 2, 3)
     (batch,) = NodeLoader(graph, [2], seeds, labels=ids, batch_sampler=[[5, 0, 4, 3]])
     assert listed(batch.seeds) == listed(batch.labels) == [[8, 9], [3, 6]]
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+def test_a_reduced_hop_of_each_relation(fixed):
+    graph = rich().with_node_features("x", X, node_type="user")
+    options = {"seed": 0, "relation_fanouts": {"bought_by": [0, 0]}, "fixed_shapes": fixed}
+    (whole,) = NodeLoader(graph, [2, 2], {"item": [3, 4]}, **options | {"fixed_shapes": False})
+    (fused,) = NodeLoader(graph, [2, 2], {"item": [3, 4]}, reduce_last_hop="x", **options)
+    for name, rows in [("follows", "user"), ("buys", "item")]:
+        means = fused.means[name]["x"][fused.node_mask[rows] if fixed else slice(None)]
+        assert_close(means, aggregate(whole.features["user"]["x"], whole.layers[0][name])[1])
+    assert fused.means["bought_by"] == {}
 
 
 @pytest.mark.parametrize("order", [{"shuffle": True}, {"sampler": range(29, -1, -1)}], ids=str)

@@ -109,6 +109,17 @@ def test_edge_weights_and_features(kind, options, tables):
     assert_equals_pyg(make(kind, **options), False, tables)
 
 
+def test_dropout_drops_what_pygs_does_when_the_rows_are_the_same():
+    # With every node as a seed, both draw their masks for the same shapes.
+    fast = LayerByLayer(model := make(GraphSAGE, dropout=0.5))
+    (batch,) = fast.node_loader(DATA, [-1] * 3)
+    results = []
+    for forward in (lambda: fast(batch), lambda: model(DATA.x, EDGES)):
+        torch.manual_seed(1)
+        results.append((scores := forward(), gradients(model, scores)))
+    assert_close(*results, atol=1e-4, rtol=1e-3)
+
+
 def test_a_residual_gat():
     if not hasattr(GATConv(1, 1), "res"):
         pytest.skip("this PyG has no residual GAT")
@@ -118,8 +129,8 @@ def test_a_residual_gat():
 @pytest.mark.parametrize("kind", [GraphSAGE, GCN])
 def test_other_kinds_of_sampling(kind):
     model = make(kind)
-    assert_equals_pyg(model, False, reduce_last_hop=None)
-    for options in ({"disjoint": True}, {"replace": True}):
+    assert_equals_pyg(make(kind, aggr="sum"), False, reduce_last_hop=None)
+    for options in ({"disjoint": True}, {"replace": True}, {"labor": True}):
         assert_equals_pyg(model, kind is GraphSAGE, theirs=options, **options)
     for name in ("induced", "bidirectional"):
         assert_equals_pyg(model, False, theirs={"subgraph_type": name}, subgraph=name)
@@ -188,7 +199,10 @@ class OwnConv(SAGEConv):
 
 class OwnLayers(GraphSAGE):
     def init_conv(self, in_channels, out_channels):
-        return OwnConv(in_channels, out_channels)
+        # PyG 2.5 cannot construct a subclass whose module lacks its type aliases.
+        conv = SAGEConv(in_channels, out_channels)
+        conv.__class__ = OwnConv
+        return conv
 
 
 @pytest.mark.parametrize(

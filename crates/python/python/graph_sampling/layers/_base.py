@@ -180,13 +180,14 @@ class BaseLoader(ABC):
             # The rest runs on the caller's thread, so that it sees what the last step wrote.
             if batch._bring_up_to_date()._late or built is None:
                 built = build(batch, chosen)
-            yield self._finished(built)
+            yield self._finished(built, pins)
 
-    def _finished(self, batch: TypedLayerBatch) -> Any:
+    def _finished(self, batch: TypedLayerBatch, pins: bool) -> Any:
         if self._labels is not None:
             for name, inputs in batch.inputs.items():
                 labels = self._labels[inputs.to(self._labels.device)]
-                batch.labels[name] = mask_labels(labels, batch.mask[name]) if batch.mask else labels
+                labels = mask_labels(labels, batch.mask[name]) if batch.mask else labels
+                batch.labels[name] = pinned(labels) if pins else labels
         # A copy to the host must not return before its values have arrived.
         batch = batch.to(self._device, non_blocking=self._device.type == "cuda")
         is_typed = len(self.graph.node_types) > 1 or len(self.graph.relations) > 1

@@ -25,15 +25,13 @@ def convert(
     nodes = {each.name: long(each.ids) for each in types}
     rows = _rows(batch, kind)
     layers = {each.name: _layers(batch, each, kind, rows) for each in relations}
-    means, sums = (
-        {
-            each.name: {reduced[0]: tensor(each.reduced)}
-            if reduced and reduced[1] == is_mean
-            else {}
-            for each in relations
-        }
-        for is_mean in (True, False)
-    )
+    means: dict[str, dict[str, Tensor]] = {each.name: {} for each in relations}
+    sums: dict[str, dict[str, Tensor]] = {each.name: {} for each in relations}
+    for each in relations if reduced else ():
+        name, is_mean = reduced
+        # A relation that draws nothing may have sources without the table.
+        if name in graph.node_type(each.src_type).feature_tables:
+            (means if is_mean else sums)[each.name][name] = tensor(each.reduced)
     degrees = {}
     # The only layer of an induced or bidirectional subgraph has only the edges into seeds.
     if kind and not reduced and len(rows) > (1 if kind == "sampled" else 2):

@@ -100,7 +100,7 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
                 h = self._convolve(conv, h, layer, batch, owes_relu)
             elif reduced is not None:
                 h = _convolutions.combine(conv, h, reduced)
-            if at < len(layers) - 1 or model.jk_mode is not None:
+            if at < model.num_layers - 1 or model.jk_mode is not None:
                 norm, act = model.norms[at], model.act or torch.nn.Identity()
                 # A ReLU commutes with dropout, so the next layer can apply it in place.
                 owes_relu = type(act) is torch.nn.ReLU and type(norm) is torch.nn.Identity
@@ -178,7 +178,8 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         needs_hop = options.get("subgraph") not in (None, "sampled") or any(
             type(conv) is GCNConv and conv.normalize for conv in self.model.convs
         )
-        if reduction is None or needs_hop or not _can_reduce(graph, self._x):
+        is_declined = options.get("reduce_last_hop", self._x) is None
+        if reduction is None or needs_hop or is_declined or not _can_reduce(graph, self._x):
             return options
         return {"reduce_last_hop": self._x, "reduction": reduction} | options
 
