@@ -60,7 +60,8 @@ def trainer(
     model: Any, device: str, predict: Callable[[Any], tuple[Tensor, Tensor]], captures: bool = False
 ) -> Callable[[Any], None]:
     parameters = model.to(device).parameters()
-    optimizer = torch.optim.Adam(parameters, fused=device == "cuda" or None, capturable=captures)
+    on_gpu = {"fused": True, "capturable": captures}
+    optimizer = torch.optim.Adam(parameters, **(on_gpu if device == "cuda" else {}))
 
     def train(batch: Any) -> None:
         optimizer.zero_grad()

@@ -140,9 +140,13 @@ def test_a_batch_norm_runs_only_in_eval_mode():
     model = make(GraphSAGE, norm="batch_norm", dropout=0.5)
     model(DATA.x, DATA.edge_index)
     assert_equals_pyg(model.eval(), True)
-    fast = LayerByLayer(model).train()
-    with pytest.raises(ValueError, match=r"model.norms.0.module \(BatchNorm1d\).*eval mode"):
-        fast(next(iter(fast.node_loader(DATA, FANOUTS))))
+    fast = LayerByLayer(model)
+    (batch,), compiled = fast.node_loader(DATA, FANOUTS), torch.compile(fast, backend="eager")
+    assert_close(compiled(batch), fast(batch))
+    model.train()
+    for forward in (fast, compiled):
+        with pytest.raises(ValueError, match=r"model.norms.0.module \(BatchNorm1d\).*eval mode"):
+            forward(batch)
 
 
 @pytest.mark.parametrize("layout", ["subgraph", "blocks"])

@@ -51,6 +51,8 @@ def check(model: Any, row_wise: Collection[Any]) -> None:
         raise TypeError(f"model must be PyG's GraphSAGE, GAT or GCN, not {type(model).__name__}")
     if type(model).forward is not BasicGNN.forward:
         _refuse("model", model, "it has its own forward")
+    if not len(model.convs) == len(model.norms) == model.num_layers:
+        _refuse("model", model, "layers have been added or removed")
     for number, conv in enumerate(model.convs):
         _check_convolution(f"model.convs.{number}", conv)
     act = model.act
@@ -61,6 +63,13 @@ def check(model: Any, row_wise: Collection[Any]) -> None:
     for name, module in model.named_modules(prefix="model"):
         _check_unchanged(name, module)
         if not (type(module) in ROW_WISE_MODULES or type(module) in row_wise or module in known):
+            _check_norm(name, module)
+
+
+def check_modes(model: Any) -> None:
+    """The part of `check` that depends on `train` and `eval`. A compiler can follow it."""
+    for name, module in model.named_modules(prefix="model"):
+        if type(module) is nn.BatchNorm1d:
             _check_norm(name, module)
 
 

@@ -85,8 +85,10 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         `x` replaces the table as the input. It has a row for each of `batch.nodes`.
         """
         model = self.model
-        if not torch.compiler.is_compiling():
-            # Hooks and the mode of a batch norm can change at any time.
+        # Hooks and the mode of a batch norm can change at any time.
+        if torch.compiler.is_compiling():
+            _exact_models.check_modes(model)
+        else:
             _exact_models.check(model, self._row_wise)
         h, reduced = self._inputs(batch, x)
         layers = batch.layers if reduced is None else (None, *batch.layers)
