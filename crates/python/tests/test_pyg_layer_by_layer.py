@@ -231,6 +231,22 @@ def test_a_model_that_may_differ_is_refused(kind, options, message):
         LayerByLayer(make(kind, **options))
 
 
+class Doubled(torch.nn.Linear):
+    def forward(self, x):
+        return 2 * super().forward(x)
+
+
+@pytest.mark.parametrize("kind, field", [(GraphSAGE, "lin_r"), (GCN, "lin"), (GAT, "lin")])
+def test_a_replaced_linear_layer_must_be_a_plain_matrix(kind, field):
+    model = make(kind, layers=2)
+    for lin in (torch.nn.Linear(6, 8), Doubled(6, 8, bias=False)):
+        setattr(model.convs[0], field, lin)
+        with pytest.raises(ValueError, match=f"model.convs.0.{field} .*without a bias"):
+            LayerByLayer(model, row_wise=[Doubled])
+    setattr(model.convs[0], field, torch.nn.Linear(6, 8, bias=False))
+    assert_equals_pyg(model, kind is GraphSAGE)
+
+
 def test_hooks_are_refused_whenever_they_are_added():
     fast = LayerByLayer(model := make(GraphSAGE))
     batch, conv = next(iter(fast.node_loader(DATA, FANOUTS, SEEDS))), model.convs[1]

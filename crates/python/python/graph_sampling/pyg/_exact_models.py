@@ -40,6 +40,12 @@ PYG_HOOKS = tuple(
     for step in ("propagate", "message", "aggregate", "message_and_aggregate", "edge_update")
     for when in ("", "_pre")
 )
+# These layers are not called as PyG calls them, so each must only multiply by its weight.
+MATRICES: dict[type, tuple[str, ...]] = {
+    pyg.SAGEConv: ("lin_r",),
+    pyg.GCNConv: ("lin",),
+    pyg.GATConv: ("lin", "lin_src", "lin_dst"),
+}
 METHODS = ("forward", "message", "aggregate", "update", "edge_update")
 UNKNOWN = "it is not known to treat each node by itself: if it does, list it in row_wise"
 STATISTICS = "its statistics depend on which rows are computed"
@@ -84,6 +90,10 @@ def _check_convolution(name: str, conv: Any) -> None:
         _refuse(name, conv, "it has cached=True, and would keep the first batch's edges")
     if type(conv) is pyg.GCNConv and type(conv.aggr_module) is not aggr.SumAggregation:
         _refuse(name, conv, f"its aggr is {conv.aggr!r}, and not a sum")
+    for field in MATRICES.get(type(conv), ()):
+        lin = getattr(conv, field, None)
+        if lin is not None and (type(lin) not in (nn.Linear, pyg.Linear) or lin.bias is not None):
+            _refuse(f"{name}.{field}", lin, "it is no longer a plain linear layer without a bias")
 
 
 def _check_unchanged(name: str, module: nn.Module) -> None:
