@@ -181,6 +181,7 @@ def test_autocast_and_compilation(kind):
     batches = [*fast.node_loader(DATA, [3, 2], SEEDS, **options)]
     with torch.autocast("cpu", torch.bfloat16):
         rounded = fast(batches[0])
+        assert rounded.dtype == fast.model(DATA.x, EDGES).dtype
     assert_close(rounded.float(), fast(batches[0]), atol=0.1, rtol=0.05)
     assert all(each.isfinite().all() for each in gradients(fast, rounded))
 

@@ -153,7 +153,10 @@ def _is_lazy(weight: Tensor) -> bool:
 
 
 def _add_bias(out: Tensor, bias: Tensor | None) -> Tensor:
-    return out if bias is None else out.add_(bias)
+    if bias is None:
+        return out
+    # Under autocast, PyG's result has the wider type of the bias.
+    return out.add_(bias) if out.dtype == bias.dtype else out + bias
 
 
 def table_of(features: dict[str, Tensor], name: str, kind: str) -> Tensor:
