@@ -136,6 +136,13 @@ def test_other_kinds_of_sampling(kind):
         assert_equals_pyg(model, False, theirs={"subgraph_type": name}, subgraph=name)
 
 
+def test_a_gcn_says_why_one_induced_hop_is_not_enough():
+    fast = LayerByLayer(make(GCN, layers=1))
+    (batch,) = fast.node_loader(DATA, [2], SEEDS, subgraph="induced")
+    with pytest.raises(ValueError, match="at least two hops"):
+        fast(batch)
+
+
 def test_a_batch_norm_runs_only_in_eval_mode():
     model = make(GraphSAGE, norm="batch_norm", dropout=0.5)
     model(DATA.x, DATA.edge_index)

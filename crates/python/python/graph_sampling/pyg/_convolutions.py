@@ -52,7 +52,8 @@ class GcnNorm(NamedTuple):
         if batch.degrees is None:
             raise ValueError(
                 "a GCNConv normalises by the degrees in the whole sampled subgraph, which this "
-                "batch lacks: sample with layout='subgraph' and without reduce_last_hop"
+                "batch lacks: sample with layout='subgraph', without reduce_last_hop, and with at "
+                "least two hops if the subgraph is induced or bidirectional"
             )
         # Half precision cannot count.
         dtype = torch.promote_types(dtype, torch.float32)
