@@ -165,6 +165,17 @@ def test_links_with_all_neighbours_give_the_whole_graphs_result(kind, layout):
     assert_close(fast(batch)[batch.pairs], model(DATA.x, EDGES)[EDGES[:, :5]])
 
 
+def test_the_labels_of_a_data_must_be_those_of_its_nodes():
+    fast = LayerByLayer(make(GraphSAGE))
+    for y in (torch.tensor([1]), EDGES[0]):
+        data = Data(DATA.x, EDGES, y=y)
+        with pytest.raises(ValueError, match=r"data\.y has the shape.*300 nodes"):
+            fast.node_loader(data, FANOUTS, SEEDS)
+        assert next(iter(fast.node_loader(data, FANOUTS, SEEDS, labels=None))).labels is None
+    with pytest.raises(IndexError, match="seeds has the id 300"):
+        fast.node_loader(DATA, FANOUTS, [0, NODES])
+
+
 def test_the_hop_is_kept_for_features_that_cannot_be_reduced():
     fast = LayerByLayer(make(GraphSAGE))
 

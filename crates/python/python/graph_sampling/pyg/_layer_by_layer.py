@@ -63,12 +63,11 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
     ) -> NodeLoader:
         """A `NodeLoader` that reduces the last hop, if the first layer and the features allow.
 
-        `graph` may be a `Data`, whose `y` then gives the `labels`. To keep the last hop, pass
-        `reduce_last_hop=None`.
+        `graph` may be a `Data`, whose `y` is then copied as the `labels`. To keep the last hop,
+        pass `reduce_last_hop=None`.
         """
         if isinstance(graph, Data) and graph.y is not None and "labels" not in options:
-            ids = listed_nodes(seeds, None, graph.num_nodes, "seeds")[0]
-            options["labels"] = graph.y[tensor(ids).to(graph.y.device)]
+            options["labels"] = _labels(graph, seeds)
         graph = self._graph(graph)
         return NodeLoader(graph, fanouts, seeds, **self._with_reduction(graph, options))
 
@@ -184,6 +183,20 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         if reduction is None or needs_hop or is_declined or not _can_reduce(graph, self._x):
             return options
         return {"reduce_last_hop": self._x, "reduction": reduction} | options
+
+
+def _labels(data: Data, seeds: Any) -> Tensor:
+    """A copy of the seeds' rows of `data.y`."""
+    y, count = torch.as_tensor(data.y), data.num_nodes
+    if y.shape[:1] != (count,):
+        raise ValueError(
+            f"data.y has the shape {tuple(y.shape)}, but there are {count} nodes: pass labels, "
+            "with a row for each seed, or labels=None"
+        )
+    ids = tensor(listed_nodes(seeds, None, count, "seeds")[0])
+    if len(outside := ids[(ids < 0) | (ids >= count)]):
+        raise IndexError(f"seeds has the id {int(outside[0])}, but there are {count} nodes")
+    return y[ids.to(y.device)]
 
 
 def _can_reduce(graph: Graph, table: str) -> bool:
