@@ -260,6 +260,14 @@ def test_bad_arguments(options, error, message):
         NodeLoader(GRAPH, [2], **{"seeds": SEEDS} | options)
 
 
+def test_an_argument_of_pygs_loaders_is_answered_with_ours():
+    graph = Graph.from_edges(2, [0], [1])
+    with pytest.raises(TypeError, match="NodeLoader has no argument 'num_workers': use workers"):
+        NodeLoader(graph, [1], num_workers=2)
+    with pytest.raises(TypeError, match=r"LinkLoader has no argument 'shufle'$"):
+        LinkLoader(graph, [1], edges=[0], shufle=True)
+
+
 def test_a_batch_sampler_with_a_size_can_have_fixed_shapes():
     batches = BatchSampler(range(50), 20, drop_last=False)
     loader = NodeLoader(GRAPH, [2], SEEDS, batch_sampler=batches, fixed_shapes=True)

@@ -1,5 +1,6 @@
 """What the layer loaders of nodes and of links share."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial
@@ -30,6 +31,22 @@ from ._padding import mask_labels, padded
 from ._shapes import Shape, Shapes
 
 DEFAULT_BATCH_SIZE = 1024
+# What takes the place of an argument of PyG's loaders.
+IN_PLACE_OF = {
+    "input_nodes": "seeds",
+    "input_time": "cutoffs",
+    "edge_label_index": "pairs",
+    "edge_label": "labels",
+    "edge_label_time": "cutoffs",
+    "neg_sampling": "negatives",
+    "neg_sampling_ratio": "negatives",
+    "num_workers": "workers",
+    "prefetch_factor": "prefetch",
+    "subgraph_type": "subgraph",
+    "temporal_strategy": "temporal",
+    "time_attr": "temporal, and a graph from Graph.from_pyg(data, time_attr=...)",
+    "weight_attr": "a graph from Graph.from_pyg(data, weight_attr=...)",
+}
 
 
 class BaseLoader(ABC):
@@ -62,6 +79,7 @@ class BaseLoader(ABC):
         transform: Callable[[Any], Any] | None = None,
         **sampling: Any,
     ) -> None:
+        _check_names(type(self).__name__, sampling)
         if sampling.get("layout") is None:
             sampling["layout"] = "subgraph"
         self._sampler = NeighborSampler(graph, fanouts, **sampling)
@@ -193,6 +211,14 @@ class BaseLoader(ABC):
         is_typed = len(self.graph.node_types) > 1 or len(self.graph.relations) > 1
         result = batch if is_typed else untyped(batch)
         return result if self._transform is None else self._transform(result)
+
+
+def _check_names(loader: str, sampling: Iterable[str]) -> None:
+    known = inspect.signature(NeighborSampler).parameters
+    for name in sampling:
+        if name not in known:
+            advice = f": use {IN_PLACE_OF[name]}" if name in IN_PLACE_OF else ""
+            raise TypeError(f"{loader} has no argument {name!r}{advice}")
 
 
 def _checked_labels(labels: Any, count: int) -> Tensor:
