@@ -18,14 +18,15 @@ import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
-from graph_sampling import Graph, NeighborSampler
+from graph_sampling import Graph, Negatives, NeighborSampler
 from graph_sampling._epochs import _random_seed
 from graph_sampling.distributed import ShardedFeatures, share
-from graph_sampling.pyg import NeighborLoader
+from graph_sampling.pyg import LayerByLayer, NeighborLoader
 from pyg_cases import NODES, contents, homogeneous
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DistributedSampler
 from torch_geometric.data import Data
+from torch_geometric.nn import GraphSAGE
 
 PATIENCE = 300
 OUR_THREADS = "sampler-", "graph-sampling"
@@ -336,3 +337,41 @@ def resume_from_rank_0(folder):
 
 def test_one_state_resumes_every_rank_of_a_distributed_sampler(on_two_ranks):
     assert on_two_ranks(resume_from_rank_0) == [True, True]
+
+
+def layer_by_layer(folder):
+    fast = LayerByLayer(GraphSAGE(3, 4, 2))
+    model, data, runs = DistributedDataParallel(fast), Data(DATA.x, DATA.edge_index), []
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+
+    def make(links, fixed):
+        options = {"batch_size": 4, "shuffle": True, "fixed_shapes": fixed} | share("exact")
+        if links:
+            options |= {"edges": range(17), "negatives": Negatives.binary()}
+            return fast.link_loader(data, [3, 2], **options)
+        return fast.node_loader(data, [3, 2], range(17), **options)
+
+    def step(batch):
+        optimizer.zero_grad()
+        model(batch).sum().backward()
+        optimizer.step()
+        inputs = batch.inputs if batch.mask is None else batch.inputs[batch.mask]
+        return inputs.tolist(), batch.nodes.tolist(), batch.means["x"].tolist()
+
+    for links, fixed in itertools.product([False, True], repeat=2):
+        unbroken, resumed = make(links, fixed), make(links, fixed)
+        batches = iter(unbroken)
+        head, state = step(next(batches)), [unbroken.state_dict()]
+        rest, second = [*map(step, batches)], [*map(step, unbroken)]
+        dist.broadcast_object_list(state)
+        resumed.load_state_dict(state[0])
+        assert [*map(step, resumed), *map(step, resumed)] == rest + second
+        runs += [[at for it in epoch for at in it[0]] for epoch in ([head, *rest], second)]
+    return runs, [each.tolist() for each in fast.parameters()]
+
+
+def test_the_layer_loaders_share_their_inputs_exactly_and_resume(on_two_ranks):
+    (ours, our_weights), (theirs, their_weights) = on_two_ranks(layer_by_layer)
+    assert [sorted(a + b) for a, b in zip(ours, theirs, strict=True)] == [list(range(17))] * 8
+    assert len(set(map(tuple, ours))) == 8
+    assert our_weights == their_weights
