@@ -67,7 +67,7 @@ class LayerBatch(NamedTuple):
     """In disjoint mode, the number of the seed that each of `nodes` belongs to."""
     degrees: Tensor | None
     """For each of `nodes`, its sampled edges from other nodes, as a GCN counts them. It is None
-    unless the first layer has all the edges of the batch, so in blocks and with a reduced hop."""
+    if the first layer lacks some of the batch's edges, as in blocks and with a reduced hop."""
     mask: Tensor | None
     """Which of `inputs` and `labels` are not padding, and so which of `pairs` or else `seeds`."""
     node_mask: Tensor | None

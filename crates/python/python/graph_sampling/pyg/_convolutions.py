@@ -34,7 +34,7 @@ def combine(conv: Any, own: Tensor, near: Tensor) -> Tensor:
     if conv.root_weight and _is_lazy(conv.lin_r.weight):
         out = out + conv.lin_r(own)
     elif conv.root_weight:
-        # Adding in place saves two arrays as large as the output. Autocast leaves that call alone.
+        # Adding in place saves two arrays as large as the output. Autocast does not cast for it.
         out.addmm_(own.to(out.dtype), conv.lin_r.weight.to(out.dtype).T)
     return functional.normalize(out, dim=-1) if conv.normalize else out
 
@@ -55,7 +55,7 @@ class GcnNorm(NamedTuple):
                 "batch lacks: sample with layout='subgraph', without reduce_last_hop, and with at "
                 "least two hops if the subgraph is induced or bidirectional"
             )
-        # Half precision cannot count.
+        # Half precision would round large degrees.
         dtype = torch.promote_types(dtype, torch.float32)
         degrees, first = batch.degrees.to(dtype), batch.layers[0]
         loops = torch.ones_like(degrees) if conv.add_self_loops else None

@@ -95,18 +95,18 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
             raise ValueError(
                 f"the model has {len(model.convs)} layers, but the batch has {len(layers)} hops"
             )
-        outputs, owes_relu = [], False
+        outputs, defers_relu = [], False
         for at, (conv, layer) in enumerate(zip(model.convs, layers, strict=True)):
             if layer is not None:
-                h = self._convolve(conv, h, layer, batch, owes_relu)
+                h = self._convolve(conv, h, layer, batch, defers_relu)
             elif reduced is not None:
                 h = _convolutions.combine(conv, h, reduced)
             if at < model.num_layers - 1 or model.jk_mode is not None:
                 norm, act = model.norms[at], model.act or torch.nn.Identity()
                 # A ReLU commutes with dropout, so the next layer can apply it in place.
-                owes_relu = type(act) is torch.nn.ReLU and type(norm) is torch.nn.Identity
-                owes_relu &= model.jk_mode is None and type(model.dropout) is torch.nn.Dropout
-                if not owes_relu:
+                defers_relu = type(act) is torch.nn.ReLU and type(norm) is torch.nn.Identity
+                defers_relu &= model.jk_mode is None and type(model.dropout) is torch.nn.Dropout
+                if not defers_relu:
                     h = norm(act(h)) if model.act_first else act(norm(h))
                 h = model.dropout(h)
                 if hasattr(model, "jk"):
@@ -175,7 +175,7 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
 
     def _with_reduction(self, graph: Graph, options: dict[str, Any]) -> dict[str, Any]:
         reduction = self._reduction()
-        # A GCNConv further in needs the degrees that the last hop gives.
+        # A later GCNConv that normalises needs the degrees, which count the last hop's edges.
         needs_hop = options.get("subgraph") not in (None, "sampled") or any(
             type(conv) is GCNConv and conv.normalize for conv in self.model.convs
         )
