@@ -136,6 +136,13 @@ def test_other_kinds_of_sampling(kind):
         assert_equals_pyg(model, False, theirs={"subgraph_type": name}, subgraph=name)
 
 
+def test_a_gcn_says_why_one_induced_hop_is_not_enough():
+    fast = LayerByLayer(make(GCN, layers=1))
+    (batch,) = fast.node_loader(DATA, [2], SEEDS, subgraph="induced")
+    with pytest.raises(ValueError, match="at least two hops"):
+        fast(batch)
+
+
 def test_a_batch_norm_runs_only_in_eval_mode():
     model = make(GraphSAGE, norm="batch_norm", dropout=0.5)
     model(DATA.x, DATA.edge_index)
@@ -156,6 +163,17 @@ def test_links_with_all_neighbours_give_the_whole_graphs_result(kind, layout):
     fast, options = LayerByLayer(model), {"negatives": Negatives.binary(), "exclude": "nothing"}
     (batch,) = fast.link_loader(DATA, [-1, -1], EDGES[:, :5], layout=layout, **options)
     assert_close(fast(batch)[batch.pairs], model(DATA.x, EDGES)[EDGES[:, :5]])
+
+
+def test_the_labels_of_a_data_must_be_those_of_its_nodes():
+    fast = LayerByLayer(make(GraphSAGE))
+    for y in (torch.tensor([1]), EDGES[0]):
+        data = Data(DATA.x, EDGES, y=y)
+        with pytest.raises(ValueError, match=r"data\.y has the shape.*300 nodes"):
+            fast.node_loader(data, FANOUTS, SEEDS)
+        assert next(iter(fast.node_loader(data, FANOUTS, SEEDS, labels=None))).labels is None
+    with pytest.raises(IndexError, match="seeds has the id 300"):
+        fast.node_loader(DATA, FANOUTS, [0, NODES])
 
 
 def test_the_hop_is_kept_for_features_that_cannot_be_reduced():
@@ -181,6 +199,7 @@ def test_autocast_and_compilation(kind):
     batches = [*fast.node_loader(DATA, [3, 2], SEEDS, **options)]
     with torch.autocast("cpu", torch.bfloat16):
         rounded = fast(batches[0])
+        assert rounded.dtype == fast.model(DATA.x, EDGES).dtype
     assert_close(rounded.float(), fast(batches[0]), atol=0.1, rtol=0.05)
     assert all(each.isfinite().all() for each in gradients(fast, rounded))
 
@@ -229,6 +248,22 @@ class OwnLayers(GraphSAGE):
 def test_a_model_that_may_differ_is_refused(kind, options, message):
     with pytest.raises(ValueError, match=message):
         LayerByLayer(make(kind, **options))
+
+
+class Doubled(torch.nn.Linear):
+    def forward(self, x):
+        return 2 * super().forward(x)
+
+
+@pytest.mark.parametrize("kind, field", [(GraphSAGE, "lin_r"), (GCN, "lin"), (GAT, "lin")])
+def test_a_replaced_linear_layer_must_be_a_plain_matrix(kind, field):
+    model = make(kind, layers=2)
+    for lin in (torch.nn.Linear(6, 8), Doubled(6, 8, bias=False)):
+        setattr(model.convs[0], field, lin)
+        with pytest.raises(ValueError, match=f"model.convs.0.{field} .*without a bias"):
+            LayerByLayer(model, row_wise=[Doubled])
+    setattr(model.convs[0], field, torch.nn.Linear(6, 8, bias=False))
+    assert_equals_pyg(model, kind is GraphSAGE)
 
 
 def test_hooks_are_refused_whenever_they_are_added():

@@ -34,7 +34,7 @@ def combine(conv: Any, own: Tensor, near: Tensor) -> Tensor:
     if conv.root_weight and _is_lazy(conv.lin_r.weight):
         out = out + conv.lin_r(own)
     elif conv.root_weight:
-        # Adding in place saves two arrays as large as the output. Autocast leaves that call alone.
+        # Adding in place saves two arrays as large as the output. Autocast does not cast for it.
         out.addmm_(own.to(out.dtype), conv.lin_r.weight.to(out.dtype).T)
     return functional.normalize(out, dim=-1) if conv.normalize else out
 
@@ -52,9 +52,10 @@ class GcnNorm(NamedTuple):
         if batch.degrees is None:
             raise ValueError(
                 "a GCNConv normalises by the degrees in the whole sampled subgraph, which this "
-                "batch lacks: sample with layout='subgraph' and without reduce_last_hop"
+                "batch lacks: sample with layout='subgraph', without reduce_last_hop, and with at "
+                "least two hops if the subgraph is induced or bidirectional"
             )
-        # Half precision cannot count.
+        # Half precision would round large degrees.
         dtype = torch.promote_types(dtype, torch.float32)
         degrees, first = batch.degrees.to(dtype), batch.layers[0]
         loops = torch.ones_like(degrees) if conv.add_self_loops else None
@@ -153,7 +154,10 @@ def _is_lazy(weight: Tensor) -> bool:
 
 
 def _add_bias(out: Tensor, bias: Tensor | None) -> Tensor:
-    return out if bias is None else out.add_(bias)
+    if bias is None:
+        return out
+    # Under autocast, PyG's result has the wider type of the bias.
+    return out.add_(bias) if out.dtype == bias.dtype else out + bias
 
 
 def table_of(features: dict[str, Tensor], name: str, kind: str) -> Tensor:

@@ -63,12 +63,11 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
     ) -> NodeLoader:
         """A `NodeLoader` that reduces the last hop, if the first layer and the features allow.
 
-        `graph` may be a `Data`, whose `y` then gives the `labels`. To keep the last hop, pass
-        `reduce_last_hop=None`.
+        `graph` may be a `Data`, whose `y` is then copied as the `labels`. To keep the last hop,
+        pass `reduce_last_hop=None`.
         """
         if isinstance(graph, Data) and graph.y is not None and "labels" not in options:
-            ids = listed_nodes(seeds, None, graph.num_nodes, "seeds")[0]
-            options["labels"] = graph.y[tensor(ids).to(graph.y.device)]
+            options["labels"] = _labels(graph, seeds)
         graph = self._graph(graph)
         return NodeLoader(graph, fanouts, seeds, **self._with_reduction(graph, options))
 
@@ -96,18 +95,18 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
             raise ValueError(
                 f"the model has {len(model.convs)} layers, but the batch has {len(layers)} hops"
             )
-        outputs, owes_relu = [], False
+        outputs, defers_relu = [], False
         for at, (conv, layer) in enumerate(zip(model.convs, layers, strict=True)):
             if layer is not None:
-                h = self._convolve(conv, h, layer, batch, owes_relu)
+                h = self._convolve(conv, h, layer, batch, defers_relu)
             elif reduced is not None:
                 h = _convolutions.combine(conv, h, reduced)
             if at < model.num_layers - 1 or model.jk_mode is not None:
                 norm, act = model.norms[at], model.act or torch.nn.Identity()
                 # A ReLU commutes with dropout, so the next layer can apply it in place.
-                owes_relu = type(act) is torch.nn.ReLU and type(norm) is torch.nn.Identity
-                owes_relu &= model.jk_mode is None and type(model.dropout) is torch.nn.Dropout
-                if not owes_relu:
+                defers_relu = type(act) is torch.nn.ReLU and type(norm) is torch.nn.Identity
+                defers_relu &= model.jk_mode is None and type(model.dropout) is torch.nn.Dropout
+                if not defers_relu:
                     h = norm(act(h)) if model.act_first else act(norm(h))
                 h = model.dropout(h)
                 if hasattr(model, "jk"):
@@ -176,7 +175,7 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
 
     def _with_reduction(self, graph: Graph, options: dict[str, Any]) -> dict[str, Any]:
         reduction = self._reduction()
-        # A GCNConv further in needs the degrees that the last hop gives.
+        # A later GCNConv that normalises needs the degrees, which count the last hop's edges.
         needs_hop = options.get("subgraph") not in (None, "sampled") or any(
             type(conv) is GCNConv and conv.normalize for conv in self.model.convs
         )
@@ -184,6 +183,20 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         if reduction is None or needs_hop or is_declined or not _can_reduce(graph, self._x):
             return options
         return {"reduce_last_hop": self._x, "reduction": reduction} | options
+
+
+def _labels(data: Data, seeds: Any) -> Tensor:
+    """A copy of the seeds' rows of `data.y`."""
+    y, count = torch.as_tensor(data.y), data.num_nodes
+    if y.shape[:1] != (count,):
+        raise ValueError(
+            f"data.y has the shape {tuple(y.shape)}, but there are {count} nodes: pass labels, "
+            "with a row for each seed, or labels=None"
+        )
+    ids = tensor(listed_nodes(seeds, None, count, "seeds")[0])
+    if len(outside := ids[(ids < 0) | (ids >= count)]):
+        raise IndexError(f"seeds has the id {int(outside[0])}, but there are {count} nodes")
+    return y[ids.to(y.device)]
 
 
 def _can_reduce(graph: Graph, table: str) -> bool:
