@@ -15,6 +15,7 @@ __all__ = [
     "Loader",
     "Matrix",
     "Sampler",
+    "SpotCheck",
     "__version__",
     "check_graph",
     "convert",
