@@ -10,7 +10,7 @@ use crate::cuda_tests::CudaTests;
 use crate::shared::{Executable, executables, require, target_dir};
 use crate::wheel::{self, PACKAGE};
 
-const MAX_BYTES: u64 = 40_000_000;
+const MAX_BYTES: u64 = 50_000_000;
 /// The folders in a kit's archive of programs.
 const FOLDERS: [&str; 4] = ["bin", "tests", "cli-tests", "python"];
 
