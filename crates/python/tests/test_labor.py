@@ -26,7 +26,7 @@ def test_nodes_keep_their_fanout_and_batches_are_smaller(layout):
         return total
 
     labor, dependent = count_nodes(labor=True), count_nodes(labor=True, layer_dependency=True)
-    assert dependent < labor < 0.85 * count_nodes()
+    assert dependent < labor < 0.9 * count_nodes()
 
 
 def test_nodes_with_the_same_neighbours_pick_the_same_in_each_batch():

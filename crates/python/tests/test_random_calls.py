@@ -78,7 +78,8 @@ def valid_arguments(rng):
         "src_type dst_type node_offsets.node_type graph_numbers.node_type": one_of(0),
         "edge_offsets.relation": one_of(0),
         "name": one_of("node", "edge", "back"),
-        "node_type": one_of("node"),
+        "node_type reduce_last_hop": one_of("node"),
+        "reduction": one_of("mean", "sum"),
         "relation reverse_relation forward": one_of("edge"),
         "names": one_of(("node", "edge", "node")),
         "ids": one_of(["a", "b", "c", "d"], ["a", "b"], [0, 1, 2, 3]),
@@ -227,14 +228,14 @@ def test_every_call_gives_a_right_result_or_a_clear_error(tmp_path, monkeypatch)
     caller, points, worked = Caller(CALLS), list(entry_points()), set()
     caller.results[gs.Array].append(ops.unique(torch.ones(N).bfloat16()).values)
     featured = gs.Graph.from_edges(N, [1], [0]).with_edge_features("edge", [7])
-    caller.results[gs.SampledEdges].append(
-        gs.NeighborSampler(featured, [1]).sample([0]).relations[0]
-    )
+    featured = featured.with_node_features("node", np.ones(N, np.float32))
+    reduced = gs.NeighborSampler(featured, [1, 1], reduce_last_hop="node").sample([0])
     # Functions with more parameters have more to get wrong.
     weights = [len(inspect.signature(function).parameters) ** 0.5 for _, function in points]
     for point in caller.rng.choices(points, weights, k=CALLS):
         if caller.call(*point):
             worked.add(point)
-    # A function that only ever refused has not been tested.
+    # A function that only ever refused has not been tested. Few random batches have tables.
+    caller.results[gs.Batch], caller.results[gs.SampledEdges] = [reduced], [*reduced.relations]
     rare = [point for point in points if point not in worked]
     assert [point for point in rare if not any(caller.call(*point) for _ in range(999))] == []
