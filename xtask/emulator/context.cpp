@@ -22,6 +22,7 @@ auto& primary_contexts = *new std::map<int, Context>;
 // may still call the driver to release their handles.
 thread_local Context* context_stack[MAX_NESTING + 1];
 thread_local unsigned depth;
+thread_local int capture_mode;
 
 uint64_t variable(const char* name, uint64_t otherwise) {
   const char* text = std::getenv(name);
@@ -53,6 +54,7 @@ EXPORT uint64_t emulatorCount(const char* what) {
   const std::map<std::string_view, uint64_t> totals = {
       {"launches", counts.launches}, {"waits", counts.waits}, {"allocations", counts.allocations},
       {"copies", counts.copies},     {"fills", counts.fills}, {"live_bytes", live_bytes},
+      {"registered_bytes", registered_bytes},
   };
   if (totals.contains(what)) return totals.at(what);
   refuse(NOT_FOUND, "nothing called \"%s\" is counted", what);
@@ -67,6 +69,8 @@ EXPORT Result cuInit(unsigned flags) {
       .driver_version = driver_version(),
       .devices = variable("EMULATOR_DEVICES", 1),
       .memory = variable("EMULATOR_MEMORY", uint64_t{2} << 30),
+      .pinned_memory = variable("EMULATOR_PINNED_MEMORY", UINT64_MAX),
+      .pins_read_only = variable("EMULATOR_PINS_READ_ONLY", 1),
       .schedule = variable("EMULATOR_SCHEDULE", 1),
       .trace = variable("EMULATOR_TRACE", 0),
   };
@@ -112,7 +116,7 @@ EXPORT Result cuDeviceGetAttribute(int* value, int attribute, int device) {
       {16, 2},              // MULTIPROCESSOR_COUNT: small, to exercise the grid-stride loops
       {39, 1024},           // MAX_THREADS_PER_MULTIPROCESSOR
       {75, 7},              // COMPUTE_CAPABILITY_MAJOR
-      {76, 5},              // COMPUTE_CAPABILITY_MINOR
+      {76, 0},              // COMPUTE_CAPABILITY_MINOR
   };
   if (!attributes.contains(attribute))
     return refuse(NOT_SUPPORTED, "device attribute %d is not emulated", attribute);
@@ -150,6 +154,12 @@ EXPORT Result cuCtxPopCurrent_v2(Context** context) {
   if (!depth) return INVALID_CONTEXT;
   if (context) *context = context_stack[depth];
   --depth;
+  return SUCCESS;
+}
+
+// Capture is not emulated, so the mode is only remembered.
+EXPORT Result cuThreadExchangeStreamCaptureMode(int* mode) {
+  std::swap(*mode, capture_mode);
   return SUCCESS;
 }
 

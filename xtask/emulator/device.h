@@ -20,6 +20,10 @@
 // in one section, which is filled with POISON before each block.
 #define __shared__ static
 
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+
 namespace emulator {
 
 template <class T> using Same = std::type_identity_t<T>;

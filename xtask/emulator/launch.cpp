@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "driver.h"
 #include "grid.h"
@@ -11,20 +12,21 @@
 namespace emulator {
 namespace {
 
-constexpr uint64_t OLDEST_DRIVER_FOR_THE_PTX = 13000;
+constexpr uint64_t OLDEST_DRIVER_FOR_THE_PTX = 12000;
 
 auto& kernels() {
   static auto& by_name = *new std::map<std::string, Kernel>;
   return by_name;
 }
 
-Result argument_error(const Kernel& kernel, void** arguments) {
+// `code` is returned if an argument points to memory that a kernel cannot reach.
+Result argument_error(const Kernel& kernel, void** arguments, Result code) {
   for (size_t argument = 0; argument < kernel.num_arguments; argument++) {
     uint64_t word;
     for (size_t at = 0; at + sizeof word <= kernel.argument_sizes[argument]; at += sizeof word) {
       std::memcpy(&word, static_cast<char*>(arguments[argument]) + at, sizeof word);
       if (is_host_pointer(word))
-        return refuse(INVALID_VALUE, "%s: byte %zu of argument %zu is a host or freed pointer",
+        return refuse(code, "%s: byte %zu of argument %zu is a host or freed pointer",
                       kernel.name, at, argument);
     }
   }
@@ -70,15 +72,23 @@ EXPORT Result cuLaunchKernel(const Kernel* kernel, unsigned blocks, unsigned blo
   if (!linear || dynamic_shared_bytes || extra)
     return refuse(NOT_SUPPORTED, "%s: only plain one-dimensional launches are emulated",
                   kernel->name);
-  if (Result error = argument_error(*kernel, arguments)) return error;
+  if (Result error = argument_error(*kernel, arguments, INVALID_VALUE)) return error;
 
   if (settings.trace) std::fprintf(stderr, "emulator: launch %s, %u blocks\n", kernel->name, blocks);
   // The seed depends on the calling thread's count of launches, so each launch runs in a different
   // order, and launches from other threads do not change that order.
   counts.launches++;
   uint64_t seed = settings.schedule ? settings.schedule * 0x9E3779B97F4A7C15 + counts.launches : 0;
-  // As on a GPU, the launch itself succeeds and the next call reports the fault.
-  if (!run_grid(*kernel, arguments, blocks, threads, seed)) fault = LAUNCH_FAILED;
+  std::vector<std::string> values;
+  for (size_t at = 0; at < kernel->num_arguments; at++)
+    values.emplace_back(static_cast<char*>(arguments[at]), kernel->argument_sizes[at]);
+  enqueue(stream, [=]() mutable {
+    std::vector<void*> pointers;
+    for (std::string& value : values) pointers.push_back(value.data());
+    // The memory may have been freed or unregistered since the launch.
+    if (Result error = argument_error(*kernel, pointers.data(), ILLEGAL_ADDRESS)) return error;
+    return run_grid(*kernel, pointers.data(), blocks, threads, seed) ? SUCCESS : LAUNCH_FAILED;
+  });
   return SUCCESS;
 }
 

@@ -14,7 +14,12 @@ int cuModuleLoadDataEx(void**, const char*, unsigned, void*, void*);
 int cuModuleGetFunction(void**, void*, const char*);
 int cuMemAlloc_v2(void**, size_t);
 int cuMemsetD32Async(void*, unsigned, size_t, void*);
-int cuMemcpyDtoH_v2(void*, const void*, size_t);
+int cuMemcpyDtoHAsync_v2(void*, const void*, size_t, void*);
+int cuMemFree_v2(void*);
+int cuMemHostRegister_v2(void*, size_t, unsigned);
+int cuMemHostUnregister(void*);
+int cuStreamCreate(void**, unsigned);
+int cuStreamSynchronize(void*);
 int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                    void*, void**, void**);
 uint64_t emulatorCount(const char*);
@@ -56,7 +61,7 @@ const char* describe(const std::vector<unsigned>& words) {
 int main(int, char** argv) {
   std::string name = argv[1];
   std::vector<unsigned> host(WORDS);
-  void *context, *device;
+  void *context, *device, *stream = nullptr;
   check(cuInit(0));
   check(cuDevicePrimaryCtxRetain(&context, 0));
   if (name != "no_context") check(cuCtxSetCurrent(context));
@@ -67,13 +72,28 @@ int main(int, char** argv) {
     check(cuMemsetD32Async(device, 0, WORDS + 1, nullptr));
   } else if (name == "host_pointer") {
     launch("block_scan", host.data());
+  } else if (name == "registered" || name == "unregistered_too_early") {
+    check(cuMemHostRegister_v2(host.data(), WORDS * sizeof(unsigned), 0));
+    launch("collectives", host.data());
+    if (name != "registered") check(cuMemHostUnregister(host.data()));
+    check(cuStreamSynchronize(nullptr));
+    return std::puts(describe(host)) < 0;
+  } else if (name == "missing_wait") {
+    // The download is on another stream, which nothing orders after the kernel.
+    launch("collectives", device);
+    check(cuStreamCreate(&stream, 1));
+  } else if (name == "freed_too_early") {
+    check(cuMemsetD32Async(device, 0, WORDS, nullptr));
+    check(cuMemFree_v2(device));
+    check(cuStreamSynchronize(nullptr));
   } else if (name == "empty_launch") {
     launch("block_scan", device, 0);
   } else if (name != "new_memory") {
     launch(name, device);
   }
 
-  check(cuMemcpyDtoH_v2(host.data(), device, WORDS * sizeof(unsigned)));
+  check(cuMemcpyDtoHAsync_v2(host.data(), device, WORDS * sizeof(unsigned), stream));
+  check(cuStreamSynchronize(stream));
   std::printf("%s;", describe(host));
   for (const char* what : {"launches", "waits", "allocations", "copies", "fills", "live_bytes"})
     std::printf(" %s=%lu", what, emulatorCount(what));
