@@ -73,3 +73,11 @@ __device__ inline Index partition_point(Index count, Predicate holds) {
   }
   return low;
 }
+
+// Returns the row of `node` in a matrix where only some nodes have rows. It takes the same steps as
+// `sparse_row` in `graph-core/src/filter.rs`.
+__device__ inline u64 sparse_row(const u64* index, u64 node) {
+  u64 word = index[node / 32];
+  u32 bit = 1u << node % 32;
+  return word & bit ? (word >> 32) + __popc(u32(word) & (bit - 1)) + 1 : 0;
+}

@@ -18,14 +18,6 @@ struct Group {
   u32 first_excluded, num_excluded;
 };
 
-// Returns the row of `node` in a matrix where only some nodes have rows. It takes the same steps as
-// `sparse_row` in `graph-core/src/filter.rs`.
-__device__ inline u64 sparse_row(const u64* index, u64 node) {
-  u64 word = index[node / 32];
-  u32 bit = 1u << node % 32;
-  return word & bit ? (word >> 32) + __popc(u32(word) & (bit - 1)) + 1 : 0;
-}
-
 struct Filter {
   // Each entry's time, or null if there is no time window.
   const u64* times;

@@ -17,5 +17,6 @@
 #include "induce.cuh"
 #include "pick.cuh"
 #include "reduce.cuh"
+#include "rows.cuh"
 #include "sort.cuh"
 #include "weigh.cuh"

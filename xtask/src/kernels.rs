@@ -33,6 +33,11 @@ const PINNED_WHEELS: [&str; 6] = [
     "nvidia-cuda-cccl==13.0.85",
 ];
 
+/// The pinned nvcc writes the first header, although the kernels use nothing that new. The second
+/// lets driver 525 and Volta GPUs load them, and the assembler of that driver's CUDA checks it.
+const HEADERS: [&str; 2] = [".version 9.0\n.target sm_75", ".version 8.0\n.target sm_70"];
+const OLDEST_ASSEMBLER: [&str; 2] = ["--no-deps", "nvidia-cuda-nvcc-cu12==12.0.76"];
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Leave the committed PTX alone, and fail unless it is what the pinned nvcc gives.
@@ -47,7 +52,13 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let fresh = scratch.join("kernels.ptx");
     cmd!(sh, "{nvcc} {NVCC_FLAGS...} {SOURCE} -o {fresh}").run()?;
 
-    let ptx = sh.read_file(&fresh)?;
+    let ptx = sh.read_file(&fresh)?.replace(HEADERS[0], HEADERS[1]);
+    sh.write_file(&fresh, &ptx)?;
+    let ptxas = installed(sh, "old-ptxas", &OLDEST_ASSEMBLER)?.join("nvidia/cuda_nvcc/bin/ptxas");
+    let cubin = fresh.with_extension("cubin");
+    cmd!(sh, "{ptxas} -arch=sm_70 {fresh} -o {cubin}")
+        .run()
+        .context("the kernels need more than CUDA 12.0 and a Volta GPU have")?;
     if !sh.read_file(PTX).is_ok_and(|committed| committed == ptx) {
         ensure!(!options.check, "{PTX} is stale: run `cargo xtask kernels`");
         sh.write_file(PTX, ptx)?;
@@ -71,10 +82,14 @@ fn choose_nvcc(sh: &Shell, must_be_pinned: bool) -> Result<PathBuf> {
         Err(error) if named.is_some() => return Err(error).context("cannot run $NVCC"),
         _ => {}
     }
-    let python = python_env(sh, "nvcc", &PINNED_WHEELS)?.join("bin/python");
+    Ok(installed(sh, "nvcc", &PINNED_WHEELS)?.join("nvidia/cu13/bin/nvcc"))
+}
+
+/// Installs `wheels` in an environment with this `name`, and returns the folder of its packages.
+fn installed(sh: &Shell, name: &str, wheels: &[&str]) -> Result<PathBuf> {
+    let python = python_env(sh, name, wheels)?.join("bin/python");
     let script = "import sysconfig; print(sysconfig.get_path('purelib'))";
-    let packages = cmd!(sh, "{python} -c {script}").read()?;
-    Ok(Path::new(&packages).join("nvidia/cu13/bin/nvcc"))
+    Ok(cmd!(sh, "{python} -c {script}").read()?.into())
 }
 
 /// Prints the registers and memory that each kernel needs on an H100, as `ptxas -v` reports them.

@@ -64,6 +64,7 @@ impl fmt::Debug for Cpu {
 
 impl Backend for Cpu {
     type Queue = CpuQueue;
+    type Host = Self;
 
     fn queue(&self, cores: Cores) -> Result<CpuQueue> {
         let threads = match cores {

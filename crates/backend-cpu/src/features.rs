@@ -30,17 +30,31 @@ pub fn gather_rows<P: Id>(
     }
     let bytes = rows.len().saturating_mul(row_bytes);
     let mut gathered = queue.unfilled_list_from(&queue.process.features, bytes)?;
-    if bytes == 0 {
-        return Ok(gathered);
-    }
-    let lines = row_bytes.div_ceil(LINE);
-    let at_once = CHUNK.div_ceil(lines);
-    let parts = elements_mut(&mut gathered).chunks_mut(at_once * row_bytes);
-    let threads = queue.loop_threads(rows.len() * lines, MinChunk::Random);
-    threads.for_each(parts.zip(rows.chunks(at_once)), |(into, rows)| {
-        copy(table, row_bytes, rows, into);
-    })?;
+    queue.gather_into(table, row_bytes, rows, elements_mut(&mut gathered))?;
     Ok(gathered)
+}
+
+impl CpuQueue {
+    /// Copies `rows` of a table, which must be in range, to memory that the caller provides.
+    pub fn gather_into<P: Id>(
+        &self,
+        table: &[u8],
+        row_bytes: usize,
+        rows: &[P],
+        into: &mut [u8],
+    ) -> Result<()> {
+        assert_eq!(into.len(), rows.len() * row_bytes);
+        if into.is_empty() {
+            return Ok(());
+        }
+        let lines = row_bytes.div_ceil(LINE);
+        let at_once = CHUNK.div_ceil(lines);
+        let parts = into.chunks_mut(at_once * row_bytes);
+        let threads = self.loop_threads(rows.len() * lines, MinChunk::Random);
+        threads.for_each(parts.zip(rows.chunks(at_once)), |(into, rows)| {
+            copy(table, row_bytes, rows, into);
+        })
+    }
 }
 
 /// The fast path for a table whose rows are one `T` each, so that a row takes one load and one

@@ -21,6 +21,12 @@ pub const FEW_JOBS: usize = 8;
 /// The most jobs in one launch.
 pub const MAX_JOBS: usize = 1024;
 
+/// The bus carries host memory fastest in whole, aligned pieces of this many bytes.
+pub const BUS_LINE: usize = 128;
+
+/// How many reads of a table's rows a thread starts before it needs the first.
+pub const READS_AHEAD: usize = 4;
+
 /// A device address; 0 is null.
 pub type Address = u64;
 
@@ -41,8 +47,8 @@ kernels! {
     claim_ids flag_new_ids number_ids collect_ids return_numbers look_up_ids
     count_digits sum_digits scatter_digits
     find_between find_descent find_bad_tag_offsets max_group_len copy_lists half_of_words
-    gather gather_rows reduce_rows maximum convert combine search tally count_nonzero list_nonzero
-    splice
+    gather gather_rows gather_host_rows reduce_rows maximum convert combine search tally
+    count_nonzero list_nonzero splice
 }
 
 /// A kernel argument, passed as its bytes.
@@ -120,7 +126,16 @@ structs! {
     }
     struct WeightTable { weights: AnyArray, sums: Address, exponents: Address, tree: Address }
     struct Labor { is_used: u64, columns: u64, edges: u64, parallel: Address }
-    struct Floats { bits: AnyArray, is_bfloat: u64 }
+    struct Floats { width: usize, is_bfloat: u64 }
+    struct TableRows {
+        table: Address,
+        row_bytes: usize,
+        ids: AnyArray,
+        places: Address,
+        index: Address,
+        cached: Address,
+        hits: Address,
+    }
     struct Gap { begin: u32, end: u32, weight: f64 }
     struct Group { start: u64, len: u64, picks: u64, first_excluded: u32, num_excluded: u32 }
     struct Filter {
@@ -203,6 +218,8 @@ fn layouts_and_constants_match_the_kernels() {
         ("WARP", WARP),
         ("FEW_PICKS", FEW_PICKS as usize),
         ("FEW_JOBS", FEW_JOBS),
+        ("BUS_LINE", BUS_LINE),
+        ("READS_AHEAD", READS_AHEAD),
         ("offsetof(Job<Pick>, work)", 8 * JOB_HEAD_WORDS),
         ("offsetof(Jobs<Pick>, few)", 8 * JOBS_HEAD_WORDS),
         // Older GPUs take no more than this as a kernel's arguments.

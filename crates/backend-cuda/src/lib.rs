@@ -13,10 +13,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use backend_cpu::Cpu;
 use graph_core::{Backend, Cores, Result};
 
 use driver::Device;
-pub use driver::Streams;
+pub use driver::{Fence, Streams};
 use queue::CudaQueue;
 
 /// The default number of workers, each with its own stream. One stream cannot fill a large GPU, and
@@ -27,47 +28,90 @@ const WORKERS: usize = 8;
 /// batches with the same launches, as many as take this much memory at worst.
 const BYTES_TOGETHER: usize = 128 << 20;
 
+/// Where a [`Cuda`] backend keeps the graphs that are made with it. The batches are the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum GraphMemory {
+    /// In the GPU's memory, which is fastest.
+    #[default]
+    Device,
+    /// In pinned host memory, from which the GPU reads the edges that it picks. The CPU prepares
+    /// the graph, so its arrays must be given on the host. Offsets are copied to the GPU if they
+    /// take at most a quarter of it.
+    Host,
+}
+
 /// The backend that works on one NVIDIA GPU. Clones share the device and its pooled memory.
 ///
 /// Graphs are uploaded once, and results stay on the device until they are downloaded. It uses the
 /// device's primary context, as PyTorch does, so their device pointers are interchangeable.
 #[derive(Clone)]
-pub struct Cuda(Arc<Device>);
+pub struct Cuda {
+    device: Arc<Device>,
+    graph_memory: GraphMemory,
+}
 
 impl Cuda {
     /// Opens the GPU with this number, counting from 0.
     ///
     /// # Errors
     ///
-    /// `Backend` if there is no driver, it is older than release 580, there is no such device, or
+    /// `Backend` if there is no driver, it is older than release 525, there is no such device, or
     /// this process was forked from one that had used CUDA.
     pub fn new(device: usize) -> Result<Self> {
-        Device::open(device).map(|device| Self(Arc::new(device)))
+        Ok(Self {
+            device: Arc::new(Device::open(device)?),
+            graph_memory: GraphMemory::default(),
+        })
+    }
+
+    /// A clone whose graphs are kept in this memory.
+    #[must_use]
+    pub fn graph_memory(&self, graph_memory: GraphMemory) -> Self {
+        Self {
+            graph_memory,
+            ..self.clone()
+        }
+    }
+
+    /// Gives the memory that is kept for later batches back to the driver, so that other libraries
+    /// can have it. That may wait for all the work on the GPU.
+    ///
+    /// # Errors
+    ///
+    /// `Backend` in a forked child.
+    pub fn empty_cache(&self) -> Result<()> {
+        self.device.empty_cache()
     }
 
     /// The device's product name.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.device.name
     }
 
     /// How many kernels this backend and its clones have launched, for benchmarks.
     #[doc(hidden)]
     pub fn launches(&self) -> u64 {
-        self.0.launches.load(Ordering::Relaxed)
+        self.device.launches.load(Ordering::Relaxed)
     }
 }
 
 impl fmt::Debug for Cuda {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.0.context.location(), self.name())
+        write!(f, "{} ({})", self.device.context.location(), self.name())
     }
 }
 
 impl Backend for Cuda {
     type Queue = CudaQueue;
+    type Host = Cpu;
+
+    fn graph_host(&self) -> Option<Cpu> {
+        (self.graph_memory == GraphMemory::Host).then(|| self.device.host.clone())
+    }
 
     fn queue(&self, cores: Cores) -> Result<CudaQueue> {
-        CudaQueue::new(&self.0, cores)
+        CudaQueue::new(&self.device, cores)
     }
 
     fn workers(&self) -> usize {

@@ -159,6 +159,14 @@ pub struct SampleArgs {
     #[arg(long, value_enum, default_value_t = BackendName::Cpu)]
     pub backend: BackendName,
 
+    /// Where --backend cuda keeps the graph; in host memory it may be larger than the GPU's
+    #[arg(long, value_enum, default_value_t = MemoryName::Device)]
+    pub graph_memory: MemoryName,
+
+    /// Keep this many bytes of a store's node features on the GPU, for the nodes with most edges
+    #[arg(long, value_name = "BYTES", requires = "graph")]
+    pub feature_cache: Option<usize>,
+
     /// Worker threads, each on its own batch [default: one per core, or enough to fill the GPU]
     #[arg(long, value_name = "N", value_parser = parse_count)]
     pub threads: Option<usize>,
@@ -171,7 +179,7 @@ pub struct SampleArgs {
     #[arg(long, requires = "out")]
     pub force: bool,
 
-    /// Print only JSON, with batches, edges, seconds and write_seconds
+    /// Print only JSON, with batches, edges, seconds, write_seconds and, on a GPU, features
     #[arg(long)]
     pub json: bool,
 
@@ -201,6 +209,12 @@ impl From<LayoutName> for Layout {
 pub enum BackendName {
     Cpu,
     Cuda,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum MemoryName {
+    Device,
+    Host,
 }
 
 fn parse_fanouts(list: &str) -> Result<Fanouts, String> {

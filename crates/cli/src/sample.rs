@@ -23,6 +23,10 @@ pub fn run(args: &SampleArgs) -> Result<()> {
         #[cfg(feature = "cuda")]
         BackendName::Cuda => {
             let cuda = graph_sampling::Cuda::new(0).context("--backend cuda")?;
+            let cuda = cuda.graph_memory(match args.graph_memory {
+                crate::args::MemoryName::Device => graph_sampling::GraphMemory::Device,
+                crate::args::MemoryName::Host => graph_sampling::GraphMemory::Host,
+            });
             run_on(&cuda, format!("CUDA, {}", cuda.name()), args)
         }
         #[cfg(not(feature = "cuda"))]
@@ -86,6 +90,29 @@ fn seeds<I: Id + TryFrom<usize>>(
     Ok(all.into())
 }
 
+/// Pins a graph in host memory, and gives it the feature cache.
+fn ready<B: Backend, I: Id>(graph: &Graph<B, I>, args: &SampleArgs) -> Result<Graph<B, I>> {
+    if let copied @ 1.. = graph.pin()? {
+        print_to_stderr(format_args!(
+            "note: this GPU cannot pin the graph where it is, so {} bytes were copied to pinned memory",
+            count(copied)
+        ));
+    }
+    let Some(bytes) = args.feature_cache else {
+        return Ok(graph.clone());
+    };
+    let graph = graph.with_feature_cache(bytes).context("--feature-cache")?;
+    let mut tables = graph.node_types().flat_map(|it| it.feature_tables());
+    if tables.all(|(_, table)| table.access().cached_rows == 0) {
+        print_to_stderr(
+            "note: nothing is cached: --feature-cache needs --backend cuda, a store with node \
+             features, and room for a row",
+        );
+    }
+    drop(tables);
+    Ok(graph)
+}
+
 /// Samples every batch of the run. `ids` is the id table of the seeds' node type.
 fn sample<B: Backend, I: Id + TryFrom<usize>>(
     graph: &Graph<B, I>,
@@ -94,6 +121,7 @@ fn sample<B: Backend, I: Id + TryFrom<usize>>(
     args: &SampleArgs,
     totals: &mut Totals,
 ) -> Result<()> {
+    let graph = &ready(graph, args)?;
     let seed_type = node_type::find(graph, args.node_type.as_deref())?;
     let seeds = seeds(args, seed_type.num_nodes(), ids)?;
     let (nodes, edges) = (count(graph.num_nodes()), count(graph.num_edges()));
@@ -135,5 +163,6 @@ fn sample<B: Backend, I: Id + TryFrom<usize>>(
         progress.inc(1);
     }
     totals.seconds = started.elapsed().as_secs_f64();
+    totals.add_tables(graph);
     folder.map_or(Ok(()), BatchFolder::finish)
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use graph_sampling::{Batch, Fanout, Id};
+use graph_sampling::{Backend, Batch, Fanout, FeaturePath, Graph, Id};
 use serde::Serialize;
 
 use crate::args::SampleArgs;
@@ -21,6 +21,8 @@ pub struct Totals {
     pub seconds: f64,
     /// The part of `seconds` in which files were being written.
     pub write_seconds: f64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    features: Vec<HostTable>,
     #[serde(skip)]
     seeds: usize,
     #[serde(skip)]
@@ -41,6 +43,35 @@ struct Hop {
     edges: usize,
 }
 
+/// How a GPU got the rows of a table in host memory.
+#[derive(Serialize)]
+struct HostTable {
+    /// The name of its node type or relation.
+    owner: String,
+    name: String,
+    /// Why it is not read in place, if it is not.
+    staged_because: Option<String>,
+    cached_rows: usize,
+    hit_rate: Option<f64>,
+}
+
+impl fmt::Display for HostTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Features {:?} of {:?}: ", self.name, self.owner)?;
+        match &self.staged_because {
+            None => write!(f, "read in place from host memory")?,
+            Some(reason) => write!(f, "staged on the host ({reason})")?,
+        }
+        match self.hit_rate.filter(|_| self.cached_rows > 0) {
+            Some(rate) => {
+                let (rows, percent) = (count(self.cached_rows), 100.0 * rate);
+                writeln!(f, ", {rows} rows cached, {percent:.1}% hits")
+            }
+            None => writeln!(f),
+        }
+    }
+}
+
 impl Totals {
     pub fn new(backend_name: String, args: &SampleArgs) -> Self {
         let hop = |&fanout| Hop {
@@ -57,6 +88,28 @@ impl Totals {
             backend_name,
             out: args.out.clone(),
             ..Self::default()
+        }
+    }
+
+    /// Records how the graph's tables in host memory have been read.
+    pub fn add_tables<B: Backend, I: Id>(&mut self, graph: &Graph<B, I>) {
+        let of_nodes = graph
+            .node_types()
+            .map(|it| (it.name(), Vec::from_iter(it.feature_tables())));
+        let of_edges = graph
+            .relations()
+            .map(|it| (it.name(), Vec::from_iter(it.feature_tables())));
+        for (owner, tables) in of_nodes.chain(of_edges) {
+            let tables = tables.into_iter().map(|(name, it)| (name, it.access()));
+            for (name, access) in tables.filter(|(_, it)| it.path != FeaturePath::Local) {
+                self.features.push(HostTable {
+                    owner: owner.into(),
+                    name: name.into(),
+                    hit_rate: access.hit_rate(),
+                    cached_rows: access.cached_rows,
+                    staged_because: access.reason,
+                });
+            }
         }
     }
 
@@ -81,6 +134,7 @@ impl fmt::Display for Totals {
         writeln!(f, "Graph    {}", self.graph_name)?;
         writeln!(f, "Size     {}", self.graph_size)?;
         writeln!(f, "Backend  {}", self.backend_name)?;
+        self.features.iter().try_for_each(|table| table.fmt(f))?;
         writeln!(f, "\nMean per batch  Fanout  Nodes so far         Edges")?;
         writeln!(f, "{:22}{:>14}", "  seeds", mean(self.seeds))?;
         for (number, hop) in self.hops.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Buffer, Element, Id, List, MemoryOps, Number, Reducer, Result};
+use crate::{Buffer, Element, HostTable, Id, List, MemoryOps, Number, Reducer, Result};
 
 /// The primitives that build graphs, gather features and run the stand-alone operations.
 ///
@@ -37,6 +37,27 @@ pub trait ArrayOps: MemoryOps {
         rows: &Buffer<P>,
         offsets: &Buffer<u64>,
     ) -> Result<Buffer<f32>>;
+
+    /// As [`gather_rows`](Self::gather_rows), for a table on the host of which a device may have a
+    /// view and a cache. Also returns how many of the rows were cached. Waits.
+    fn gather_host_rows<P: Id>(
+        &mut self,
+        table: HostTable<'_>,
+        rows: &Buffer<P>,
+    ) -> Result<(Buffer<u8>, usize)> {
+        Ok((self.gather_rows(table.bytes, table.row_bytes, rows)?, 0))
+    }
+
+    /// The same for [`reduce_rows`](Self::reduce_rows).
+    fn reduce_host_rows<P: Id>(
+        &mut self,
+        table: HostTable<'_>,
+        reducer: Reducer,
+        rows: &Buffer<P>,
+        offsets: &Buffer<u64>,
+    ) -> Result<(Buffer<f32>, usize)> {
+        Ok((self.reduce_rows(table.bytes, reducer, rows, offsets)?, 0))
+    }
 
     /// Each value's [canonical bits](Number::canonical_bits), cut or extended with zeros to a `U`.
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>>;

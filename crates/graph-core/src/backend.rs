@@ -13,6 +13,16 @@ pub trait Backend: Clone + Debug + Send + Sync + 'static {
     #[doc(hidden)]
     type Queue: Queue;
 
+    /// The backend that prepares graphs in host memory.
+    #[doc(hidden)]
+    type Host: Backend;
+
+    /// That backend, if this one is a device whose graphs stay in host memory.
+    #[doc(hidden)]
+    fn graph_host(&self) -> Option<Self::Host> {
+        None
+    }
+
     /// Makes a queue for one batch or operation. Later calls are cheap, as they reuse resources.
     #[doc(hidden)]
     fn queue(&self, cores: Cores) -> Result<Self::Queue>;

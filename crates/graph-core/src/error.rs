@@ -11,6 +11,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
+    is_device_full: bool,
     message: String,
     // Not a plain `i32`, so that the option fits in the padding and `Result`s stay as small.
     os_error: Option<NonZeroI32>,
@@ -51,6 +52,7 @@ impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
             kind,
+            is_device_full: false,
             message: message.into(),
             os_error: None,
         }
@@ -67,6 +69,26 @@ impl Error {
     pub fn at(self, place: impl std::fmt::Display) -> Self {
         let message = format!("{place}: {self}");
         Self { message, ..self }
+    }
+
+    /// An `Overflow` error that says that a device is out of memory, followed by `detail`.
+    #[doc(hidden)]
+    pub fn device_full(detail: impl std::fmt::Display) -> Self {
+        Self {
+            is_device_full: true,
+            ..Self::new(ErrorKind::Overflow, format!("out of device memory{detail}"))
+        }
+    }
+
+    /// This error followed by `advice`, if it is one of [`device_full`](Self::device_full).
+    #[doc(hidden)]
+    #[cold]
+    #[must_use]
+    pub fn if_device_full(mut self, advice: &str) -> Self {
+        if std::mem::take(&mut self.is_device_full) {
+            self.message = format!("{self}: {advice}");
+        }
+        self
     }
 
     /// The operating system's error number (`errno`), if this error has one.

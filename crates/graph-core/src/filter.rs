@@ -1,6 +1,7 @@
 //! Time windows and excluded edges, which limit the entries that one batch may pick.
 
-use crate::Buffer;
+use crate::host::HostMemory;
+use crate::{Buffer, Id, Result};
 
 /// Limits that change from batch to batch, and so cannot be applied to the matrix in advance.
 /// Ineligible entries are removed before drawing, so they never use up the fanout.
@@ -52,4 +53,15 @@ pub fn sparse_row(index: &[u64], id: u64) -> u64 {
     let (word, bit) = (index[(id / 32) as usize], 1 << (id % 32));
     let row = (word >> 32) + u64::from((word & (bit - 1)).count_ones()) + 1;
     if word & bit == 0 { 0 } else { row }
+}
+
+/// The index for [`sparse_row`], given the `nodes` that have rows. They must ascend, be below
+/// `num_nodes`, and be fewer than 2^32.
+pub fn sparse_index<I: Id>(nodes: &[I], num_nodes: usize) -> Result<Buffer<u64>> {
+    let mut index = HostMemory::<u64>::zeroed(num_nodes.div_ceil(32))?;
+    for (rows_before, node) in (0u64..).zip(nodes.iter().map(|id| id.bits())) {
+        let word = &mut index[(node / 32) as usize];
+        *word = if *word == 0 { rows_before << 32 } else { *word } | 1 << (node % 32);
+    }
+    Ok(index.into())
 }

@@ -1,7 +1,10 @@
 //! Memory that its owner may take back while worker threads are reading it.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
+
+use crate::host_table::Pin;
 
 const ENDED: u64 = 1 << 31;
 const READERS: u64 = ENDED - 1;
@@ -12,7 +15,11 @@ const READERS: u64 = ENDED - 1;
 /// threads of its parent. So one atomic word holds the number of readers, whether the loan has
 /// ended, and in its high half the id of the process that those readers belong to.
 #[derive(Debug, Default)]
-pub struct Loan(AtomicU64);
+pub struct Loan {
+    state: AtomicU64,
+    /// Only readers lock this, until the loan has ended.
+    pins: Mutex<Vec<Weak<Pin>>>,
+}
 
 /// Keeps the owner from taking the memory back until this is dropped.
 pub struct Reading<'a>(Option<&'a Loan>);
@@ -20,7 +27,7 @@ pub struct Reading<'a>(Option<&'a Loan>);
 impl Loan {
     /// Starts to read under `loan`, unless it has ended. Memory without a loan can always be read.
     pub fn read(loan: Option<&Self>) -> Option<Reading<'_>> {
-        if let Some(Self(state)) = loan {
+        if let Some(Self { state, .. }) = loan {
             let join = |state: u64| {
                 let readers = own_readers(state) + 1;
                 (state & ENDED == 0).then(|| u64::from(std::process::id()) << 32 | readers)
@@ -32,17 +39,32 @@ impl Loan {
         Some(Reading(loan))
     }
 
-    /// Refuses new readers, and waits for those that have started.
+    /// Refuses new readers, waits for those that have started, and unpins the memory. The driver
+    /// would otherwise mistake whatever is allocated there next for the old pages.
     pub fn end(&self) {
-        self.0.fetch_or(ENDED, Ordering::AcqRel);
-        while own_readers(self.0.load(Ordering::Acquire)) > 0 {
+        let last_reader = self.state.fetch_or(ENDED, Ordering::AcqRel) >> 32;
+        while own_readers(self.state.load(Ordering::Acquire)) > 0 {
             std::thread::sleep(Duration::from_micros(200));
         }
+        // A forked child has no pins, and may have inherited their locks.
+        if last_reader == u64::from(std::process::id())
+            && let Ok(mut pins) = self.pins.try_lock()
+        {
+            let live = pins.drain(..).filter_map(|pin| pin.upgrade());
+            live.for_each(|pin| pin.end());
+        }
+    }
+
+    /// Makes `pin` end with this loan. The caller must be reading.
+    pub(crate) fn limit(&self, pin: &Arc<Pin>) {
+        let mut pins = self.pins.lock().unwrap_or_else(PoisonError::into_inner);
+        pins.retain(|pin| pin.strong_count() > 0);
+        pins.push(Arc::downgrade(pin));
     }
 
     /// Whether it still takes new readers.
     pub fn is_open(&self) -> bool {
-        self.0.load(Ordering::Acquire) & ENDED == 0
+        self.state.load(Ordering::Acquire) & ENDED == 0
     }
 }
 
@@ -53,7 +75,7 @@ fn own_readers(state: u64) -> u64 {
 
 impl Drop for Reading<'_> {
     fn drop(&mut self) {
-        if let Some(Loan(state)) = self.0 {
+        if let Some(Loan { state, .. }) = self.0 {
             state.fetch_sub(1, Ordering::Release);
         }
     }
@@ -81,7 +103,8 @@ mod tests {
     #[test]
     fn the_readers_of_another_process_are_not_waited_for() {
         let parent = u64::from(std::process::id() + 1);
-        let loan = Loan(AtomicU64::new(parent << 32 | 3));
+        let loan = Loan::default();
+        loan.state.store(parent << 32 | 3, Ordering::Relaxed);
         drop(Loan::read(Some(&loan)).unwrap());
         loan.end();
         assert!(!loan.is_open());

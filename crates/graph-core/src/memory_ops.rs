@@ -2,6 +2,17 @@
 
 use crate::{Buffer, Count, Element, List, Location, Number, Result, View, ensure};
 
+/// How far [`MemoryOps::pin`] may go to let a device read host memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pinning {
+    /// The memory must be pinned already, for example by PyTorch.
+    Existing,
+    /// It is pinned where it is, unless it is already.
+    InPlace,
+    /// It is copied to new pinned memory.
+    Copy,
+}
+
 /// Allocating and copying the memory of a [`Queue`](crate::Queue), and waiting for its work.
 pub trait MemoryOps: Sized {
     /// Whether counts stay [pending](Count::Pending) until a wait, as on a GPU. Lists should then
@@ -58,6 +69,12 @@ pub trait MemoryOps: Sized {
         self.append(&mut copy, View::from(&buffer.reinterpret()))?;
         // SAFETY: these are the bytes of valid elements.
         Ok(unsafe { copy.into_buffer(buffer.len()).reinterpret_unchecked() })
+    }
+
+    /// Returns `buffer`, which is on the host, as an input for this queue that takes no device
+    /// memory. A device reads it over the bus, and keeps it pinned for as long as the result lives.
+    fn pin<T: Number>(&mut self, buffer: &Buffer<T>, _how: Pinning) -> Result<Buffer<T>> {
+        Ok(buffer.clone())
     }
 
     /// One element, brought to the host. Waits.

@@ -58,7 +58,16 @@ impl<M> Pool<M> {
         bytes: usize,
         allocate: impl FnOnce(usize) -> Result<M>,
     ) -> Result<Pooled<M>> {
-        let bytes = self.rounded(bytes);
+        self.take_exactly(self.rounded(bytes), allocate)
+    }
+
+    /// As [`take`](Self::take), but the size is not rounded up to a class.
+    pub fn take_exactly(
+        self: &Arc<Self>,
+        bytes: usize,
+        allocate: impl FnOnce(usize) -> Result<M>,
+    ) -> Result<Pooled<M>> {
+        let bytes = bytes.max(1).next_multiple_of(256);
         // The allocation counts as lent from here on. If allocating fails, dropping `pooled`
         // corrects the count.
         let mut pooled = Pooled {

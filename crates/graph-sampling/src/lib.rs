@@ -33,10 +33,10 @@ pub mod ops;
 #[cfg(feature = "cpu")]
 pub use backend_cpu::Cpu;
 #[cfg(feature = "cuda")]
-pub use backend_cuda::Cuda;
+pub use backend_cuda::{Cuda, GraphMemory};
 pub use graph_core::{
-    Backend, Buffer, Coo, Csr, Element, Error, ErrorKind, Features, Float, Id, Integer, Location,
-    Reduction, Result,
+    Backend, Buffer, Coo, Csr, Element, Error, ErrorKind, FeatureAccess, FeaturePath, Features,
+    Float, Id, Integer, Location, Reduction, Result,
 };
 pub use graph_ops::{
     Batch, Block, Epoch, Exclude, Fanout, Graph, GraphBuilder, Layout, LinkSeeds, Loader,

@@ -2,11 +2,12 @@
 
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use cust::sys;
+use cust::sys::{self, CUstreamCaptureMode};
 use graph_core::{Location, Result, ensure};
 
+use super::release;
 use super::status::ErrorContext;
 
 /// Fails in a child process that was forked after CUDA was first used, because the driver's state
@@ -49,12 +50,31 @@ impl Context {
     }
 
     /// Makes this the thread's current context until the guard is dropped.
+    ///
+    /// While any thread captures a CUDA graph, the driver by default takes an allocation or a wait
+    /// in any other for a mistake, and fails the capture. Our work is never part of a capture, so
+    /// the guard also exempts the thread from that check.
     pub fn enter(&self) -> Result<ContextGuard> {
         ensure_not_forked()?;
         // SAFETY: `self` retains the context.
         unsafe { sys::cuCtxPushCurrent_v2(self.primary.as_raw()) }
             .error_context("entering the context")?;
-        Ok(ContextGuard(PhantomData))
+        let mut guard = ContextGuard {
+            capture_mode: CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED,
+            _thread: PhantomData,
+        };
+        // SAFETY: the call swaps one valid mode for another.
+        unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut guard.capture_mode) }
+            .error_context("setting the capture mode")?;
+        Ok(guard)
+    }
+
+    /// As [`release`](Self::release), but without waiting for it.
+    pub fn release_later(self: &Arc<Self>, free: impl FnOnce() + Send + 'static) {
+        if ensure_not_forked().is_ok() {
+            let context = Arc::clone(self);
+            release::later(move || context.release(free));
+        }
     }
 
     /// Calls `release`, which frees a driver object, with this context current. In a forked child
@@ -77,10 +97,16 @@ impl Drop for Context {
 
 /// Keeps a context current until it is dropped. The driver keeps a stack of contexts for each
 /// thread, so the guard cannot be sent to another thread.
-pub struct ContextGuard(PhantomData<*const ()>);
+pub struct ContextGuard {
+    /// The mode that the thread had before.
+    capture_mode: CUstreamCaptureMode,
+    _thread: PhantomData<*const ()>,
+}
 
 impl Drop for ContextGuard {
     fn drop(&mut self) {
+        // SAFETY: the call swaps one valid mode for another.
+        unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut self.capture_mode) };
         // SAFETY: `enter` pushed a context on this thread, and the call writes one handle.
         unsafe { sys::cuCtxPopCurrent_v2(&mut std::ptr::null_mut()) };
     }

@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use backend_cpu::Cpu;
 use cust::device::DeviceAttribute;
 use cust::{CudaApiVersion, CudaFlags};
 use graph_core::{Pool, Result, ensure};
@@ -10,12 +11,13 @@ use graph_core::{Pool, Result, ensure};
 use super::context::{Context, ensure_not_forked};
 use super::kernels::Kernels;
 use super::memory::{Allocation, Memory, Pinned};
+use super::release;
 use super::status::ErrorContext;
 use super::stream::Stream;
 
-/// The committed PTX needs CUDA 13, which came with driver 580, and a Turing GPU or newer.
-const OLDEST_CUDA: i32 = 13;
-const OLDEST_CAPABILITY: (i32, i32) = (7, 5);
+/// The committed PTX needs CUDA 12, which came with driver 525, and a Volta GPU or newer.
+const OLDEST_CUDA: i32 = 12;
+const OLDEST_CAPABILITY: (i32, i32) = (7, 0);
 
 /// The pool keeps idle device memory up to the device's total memory divided by this number.
 const POOL_DIVISOR: usize = 8;
@@ -26,6 +28,8 @@ pub struct Device {
     pub multiprocessors: usize,
     pub total_bytes: usize,
     pub context: Arc<Context>,
+    /// For the work that is done on the host.
+    pub host: Cpu,
     /// How many kernels have been launched.
     pub launches: AtomicU64,
     memory: Arc<Pool<Allocation>>,
@@ -58,7 +62,7 @@ impl Device {
         ensure!(
             capability >= OLDEST_CAPABILITY,
             Backend,
-            "CUDA device {ordinal} ({name}) has compute capability {}.{}, but 7.5 is the oldest supported",
+            "CUDA device {ordinal} ({name}) has compute capability {}.{}, but 7.0 is the oldest supported",
             capability.0,
             capability.1
         );
@@ -73,6 +77,7 @@ impl Device {
             memory: Pool::new(total_bytes / POOL_DIVISOR),
             pinned: Pool::new(PINNED_POOL_BYTES),
             idle_streams: Mutex::default(),
+            host: Cpu::new(),
             launches: AtomicU64::new(0),
             context,
             name,
@@ -81,16 +86,33 @@ impl Device {
         })
     }
 
-    /// Takes at least `bytes` of device memory that no stream is using. If the device is full, the
-    /// pool's idle memory is freed and the allocation is tried once more.
+    /// Takes at least `bytes` of device memory that no stream is using.
     pub fn allocate(&self, bytes: usize) -> Result<Memory> {
-        let allocate = |bytes| {
-            Allocation::new(&self.context, bytes).or_else(|_| {
-                self.memory.clear();
-                Allocation::new(&self.context, bytes)
-            })
-        };
-        self.memory.take(bytes, allocate).map(Memory)
+        let memory = self.memory.take(bytes, |bytes| self.allocate_anew(bytes));
+        memory.map(Memory)
+    }
+
+    /// As [`allocate`](Self::allocate), without the room to spare that lets batches reuse it.
+    pub fn allocate_exactly(&self, bytes: usize) -> Result<Memory> {
+        let memory = (self.memory).take_exactly(bytes, |bytes| self.allocate_anew(bytes));
+        memory.map(Memory)
+    }
+
+    /// If the device is full, this frees the pool's idle memory and tries once more.
+    fn allocate_anew(&self, bytes: usize) -> Result<Allocation> {
+        Allocation::new(&self.context, bytes).or_else(|_| {
+            self.empty_cache()?;
+            Allocation::new(&self.context, bytes)
+        })
+    }
+
+    /// Returns the idle memory of both pools to the driver.
+    pub fn empty_cache(&self) -> Result<()> {
+        ensure_not_forked()?;
+        self.memory.clear();
+        self.pinned.clear();
+        release::finish();
+        Ok(())
     }
 
     pub fn take_stream(&self) -> Result<Stream> {
@@ -126,7 +148,7 @@ fn start_driver() -> Result<()> {
     ensure!(
         major >= OLDEST_CUDA,
         Backend,
-        "the CUDA driver is too old: it supports CUDA {major}.{minor}, but {OLDEST_CUDA}.0 (driver 580) is needed"
+        "the CUDA driver is too old: it supports CUDA {major}.{minor}, but {OLDEST_CUDA}.0 (driver 525) is needed"
     );
     Ok(())
 }

@@ -3,22 +3,57 @@
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use cust::sys::{self, CUevent_flags};
-use graph_core::{Buffer, DeviceMemory, List, Location, Number, Result};
+use cust::sys::{self, CUevent, CUevent_flags, CUstreamCaptureStatus};
+use graph_core::{Buffer, DeviceMemory, List, Location, Number, Result, error};
 
 use super::context::Context;
 use super::memory::download;
 use super::status::ErrorContext;
 use crate::Cuda;
 
-/// The streams that [`Cuda::wait_for`] waits for.
+/// Streams on which another library queues work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Streams {
     /// The legacy default stream, which PyTorch uses unless it is told otherwise.
     Default,
-    /// Every stream of the device. A single stream cannot be chosen, because the library that named
-    /// it may have destroyed it since.
+    /// The stream with this handle, which is never destroyed. PyTorch's own streams are such.
+    Lasting(usize),
+    /// Every stream of the device. This stands for one that may have been destroyed since.
     All,
+}
+
+/// The end of the work that was queued on some [`Streams`] at one moment.
+pub struct Fence {
+    /// It is null for all streams, and the wait then includes later work too.
+    event: CUevent,
+    context: Arc<Context>,
+}
+
+// SAFETY: the driver lets any thread use an event.
+unsafe impl Send for Fence {}
+
+impl Fence {
+    /// Blocks until that work is done.
+    pub fn wait(&self) -> Result<()> {
+        let _current = self.context.enter()?;
+        // SAFETY: the event is alive.
+        unsafe {
+            match self.event.is_null() {
+                true => sys::cuCtxSynchronize(),
+                false => sys::cuEventSynchronize(self.event),
+            }
+        }
+        .error_context("waiting for another library's stream")
+    }
+}
+
+impl Drop for Fence {
+    fn drop(&mut self) {
+        if !self.event.is_null() {
+            // SAFETY: the event is not used again.
+            (self.context).release(|| _ = unsafe { sys::cuEventDestroy_v2(self.event) });
+        }
+    }
 }
 
 struct ForeignMemory<O> {
@@ -51,33 +86,53 @@ impl Cuda {
         len: usize,
     ) -> Buffer<T> {
         let memory = Arc::new(ForeignMemory {
-            context: Arc::clone(&self.0.context),
+            context: Arc::clone(&self.device.context),
             _owner: owner,
         });
         List::on_device(memory, address, len * size_of::<T>()).into_buffer(len)
     }
 
-    /// Blocks until the work queued so far on these streams is done.
+    /// A fence after the work that is queued on these streams, or `None` while they are being
+    /// captured as a CUDA graph, which waiting for them would break.
+    ///
+    /// # Safety
+    ///
+    /// A [lasting](Streams::Lasting) stream must be a live stream of this device.
     #[doc(hidden)]
-    pub fn wait_for(&self, streams: Streams) -> Result<()> {
-        let _current = self.0.context.enter()?;
-        if streams == Streams::All {
-            // SAFETY: the call takes no arguments.
-            return unsafe { sys::cuCtxSynchronize() }.error_context("waiting for the device");
+    pub unsafe fn fence(&self, streams: Streams) -> Result<Option<Fence>> {
+        let (context, event) = (Arc::clone(&self.device.context), null_mut());
+        let (_current, mut fence) = (context.enter()?, Fence { event, context });
+        let stream = match streams {
+            Streams::Default => null_mut(),
+            Streams::Lasting(handle) => std::ptr::with_exposed_provenance_mut(handle),
+            Streams::All => return Ok(Some(fence)),
+        };
+        let mut status = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+        // SAFETY: the caller vouches for the stream, and the call writes one valid status.
+        match unsafe { sys::cuStreamIsCapturing(stream, &mut status) } {
+            sys::CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT => return Ok(None),
+            other => other.error_context("asking about another library's stream")?,
         }
-        let mut event = null_mut();
+        if status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE {
+            return Ok(None);
+        }
         let flags = CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32
             | CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
-        // SAFETY: the call writes one handle to a live local variable.
-        unsafe { sys::cuEventCreate(&mut event, flags) }.error_context("creating an event")?;
-        // SAFETY: the event is alive until the last call, and the null stream is the default one.
-        unsafe {
-            let recorded =
-                sys::cuEventRecord(event, null_mut()).error_context("recording an event");
-            let done =
-                sys::cuEventSynchronize(event).error_context("waiting for the default stream");
-            sys::cuEventDestroy_v2(event);
-            recorded.and(done)
-        }
+        // SAFETY: the call writes one handle to a field of `fence`.
+        unsafe { sys::cuEventCreate(&mut fence.event, flags) }
+            .error_context("creating an event")?;
+        // SAFETY: both handles are alive.
+        unsafe { sys::cuEventRecord(fence.event, stream) }.error_context("recording an event")?;
+        Ok(Some(fence))
+    }
+
+    /// Blocks until the work queued so far on the default stream is done.
+    #[doc(hidden)]
+    pub fn wait_for_default_stream(&self) -> Result<()> {
+        // SAFETY: the default stream always exists.
+        let fence = unsafe { self.fence(Streams::Default) }?;
+        let during_capture =
+            || error!(Backend, "a GPU array cannot be read during a graph capture");
+        fence.ok_or_else(during_capture)?.wait()
     }
 }

@@ -3,17 +3,16 @@
 //! and starts without a driver.
 #![allow(non_snake_case)]
 
+use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::sync::LazyLock;
 
 use cust::sys::{
     self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction, CUjit_option,
-    CUmodule, CUresult, CUstream,
+    CUmodule, CUresult, CUstream, CUstreamCaptureMode, CUstreamCaptureStatus,
 };
 use graph_core::{Result, error};
 use libloading::Library;
-
-use super::status::known_status;
 
 static DRIVER: LazyLock<Result<Library>> = LazyLock::new(|| {
     // SAFETY: NVIDIA's library is made to be loaded at run time, and is never unloaded.
@@ -30,6 +29,66 @@ static DRIVER: LazyLock<Result<Library>> = LazyLock::new(|| {
 /// Fails unless the driver can be loaded.
 pub fn load() -> Result<()> {
     DRIVER.as_ref().map(drop).map_err(Clone::clone)
+}
+
+thread_local! {
+    /// What the last call that failed on this thread returned.
+    static LAST_FAILURE: Cell<c_int> = const { Cell::new(UNKNOWN) };
+}
+const UNKNOWN: c_int = CUresult::CUDA_ERROR_UNKNOWN as c_int;
+
+/// Converts a raw status to the enum of `cust`. That enum lacks the codes that newer drivers added,
+/// and holding one of them in it would be undefined behaviour, so they become `CUDA_ERROR_UNKNOWN`.
+fn known_status(code: c_int) -> CUresult {
+    if code != 0 {
+        LAST_FAILURE.set(code);
+    }
+    match code {
+        0..=8
+        | 34
+        | 100..=102
+        | 200..=202
+        | 205..=224
+        | 300..=304
+        | 400
+        | 401
+        | 500
+        | 600
+        | 700..=705
+        | 708..=720
+        | 800..=809
+        | 900..=911 => {
+            // SAFETY: these are exactly the discriminants of that `repr(i32)` enum, apart from 999.
+            unsafe { std::mem::transmute::<c_int, CUresult>(code) }
+        }
+        _ => CUresult::CUDA_ERROR_UNKNOWN,
+    }
+}
+
+/// The driver's own code for the call that has just failed with `code`.
+pub fn true_code(code: c_int) -> c_int {
+    if code == UNKNOWN {
+        LAST_FAILURE.get()
+    } else {
+        code
+    }
+}
+
+/// `cuGetErrorName`, for any code.
+///
+/// # Safety
+///
+/// `name` must be valid for writes.
+pub unsafe fn error_name(code: c_int, name: *mut *const c_char) {
+    type Function = unsafe extern "C" fn(c_int, *mut *const c_char) -> c_int;
+    // SAFETY: that is the function's signature, and the caller vouches for `name`.
+    unsafe {
+        if let Ok(driver) = &*DRIVER
+            && let Ok(function) = driver.get::<Function>("cuGetErrorName")
+        {
+            function(code, name);
+        }
+    }
 }
 
 macro_rules! forward {
@@ -69,6 +128,8 @@ forward! {
     cuCtxPushCurrent_v2(context: CUcontext);
     cuCtxPopCurrent_v2(context: *mut CUcontext);
     cuCtxSynchronize();
+    cuThreadExchangeStreamCaptureMode(mode: *mut CUstreamCaptureMode);
+    cuStreamIsCapturing(stream: CUstream, status: *mut CUstreamCaptureStatus);
     cuModuleLoadDataEx(module: *mut CUmodule, image: *const c_void, count: c_uint, options: *mut CUjit_option, values: *mut *mut c_void);
     cuModuleUnload(module: CUmodule);
     cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
@@ -83,10 +144,12 @@ forward! {
     cuMemFree_v2(address: CUdeviceptr);
     cuMemAllocHost_v2(start: *mut *mut c_void, bytes: usize);
     cuMemFreeHost(start: *mut c_void);
-    cuMemcpyDtoH_v2(to: *mut c_void, from: CUdeviceptr, bytes: usize);
+    cuMemHostRegister_v2(start: *mut c_void, bytes: usize, flags: c_uint);
+    cuMemHostUnregister(start: *mut c_void);
+    cuMemHostGetDevicePointer_v2(address: *mut CUdeviceptr, start: *mut c_void, flags: c_uint);
     cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: *const c_void, bytes: usize, stream: CUstream);
     cuMemcpyDtoHAsync_v2(to: *mut c_void, from: CUdeviceptr, bytes: usize, stream: CUstream);
-    cuMemcpyDtoDAsync_v2(to: CUdeviceptr, from: CUdeviceptr, bytes: usize, stream: CUstream);
+    cuMemcpyAsync(to: CUdeviceptr, from: CUdeviceptr, bytes: usize, stream: CUstream);
     cuMemsetD8Async(to: CUdeviceptr, byte: u8, bytes: usize, stream: CUstream);
     cuLaunchKernel(
         function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,

@@ -3,11 +3,11 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use cust::sys;
+use cust::sys::{self, CUstream, CUstream_flags};
 use graph_core::{DeviceMemory, Location, Pooled, Result};
 
 use super::context::Context;
-use super::status::ErrorContext;
+use super::status::{ErrorContext, HostErrorContext};
 use crate::abi::Address;
 
 /// Uninitialised device memory.
@@ -34,10 +34,11 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.context.release(|| {
-            // SAFETY: `self` owns the allocation. No stream is using it, because a queue keeps
+        let address = self.address;
+        self.context.release_later(move || {
+            // SAFETY: `self` owned the allocation. No stream is using it, because a queue keeps
             // memory alive until its stream has finished.
-            unsafe { sys::cuMemFree_v2(self.address) };
+            unsafe { sys::cuMemFree_v2(address) };
         });
     }
 }
@@ -70,10 +71,26 @@ pub(super) fn download(context: &Context, address: Address, into: &mut [u8]) -> 
     if into.is_empty() {
         return Ok(());
     }
-    // SAFETY: the call writes exactly the bytes of `into` before it returns, and the driver checks
-    // the source address.
-    unsafe { sys::cuMemcpyDtoH_v2(into.as_mut_ptr().cast(), address, into.len()) }
-        .error_context("downloading")
+    // A plain copy would run on the default stream, behind the training step.
+    let stream = non_blocking_stream()?;
+    // SAFETY: the copy writes exactly the bytes of `into`, and is waited for. The driver checks the
+    // source address. The stream is not used again.
+    unsafe {
+        let queued =
+            sys::cuMemcpyDtoHAsync_v2(into.as_mut_ptr().cast(), address, into.len(), stream);
+        let queued = queued.error_context("downloading");
+        let done = sys::cuStreamSynchronize(stream).error_context("downloading");
+        sys::cuStreamDestroy_v2(stream);
+        queued.and(done)
+    }
+}
+
+/// A new stream in the current context, which neither waits for the default stream nor holds it up.
+pub(super) fn non_blocking_stream() -> Result<CUstream> {
+    let (mut stream, flags) = (std::ptr::null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING);
+    // SAFETY: the call writes one handle to a live local variable.
+    unsafe { sys::cuStreamCreate(&mut stream, flags as u32) }.error_context("creating a stream")?;
+    Ok(stream)
 }
 
 /// Page-locked (pinned) host memory, which a stream can copy to and from asynchronously.
@@ -85,15 +102,15 @@ pub struct Pinned {
 
 // SAFETY: a `Pinned` is the only owner of its bytes, as a `Vec` is.
 unsafe impl Send for Pinned {}
+// SAFETY: as above.
+unsafe impl Sync for Pinned {}
 
 impl Pinned {
     pub fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
         let (_current, mut start) = (context.enter()?, std::ptr::null_mut());
         // SAFETY: the call writes one pointer to a live local variable.
         let status = unsafe { sys::cuMemAllocHost_v2(&mut start, bytes) };
-        status.error_context(format_args!(
-            "allocating {bytes} bytes of page-locked host memory"
-        ))?;
+        status.host_error_context(format_args!("allocating {bytes} bytes of it"))?;
         let start = start.cast::<u8>();
         // SAFETY: those bytes were just allocated.
         unsafe { start.write_bytes(0, bytes) };
@@ -124,10 +141,11 @@ impl DerefMut for Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
-        self.context.release(|| {
-            // SAFETY: `self` owns the memory. No copy is using it, because a stream keeps it alive
+        let start = self.start.expose_provenance();
+        self.context.release_later(move || {
+            // SAFETY: `self` owned the memory. No copy is using it, because a stream keeps it alive
             // until the copy has finished.
-            unsafe { sys::cuMemFreeHost(self.start.cast()) };
+            unsafe { sys::cuMemFreeHost(std::ptr::with_exposed_provenance_mut(start)) };
         });
     }
 }

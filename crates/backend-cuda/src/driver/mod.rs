@@ -11,11 +11,14 @@ mod kernels;
 #[cfg(not(feature = "link-driver"))]
 mod lazy;
 mod memory;
+mod pinning;
+mod release;
 mod status;
 mod stream;
 
 pub use context::ContextGuard;
 pub use device::Device;
-pub use foreign::Streams;
+pub use foreign::{Fence, Streams};
 pub use memory::Memory;
+pub use pinning::pin;
 pub use stream::Stream;

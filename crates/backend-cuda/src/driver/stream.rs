@@ -4,12 +4,12 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use cust::sys::{self, CUevent, CUevent_flags, CUstream, CUstream_flags};
+use cust::sys::{self, CUevent, CUevent_flags, CUstream};
 use graph_core::{DeviceMemory, Pool, Pooled, Result};
 
 use super::context::Context;
 use super::kernels::Kernels;
-use super::memory::{Allocation, Pinned};
+use super::memory::{Allocation, Pinned, non_blocking_stream};
 use super::status::ErrorContext;
 use crate::abi::{Address, Argument, BLOCK, Kernel, MAX_JOBS};
 
@@ -64,12 +64,7 @@ impl Stream {
             pinned: Arc::clone(pinned),
             context: Arc::clone(context),
         };
-        // The stream is non-blocking, because otherwise it could not overlap with the training step
-        // on the default stream.
-        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        // SAFETY: the call writes one handle to a field of `new`.
-        unsafe { sys::cuStreamCreate(&mut new.stream, flags) }
-            .error_context("creating a stream")?;
+        new.stream = non_blocking_stream()?;
         let flags = CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32
             | CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
         // SAFETY: the call writes one handle to a field of `new`.
@@ -129,14 +124,15 @@ impl Stream {
     }
 
     pub fn copy(&mut self, to: Address, from: Address, bytes: usize) -> Result<()> {
-        // SAFETY: no host memory is involved.
-        unsafe { sys::cuMemcpyDtoDAsync_v2(to, from, bytes, self.start_work()) }
-            .error_context("copying")
+        // SAFETY: the only host memory with a device address is pinned, which `hold` keeps alive.
+        unsafe { sys::cuMemcpyAsync(to, from, bytes, self.start_work()) }.error_context("copying")
     }
 
     pub fn upload(&mut self, to: Address, bytes: &[u8]) -> Result<()> {
         if bytes.len() <= MAX_STAGED_BYTES {
-            return self.upload_with(to, bytes.len(), |staging| staging.copy_from_slice(bytes));
+            let mut staging = self.pin(bytes.len())?;
+            staging[..bytes.len()].copy_from_slice(bytes);
+            return self.upload_staged(to, staging, bytes.len());
         }
         // SAFETY: `bytes` stays borrowed until the wait below, by which time the copy has finished.
         let status = unsafe {
@@ -145,16 +141,15 @@ impl Stream {
         status.error_context("uploading").and(self.wait(true))
     }
 
-    /// Uploads the `len` bytes that `write` puts in page-locked memory.
-    pub fn upload_with(
+    /// Starts to upload the first `len` bytes of `staging`, which comes from [`pin`](Self::pin).
+    pub fn upload_staged(
         &mut self,
         to: Address,
+        staging: Pooled<Pinned>,
         len: usize,
-        write: impl FnOnce(&mut [u8]),
     ) -> Result<()> {
-        let (mut staging, stream) = (self.pin(len)?, self.start_work());
-        write(&mut staging[..len]);
-        let from = self.staged.push_mut(staging).as_ptr();
+        let stream = self.start_work();
+        let from = self.staged.push_mut(staging)[..len].as_ptr();
         // SAFETY: `self.staged` keeps that memory alive and unchanged until the next wait.
         unsafe { sys::cuMemcpyHtoDAsync_v2(to, from.cast(), len, stream) }
             .error_context("uploading")
@@ -206,7 +201,7 @@ impl Stream {
     }
 
     /// Takes at least `bytes` of page-locked host memory that no stream is using.
-    fn pin(&self, bytes: usize) -> Result<Pooled<Pinned>> {
+    pub fn pin(&self, bytes: usize) -> Result<Pooled<Pinned>> {
         self.pinned
             .take(bytes, |bytes| Pinned::new(&self.context, bytes))
     }

@@ -2,6 +2,7 @@
 
 mod counters;
 mod features;
+mod host_tables;
 mod id_map;
 mod induce;
 mod jobs;

@@ -3,15 +3,16 @@
 
 use graph_core::weights::{Reals, WeightTable};
 use graph_core::{
-    ArrayOps, Buffer, Combine, Count, Grouped, Half, Id, IdMap, Incoming, List, Location,
-    MemoryOps, NodeSet, Number, Pick, Picks, Piece, Reducer, Result, SamplingOps, Side, Tally,
-    Test, View, ensure, weight_tree,
+    ArrayOps, Buffer, Combine, Count, Error, Grouped, Half, HostTable, Id, IdMap, Incoming, List,
+    Location, MemoryOps, NodeSet, Number, Pick, Picks, Piece, Pinning, Reducer, Result,
+    SamplingOps, Side, Tally, Test, View, weight_tree,
 };
 
 use super::CudaQueue;
 use super::id_map::Table;
 use super::sort::bits_below;
 use crate::abi::{self, AnyArray, Argument, BLOCK, Kernel, WARP};
+use crate::driver;
 
 impl CudaQueue {
     /// Runs a kernel whose parameters are its output, the output's length and then `inputs`.
@@ -48,6 +49,17 @@ impl CudaQueue {
     }
 }
 
+/// A table on the host that is neither pinned nor cached.
+fn staged(bytes: &Buffer<u8>, row_bytes: usize) -> HostTable<'_> {
+    HostTable {
+        bytes,
+        row_bytes,
+        pinned: None,
+        cache: None,
+        fills_cache: false,
+    }
+}
+
 impl MemoryOps for CudaQueue {
     const DEFERRED: bool = true;
 
@@ -57,12 +69,19 @@ impl MemoryOps for CudaQueue {
 
     fn ensure_fits(&self, bytes: usize) -> Result<()> {
         let (device, total) = (self.location(), self.device.total_bytes);
-        ensure!(
-            bytes <= total,
-            Overflow,
-            "out of device memory: the result needs at least {bytes} bytes, but {device} has {total}"
-        );
-        Ok(())
+        match bytes <= total {
+            true => Ok(()),
+            false => Err(Error::device_full(format_args!(
+                ": the result needs at least {bytes} bytes, but {device} has {total}"
+            ))),
+        }
+    }
+
+    fn pin<T: Number>(&mut self, buffer: &Buffer<T>, how: Pinning) -> Result<Buffer<T>> {
+        match buffer.is_empty() {
+            true => self.list(0).map(|list| list.into_buffer(0)),
+            false => driver::pin(&self.device.context, buffer, how),
+        }
     }
 
     fn list<T: Number>(&mut self, capacity: usize) -> Result<List<T>> {
@@ -203,10 +222,10 @@ impl ArrayOps for CudaQueue {
         row_bytes: usize,
         rows: &Buffer<P>,
     ) -> Result<Buffer<u8>> {
-        let gathered = match table.as_slice() {
-            Some(table) => self.gather_from_host(table, row_bytes, rows),
-            None => self.gather_on_device(table, row_bytes, rows),
-        }?;
+        let gathered = match table.location() {
+            Location::Host => self.gather_from_host(staged(table, row_bytes), rows)?.0,
+            _ => self.gather_on_device(table, row_bytes, rows)?,
+        };
         self.finish(gathered)
     }
 
@@ -217,11 +236,33 @@ impl ArrayOps for CudaQueue {
         rows: &Buffer<P>,
         offsets: &Buffer<u64>,
     ) -> Result<Buffer<f32>> {
-        let reduced = match table.as_slice() {
-            Some(table) => self.reduce_from_host(table, reducer, (rows, offsets)),
-            None => self.reduce_on_device(table, reducer, (rows, offsets)),
-        }?;
+        if table.location() == Location::Host {
+            let table = staged(table, reducer.row_bytes());
+            return Ok(self.reduce_host_rows(table, reducer, rows, offsets)?.0);
+        }
+        let rows = self.table_rows(table, reducer.row_bytes(), rows);
+        let reduced = self.reduce_on_device(rows, reducer, offsets, usize::MAX)?;
         self.finish(reduced)
+    }
+
+    fn gather_host_rows<P: Id>(
+        &mut self,
+        table: HostTable<'_>,
+        rows: &Buffer<P>,
+    ) -> Result<(Buffer<u8>, usize)> {
+        let (gathered, hits) = self.gather_from_host(table, rows)?;
+        Ok((self.finish(gathered)?, hits))
+    }
+
+    fn reduce_host_rows<P: Id>(
+        &mut self,
+        table: HostTable<'_>,
+        reducer: Reducer,
+        rows: &Buffer<P>,
+        offsets: &Buffer<u64>,
+    ) -> Result<(Buffer<f32>, usize)> {
+        let (reduced, hits) = self.reduce_from_host(table, reducer, (rows, offsets))?;
+        Ok((self.finish(reduced)?, hits))
     }
 
     fn convert<T: Number, U: Number>(&mut self, values: &Buffer<T>) -> Result<List<U>> {

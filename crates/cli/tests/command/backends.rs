@@ -1,5 +1,7 @@
 //! `--backend`, in builds with and without the `cuda` feature.
 
+use test_support::npy;
+
 use crate::scratch::Scratch;
 
 #[cfg(not(feature = "cuda"))]
@@ -50,5 +52,50 @@ fn cuda_writes_the_bytes_that_the_cpu_does() {
             scratch.files(backend)
         });
         assert!(cpu.len() >= 3 && cpu == cuda, "{options}");
+    }
+}
+
+/// A folder with a store, whose nodes have 40 bytes of features each.
+fn with_store() -> Scratch {
+    let (scratch, nodes) = (Scratch::new(), crate::scratch::NODES);
+    let values = Vec::from_iter(0..5 * nodes);
+    scratch.write(
+        "x.npy",
+        npy::raw(
+            "<i8",
+            &format!("({nodes}, 5)"),
+            false,
+            &npy::encode("<i8", &values),
+        ),
+    );
+    scratch.run("convert edges.txt store --node-features x=x.npy");
+    scratch
+}
+
+#[test]
+fn the_cpu_says_that_it_caches_nothing() {
+    let options = "sample store --graph-memory host --feature-cache 4000";
+    with_store().run_with_note(options, "nothing is cached");
+}
+
+#[cfg(feature = "cuda")]
+#[test]
+#[ignore = "needs a GPU or `cargo xtask emulate`"]
+fn cuda_writes_the_same_bytes_from_host_memory() {
+    let (scratch, sample) = (with_store(), "sample store --fanouts 3,2 --batch-size 100");
+    scratch.run(&format!("{sample} --out cpu"));
+    let sample = format!("{sample} --backend cuda --graph-memory host --feature-cache 4080");
+    let report = scratch.json(&format!("{sample} --out cuda"));
+    assert!(scratch.files("cpu") == scratch.files("cuda"));
+    let table = &report["features"][0];
+    assert!(table["staged_because"].is_null() && table["cached_rows"] == 100);
+    assert!((0.3..0.9).contains(&table["hit_rate"].as_f64().unwrap()));
+
+    let mut mapped = scratch.command(&format!("{sample} --mmap --out mapped"));
+    let output = mapped.env("EMULATOR_PINS_READ_ONLY", "0").output().unwrap();
+    assert!(scratch.files("cpu") == scratch.files("mapped"));
+    if std::env::var_os("GRAPH_SAMPLING_EMULATED").is_some() {
+        assert!(String::from_utf8_lossy(&output.stderr).contains("copied to pinned memory"));
+        assert!(String::from_utf8_lossy(&output.stdout).contains("staged on the host"));
     }
 }

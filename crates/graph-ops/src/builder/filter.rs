@@ -56,12 +56,13 @@ impl BatchFilter {
         key: Key,
     ) -> Pick<'a, I> {
         let excluded = self.excluded.iter().find(|list| list.relation == number);
-        let times = relation.eligible.times.as_ref().zip(self.limits.as_ref());
-        let plain = (relation.eligible).pick(frontier, draw.fanouts, draw.replace, key);
+        let (eligible, sparse_rows) = relation.for_sampling();
+        let times = eligible.times.as_ref().zip(self.limits.as_ref());
+        let plain = eligible.pick(frontier, draw.fanouts, draw.replace, key);
         Pick {
             rule: (draw.labor).map_or(plain.rule, |keys| Rule::Labor(relation.labor(keys))),
-            sparse_rows: relation.sparse_rows.as_ref().map(|sparse| &sparse.index),
-            needs_offsets: relation.sparse_rows.is_none(),
+            sparse_rows,
+            needs_offsets: sparse_rows.is_none(),
             filter: Filter {
                 window: times.map(|(times, limits)| Window {
                     times,

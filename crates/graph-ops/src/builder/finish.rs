@@ -14,8 +14,9 @@ use crate::graph::NamedFeatures;
 use crate::seeds::Request;
 
 impl<B: Backend, I: Id> BatchBuilder<'_, B, I> {
-    /// Waits for the backend, and gives the batches with the edges that `subgraph` asks for.
-    pub fn finish(mut self, subgraph: Subgraph) -> Result<Vec<Batch<I>>> {
+    /// Waits for the backend, and gives the batches with the edges that `subgraph` asks for. With
+    /// `gathers`, they have the rows of the graph's tables.
+    pub fn finish(mut self, subgraph: Subgraph, gathers: bool) -> Result<Vec<Batch<I>>> {
         let (graph, queue) = (self.graph, &mut self.queue);
         // These need no count, so a GPU can start on them before the wait for the counts.
         let of_inputs = |batch: &PartialBatch<_, _>| {
@@ -30,7 +31,7 @@ impl<B: Backend, I: Id> BatchBuilder<'_, B, I> {
             Ok(Batch {
                 pairs,
                 labels,
-                ..assemble(queue, graph, batch, (subgraph, self.last_hop))?
+                ..assemble(queue, graph, batch, (subgraph, self.last_hop), gathers)?
             })
         });
         let batches = batches.collect::<Result<_>>()?;
@@ -44,6 +45,7 @@ fn assemble<I: Id, Q: Queue>(
     graph: &Graph<impl Backend, I>,
     batch: PartialBatch<I, Q>,
     (subgraph, last_hop): (Subgraph, Option<&LastHop>),
+    gathers: bool,
 ) -> Result<Batch<I>> {
     let mut node_types = Vec::with_capacity(graph.node_types.len());
     for (node_type, nodes) in graph.node_types.iter().zip(batch.nodes) {
@@ -54,7 +56,7 @@ fn assemble<I: Id, Q: Queue>(
             name: Arc::clone(&node_type.name),
             counts: counts.collect::<Result<_>>()?,
             seeds: nodes.seeds,
-            features: gather(queue, &node_type.features, &ids)?,
+            features: gather(queue, &node_type.features, gathers.then_some(&ids))?,
             seed_numbers: seed_numbers.transpose()?,
             ids,
         });
@@ -119,7 +121,7 @@ fn assemble<I: Id, Q: Queue>(
             name: Arc::clone(&relation.name),
             types: [&sources.name, &destinations.name].map(Arc::clone),
             blocks: blocks.collect::<Result<_>>()?,
-            features: gather(queue, &relation.features, &edges.ids)?,
+            features: gather(queue, &relation.features, gathers.then_some(&edges.ids))?,
             edges,
             is_by_hop,
             reduced,
@@ -169,8 +171,11 @@ fn labels<I>(queue: &mut impl Queue, request: &Request<I>) -> Result<Option<grap
 fn gather<P: Id>(
     queue: &mut impl Queue,
     tables: &NamedFeatures,
-    rows: &Buffer<P>,
+    rows: Option<&Buffer<P>>,
 ) -> Result<NamedFeatures> {
+    let Some(rows) = rows else {
+        return Ok(Vec::new());
+    };
     let mut gathered = Vec::with_capacity(tables.len());
     for (name, table) in tables {
         gathered.extend(

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use graph_core::{Backend, Buffer, Cores, Csr, Id, MemoryOps, Queue, Result, check, ensure, error};
+use graph_core::{Backend, Buffer, Csr, Id, Queue, Result, check, ensure, error};
 
 use super::node_type::NodeType;
 use super::relation::Relation;
@@ -11,7 +11,7 @@ use super::relations::Relations;
 use super::reverses::ReverseIds;
 use super::sparse::SparseRows;
 use super::topology::Topology;
-use super::{Graph, within};
+use super::{Graph, with_graph_queue, within};
 
 /// Collects the node types and relations of a [`Graph`]. It comes from [`Graph::builder`].
 ///
@@ -102,11 +102,14 @@ impl<B: Backend, I: Id> GraphBuilder<B, I> {
     /// As [`build`](Self::build), with edge ids of 64 bits as a store has them.
     #[doc(hidden)]
     pub fn build_unpacked(self) -> Result<Graph<B, I>> {
+        with_graph_queue!(self.backend, queue => self.build_on(queue))
+    }
+
+    fn build_on(self, queue: &mut impl Queue) -> Result<Graph<B, I>> {
         let (types, names) = check_names::<I>(
             self.node_types.iter().map(|(name, count)| (name, *count)),
             self.relations.iter().map(|(name, _)| name),
         )?;
-        let queue = &mut self.backend.queue(Cores::All)?;
         let mut relations = Vec::with_capacity(names.len());
         let several = names.len() > 1;
         for (name, source) in self.relations {

@@ -23,7 +23,7 @@ impl NodeIndexes {
     pub fn new<I: Id>(relations: &[Arc<Relation<I>>]) -> Result<Self> {
         let mut by_type = BTreeMap::<usize, Vec<usize>>::new();
         for (number, relation) in relations.iter().enumerate() {
-            let is_on_host = relation.csr.offsets.location() == Location::Host;
+            let is_on_host = relation.for_sampling().0.offsets.location() == Location::Host;
             if is_on_host && relation.sparse_rows.is_some() && relation.eligible.entries.count() > 0
             {
                 by_type.entry(relation.dst_type).or_default().push(number);

@@ -4,6 +4,7 @@ pub(crate) mod attributes;
 mod builder;
 mod by_id;
 mod by_node;
+mod cache;
 mod drop_in;
 mod fingerprint;
 mod gaps;
@@ -13,7 +14,9 @@ mod node_type;
 mod pairs;
 mod parallel;
 mod parts;
+mod pinned;
 pub(crate) mod prepare;
+mod preparing;
 mod relation;
 mod relation_ref;
 mod relations;
@@ -27,8 +30,8 @@ use std::sync::Arc;
 
 use graph_core::parts::PLAIN;
 use graph_core::{
-    Backend, Buffer, Cores, Csr, Error, Features, Float, Id, Integer, Queue, Result, check, ensure,
-    error,
+    Backend, Buffer, Csr, Error, Features, Float, Id, Integer, Pinning, Queue, Result, check,
+    ensure, error,
 };
 
 pub use builder::GraphBuilder;
@@ -39,6 +42,8 @@ pub(crate) use node_type::NodeType;
 pub use node_type::NodeTypeRef;
 pub(crate) use pairs::{Listed, PairIndex};
 pub use parts::{from_parts, to_parts};
+pub use preparing::suggest_host_memory;
+pub(crate) use preparing::with_graph_queue;
 pub(crate) use relation::Relation;
 pub use relation_ref::RelationRef;
 use relations::Relations;
@@ -50,7 +55,7 @@ use crate::arrays::time::{Clock, Time};
 ///
 /// Sampling follows edges *into* a node, so each relation is stored as a [`Csr`] whose rows are
 /// destinations. The graph is checked once, when it is built, and uploaded then if the backend is a
-/// GPU.
+/// GPU that keeps its graphs in its own memory.
 ///
 /// The `with_` methods return a graph that also has a value for each node or edge, listed by id.
 /// They can be called in any order. Each takes time in proportion to the number of edges, once, so
@@ -209,7 +214,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
 
     /// This graph with a feature table that has a row per node, in place of any table of that name.
     /// Every batch then includes the rows of its nodes. The table is shared, and is neither copied
-    /// nor moved to another device.
+    /// nor moved to another device. A GPU pins a table on the host, and reads its rows there.
     ///
     /// # Errors
     ///
@@ -262,9 +267,9 @@ impl<B: Backend, I: Id> Graph<B, I> {
     }
 
     fn packed_where(mut self, is_chosen: impl Fn(usize) -> bool) -> Result<Self> {
-        let queue = &mut self.backend.queue(Cores::All)?;
         for number in (0..self.relations.len()).filter(|&number| is_chosen(number)) {
-            let packed = self.relations[number].packed(queue)?;
+            let relation = &self.relations[number];
+            let packed = with_graph_queue!(self.backend, queue => relation.packed(queue))?;
             self.relations.set(number, packed);
         }
         Ok(self)
@@ -361,12 +366,13 @@ pub fn number_of<'a>(
 }
 
 fn attach_features(
-    queue: &impl Queue,
+    queue: &mut impl Queue,
     attached: &mut NamedFeatures,
     name: &str,
     features: Features,
 ) -> Result<()> {
     check::reachable(queue, &format!("the table {name:?}"), features.location())?;
+    let features = features.pinned_for(queue, Pinning::InPlace);
     // Batch files identify tables by position, so a replacement keeps the old table's position.
     match attached.iter_mut().find(|(other, _)| **other == *name) {
         Some((_, table)) => *table = features,

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use graph_core::{Backend, Buffer, Cores, Features, Id, Result, ensure};
 
-use super::{Graph, NamedFeatures, attach_features};
+use super::{Graph, NamedFeatures, attach_features, suggest_host_memory};
 use crate::arrays::time::{Time, Times};
 
 #[derive(Clone, Debug)]
@@ -83,10 +83,15 @@ impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
     /// As [`with_node_times`](Self::with_node_times), for times of any scale.
     #[doc(hidden)]
     pub fn with_checked_times(&self, times: Times) -> Result<Graph<B, I>> {
+        if let Some(graph) = &self.graph.on_host() {
+            let number = self.number;
+            let changed = NodeTypeRef { graph, number }.with_checked_times(times)?;
+            return Ok(changed.with_backend(self.graph.backend.clone()));
+        }
         self.nodes()
             .ensure_one_per_node("times", times.len(), "elements")?;
         let mut graph = self.graph.clone();
-        graph.set_node_times(self.number, times)?;
+        (graph.set_node_times(self.number, times)).map_err(suggest_host_memory)?;
         graph.with_one_scale()
     }
 
@@ -103,7 +108,7 @@ impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
             features.num_rows(),
             "rows",
         )?;
-        let queue = &self.graph.backend.queue(Cores::One)?;
+        let queue = &mut self.graph.backend.queue(Cores::One)?;
         let mut node_type = self.nodes().clone();
         attach_features(queue, &mut node_type.features, name, features)?;
         Ok(Arc::new(node_type))

@@ -1,9 +1,10 @@
 //! Finds parallel edges, to which LABOR gives random variates of their own.
 
 use graph_core::host::HostMemory;
-use graph_core::{Buffer, Id, Labor, LaborKeys, Queue, Result};
+use graph_core::{Id, Labor, LaborKeys, Queue, Result};
 
 use super::Relation;
+use super::pinned::Pinner;
 
 impl<I: Id> Relation<I> {
     /// Makes [`labor`](Self::labor) usable. The first call reads every eligible edge, on the host.
@@ -12,9 +13,8 @@ impl<I: Id> Relation<I> {
         if eligible.parallel.get().is_some() {
             return Ok(());
         }
-        let offsets = eligible.row_offsets(queue)?;
-        queue.wait()?;
-        let (offsets, entries) = (offsets.to_host()?, eligible.entries.download()?);
+        let (offsets, entries) = (eligible.offsets.to_host()?, eligible.entries.download()?);
+        let offsets = Vec::from_iter(offsets.iter().copied().step_by(eligible.groups));
         let mut parallel = HostMemory::<u64>::zeroed(entries.count().div_ceil(64))?;
         let mut seen = HostMemory::<u64>::zeroed(self.csr.num_columns.div_ceil(64))?;
         let (bits, seen) = (&mut *parallel, &mut *seen);
@@ -32,7 +32,10 @@ impl<I: Id> Relation<I> {
             columns.iter().for_each(|column| seen[column / 64] = 0);
         }
         let has_any = bits.iter().any(|&word| word != 0);
-        let parallel = has_any.then(|| queue.place("parallel", &Buffer::from(parallel)));
+        let parallel = has_any.then(|| match eligible.pinned.get() {
+            None => queue.place("parallel", &parallel.into()),
+            Some(_) => Pinner::new(queue, false).per_edge(&parallel.into()),
+        });
         let parallel = parallel.transpose()?;
         queue.wait()?;
         eligible.parallel.get_or_init(|| parallel);
@@ -45,7 +48,12 @@ impl<I: Id> Relation<I> {
         Labor {
             keys,
             parallel: parallel.expect("the sampler has found them").as_ref(),
-            weights: self.eligible.weights.as_ref().map(|table| &table.weights),
+            weights: self
+                .for_sampling()
+                .0
+                .weights
+                .as_ref()
+                .map(|table| &table.weights),
         }
     }
 }

@@ -5,20 +5,23 @@ use std::sync::Arc;
 use graph_core::parts::{GraphParts, NodeTypeParts, RelationParts, TimeValues};
 use graph_core::weights::Reals;
 use graph_core::{
-    Backend, Buffer, Cores, CsrParts, Id, MemoryOps, Queue, Result, check, ensure, error,
+    Backend, Buffer, Cores, CsrParts, Id, MemoryOps, Pinning, Queue, Result, check, ensure, error,
 };
 
 use super::builder::check_names;
 use super::reverses::ReverseIds;
 use super::sparse::SparseRows;
 use super::topology::Topology;
-use super::{Graph, NodeType, Relation, Relations, within};
+use super::{Graph, NamedFeatures, NodeType, Relation, Relations, with_graph_queue, within};
 use crate::arrays::time::{Scale, Times};
 use crate::graph::attributes::{self, Attributes};
 
 /// The arrays of `graph`, which stay where they are. Only times, a mask and packed
 /// entries are copied.
 pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>> {
+    if let Some(graph) = graph.on_host() {
+        return to_parts(&graph);
+    }
     let node_type = |nodes: &Arc<NodeType>| NodeTypeParts {
         name: Arc::clone(&nodes.name),
         count: nodes.count,
@@ -70,12 +73,32 @@ pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>>
 /// Builds a graph from `parts`, which are not trusted: everything that sampling relies on is
 /// checked. Arrays that are on `backend` already are shared.
 pub fn from_parts<B: Backend, I: Id>(backend: &B, parts: &GraphParts<I>) -> Result<Graph<B, I>> {
+    let mut graph = with_graph_queue!(*backend, queue => assemble(backend, queue, parts))?;
+    let queue = &mut backend.queue(Cores::One)?;
+    let mut pin = |tables: &mut NamedFeatures| {
+        for (_, table) in tables {
+            *table = table.clone().pinned_for(queue, Pinning::InPlace);
+        }
+    };
+    (graph.node_types.iter_mut()).for_each(|it| pin(&mut Arc::make_mut(it).features));
+    for number in 0..graph.relations.len() {
+        graph.relations.change(number, |it| pin(&mut it.features));
+    }
+    // All stored times have one scale, so this converts none of them.
+    graph.with_one_scale()
+}
+
+fn assemble<B: Backend, I: Id>(
+    backend: &B,
+    queue: &mut impl Queue,
+    parts: &GraphParts<I>,
+) -> Result<Graph<B, I>> {
     check_names::<I>(
         parts.node_types.iter().map(|it| (&it.name, it.count)),
         parts.relations.iter().map(|relation| &relation.name),
     )?;
     let mut assembly = Assembly {
-        queue: &mut backend.queue(Cores::All)?,
+        queue,
         parts,
         node_types: Vec::new(),
         scale: None,
@@ -97,14 +120,13 @@ pub fn from_parts<B: Backend, I: Id>(backend: &B, parts: &GraphParts<I>) -> Resu
         covered.map_err(|error| within(several.then_some(&relation.name), error))?;
     }
     assembly.queue.wait()?;
-    let graph = Graph {
+    Ok(Graph {
         backend: backend.clone(),
         node_types: assembly.node_types,
         relations: Relations::new(relations),
         clock: None,
         reverse_ids: ReverseIds::default(),
-    };
-    graph.with_one_scale()
+    })
 }
 
 struct Assembly<'a, Q, I: Id> {

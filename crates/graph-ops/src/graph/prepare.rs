@@ -3,7 +3,7 @@
 //! Ineligible entries are removed here, once, so that they never use up fanout and no draw has to
 //! look at them.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use graph_core::weights::{MAX_DEGREE, Reals, WeightTable};
 use graph_core::{
@@ -28,6 +28,18 @@ pub(crate) struct Prepared<I: Id> {
     pub max_group_len: u64,
     /// The bits of [`graph_core::Labor::parallel`], which are found on first use.
     pub(super) parallel: OnceLock<Option<Buffer<u64>>>,
+    /// What a GPU samples, if these arrays stay in host memory. It is made on first use.
+    pub(super) pinned: OnceLock<Arc<Pinned<I>>>,
+}
+
+/// A relation in host memory, as a GPU reads it.
+#[derive(Debug)]
+pub(super) struct Pinned<I: Id> {
+    pub eligible: Prepared<I>,
+    /// The index of the relation's sparse rows.
+    pub sparse_rows: Option<Buffer<u64>>,
+    /// The size of the arrays that had to be copied to pinned memory.
+    pub copied_bytes: usize,
 }
 
 impl<I: Id> Prepared<I> {
@@ -76,6 +88,7 @@ impl<I: Id> Prepared<I> {
             groups,
             max_group_len,
             parallel: OnceLock::new(),
+            pinned: OnceLock::new(),
         })
     }
 

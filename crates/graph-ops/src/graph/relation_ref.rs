@@ -6,10 +6,10 @@ use graph_core::parts::TimeValues;
 use graph_core::weights::Reals;
 use graph_core::{
     ArrayOps, Backend, Buffer, Cores, Csr, CsrParts, Element, Features, Float, Id, Integer,
-    MemoryOps, Number, Result, ensure,
+    MemoryOps, Number, Queue, Result, ensure,
 };
 
-use super::{Graph, Relation, attach_features};
+use super::{Graph, Relation, attach_features, suggest_host_memory, with_graph_queue};
 use crate::arrays;
 use crate::arrays::time::{Scale, Time, Times};
 use crate::graph::attributes::{self, Attributes};
@@ -160,10 +160,10 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
 
     /// A copy on the host of `values`, which are in storage order, in the order of the edge ids.
     fn by_id<T: Number>(&self, values: &Buffer<T>) -> Result<Buffer<T>> {
-        let queue = &mut self.graph.backend.queue(Cores::All)?;
-        let values = self.relation().by_id(queue, values)?;
-        queue.wait()?;
-        values.download()
+        with_graph_queue!(self.graph.backend, queue => {
+            let values = self.relation().by_id(queue, values)?;
+            queue.wait().and_then(|()| values.download())
+        })
     }
 
     /// Its tables of features with their names, in the order they were attached.
@@ -181,7 +181,11 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
     /// reaches few nodes stores offsets only for those, so a full list of offsets is built for it.
     /// Either fails with `Overflow` if it does not fit in memory.
     pub fn csr(&self) -> Result<Csr<I>> {
-        let (relation, queue) = (self.relation(), &mut self.graph.backend.queue(Cores::All)?);
+        with_graph_queue!(self.graph.backend, queue => self.full_csr(queue))
+    }
+
+    fn full_csr(&self, queue: &mut impl Queue) -> Result<Csr<I>> {
+        let relation = self.relation();
         let mut csr = relation.csr.parts(queue)?;
         if relation.sparse_rows.is_some() {
             let rows = queue.repeat(&csr.offsets, self.num_edges())?;
@@ -196,6 +200,9 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
     /// See [`Graph::with_weights`].
     pub fn with_weights<W: Float>(&self, weights: impl Into<Buffer<W>>) -> Result<Graph<B, I>> {
         let weights = weights.into();
+        if let Some(graph) = self.on_host(|it| it.with_weights(&weights)) {
+            return graph;
+        }
         self.attach("weights", weights.len(), |queue, csr, attributes| {
             attributes.weights = Some(attributes::checked_weights(queue, csr, &weights)?);
             Ok(())
@@ -209,6 +216,9 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         bias: &[W],
     ) -> Result<Graph<B, I>> {
         let tags = tags.into();
+        if let Some(graph) = self.on_host(|it| it.with_tag_bias(&tags, bias)) {
+            return graph;
+        }
         attributes::checked_bias(bias)?;
         self.attach("tags", tags.len(), |queue, csr, attributes| {
             let tags = attributes::checked_labels(queue, csr, "tags", &tags, bias.len())?;
@@ -222,7 +232,11 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
     /// [reverse](crate::GraphBuilder::reverse), and to any relation that has exactly these edges in
     /// the opposite direction and no mask of its own.
     pub fn with_mask(&self, mask: impl Into<Buffer<bool>>) -> Result<Graph<B, I>> {
-        let mut mask = mask.into().reinterpret();
+        let mask = mask.into();
+        if let Some(graph) = self.on_host(|it| it.with_mask(&mask)) {
+            return graph;
+        }
+        let mut mask = mask.reinterpret();
         if let Some(twins) = self.relation().twins()?
             && mask.len() == self.num_edges()
         {
@@ -240,6 +254,9 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         num_types: usize,
     ) -> Result<Graph<B, I>> {
         let types = types.into();
+        if let Some(graph) = self.on_host(|it| it.with_edge_types(&types, num_types)) {
+            return graph;
+        }
         self.attach("types", types.len(), |queue, csr, attributes| {
             attributes.labels = Some(attributes::checked_types(queue, csr, &types, num_types)?);
             Ok(())
@@ -255,6 +272,9 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
     /// As [`with_edge_times`](Self::with_edge_times), for times of any scale.
     #[doc(hidden)]
     pub fn with_checked_times(&self, times: Times) -> Result<Graph<B, I>> {
+        if let Some(graph) = self.on_host(|it| it.with_checked_times(times.clone())) {
+            return graph;
+        }
         let set = |attributes: &mut Attributes, keys| {
             (attributes.times, attributes.clock) = (Some(keys), Some(times.clock));
         };
@@ -271,8 +291,10 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         let (what, rows) = (format!("the list of rows of {name:?}"), features.num_rows());
         self.changed(&what, rows, |queue, relation| {
             if !relation.consecutive_ids || rows < self.num_edges() {
-                let csr = relation.csr.parts(queue)?;
-                attributes::ensure_covered(queue, &csr, &what, rows)?;
+                with_graph_queue!(self.graph.backend, queue => {
+                    let csr = relation.csr.parts(queue)?;
+                    attributes::ensure_covered(queue, &csr, &what, rows)
+                })?;
             }
             let mut relation = relation.clone();
             attach_features(queue, &mut relation.features, name, features)?;
@@ -282,6 +304,16 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
 
     fn relation(&self) -> &'g Relation<I> {
         &self.graph.relations[self.number]
+    }
+
+    /// The result of `change` on the CPU, if the graph stays in host memory.
+    fn on_host(
+        &self,
+        change: impl FnOnce(RelationRef<'_, B::Host, I>) -> Result<Graph<B::Host, I>>,
+    ) -> Option<Result<Graph<B, I>>> {
+        let changed =
+            change(RelationRef::new(&self.graph.on_host()?, self.number).alone(self.alone));
+        Some(changed.map(|graph| graph.with_backend(self.graph.backend.clone())))
     }
 
     fn attach(
@@ -372,7 +404,10 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
             );
             change(&mut self.graph.backend.queue(Cores::All)?, relation)
         };
-        changed().map_err(|error| self.graph.in_relation(self.number, error))
+        changed().map_err(|error| {
+            self.graph
+                .in_relation(self.number, suggest_host_memory(error))
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use graph_core::{Id, Result};
+use graph_core::{Buffer, Id, Result};
 
 use super::Relation;
 use super::by_node::NodeIndexes;
@@ -15,6 +15,8 @@ pub(crate) struct Relations<I: Id> {
     list: Vec<Arc<Relation<I>>>,
     numbers: Arc<HashMap<Arc<str>, usize>>,
     node_indexes: Arc<OnceLock<NodeIndexes>>,
+    /// For each node type, how many eligible edges leave each node. It is counted on first use.
+    pub(super) out_degrees: Arc<OnceLock<Vec<Buffer<u16>>>>,
 }
 
 impl<I: Id> Relations<I> {
@@ -23,6 +25,7 @@ impl<I: Id> Relations<I> {
         Self {
             numbers: Arc::new(numbers.collect()),
             node_indexes: Arc::default(),
+            out_degrees: Arc::default(),
             list,
         }
     }
@@ -34,7 +37,7 @@ impl<I: Id> Relations<I> {
     /// Replaces a relation by one of the same name.
     pub fn set(&mut self, number: usize, relation: Relation<I>) {
         if !Arc::ptr_eq(&self.list[number].eligible, &relation.eligible) {
-            self.node_indexes = Arc::default();
+            (self.node_indexes, self.out_degrees) = Default::default();
         }
         self.list[number] = Arc::new(relation);
     }

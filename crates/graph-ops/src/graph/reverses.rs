@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use graph_core::{ArrayOps, Backend, Buffer, Id, Key, MemoryOps, Queue, Result, Tally};
+use graph_core::{Backend, Buffer, Id, Key, Queue, Result, Tally};
 
 use super::indexes::by_source;
 use super::{Graph, Listed, Relation};
@@ -55,7 +55,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
     /// both relations have times.
     pub(super) fn counterparts(
         &self,
-        queue: &mut B::Queue,
+        queue: &mut impl Queue,
         [forward, reverse]: [usize; 2],
         by_time: bool,
     ) -> Result<Buffer<u64>> {
@@ -80,7 +80,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
     /// For each edge id of `forward`, the id of its counterpart in `reverse`, on the host.
     pub(crate) fn reverse_ids(
         &self,
-        queue: &mut B::Queue,
+        queue: &mut impl Queue,
         [forward, reverse]: [usize; 2],
     ) -> Result<Buffer<u64>> {
         let known = || {

@@ -1,7 +1,6 @@
 //! Relations that reach few of their destination type's nodes.
 
-use graph_core::host::HostMemory;
-use graph_core::{Buffer, CsrParts, Id, Queue, Result, check, ensure};
+use graph_core::{Buffer, CsrParts, Id, Queue, Result, check, ensure, sparse_index};
 
 /// A relation keeps rows only for the nodes that it reaches if its destination type has more than
 /// this many nodes per edge. Its index then costs 2 bits per node where offsets would cost 64,
@@ -46,10 +45,8 @@ impl<I: Id> SparseRows<I> {
     ) -> Result<Self> {
         check::fits_id::<u32>("listed rows", nodes.len())?;
         let nodes = nodes.to_host()?;
-        let mut index = HostMemory::<u64>::zeroed(num_nodes.div_ceil(32))?;
         for (row, &id) in nodes.iter().enumerate() {
-            let node = id.bits();
-            if node >= num_nodes as u64 {
+            if id.bits() >= num_nodes as u64 {
                 return Err(check::out_of_range("rows", row, id, num_nodes, "nodes"));
             }
             ensure!(
@@ -58,13 +55,11 @@ impl<I: Id> SparseRows<I> {
                 "rows[{row}] is {id}, but must be more than the {} before it",
                 nodes[row - 1]
             );
-            let (word, rows_before) = (&mut index[(node / 32) as usize], row as u64);
-            *word = if *word == 0 { rows_before << 32 } else { *word } | 1 << (node % 32);
         }
         queue.wait()?;
         *offsets = queue.place("offsets", &[&[0], &*offsets.to_host()?].concat().into())?;
         Ok(Self {
-            index: queue.place("index", &index.into())?,
+            index: queue.place("index", &sparse_index(&nodes, num_nodes)?)?,
             nodes: queue.place("nodes", &[&[I::zeroed()], &*nodes].concat().into())?,
         })
     }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use graph_core::{Backend, Buffer, Cores, Features, Id, Key, Result, check, ensure};
+use graph_core::{Backend, Buffer, Features, Id, Key, Queue, Result, check, ensure};
 
 use super::exclusion::{Choice, Exclude, Exclusion, Target};
 use super::negatives::{Ends, NegativeSampler, Negatives};
 use super::temporal::Period;
 use super::{Annotations, Inputs, Kind, Request, SeedRules, checked_ids};
 use crate::arrays::time::Times;
+use crate::graph::with_graph_queue;
 use crate::{Graph, Time};
 
 /// The links to predict, for
@@ -119,6 +120,15 @@ impl<I: Id> LinkSeeds<I> {
         graph: &Graph<B, I>,
         rules: &SeedRules,
     ) -> Result<Inputs<I>> {
+        with_graph_queue!(graph.backend, queue => self.check_on(queue, graph, rules))
+    }
+
+    fn check_on<B: Backend>(
+        self,
+        queue: &mut impl Queue,
+        graph: &Graph<B, I>,
+        rules: &SeedRules,
+    ) -> Result<Inputs<I>> {
         let number = graph.relation_number(self.relation.as_deref())?;
         let relation = &graph.relations[number];
         ensure!(
@@ -127,7 +137,6 @@ impl<I: Id> LinkSeeds<I> {
             "the sampler is temporal, but the links have no cut-offs"
         );
         let types = [relation.src_type, relation.dst_type];
-        let queue = &mut graph.backend.queue(Cores::All)?;
         let (ends, edge_ids, edge_times) = match &self.targets {
             Targets::Pairs([sources, destinations]) => {
                 check::same_len(

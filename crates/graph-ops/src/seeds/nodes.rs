@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use graph_core::{Backend, Buffer, Cores, Features, Id, Result, check, ensure};
+use graph_core::{Backend, Buffer, Features, Id, Queue, Result, check, ensure};
 
 use super::{Annotations, Excluded, Inputs, Kind, Request, SeedRules, checked_ids};
 use crate::arrays::time::Times;
+use crate::graph::with_graph_queue;
 use crate::{Graph, Time};
 
 /// Seed nodes with types, cut-offs or labels, for
@@ -127,19 +128,27 @@ impl<I: Id> NodeSeeds<I> {
             });
             len += seeds.len();
         }
-        let excluded = self.excluded_positions(graph)?;
+        let excluded = match self.excluded.is_empty() {
+            true => Vec::new(),
+            false => {
+                with_graph_queue!(graph.backend, queue => self.excluded_positions(queue, graph))?
+            }
+        };
         let kind = Kind::Nodes(Nodes { lists, excluded });
         Inputs::new(graph, rules, len, kind, self.annotations)
     }
 
-    fn excluded_positions<B: Backend>(&self, graph: &Graph<B, I>) -> Result<Vec<Excluded>> {
+    fn excluded_positions<B: Backend>(
+        &self,
+        queue: &mut impl Queue,
+        graph: &Graph<B, I>,
+    ) -> Result<Vec<Excluded>> {
         let mut excluded = BTreeMap::<usize, BTreeSet<u64>>::new();
         for (name, edges) in &self.excluded {
             let number = graph.relation_number(Some(name))?;
             let relation = &graph.relations[number];
             let edges = checked_ids("excluded edges", edges, relation.csr.num_entries(), "edges")
                 .map_err(|error| graph.in_relation(number, error))?;
-            let queue = &mut graph.backend.queue(Cores::All)?;
             let mut hidden = vec![(number, edges.clone())];
             hidden.extend(relation.reverse.map(|reverse| (reverse, edges.clone())));
             if !self.alone && graph.relations.len() > 1 {

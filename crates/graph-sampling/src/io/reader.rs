@@ -317,7 +317,12 @@ fn graph_of<B: Backend, I: Id>(arrays: GraphArrays, backend: &B) -> Result<Graph
                 .build_unpacked()?
         }
         Destinations::Grouped(offsets) => {
-            let csr = Csr::new(backend, (num_nodes, num_nodes), offsets, sources)?;
+            let shape = (num_nodes, num_nodes);
+            let csr = match backend.graph_host() {
+                Some(host) => Csr::new(&host, shape, offsets, sources),
+                None => Csr::new(backend, shape, offsets, sources),
+            };
+            let csr = csr.map_err(graph_ops::suggest_host_memory)?;
             Graph::from_csr(backend, &csr)?
         }
     };

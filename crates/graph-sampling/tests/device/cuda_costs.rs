@@ -1,14 +1,11 @@
 //! Launches, waits and allocations per batch, most of them as the stand-in driver counts them.
-#![allow(unsafe_code)]
-
-use std::ffi::{CStr, c_char};
 
 use backend_cuda::Cuda;
 use graph_sampling::{Fanout, Graph, Layout, Loader, NeighborSampler};
 use test_support::from_bits;
 use test_support::graphs::Edges;
 
-use crate::{graph, on_stand_in};
+use crate::{count, graph, on_stand_in};
 
 /// Driver calls made by this thread.
 #[derive(Debug, PartialEq)]
@@ -18,16 +15,6 @@ struct Calls {
     allocations: u64,
     copies: u64,
     fills: u64,
-}
-
-fn count(what: &CStr) -> u64 {
-    // SAFETY: the stand-in is loaded already, and exports this function with this signature.
-    unsafe {
-        let driver = libloading::Library::new("libcuda.so.1").unwrap();
-        driver
-            .get::<extern "C" fn(*const c_char) -> u64>("emulatorCount")
-            .unwrap()(what.as_ptr())
-    }
 }
 
 fn calls(work: impl FnOnce()) -> Calls {

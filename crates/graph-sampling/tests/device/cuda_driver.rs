@@ -29,8 +29,8 @@ fn refused(setting: &str, value: &str, words: &[&str]) {
 fn a_driver_that_is_too_old() {
     refused(
         "EMULATOR_DRIVER_VERSION",
-        "12040",
-        &["too old", "12.4", "580"],
+        "11080",
+        &["too old", "11.8", "525"],
     );
 }
 
@@ -52,6 +52,14 @@ fn a_status_code_that_cust_does_not_know() {
     refused(
         "EMULATOR_INIT_ERROR",
         "46",
-        &["UNKNOWN", "starting the driver"],
+        &["46 (CUDA_ERROR_DEVICE_UNAVAILABLE)", "exclusive mode"],
     );
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn the_oldest_driver_works() {
+    with_setting("EMULATOR_DRIVER_VERSION", "12000", || {
+        assert_eq!(crate::graph(50, 100).num_edges(), 100);
+    });
 }

@@ -5,7 +5,7 @@ use backend_cuda::Cuda;
 use graph_sampling::{ErrorKind, Features, Graph, Location, NeighborSampler};
 use test_support::{assert_error, host};
 
-use crate::{graph, with_setting};
+use crate::{count, graph, with_setting, with_settings};
 
 #[test]
 #[ignore = "needs a GPU or `cargo xtask emulate`"]
@@ -87,5 +87,23 @@ fn a_full_device_is_an_error_until_batches_are_dropped() {
         assert!(held.len() > 1 && held.iter().all(|batch| host(batch.edge_ids()) == expected));
         drop(held);
         assert_eq!(host(sample().unwrap().edge_ids()), expected);
+    });
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn emptying_the_cache_returns_the_memory_of_dropped_batches() {
+    with_settings(&[], || {
+        let gpu = Cuda::new(0).unwrap();
+        let graph = Graph::from_edges(&gpu, 2, [0u32], [1]).unwrap();
+        let sampler = NeighborSampler::new(&graph, [100_000]).replace(true);
+        let kept = sampler.sample(&[1]).unwrap();
+        gpu.empty_cache().unwrap();
+        let before = count(c"live_bytes");
+        drop(sampler.sample(&[1]).unwrap());
+        assert!(count(c"live_bytes") > before + 1_000_000);
+        gpu.empty_cache().unwrap();
+        assert_eq!(count(c"live_bytes"), before);
+        assert_eq!(host(kept.src()), [1; 100_000]);
     });
 }

@@ -3,7 +3,11 @@
 
 mod cuda_costs;
 mod cuda_driver;
+mod cuda_host_graphs;
+mod cuda_host_tables;
 mod cuda_memory;
+
+use std::ffi::{CStr, c_char};
 
 use backend_cuda::Cuda;
 use graph_sampling::Graph;
@@ -32,16 +36,22 @@ fn on_stand_in() -> bool {
     emulated
 }
 
-/// Runs `test` in a new process with one setting of the stand-in, which reads them only once.
 fn with_setting(name: &str, value: &str, test: impl FnOnce()) {
-    if std::env::var_os(name).is_some() {
+    with_settings(&[(name, value)], test);
+}
+
+/// Runs `test` in a process of its own with these settings of the stand-in, which reads them once.
+fn with_settings(settings: &[(&str, &str)], test: impl FnOnce()) {
+    const IS_CHILD: &str = "GRAPH_SAMPLING_TEST_CHILD";
+    if std::env::var_os(IS_CHILD).is_some() {
         return test();
     }
     if on_stand_in() {
         let this_test = std::thread::current();
         let output = std::process::Command::new(std::env::current_exe().unwrap())
             .args(["--ignored", "--exact", this_test.name().unwrap()])
-            .env(name, value)
+            .envs(settings.iter().copied())
+            .env(IS_CHILD, "1")
             .output()
             .unwrap();
         let report = String::from_utf8_lossy(&output.stdout);
@@ -50,4 +60,31 @@ fn with_setting(name: &str, value: &str, test: impl FnOnce()) {
             "{report}"
         );
     }
+}
+
+/// One of the stand-in's counts.
+#[allow(unsafe_code)]
+fn count(what: &CStr) -> u64 {
+    // SAFETY: the stand-in is loaded already, and exports this function with this signature.
+    unsafe {
+        let driver = libloading::Library::new("libcuda.so.1").unwrap();
+        driver
+            .get::<extern "C" fn(*const c_char) -> u64>("emulatorCount")
+            .unwrap()(what.as_ptr())
+    }
+}
+
+/// A read-only mapping of a file that has these values.
+#[allow(unsafe_code)]
+fn mapped<T: graph_sampling::Element + bytemuck::Pod>(values: &[T]) -> graph_sampling::Buffer<T> {
+    struct Mapping(memmap2::Mmap);
+    impl<T: bytemuck::Pod> AsRef<[T]> for Mapping {
+        fn as_ref(&self) -> &[T] {
+            bytemuck::cast_slice(&self.0)
+        }
+    }
+    let mut file = tempfile::tempfile().unwrap();
+    std::io::Write::write_all(&mut file, bytemuck::cast_slice(values)).unwrap();
+    // SAFETY: the file has no name, so nothing else can write to it.
+    graph_sampling::Buffer::from_owner(Mapping(unsafe { memmap2::Mmap::map(&file) }.unwrap()))
 }

@@ -34,6 +34,7 @@ struct Watch {
 
 impl<B: Backend> Backend for Watched<B> {
     type Queue = B::Queue;
+    type Host = B::Host;
 
     fn queue(&self, cores: Cores) -> Result<B::Queue> {
         let begun = self.watch.begun.fetch_add(1, SeqCst) + 1;

@@ -3,6 +3,7 @@
 
 mod case;
 mod checksums;
+mod cuda_host_memory;
 mod features;
 #[cfg(feature = "io")]
 mod from_files;

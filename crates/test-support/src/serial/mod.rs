@@ -23,6 +23,7 @@ pub struct Serial;
 
 impl Backend for Serial {
     type Queue = Self;
+    type Host = Self;
 
     fn queue(&self, _: Cores) -> Result<Self> {
         Ok(Self)

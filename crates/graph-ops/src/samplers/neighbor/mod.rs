@@ -31,6 +31,7 @@ pub struct NeighborSampler<B: Backend, I: Id> {
     labor: bool,
     layer_dependency: bool,
     last_hop: Option<LastHop>,
+    gathers: bool,
     seed: u64,
 }
 
@@ -49,6 +50,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             labor: false,
             layer_dependency: false,
             last_hop: None,
+            gathers: true,
             seed: 0,
         }
     }
@@ -110,6 +112,14 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         );
         self.fanouts[number] = fanouts;
         Ok(self)
+    }
+
+    /// Sets whether batches get the rows of the graph's tables. Python gathers them itself when
+    /// they are to go into PyTorch's pinned memory.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn gathers(self, gathers: bool) -> Self {
+        Self { gathers, ..self }
     }
 
     /// Sets the random seed.

@@ -21,6 +21,7 @@ pub(super) struct Source<B: Backend, I: Id> {
 impl<B: Backend, I: Id> Source<B, I> {
     pub fn new(sampler: &NeighborSampler<B, I>, inputs: Inputs<I>) -> Result<Self> {
         let fanouts = sampler.check()?;
+        sampler.graph.pin()?;
         // Otherwise each of a loader's workers would build them.
         sampler.graph.relations.node_indexes()?;
         if sampler.labor {
@@ -133,7 +134,7 @@ impl<B: Backend, I: Id> BatchSource<I> for Source<B, I> {
         if let Some(last_hop) = &self.sampler.last_hop {
             builder.draw_to_reduce(last_hop, in_hop(self.numbered_hops()))?;
         }
-        builder.finish(self.sampler.subgraph)
+        builder.finish(self.sampler.subgraph, self.sampler.gathers)
     }
 
     fn batches_together(&self, batch_size: usize) -> usize {

@@ -1,8 +1,11 @@
 //! Tables with a row per node, edge or seed, of any element type.
 
+mod remote;
+
 use std::sync::Arc;
 
 use crate::host::HostMemory;
+use crate::host_table::Remote;
 use crate::{
     Backend, Buffer, Cores, DType, Element, Id, List, Loan, Location, MemoryOps, Queue, Reading,
     Reducer, Reduction, Result, check, ensure, error,
@@ -23,6 +26,8 @@ pub struct Features {
     /// Set if another library owns the memory and may free it. Only the Python package makes such
     /// tables.
     loan: Option<Arc<Loan>>,
+    /// Set once a table on the host has been attached to a graph on a GPU.
+    remote: Option<Arc<Remote>>,
 }
 
 impl Features {
@@ -48,6 +53,7 @@ impl Features {
             row_bytes: width.saturating_mul(size_of::<T>()),
             row_shape: [width].into(),
             loan: None,
+            remote: None,
         })
     }
 
@@ -161,12 +167,15 @@ impl Features {
     /// `None` if this table's [`Loan`] has ended, because its memory may be gone.
     #[doc(hidden)]
     pub fn gather<P: Id>(&self, queue: &mut impl Queue, rows: &Buffer<P>) -> Result<Option<Self>> {
-        // Every backend has finished with a table on the host when `gather_rows` returns.
+        // Every backend has finished with a table on the host when its primitive returns.
         let Some(_reading) = Loan::read(self.loan.as_deref()) else {
             return Ok(None);
         };
         // Whole rows are copied into a new list, and lists are aligned for every element type.
-        let bytes = queue.gather_rows(&self.bytes, self.row_bytes, rows)?;
+        let bytes = match self.remote_of(queue) {
+            Some(remote) => self.look_up(remote, rows, |table| queue.gather_host_rows(table, rows)),
+            None => queue.gather_rows(&self.bytes, self.row_bytes, rows),
+        }?;
         Ok(Some(self.with_bytes(bytes)))
     }
 
@@ -198,7 +207,13 @@ impl Features {
         let Some(_reading) = Loan::read(self.loan.as_deref()) else {
             return Ok(None);
         };
-        let values = queue.reduce_rows(&self.bytes, self.reducer(reduction)?, rows, offsets)?;
+        let reducer = self.reducer(reduction)?;
+        let values = match self.remote_of(queue) {
+            Some(remote) => self.look_up(remote, rows, |table| {
+                queue.reduce_host_rows(table, reducer, rows, offsets)
+            }),
+            None => queue.reduce_rows(&self.bytes, reducer, rows, offsets),
+        }?;
         let reduced = Self::new(values, self.width)?;
         reduced.with_row_shape(&self.row_shape).map(Some)
     }
@@ -208,6 +223,23 @@ impl Features {
     #[must_use]
     pub fn on_loan(self, loan: Option<Arc<Loan>>) -> Self {
         Self { loan, ..self }
+    }
+
+    /// This table with the loan, the pin and the cache of `other`, which has the same bytes.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn held_as(self, other: &Self) -> Self {
+        Self {
+            loan: other.loan.clone(),
+            remote: other.remote.clone(),
+            ..self
+        }
+    }
+
+    /// The size of a row.
+    #[doc(hidden)]
+    pub fn row_bytes(&self) -> usize {
+        self.row_bytes
     }
 
     /// The loan under which the table's memory is borrowed, if it is borrowed.
@@ -235,6 +267,7 @@ impl Features {
             bytes,
             row_shape,
             loan: None,
+            remote: None,
             ..*self
         }
     }
