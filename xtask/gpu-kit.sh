@@ -8,7 +8,7 @@ Usage: run.sh [OPTION...] REPORT [STEP...]
 
 Tests and times graph-sampling on this machine's GPU, and writes it all to the file REPORT.
 
-Steps (by default all, in under 10 minutes):
+Steps (by default all, in under 15 minutes):
   tests      The CUDA tests
   python     The Python package, with CUDA tensors in and out
   sanitizer  A part of the CUDA tests under each tool of compute-sanitizer
@@ -24,7 +24,7 @@ END
     exit 2
 }
 
-declare -A step_seconds=([tests]=140 [python]=100 [sanitizer]=130 [equal]=70 [bench]=110)
+declare -A step_seconds=([tests]=140 [python]=200 [sanitizer]=130 [equal]=120 [bench]=300)
 quick=() filter="" python=python3 time_factor=1 positional=()
 while (($#)); do
     case $1 in
@@ -106,7 +106,10 @@ step_python() {
         return
     fi
     sees_the_gpu || record SKIPPED "python: the tensor tests need a PyTorch that sees the GPU"
-    check python "$python" "$scratch/python/test_cuda.py" --verbose
+    local tests
+    for tests in "$scratch"/python/test_*.py; do
+        check "python: ${tests##*/}" "$python" "$tests" --verbose
+    done
 }
 
 # sanitize TOOL SECONDS NAME COMMAND...: running out of time is no failure, but finding a fault is.
@@ -167,7 +170,11 @@ step_bench() {
         record SKIPPED "bench: the baseline needs a python3 whose PyTorch sees the GPU"
         rows=(/cpu /loader /launches)
     fi
-    check "bench${quick:+, on a small graph}" "${benches[@]}" --backend cuda \
+    # The rows of whole training steps need PyG too.
+    if ((${#rows[@]} == 0)) && "$python" -c 'import torch_geometric' 2>/dev/null; then
+        rows=(--package-python "$python")
+    fi
+    PYTHONPATH=$scratch/python check "bench${quick:+, on a small graph}" "${benches[@]}" --backend cuda \
         --torch-python "$python" "${quick[@]}" "${rows[@]}"
 }
 

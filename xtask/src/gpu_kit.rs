@@ -88,7 +88,14 @@ fn pack_python(sh: &Shell, profile: &str, folder: &Path) -> Result<()> {
     let wheel = wheel::build(sh, profile)?;
     cmd!(sh, "python3 -m zipfile --extract {wheel} {folder}").run()?;
     cmd!(sh, "strip {folder}/graph_sampling/_native.abi3.so").run()?;
-    for name in ["common.py", "pyg_cases.py", "test_cuda.py"] {
+    for name in [
+        "common.py",
+        "cuda_driver.py",
+        "pyg_cases.py",
+        "test_cuda.py",
+        "test_cuda_host_memory.py",
+        "test_cuda_training.py",
+    ] {
         sh.copy_file(format!("{PACKAGE}/tests/{name}"), folder)?;
     }
     Ok(())

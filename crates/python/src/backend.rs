@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use crate::call::{LONG, exception, run};
 
 #[cfg(target_os = "linux")]
-use backend_cuda::Cuda;
+use backend_cuda::{Cuda, GraphMemory};
 
 #[pyclass(frozen, from_py_object, module = "graph_sampling._native")]
 #[derive(Clone)]
@@ -44,6 +44,35 @@ impl Backend {
             (None, None) => Ok(Chosen::Cpu(Cpu::new())),
         }
         .map(Self)
+    }
+
+    /// The same device, with its graphs in host memory.
+    fn with_host_graphs(&self) -> Self {
+        match &self.0 {
+            Chosen::Cpu(_) => self.clone(),
+            #[cfg(target_os = "linux")]
+            Chosen::Cuda(cuda, number) => {
+                Self(Chosen::Cuda(cuda.graph_memory(GraphMemory::Host), *number))
+            }
+        }
+    }
+
+    fn empty_cache(&self, py: Python<'_>) -> PyResult<()> {
+        match self.0.clone() {
+            Chosen::Cpu(_) => Ok(()),
+            #[cfg(target_os = "linux")]
+            Chosen::Cuda(cuda, _) => run(py, LONG, move || cuda.empty_cache()),
+        }
+    }
+
+    fn wait_for_default_stream(&self, py: Python<'_>) -> PyResult<()> {
+        match &self.0 {
+            Chosen::Cpu(_) => Ok(()),
+            #[cfg(target_os = "linux")]
+            Chosen::Cuda(cuda, _) => py
+                .detach(|| cuda.wait_for_default_stream())
+                .map_err(exception),
+        }
     }
 }
 

@@ -109,6 +109,9 @@ trait AnyGraph: Send + Sync {
     fn edge_mask(&self, relation: &str) -> Result<Option<Array>>;
     fn edge_times(&self, relation: &str) -> Result<Option<(Array, u64)>>;
     fn fingerprint(&self) -> Result<u64>;
+    fn pin(&self) -> Result<usize>;
+    fn hot_nodes(&self, tables: &[(usize, usize)], bytes: usize) -> Result<Vec<Array>>;
+    fn table(&self, of_edges: bool, owner: &str, name: &str) -> Result<Option<Array>>;
     fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph>;
     fn attach_tables(&self, of_nodes: &[Table], of_edges: &[Table]) -> Result<Graph>;
     fn sampler(&self, options: SamplerOptions) -> Result<Sampler>;
@@ -174,6 +177,27 @@ impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
 
     fn fingerprint(&self) -> Result<u64> {
         graph_ops::fingerprint(self)
+    }
+
+    fn pin(&self) -> Result<usize> {
+        self.pin()
+    }
+
+    fn hot_nodes(&self, tables: &[(usize, usize)], bytes: usize) -> Result<Vec<Array>> {
+        Ok(self
+            .hot_nodes(tables, bytes)?
+            .iter()
+            .map(Array::new)
+            .collect())
+    }
+
+    fn table(&self, of_edges: bool, owner: &str, name: &str) -> Result<Option<Array>> {
+        let is_it = |(other, _): &(&str, _)| *other == name;
+        let found = match of_edges {
+            true => self.relation(owner)?.feature_tables().find(is_it),
+            false => self.node_type(owner)?.feature_tables().find(is_it),
+        };
+        Ok(found.map(|(_, table)| Array::of_table(table)))
     }
 
     fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph> {
@@ -266,6 +290,29 @@ impl Graph {
     fn fingerprint(&self, py: Python<'_>) -> PyResult<u64> {
         let graph = Arc::clone(&self.0);
         run(py, LONG, move || graph.fingerprint())
+    }
+
+    /// Pins a graph in host memory, and returns how many bytes that had to copy.
+    fn pin(&self, py: Python<'_>) -> PyResult<usize> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.pin())
+    }
+
+    /// Each node type's rows for a cache that `tables` share: node types with the size of a row.
+    fn hot_nodes(
+        &self,
+        py: Python<'_>,
+        tables: Vec<(usize, usize)>,
+        bytes: usize,
+    ) -> PyResult<Vec<Array>> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.hot_nodes(&tables, bytes))
+    }
+
+    /// An attached table. It may be a read-only mapping, so users must not get it.
+    fn table(&self, of_edges: bool, owner: &str, name: &str) -> PyResult<Array> {
+        let table = self.0.table(of_edges, owner, name).map_err(exception)?;
+        Ok(table.expect("Python asks only for listed tables"))
     }
 
     /// The times, and how many of them make a second.

@@ -35,6 +35,13 @@ mod _native {
         sampler::Sampler,
     };
 
+    /// Waits until the GPU memory that other libraries have released is back in its pool.
+    #[pyo3::pyfunction]
+    fn finish_drops(_py: pyo3::Python<'_>) {
+        #[cfg(target_os = "linux")]
+        _py.detach(crate::array::finish_drops);
+    }
+
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");

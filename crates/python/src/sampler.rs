@@ -36,6 +36,7 @@ pub struct SamplerOptions {
     /// None in the blocks layout.
     subgraph: Option<String>,
     disjoint: bool,
+    gathers: bool,
     /// Whether it takes the latest edges, whether it is strict, and the window.
     temporal: Option<(bool, bool, Option<Duration>)>,
 }
@@ -92,7 +93,7 @@ impl SamplerOptions {
         }
         sampler.check()?;
         Ok(Sampler {
-            typed: Arc::new(sampler.disjoint(self.disjoint)),
+            typed: Arc::new(sampler.disjoint(self.disjoint).gathers(self.gathers)),
             per_seed: self.per_seed(graph).unwrap_or(LONG),
         })
     }

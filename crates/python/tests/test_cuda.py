@@ -3,11 +3,11 @@
 import ctypes
 import gc
 import importlib.util
-import os
 import pickle
 import threading
 import time
 import unittest
+from unittest import mock
 
 import numpy as np
 from common import (
@@ -26,25 +26,21 @@ from common import (
     rich,
     run_python,
 )
-from graph_sampling import Array, Coo, Graph, Negatives, NeighborSampler, Temporal, ops
-
-try:
-    import torch
-except ImportError:
-    torch = None
-
-EMULATED = "GRAPH_SAMPLING_EMULATED" in os.environ
-NOWHERE, OTHER_STREAM, DEFAULT_STREAM = range(3)
+from cuda_driver import (
+    DEFAULT_STREAM,
+    busy,
+    count,
+    needs_real_gpu,
+    needs_stand_in,
+    new_stream,
+    require_a_device,
+    torch,
+)
+from graph_sampling import Array, Coo, Graph, Negatives, NeighborSampler, Temporal, empty_cache, ops
 
 
 def setUpModule():
-    try:
-        plain(device="cuda")
-    except RuntimeError as error:
-        # As a script it is run only where there must be a device.
-        if __name__ == "__main__":
-            raise
-        raise unittest.SkipTest(str(error)) from None
+    require_a_device(__name__)
 
 
 class Foreign:
@@ -84,8 +80,8 @@ def tensor_in(capsule):
     return Tensor.from_address(pointer)
 
 
-def loaders(device, id_dtype):
-    graph = rich(device=device, id_dtype=id_dtype)
+def loaders(device, id_dtype, **options):
+    graph = rich(device=device, id_dtype=id_dtype, **options)
     nodes = NeighborSampler(graph, [3, 2], seed=5).loader(
         {"user": range(40), "item": [3, 4]}, labels=np.arange(42.0), batch_size=16, shuffle=True
     )
@@ -127,6 +123,24 @@ class AnyDriver(unittest.TestCase):
             assert [epoch_of(it, gpu) for it in actual] == [epoch_of(it, cpu) for it in expected]
             ids = actual[0].batch(0, 0).node_type("user").ids
             assert isinstance(ids, Array) and (ids.device, ids.dtype) == ("cuda:0", id_dtype)
+
+    def test_a_graph_in_host_memory_gives_them_too(self):
+        cpu, *expected = loaders("cpu", "int32", graph_memory="host")
+        gpu, *actual = loaders("cuda", "int32", graph_memory="host")
+        actual[0] = pickle.loads(pickle.dumps(actual[0]))
+        assert [epoch_of(it, gpu) for it in actual] == [epoch_of(it, cpu) for it in expected]
+        assert actual[0]._sampler.graph.graph_memory == gpu.graph_memory == "host"
+        assert (gpu.device, gpu.csr(relation="buys").device) == ("cuda:0", "cpu")
+
+        ends, options = (Foreign(SOURCES), Foreign(DESTINATIONS)), {"graph_memory": "host"}
+        graph = Graph.from_edges(NODES, *ends, device="cuda", **options)
+        again = Graph.from_csr(plain(device="cuda").csr(), **options)
+        wanted = contents(NeighborSampler(plain().with_weights(TIMES), [3]).sample([5]), graph)
+        for each in (graph, again):
+            sampler = NeighborSampler(each.with_weights(Foreign(TIMES)), [3])
+            assert contents(sampler.sample([5]), graph) == wanted
+        with self.assertRaisesRegex(ValueError, "graph_memory"):
+            plain(graph_memory="disk")
 
     def test_operations_work_where_their_inputs_are(self):
         assert operations(Foreign) == ({"cuda:0"}, operations(np.asarray)[1])
@@ -246,44 +260,71 @@ class AnyDriver(unittest.TestCase):
         assert "after a fork" in printed
 
 
-@unittest.skipUnless(EMULATED, "it steers the stand-in driver")
+@needs_stand_in
 class StandIn(unittest.TestCase):
-    def setUp(self):
-        self.set_busy = ctypes.CDLL("libcuda.so.1").emulatorSetBusy
-        self.addCleanup(self.set_busy, NOWHERE)
+    def addresses(self, width, stream):
+        """A function that gives the address of a new result, and the list that holds those."""
+        graph = plain(device="cuda").with_node_features("x", np.ones((NODES, width)))
+        sampler, held = NeighborSampler(graph, []), []
+
+        def address():
+            held.append(sampler.sample(range(NODES)).node_features("x").__dlpack__(stream=stream))
+            return tensor_in(held[-1]).data
+
+        return address, held
+
+    def with_torch_on(self, stream):
+        """Lets it seem that `stream` is torch's current stream."""
+        cuda = mock.Mock(is_available=lambda: False)
+        cuda.current_stream.return_value = mock.Mock(cuda_stream=stream, stream_id=3)
+        return mock.patch.dict("sys.modules", torch=mock.Mock(cuda=cuda, Tensor=()))
 
     def test_memory_is_reused_only_once_its_consumer_is_done(self):
-        for stream, busy, width in [(1, DEFAULT_STREAM, 100), (0x7000, OTHER_STREAM, 400)]:
-            graph = plain(device="cuda").with_node_features("x", np.ones((NODES, width)))
-            sampler, held = NeighborSampler(graph, []), []
+        torchs, foreign = new_stream(), new_stream()
+        for stream, named, width in [
+            (DEFAULT_STREAM, 1, 100),
+            (torchs, torchs, 200),
+            (foreign, foreign, 400),
+        ]:
+            address, held = self.addresses(width, named)
+            with self.with_torch_on(torchs):
+                first = address()
+                with busy(stream):
+                    held.clear()
+                    time.sleep(0.1)
+                    assert first not in [address() for _ in range(5)]
+                eventually(lambda: address() == first)  # noqa: B023
 
-            def address(sampler=sampler, held=held, stream=stream):
-                held.append(
-                    sampler.sample(range(NODES)).node_features("x").__dlpack__(stream=stream)
-                )
-                return tensor_in(held[-1]).data
-
+    def test_a_tensor_on_a_stream_of_torch_waits_for_no_other_stream(self):
+        address, held = self.addresses(800, stream := new_stream())
+        empty_cache()
+        with self.with_torch_on(stream), busy(new_stream()):
             first = address()
-            self.set_busy(busy)
             held.clear()
-            time.sleep(0.1)
-            assert first not in [address() for _ in range(5)]
-            self.set_busy(NOWHERE)
-            eventually(lambda: address() == first)  # noqa: B023
+            eventually(lambda: address() == first)
+
+    def test_empty_cache_frees_what_consumers_have_released(self):
+        address, held = self.addresses(1000, 1)
+        gc.collect()
+        address(), held.clear(), empty_cache()
+        before = count("live_bytes")
+        address(), held.clear()
+        assert count("live_bytes") >= before + 8000 * NODES
+        empty_cache()
+        assert count("live_bytes") == before
 
     def test_an_input_is_read_only_once_its_producer_is_done(self):
         values, found = Foreign(SOURCES), []
         reader = threading.Thread(target=lambda: found.append(ops.count_unique(values)))
-        self.set_busy(DEFAULT_STREAM)
-        reader.start()
-        reader.join(0.3)
-        assert not found
-        self.set_busy(NOWHERE)
+        with busy(DEFAULT_STREAM):
+            reader.start()
+            reader.join(0.3)
+            assert not found
         reader.join()
         assert found == [len(set(SOURCES))]
 
 
-@unittest.skipUnless(torch and not EMULATED and torch.cuda.is_available(), "it needs a real GPU")
+@needs_real_gpu
 class Torch(unittest.TestCase):
     def streams(self):
         return torch.cuda.default_stream(), torch.cuda.Stream()

@@ -131,26 +131,6 @@ def test_a_transform_runs_on_the_callers_thread_and_may_return_anything():
     assert list(loader) == [threading.get_ident()] * 3
 
 
-def test_pin_memory_pins_ahead_of_the_step(monkeypatch):
-    """With a stand-in for pinning, which needs a GPU."""
-    threads = {}
-
-    def pin(tensor):
-        threads.setdefault(id(tensor), threading.get_ident())
-        return tensor
-
-    loader = NeighborLoader(homogeneous(), [2], batch_size=NODES, pin_memory=True)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.warns(UserWarning, match="pin_memory"):
-        list(loader)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.Tensor, "pin_memory", pin)
-    loader.transform = lambda batch: batch.update({"added": batch.x + 1})
-    (batch,) = loader
-    assert threading.get_ident() not in (threads[id(batch.x)], threads[id(batch.edge_index)])
-    assert id(batch.added) in threads
-
-
 def test_a_graph_stands_in_for_the_edges():
     data, options = homogeneous(), {"batch_size": 9, "seed": 2, "weight_attr": "weight"}
     graph, bare = Graph.from_edges(NODES, *data.edge_index), data.clone()

@@ -88,6 +88,8 @@ def valid_arguments(rng):
         "share": one_of("padded", "exact"),
         "exclude": one_of("nothing", "targets", "targets_and_reverses"),
         "device": one_of(DEVICE, gs.Cpu(threads=2)),
+        "graph_memory": one_of("device", "host"),
+        "cache_bytes": one_of(0, 20, 1000),
         "id_dtype": one_of("int32", np.int64),
         "path": one_of("edges.txt", "seeds.txt", "store"),
         "from_file.columns": one_of(["dst", "src"], ["src", "dst", "time"]),
@@ -237,5 +239,6 @@ def test_every_call_gives_a_right_result_or_a_clear_error(tmp_path, monkeypatch)
             worked.add(point)
     # A function that only ever refused has not been tested. Few random batches have tables.
     caller.results[gs.Batch], caller.results[gs.SampledEdges] = [reduced], [*reduced.relations]
+    caller.results[gs.FeatureAccess] += featured.feature_access()
     rare = [point for point in points if point not in worked]
     assert [point for point in rare if not any(caller.call(*point) for _ in range(999))] == []

@@ -31,11 +31,14 @@ pub fn run(sh: &Shell) -> Result<()> {
     installs_and_samples(sh, &wheel)?;
 
     wheel::install(sh, &python, &wheel)?;
+    let stand_in = StandIn::new(sh, 1, false)?;
     let _inside = sh.push_dir(PACKAGE);
     cmd!(sh, "{python} -m mypy.stubtest graph_sampling._native").run()?;
+    let with_torch = stand_in.command(sh, &python)?;
+    with_torch.arg("tests/test_cuda_host_memory.py").run()?;
     // The CUDA tests have run on the stand-in, and the DGL tests need another environment.
     let others = [
-        "--ignore=tests/test_cuda.py",
+        "--ignore-glob=*/test_cuda*.py",
         "--ignore-glob=*/test_dgl*.py",
     ];
     Ok(cmd!(sh, "{python} -m pytest --quiet {others...}").run()?)

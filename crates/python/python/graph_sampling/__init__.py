@@ -17,7 +17,8 @@ from . import ops
 from ._array import Array
 from ._batch import Batch, Block, Pairs, SampledEdges, SampledNodes
 from ._builder import GraphBuilder
-from ._device import Cpu
+from ._device import Cpu, empty_cache
+from ._feature_cache import FeatureAccess
 from ._graph import Graph
 from ._id_table import IdTable
 from ._loader import Epoch, Loader
@@ -35,6 +36,7 @@ __all__ = [
     "Cpu",
     "Csr",
     "Epoch",
+    "FeatureAccess",
     "Graph",
     "GraphBuilder",
     "IdTable",
@@ -48,5 +50,6 @@ __all__ = [
     "SampledNodes",
     "Temporal",
     "__version__",
+    "empty_cache",
     "ops",
 ]

@@ -2,6 +2,7 @@
 
 import copyreg
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -78,7 +79,7 @@ class Array:
         if dl_device not in (None, self.__dlpack_device__()):
             if dl_device != (DLPACK_CPU, 0) or copy is False:
                 raise BufferError(f"{self!r} cannot be shared with the device {dl_device}")
-            native, device, copy = native.download(), Device(), True
+            native, device, copy = _download(native), Device(), True
         elif copy:
             native = native.copy("the array", self.dtype, device.backend)
         version = _scalars.integers(max_version or (0, 0), "max_version", 2)
@@ -86,7 +87,7 @@ class Array:
             device.backend,
             versioned=version[0] >= 1,
             copied=bool(copy),
-            default_stream=stream in (None, 0, LEGACY_DEFAULT_STREAM),
+            stream=_lasting_stream(stream, device.cuda),
         )
 
     def __len__(self) -> int:
@@ -97,6 +98,24 @@ class Array:
 
     def __repr__(self) -> str:
         return f"Array(shape={self.shape}, dtype={self.dtype!r}, device={self.device!r})"
+
+
+def _lasting_stream(stream: int | None, cuda: int | None) -> int | None:
+    """DLPack's `stream` as a handle, or None if it may be destroyed before its tensor is."""
+    if cuda is None or stream in (None, 0, LEGACY_DEFAULT_STREAM):
+        return 0
+    if (torch := sys.modules.get("torch")) is None or not torch.cuda.is_initialized():
+        return None
+    # Torch never destroys its own streams. It gives a foreign one its handle as its id.
+    current = torch.cuda.current_stream(cuda)
+    return stream if current.cuda_stream == stream != current.stream_id else None
+
+
+def _download(native: _native.Array) -> _native.Array:
+    if native.cuda is not None:
+        # The user may have queued writes to it through a tensor.
+        Device(native.cuda).backend.wait_for_default_stream()
+    return native.download()
 
 
 def is_plain(values: NDArray[Any]) -> bool:
@@ -114,7 +133,7 @@ def from_host(values: NDArray[Any], dtype: str) -> _native.Array:
 
 
 def _bits(native: _native.Array) -> NDArray[Any]:
-    return _shared(native.download(), "uint16" if native.dtype == "bfloat16" else native.dtype)
+    return _shared(_download(native), "uint16" if native.dtype == "bfloat16" else native.dtype)
 
 
 def _shared(native: Any, dtype: str) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """The batches that samplers return. Their arrays are wrapped for Python only on first use."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from . import _native, _scalars
 from ._array import Output, optional_output, output
 from ._schema import NodeType, Relation, RelationName
-from ._tables import Watch
+from ._tables import Table, Watch
 
 if TYPE_CHECKING:
     from ._graph import Graph
@@ -252,10 +253,12 @@ class Batch:
         self._native, self._graph, self._watch = native, graph, watch
         # The rows that were gathered on demand, by table key. They override those of the workers.
         self._late: dict[Any, _native.Array] = {}
+        # Pinned tensors, which take the place of the workers' rows if those gather none.
+        self._pinned: dict[Any, Any] = {}
 
-    def _bring_up_to_date(self) -> Self:
+    def _bring_up_to_date(self, gather: Callable[[Table, _native.Array], Any] = Table.rows) -> Self:
         """Gathers the rows of the tables that may have changed since the workers started."""
-        self._late.update(self._watch.gather_outdated(self._row_ids))
+        self._late.update(self._watch.gather_outdated(self._row_ids, gather))
         if (name := self._native.reduced_table) is not None:
             for relation in self._graph.relations:
                 self._update_reduced(relation, ("node_features", relation.src_type, name))
@@ -282,12 +285,12 @@ class Batch:
     def _rows(self, key: tuple[str, str, str]) -> Output:
         """The batch's rows of the graph's table with this key. It skips the checks of names."""
         kind, owner, name = key
-        if (rows := self._late.get(key)) is None:
+        if (rows := self._late.get(key, self._pinned.get(key))) is None:
             if kind == "node_features":
                 rows = self._native.node_features(self._graph._node_types[owner]._number, name)
             else:
                 rows = self._native.edge_features(self._graph._relations[owner]._number, name)
-        return output(rows)
+        return output(rows) if type(rows) is _native.Array else rows
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Batch cannot be pickled: send its arrays, or the Loader that makes it")

@@ -54,7 +54,7 @@ class GraphBuilder:
         self._given_dtypes += [ids.dtype for ids in ends]
         prefix = "" if triple == PLAIN else f"in the relation {triple[1]!r}: "
         copies = [
-            _inputs.copy(ids, prefix + name, self._dtype_so_far(), self._device)
+            _inputs.copy(ids, prefix + name, self._dtype_so_far(), self._device.of_graphs)
             for ids, name in zip(ends, ("sources", "destinations"), strict=True)
         ]
         self._relations.append((triple, copies))
@@ -77,7 +77,7 @@ class GraphBuilder:
 
     def build(self) -> "Graph":
         """Checks the graph and puts it on the device."""
-        device, dtype = self._device, self._dtype_so_far()
+        device, dtype = self._device.of_graphs, self._dtype_so_far()
         relations: list[Any] = []
         for names, edges in self._relations:
             if edges is None:
@@ -91,8 +91,8 @@ class GraphBuilder:
                     for ids in edges
                 )
                 relations.append((names, *ends))
-        native = _native.Graph(device.backend, dtype == "int64", self._node_types, relations)
-        return self._graph_type(native, device)
+        native = _native.Graph(self._device.backend, dtype == "int64", self._node_types, relations)
+        return self._graph_type(native, self._device)
 
     def _dtype_so_far(self) -> str:
         most_nodes = max((count for _, count in self._node_types), default=0)

@@ -1,10 +1,9 @@
 """Chooses the CPU or a GPU, and opens its native backend."""
 
-import functools
 import re
 import sys
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol, TypeAlias
 
 from . import _native, _scalars
 
@@ -30,6 +29,7 @@ class _TorchDevice(Protocol):
 
 DeviceLike: TypeAlias = str | Cpu | _TorchDevice
 """`"cpu"`, `"cuda"`, `"cuda:N"`, a `torch.device` or a `Cpu`."""
+GraphMemory: TypeAlias = Literal["device", "host"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Device:
 
     cuda: int | None = None
     threads: int | None = None
+    has_host_graphs: bool = False
+    """Whether it is a GPU whose graphs stay in host memory."""
 
     @staticmethod
     def of(device: Any) -> "Device":
@@ -55,9 +57,21 @@ class Device:
             return Device()
         return Device(int(match[2]) if match[2] else _current_gpu())
 
+    def with_graphs_in(self, graph_memory: Any) -> "Device":
+        """This device with the option `graph_memory`, whose default changes nothing."""
+        on_host = _scalars.choice(graph_memory, "graph_memory", "device", "host") == "host"
+        return replace(self, has_host_graphs=True) if on_host and self.cuda is not None else self
+
+    @property
+    def of_graphs(self) -> "Device":
+        """Where the arrays of its graphs are."""
+        return Device() if self.has_host_graphs else self
+
     @property
     def backend(self) -> _native.Backend:
-        return _open(self.cuda, self.threads)
+        if (backend := _backends.get(key := (self.cuda, self.threads))) is None:
+            backend = _backends.setdefault(key, _native.Backend(*key))
+        return backend.with_host_graphs() if self.has_host_graphs else backend
 
     def __str__(self) -> str:
         return "cpu" if self.cuda is None else f"cuda:{self.cuda}"
@@ -69,7 +83,15 @@ def _current_gpu() -> int:
     return int(torch.cuda.current_device()) if torch and torch.cuda.is_available() else 0
 
 
-@functools.cache
-def _open(cuda: int | None, threads: int | None) -> _native.Backend:
-    """Opens one backend per device, so that all calls share its threads and memory pool."""
-    return _native.Backend(cuda, threads)
+# One backend for each device, so that all calls share its threads and memory pool.
+_backends: dict[tuple[int | None, int | None], _native.Backend] = {}
+
+
+def empty_cache() -> None:
+    """Gives the GPU memory that is kept for later batches back, like `torch.cuda.empty_cache`.
+
+    Other libraries can then have it. The call may wait for all the work on the GPUs in use.
+    """
+    _native.finish_drops()
+    for backend in list(_backends.values()):
+        backend.empty_cache()

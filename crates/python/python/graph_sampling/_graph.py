@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from . import _inputs, _pickling, _scalars, _times
 from ._array import Output, output
 from ._builder import GraphBuilder
-from ._device import Device, DeviceLike
+from ._device import Device, DeviceLike, GraphMemory
 from ._graph_files import GraphFiles
 from ._inputs import Input
 from ._matrix import Csr
@@ -30,7 +30,8 @@ class Graph(GraphFiles):
     Every constructor takes `device`, which is `"cpu"`, `"cuda"` for torch's current GPU,
     `"cuda:N"`, a `torch.device` or a `Cpu`. It also takes `id_dtype`, the type of node ids in
     batches: int32, which is faster and smaller, or int64. By default it is int32 if that can hold
-    every value of the types of your id arrays.
+    every value of the types of your id arrays. With `graph_memory="host"`, a GPU samples a graph
+    that stays in host memory, and so may be larger than its own.
     """
 
     @classmethod
@@ -42,17 +43,23 @@ class Graph(GraphFiles):
         *,
         device: DeviceLike = "cpu",
         id_dtype: DTypeLike | None = None,
+        graph_memory: GraphMemory = "device",
     ) -> "Graph":
         """The graph whose edge `e` goes from `sources[e]` to `destinations[e]`.
 
         Nodes are `range(num_nodes)`, and may be isolated. Self-loops and parallel edges are kept.
         """
-        builder = cls.builder(device=device, id_dtype=id_dtype).node_type(PLAIN[0], num_nodes)
-        return builder.relation(PLAIN, sources, destinations).build()
+        builder = cls.builder(device=device, id_dtype=id_dtype, graph_memory=graph_memory)
+        return builder.node_type(PLAIN[0], num_nodes).relation(PLAIN, sources, destinations).build()
 
     @classmethod
     def from_csr(
-        cls, csr: Csr, *, device: DeviceLike | None = None, id_dtype: DTypeLike | None = None
+        cls,
+        csr: Csr,
+        *,
+        device: DeviceLike | None = None,
+        id_dtype: DTypeLike | None = None,
+        graph_memory: GraphMemory = "device",
     ) -> "Graph":
         """The graph in which row `v` of a square matrix lists the sources of the edges into `v`.
 
@@ -60,8 +67,8 @@ class Graph(GraphFiles):
         """
         _scalars.instance(csr, Csr, "csr")
         chosen = csr._device if device is None else Device.of(device)
-        builder = GraphBuilder(cls, chosen, id_dtype).node_type(PLAIN[0], csr.shape[0])
-        return builder.relation_from_csr(PLAIN, csr).build()
+        builder = GraphBuilder(cls, chosen.with_graphs_in(graph_memory), id_dtype)
+        return builder.node_type(PLAIN[0], csr.shape[0]).relation_from_csr(PLAIN, csr).build()
 
     @classmethod
     def from_scipy(
@@ -71,6 +78,7 @@ class Graph(GraphFiles):
         weighted: bool = False,
         device: DeviceLike = "cpu",
         id_dtype: DTypeLike | None = None,
+        graph_memory: GraphMemory = "device",
     ) -> "Graph":
         """The graph with an edge from `i` to `j` for each stored `matrix[i, j]`.
 
@@ -83,7 +91,14 @@ class Graph(GraphFiles):
         if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
             raise ValueError(f"matrix has the shape {matrix.shape}, but must be square")
         coo = matrix.tocoo(copy=False)
-        graph = cls.from_edges(coo.shape[0], coo.row, coo.col, device=device, id_dtype=id_dtype)
+        graph = cls.from_edges(
+            coo.shape[0],
+            coo.row,
+            coo.col,
+            device=device,
+            id_dtype=id_dtype,
+            graph_memory=graph_memory,
+        )
         return graph.with_weights(coo.data) if _scalars.flag(weighted, "weighted") else graph
 
     @classmethod
@@ -95,6 +110,7 @@ class Graph(GraphFiles):
         time_attr: str | None = None,
         device: DeviceLike = "cpu",
         id_dtype: DTypeLike | None = None,
+        graph_memory: GraphMemory = "device",
     ) -> "Graph":
         """The graph of PyTorch Geometric's `data`, which several loaders can share as `graph=`.
 
@@ -108,17 +124,21 @@ class Graph(GraphFiles):
         from .pyg import _source
 
         data = _source.normalised(data)
-        graph = _source.build(data, cls.builder, device, id_dtype)
+        graph = _source.build(data, cls.builder, device, graph_memory, id_dtype)
         source = _source.Source(data, graph, None, is_checked=True)
         source.attach(data, weight_attr, time_attr)
         return source.graph
 
     @classmethod
     def builder(
-        cls, *, device: DeviceLike = "cpu", id_dtype: DTypeLike | None = None
+        cls,
+        *,
+        device: DeviceLike = "cpu",
+        id_dtype: DTypeLike | None = None,
+        graph_memory: GraphMemory = "device",
     ) -> GraphBuilder:
         """Starts a heterogeneous graph, with named node types and relations."""
-        return GraphBuilder(cls, Device.of(device), id_dtype)
+        return GraphBuilder(cls, Device.of(device).with_graphs_in(graph_memory), id_dtype)
 
     def csr(self, *, relation: RelationName | None = None) -> Csr:
         """A relation's edges, in a matrix whose rows are destinations and columns are sources.
@@ -127,7 +147,7 @@ class Graph(GraphFiles):
         `edge_mask()` as the `mask`.
         """
         return Csr._wrap(
-            self._native.csr(self._relation_name(relation)), self._device, is_private=True
+            self._native.csr(self._relation_name(relation)), self._device.of_graphs, is_private=True
         )
 
     def edge_types(self, relation: RelationName | None = None) -> Output | None:
@@ -163,7 +183,7 @@ class Graph(GraphFiles):
         >>> NeighborSampler(graph, [2]).sample([0]).nodes
         array([0, 2])
         """
-        values = _inputs.weights(weights, "weights", self._device)
+        values = _inputs.weights(weights, "weights", self._device.of_graphs)
         return self._with("weights", self._relation_name(relation), values)
 
     def with_tag_bias(
@@ -215,7 +235,13 @@ class Graph(GraphFiles):
         return self._with("node_times", self._node_type_name(node_type), values)
 
     def with_node_features(
-        self, name: str, features: Input, *, node_type: str | None = None, upload: bool = False
+        self,
+        name: str,
+        features: Input,
+        *,
+        node_type: str | None = None,
+        upload: bool = False,
+        cache_bytes: int = 0,
     ) -> "Graph":
         """Attaches a feature table with one row of any shape per node, for batches to gather from.
 
@@ -227,15 +253,32 @@ class Graph(GraphFiles):
         tables are gathered when you ask for the batch, which is slower.
 
         A GPU gathers far faster from its own memory, and `upload=True` copies the table there.
+        Otherwise it pins a table on the host and reads the rows over the bus, apart from those in
+        a cache of `cache_bytes`: see `with_feature_cache`.
 
         >>> from graph_sampling import Graph, NeighborSampler
         >>> graph = Graph.from_edges(3, [2], [0]).with_node_features("x", [[0, 1], [2, 3], [4, 5]])
         >>> NeighborSampler(graph, [1]).sample([0]).node_features("x").tolist()
         [[0, 1], [4, 5]]
         """
-        return self._with_table(
-            "node_features", self._node_type_name(node_type), name, features, upload
-        )
+        key = "node_features", self._node_type_name(node_type), name
+        if _scalars.integer(cache_bytes, "cache_bytes") and upload:
+            raise ValueError("upload copies the whole table to the GPU, so it takes no cache_bytes")
+        graph = self._with_table(*key, features, upload)
+        return graph._with_cache([key], cache_bytes) if cache_bytes else graph
+
+    def with_feature_cache(self, cache_bytes: int) -> "Graph":
+        """Keeps the node features of the nodes with the most outgoing edges on the GPU.
+
+        All contiguous node tables in host memory share the `cache_bytes`, including a store's, but
+        not a tensor that requires grad. `feature_access` gives the hit rates. No batch changes,
+        and on the CPU nothing is cached.
+
+        The cache is refreshed after a tensor has been written to, and when an epoch starts. NumPy
+        counts no writes, so within an epoch a write to a few rows of an array may go unnoticed.
+        """
+        keys = [key for key in self._table_keys if key[0] == "node_features"]
+        return self._with_cache(keys, _scalars.integer(cache_bytes, "cache_bytes"))
 
     def with_edge_features(
         self,

@@ -1,12 +1,13 @@
 """A graph's sizes, node types and relations, and the record of what is attached to it."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 from . import _native, _pickling, _scalars
-from ._device import Device
+from ._device import Device, GraphMemory
+from ._feature_cache import FeatureAccess
 from ._id_table import IdTable
 from ._schema import NodeType, Relation, RelationName, Triple, by_name, triple_of
 from ._tables import Table
@@ -35,6 +36,11 @@ class GraphBase:
     def device(self) -> str:
         """`"cpu"` or `"cuda:N"`: where the graph is sampled, and where its batches are."""
         return str(self._device)
+
+    @property
+    def graph_memory(self) -> GraphMemory:
+        """`"device"` if the edges are in a GPU's memory, and otherwise `"host"`."""
+        return "host" if self._device.of_graphs.cuda is None else "device"
 
     @property
     def id_dtype(self) -> str:
@@ -84,6 +90,55 @@ class GraphBase:
             known = [triple_of(each) for each in self.relations]
             raise ValueError(f"there is no relation {name!r}, only {_scalars.some(known)}")
         return _scalars.only(found, f"relations {name!r}", "rename one")
+
+    def feature_access(self) -> tuple[FeatureAccess, ...]:
+        """How batches get the rows of each feature table, and how often a cache has had them."""
+        found = []
+        for key in self._table_keys:
+            (kind, owner, name), table = key, self._tables.get(key)
+            nodes, edges = (owner, None) if kind == "node_features" else (None, owner)
+            access = (table or self._table_array(key)).access()
+            found.append(FeatureAccess(name=name, node_type=nodes, relation=edges, **access))
+        return tuple(found)
+
+    @cached_property
+    def _table_keys(self) -> list[TableKey]:
+        """The keys of all its tables, including those that came with a store."""
+        kinds = ("node_features", self.node_types), ("edge_features", self.relations)
+        return [
+            (kind, owner.name, name)
+            for kind, owners in kinds
+            for owner in owners
+            for name in owner.feature_tables
+        ]
+
+    def _table_array(self, key: TableKey) -> _native.Array:
+        """What the workers gather from."""
+        table = self._tables.get(key)
+        return table.array if table else self._native.table(key[0] == "edge_features", *key[1:])
+
+    def _with_cache(self, keys: Iterable[TableKey], cache_bytes: int) -> Self:
+        """This graph with one cache for those of these node tables whose rows a GPU can cache."""
+        if self._device.cuda is None:
+            return self
+        tables, sizes = {}, []
+        for key in keys:
+            known, name = self._tables.get(key), f"the table {key[2]!r}"
+            table = known.twin() if known else Table(self._table_array(key), name, self._device)
+            if array := table.cacheable():
+                tables[key] = table
+                sizes.append((self._node_types[key[1]]._number, array.row_bytes))
+        hot_nodes = self._native.hot_nodes(sizes, cache_bytes)
+        for table, (number, _) in zip(tables.values(), sizes, strict=True):
+            table.cache(hot_nodes[number])
+        graph = self._with_borrowed(tables)
+        # A store's tables must not be pickled with the graph.
+        graph._mapped = self._mapped
+        return graph
+
+    def _refresh_caches(self) -> None:
+        for table in self._tables.values():
+            table.refresh_cache()
 
     @cached_property
     def _node_types(self) -> dict[str, NodeType]:

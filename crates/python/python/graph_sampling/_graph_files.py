@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _inputs, _native, _pickling, _scalars
 from ._array import output
-from ._device import Device, DeviceLike
+from ._device import Device, DeviceLike, GraphMemory
 from ._graph_base import ID_TABLES, GraphBase
 from ._id_table import IdTable
 from ._schema import RelationName
@@ -37,6 +37,7 @@ class GraphFiles(GraphBase):
         progress: Progress | None = None,
         device: DeviceLike = "cpu",
         id_dtype: DTypeLike | None = None,
+        graph_memory: GraphMemory = "device",
     ) -> Self:
         """The graph in a store or a file, whose format is detected from its contents.
 
@@ -62,6 +63,7 @@ class GraphFiles(GraphBase):
             device: Where to sample.
             id_dtype: The type of node ids. By default it is the store's own, or for a file int32
                 if the ids fit.
+            graph_memory: `"host"` keeps the graph out of the memory of the GPU that samples it.
         """
         if columns is not None:
             listed: Any = columns.split(",") if isinstance(columns, str) else columns
@@ -78,7 +80,7 @@ class GraphFiles(GraphBase):
             "undirected": _scalars.flag(undirected, "undirected"),
             "num_nodes": None if num_nodes is None else _scalars.integer(num_nodes, "num_nodes"),
         }
-        name, chosen = _scalars.path(path), Device.of(device)
+        name, chosen = _scalars.path(path), Device.of(device).with_graphs_in(graph_memory)
         wide = None if id_dtype is None else _inputs.id_dtype(id_dtype) == "int64"
         report = _scalars.callback(progress, "progress")
         # The stamp is taken before reading. If the store is replaced meanwhile, unpickling then

@@ -44,6 +44,10 @@ class Loader:
         The earlier batches cost nothing. The two numbers are all the state there is: given the same
         graph, seeds and options, any process gets the batches of an unbroken run.
         """
+        self._sampler.graph._refresh_caches()
+        return self._resume(epoch, position)
+
+    def _resume(self, epoch: int, position: int) -> "Epoch":
         watch = self._seeds.watch(self._sampler.graph, prefetches=True)
         return Epoch(self, self._native.resume(*_place(epoch, position)), watch)
 

@@ -1,5 +1,6 @@
 """Multi-hop neighbour sampling."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
@@ -233,9 +234,9 @@ class NeighborSampler:
             links, batch_size, shuffle, drop_last, rank, world_size, share, workers, prefetch
         )
 
-    def _with_seed(self, seed: int) -> "NeighborSampler":
+    def _with_options(self, **options: Any) -> "NeighborSampler":
         sampler = object.__new__(NeighborSampler)
-        sampler.__setstate__((self._graph, self._options | {"seed": seed}))
+        sampler.__setstate__((self._graph, self._options | options))
         return sampler
 
     def _sample(self, seeds: Seeds, epoch: int, batch: int, *, one_thread: bool = False) -> Batch:
@@ -274,7 +275,13 @@ class NeighborSampler:
 
     def __setstate__(self, state: tuple[Graph, dict[str, Any]]) -> None:
         self._graph, self._options = state
-        self._native = self._graph._native.sampler(self._options)
+        self._native = self._graph._native.sampler({"gathers": True} | self._options)
+        if self._graph._device.has_host_graphs and (copied := self._graph._native.pin()):
+            warnings.warn(
+                f"this GPU cannot pin the graph where it is, so {copied} bytes were copied to "
+                "pinned memory",
+                stacklevel=3,
+            )
 
     def __repr__(self) -> str:
         return f"NeighborSampler({self._graph!r}, {self._options['fanouts']})"

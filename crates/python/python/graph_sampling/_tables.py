@@ -7,7 +7,7 @@ thread that asks for a batch gathers the rows.
 
 import enum
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,10 @@ from numpy.typing import NDArray
 from . import _inputs, _native, _torch_memory
 from ._array import Array, from_host, is_plain
 from ._device import Device
+from ._feature_cache import Cache
 from ._torch_memory import is_tensor, no_moves
+
+T = TypeVar("T")
 
 
 class Mode(enum.Enum):
@@ -36,9 +39,14 @@ class Table:
 
     array: _native.Array
     """What the native graph or loader is given. Workers skip it if it is not readable."""
+    _cache: Cache | None = None
 
     def __init__(self, value: Any, name: str, device: Device, upload: bool = False) -> None:
         self._name, self._device = name, device
+        if isinstance(value, _native.Array):
+            self._shape = tuple(value.shape)
+            self._make_private(value)
+            return
         self._value, is_private = _table_value(value, name)
         # The array that `_borrow` last made, and the table's version and layout at that time.
         self._borrowed: _native.Array | None = None
@@ -59,15 +67,68 @@ class Table:
             self._make_private(_inputs.copy_to(array, name, array.dtype, device))
         elif is_private:
             self._make_private(from_host(*self._host_view()))
-        elif (array := self._borrow()) is not None and _may_prefetch(self._value):
-            self.mode = Mode.PREFETCHED
-            # Workers need a loan that can be ended, even for memory that torch cannot free.
-            self.array = array if _torch_memory.is_lent(self._value) else array.lent(None)
         else:
-            self.mode, self.array = Mode.ON_DEMAND, _placeholder(self._shape[0])
+            with no_moves():
+                if (array := self._borrow()) is not None and _may_prefetch(self._value):
+                    # The workers' loan can then end without the table being unpinned.
+                    self.array = _torch_memory.lend_again(array, self._value)
+                    self.mode = Mode.PREFETCHED
+                else:
+                    self.mode, self.array = Mode.ON_DEMAND, _placeholder(self._shape[0])
 
     def _make_private(self, array: _native.Array) -> None:
-        self.mode, self.array, self._value = Mode.PRIVATE, array.lent(None), None
+        array = self._pinned(array, may_pin=True).lent(None)
+        self.mode, self.array, self._value = Mode.PRIVATE, array, None
+
+    def _pinned(self, array: _native.Array, *, may_pin: bool) -> _native.Array:
+        crosses_the_bus = array.cuda is None and self._device.cuda is not None
+        return array.pinned(self._device.backend, may_pin) if crosses_the_bus else array
+
+    def twin(self) -> "Table":
+        """Another table of the same values, which can have a cache of its own."""
+        return Table(self.array if self._value is None else self._value, self._name, self._device)
+
+    def cacheable(self) -> _native.Array | None:
+        """The table, if a GPU can cache its rows: on the host, contiguous and not trained."""
+        array = self.array if self._value is None else self._borrow()
+        return array if array and array.cuda is None and self.trained() is None else None
+
+    def cache(self, rows: _native.Array) -> None:
+        """Caches these rows on the GPU from now on."""
+        self._cache = Cache(rows, self._device.backend)
+        self._fill_cache()
+
+    def refresh_cache(self) -> None:
+        """Fills the cache again, after any writes that no check has noticed."""
+        if self._value is not None:
+            self._fill_cache()
+
+    def _fill_cache(self) -> None:
+        if self._cache and (array := self.cacheable()):
+            self._cache.fill(array, self.version())
+
+    def follow_writes(self, ids: _native.Array | None, *, fills: bool) -> bool:
+        """Keeps the cache true to the table. It returns False if the cache may have been stale."""
+        if not self._cache or self._value is None:
+            return True
+        if (array := self.cacheable()) is None:
+            self._cache.clear()
+            return False
+        return self._cache.follow(array, self.version(), ids, fills=fills)
+
+    def drop_cache(self) -> None:
+        if self._cache:
+            self._cache.clear()
+        self._cache = None
+
+    def access(self) -> dict[str, Any]:
+        """The fields of `FeatureAccess` that say how its rows are read."""
+        if (array := self.array if self._value is None else self._borrow()) is not None:
+            return array.access()
+        is_local = self._device.cuda is None
+        return (
+            {"path": "local"} if is_local else {"path": "staged", "reason": "it is not contiguous"}
+        )
 
     def version(self) -> int | None:
         """The tensor's version counter, or None if it has none that can be relied on."""
@@ -101,6 +162,7 @@ class Table:
 
     def abandon(self) -> None:
         """Stops all gathering, because the batches no longer include this table."""
+        self.drop_cache()
         self.mode, self._value, self._borrowed = Mode.ABANDONED, None, None
         self.array.end_loan()
 
@@ -115,10 +177,10 @@ class Table:
 
     def rows(self, ids: _native.Array) -> _native.Array:
         """Gathers the rows with these ids on the calling thread."""
-        if rows := self._in_place(lambda table: table.select_rows(ids, self._device.backend)):
+        if rows := self.in_place(lambda table: table.select_rows(ids, self._device.backend)):
             return rows
         # The native gather reads only contiguous rows, and NumPy reads any layout.
-        indices = Array(ids).numpy()
+        indices = Array(ids.download()).numpy()
         with no_moves():
             values, dtype = self._host_view()
             rows = from_host(values[indices], dtype)
@@ -144,7 +206,7 @@ class Table:
     def reduce(self, batch: _native.Batch, relation: int) -> _native.Array:
         """Reduces the last hop of one of a batch's relations on the calling thread."""
         backend = self._device.backend
-        if rows := self._in_place(lambda table: batch.reduce_again(relation, table, backend)):
+        if rows := self.in_place(lambda table: batch.reduce_again(relation, table, backend)):
             return rows
         raise self._not_contiguous()
 
@@ -154,7 +216,7 @@ class Table:
             "for a hop to be reduced to it"
         )
 
-    def _in_place(self, read: Callable[[_native.Array], _native.Array]) -> _native.Array | None:
+    def in_place(self, read: Callable[[_native.Array], T]) -> T | None:
         """Calls `read` with the table, unless that is not plain C-order memory."""
         while (table := self._borrow()) is not None:
             try:
@@ -189,7 +251,9 @@ class Table:
             # The view of a lazily negated tensor is a copy.
             if not is_plain(values) or (is_tensor(self._value) and self._value.is_neg()):
                 return None
-            return _torch_memory.borrow_array(values, dtype, self._name)
+            array = _torch_memory.borrow_array(values, dtype, self._name)
+            # CUDA refuses to copy an array of which only the first part is pinned.
+            return self._pinned(array, may_pin=_torch_memory.is_whole(self._value))
 
     def _borrow_from_device(self) -> _native.Array:
         array = _inputs.borrow(self._value, self._name)
@@ -197,7 +261,7 @@ class Table:
             raise ValueError(
                 f"{self._name} is on {Device(array.cuda)}, but the graph is on {self._device}"
             )
-        return array
+        return self._pinned(array, may_pin=True)
 
     def _host_view(self) -> tuple[NDArray[Any], str]:
         """The table as a NumPy array, and its element type. Read it only under `no_moves`."""
@@ -255,23 +319,30 @@ class Watch:
 
     def __init__(self, tables: Mapping[Any, Table], *, prefetches: bool = True) -> None:
         self._watched: list[tuple[Any, Table, int | None, _native.SpotCheck | None]] = []
+        self._prefetches = prefetches
         for key, table in tables.items():
+            table.follow_writes(None, fills=True)
             check = None
             if prefetches and table.is_prefetched():
                 check = _native.SpotCheck(table.array, table._device.backend)
             self._watched.append((key, table, table.version(), check))
 
-    def gather_outdated(self, ids_of: Callable[[Any], _native.Array]) -> dict[Any, _native.Array]:
+    def gather_outdated(
+        self,
+        ids_of: Callable[[Any], _native.Array],
+        gather: Callable[[Table, _native.Array], Any] = Table.rows,
+    ) -> dict[Any, Any]:
         """Gathers a batch's rows of each table that the workers skipped or read too early.
 
         `ids_of` gives the batch's row ids for a table's key.
         """
         gathered = {}
         for key, table, version, check in self._watched:
+            is_stale = table._cache and not table.follow_writes(ids_of(key), fills=self._prefetches)
             if table.is_prefetched() and (
-                table.version() != version or (check and not check.passes(ids_of(key)))
+                is_stale or table.version() != version or (check and not check.passes(ids_of(key)))
             ):
                 table.stop_prefetching()
             if table.mode is Mode.ON_DEMAND:
-                gathered[key] = table.rows(ids_of(key))
+                gathered[key] = gather(table, ids_of(key))
         return gathered

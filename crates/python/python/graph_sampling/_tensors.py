@@ -18,10 +18,16 @@ def host_ids(ids: Any, name: str) -> NDArray[np.int64]:
 
 
 def tensor(values: Output) -> Tensor:
-    """Converts `values` to a tensor without a copy."""
+    """Converts `values` to a tensor, without a copy on the host.
+
+    On a GPU, torch's allocator must own the result, or `record_stream` would not protect it.
+    """
     if isinstance(values, np.ndarray):
         return torch.from_numpy(values)
-    return from_dlpack(values)
+    if isinstance(values, Tensor):
+        return values
+    shared = from_dlpack(values)
+    return shared.clone() if shared.is_cuda else shared
 
 
 def stacked(*rows: Output) -> Tensor:
@@ -29,11 +35,11 @@ def stacked(*rows: Output) -> Tensor:
     if isinstance(rows[0], np.ndarray):
         # Unlike torch, NumPy wakes no thread pool to compete with the samplers.
         return torch.from_numpy(np.array(rows, np.int64))
-    return torch.stack([tensor(row) for row in rows]).long()
+    return torch.stack([from_dlpack(row) for row in rows]).long()
 
 
 def long(ids: Output) -> Tensor:
-    """Converts `ids` to an int64 tensor, without a copy if they are int64 already."""
+    """Converts `ids` to an int64 tensor, which on a GPU is torch's own, as with `tensor`."""
     if isinstance(ids, np.ndarray):
         return torch.from_numpy(ids.astype(np.int64, copy=False))
-    return from_dlpack(ids).long()
+    return from_dlpack(ids).to(torch.int64, copy=True)

@@ -89,9 +89,19 @@ def borrow_array(values: NDArray[Any], dtype: str, name: str) -> _native.Array:
         return _lent(from_host(values, dtype), owner)
 
 
-def is_lent(value: Any) -> bool:
-    """Whether borrowing this CPU tensor or NumPy array puts it under a loan."""
-    return _owner(numpy_view(value) if is_tensor(value) else value) is not None
+def lend_again(array: _native.Array, value: Any) -> _native.Array:
+    """`array`, which borrows `value`, under a loan of its own. Call it under `no_moves`."""
+    owner = _owner(numpy_view(value) if is_tensor(value) else value)
+    return array.lent(None) if owner is None else _lent(array, owner)
+
+
+def is_whole(value: Any) -> bool:
+    """Whether a CPU tensor or NumPy array covers all the memory of the array that it views."""
+    if is_tensor(value):
+        return bool(value.nbytes == value.untyped_storage().nbytes())
+    base = value.base
+    is_view = isinstance(base, np.ndarray) or is_tensor(base)
+    return not is_view or (value.nbytes == base.nbytes and is_whole(base))
 
 
 def track(value: Any) -> Any:

@@ -59,6 +59,22 @@ pub fn borrow(
     Ok(array.viewed(dtype, shape))
 }
 
+/// Calls `write` with the bytes of `memory`, without the GIL. They must be new, so that no other
+/// thread has them.
+pub fn fill<T: Send>(
+    memory: &Bound<'_, PyMemoryView>,
+    write: impl FnOnce(&mut [u8]) -> T + Send,
+) -> PyResult<T> {
+    let exported = PyBuffer::<u8>::get(memory)?;
+    if exported.readonly() || !exported.is_c_contiguous() {
+        return Err(PyBufferError::new_err("the memory cannot be written"));
+    }
+    let start = NonNull::new(exported.buf_ptr().cast()).unwrap_or(NonNull::dangling());
+    // SAFETY: the bytes are writable, and stay exported until this function returns.
+    let bytes = unsafe { NonNull::slice_from_raw_parts(start, exported.len_bytes()).as_mut() };
+    Ok(memory.py().detach(|| write(bytes)))
+}
+
 /// Views as `bool` the bytes of a Python array of bools, which may hold any value. The result must
 /// either be a feature table, whose rows are only copied as bytes, or hold only 0 and 1.
 pub fn as_bools(bytes: &Buffer<u8>) -> Buffer<bool> {

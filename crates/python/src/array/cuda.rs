@@ -2,7 +2,6 @@
 //! have queued.
 #![allow(unsafe_code)]
 
-use backend_cuda::Streams;
 use dlpk::sys::{DLDeviceType, DLTensor};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -72,6 +71,6 @@ pub fn borrow(capsule: &Bound<'_, PyCapsule>, name: &str, backend: &Backend) -> 
     });
     let array = array.viewed(dtype, shape.iter().map(|&len| len as usize).collect());
     run(capsule.py(), LONG, move || {
-        cuda.wait_for(Streams::Default).map(|()| array)
+        cuda.wait_for_default_stream().map(|()| array)
     })
 }

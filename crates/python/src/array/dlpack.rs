@@ -42,11 +42,11 @@ pub struct Export {
     shape: Vec<i64>,
     strides: Vec<i64>,
     backend: Backend,
-    default_stream: bool,
+    stream: Option<usize>,
 }
 
 impl Export {
-    pub fn new(array: &Array, backend: Backend, default_stream: bool) -> Self {
+    pub fn new(array: &Array, backend: Backend, stream: Option<usize>) -> Self {
         let shape: Vec<i64> = array.shape.iter().map(|&len| len as i64).collect();
         Self {
             bytes: array.bytes().clone(),
@@ -55,7 +55,7 @@ impl Export {
             strides: strides(&shape),
             shape,
             backend,
-            default_stream,
+            stream,
         }
     }
 
@@ -126,7 +126,7 @@ unsafe fn drop_export(context: *mut c_void) {
     // SAFETY: the caller's promise.
     let _export = unsafe { Box::from_raw(context.cast::<Export>()) };
     #[cfg(target_os = "linux")]
-    super::deferred_drop::drop_when_idle(&_export.backend, _export.bytes, _export.default_stream);
+    super::deferred_drop::drop_when_idle(&_export.backend, _export.bytes, _export.stream);
 }
 
 unsafe extern "C" fn delete_legacy(managed: *mut DLManagedTensor) {

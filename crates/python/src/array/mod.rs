@@ -9,21 +9,24 @@ mod deferred_drop;
 mod dlpack;
 mod loans;
 mod spot_check;
+mod tables;
 
 use std::ffi::c_int;
 
-use graph_core::{Number, check, ensure};
+use graph_core::{Backend as _, Cores, Number, Pinning, check, ensure};
 use graph_sampling::{Buffer, Element, Features, Id, Location, Reduction, Result};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyMemoryView};
 
+#[cfg(target_os = "linux")]
+pub use deferred_drop::finish_drops;
 pub use graph_core::{DType, on_dtype};
 pub use loans::end_loans;
 pub use spot_check::SpotCheck;
 
-use crate::backend::{Backend, on_backend};
-use crate::call::{exception, run};
+use crate::backend::{Backend, Chosen, on_backend};
+use crate::call::{LONG, exception, run};
 
 /// Contiguous elements, on the host or on a GPU.
 #[pyclass(frozen, from_py_object, module = "graph_sampling._native")]
@@ -115,8 +118,7 @@ impl Array {
             DType::Bool => Features::new(buffer::as_bools(self.bytes()), width),
             dtype => on_dtype!(dtype, T => Features::new(self.numbers::<T>()?, width)),
         };
-        let loan = self.values.loan().cloned();
-        table?.on_loan(loan).with_row_shape(row_shape)
+        table?.held_as(&self.values).with_row_shape(row_shape)
     }
 
     /// The elements as the type that [`on_dtype`] gives.
@@ -155,16 +157,16 @@ impl Array {
         cuda::borrow(capsule, name, &backend)
     }
 
-    #[pyo3(signature = (backend, *, versioned, copied, default_stream))]
+    #[pyo3(signature = (backend, *, versioned, copied, stream))]
     fn to_dlpack<'py>(
         &self,
         py: Python<'py>,
         backend: Backend,
         versioned: bool,
         copied: bool,
-        default_stream: bool,
+        stream: Option<usize>,
     ) -> PyResult<Bound<'py, PyCapsule>> {
-        let export = dlpack::Export::new(self, backend, default_stream);
+        let export = dlpack::Export::new(self, backend, stream);
         export.into_capsule(py, versioned, copied)
     }
 
@@ -241,6 +243,62 @@ impl Array {
             });
             Ok(Self::of_table(&selected?))
         })
+    }
+
+    /// As `select_rows` on the CPU, but the result is written to `memory`.
+    fn select_rows_into(
+        &self,
+        rows: &Self,
+        memory: &Bound<'_, PyMemoryView>,
+        backend: &Backend,
+    ) -> PyResult<()> {
+        #[allow(irrefutable_let_patterns, reason = "only Linux has another backend")]
+        let Chosen::Cpu(cpu) = &backend.0 else {
+            unreachable!("Python pins only batches on the CPU");
+        };
+        let gather = |into: &mut [u8]| match rows.dtype {
+            DType::I32 => tables::gather_into(cpu, &self.table()?, &rows.numbers::<i32>()?, into),
+            _ => tables::gather_into(cpu, &self.table()?, &rows.numbers::<i64>()?, into),
+        };
+        buffer::fill(memory, gather)?.map_err(exception)
+    }
+
+    /// This table as the GPU of `backend` reads it, with an empty cache of its own. Unless
+    /// `may_pin`, it is staged if it is not pinned yet.
+    fn pinned(&self, py: Python<'_>, backend: Backend, may_pin: bool) -> PyResult<Self> {
+        let table = self.table().map_err(exception)?;
+        let how = if may_pin {
+            Pinning::InPlace
+        } else {
+            Pinning::Existing
+        };
+        run(py, self.len(), move || {
+            let table =
+                on_backend!(backend, it => table.pinned_for(&mut it.queue(Cores::One)?, how));
+            Ok(Self::of_table(&table.with_own_cache()))
+        })
+    }
+
+    /// Caches these `rows`, which come from `Graph.hot_nodes`, in place of any others.
+    fn fill_cache(&self, py: Python<'_>, rows: Self, backend: Backend) -> PyResult<()> {
+        let table = self.table().map_err(exception)?;
+        run(py, LONG, move || {
+            let rows = rows.numbers()?;
+            on_backend!(backend, it => table.fill_cache(&mut it.queue(Cores::All)?, &rows))
+        })
+    }
+
+    fn clear_cache(&self) {
+        self.values.clear_cache();
+    }
+
+    fn access(&self) -> PyResult<tables::Access> {
+        Ok(self.table().map_err(exception)?.access().into())
+    }
+
+    #[getter]
+    fn row_bytes(&self) -> usize {
+        self.shape[1..].iter().product::<usize>() * self.dtype.size()
     }
 
     /// Fails unless a hop can be reduced to this table.

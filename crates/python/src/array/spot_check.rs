@@ -41,14 +41,15 @@ impl SpotCheck {
     }
 
     /// Whether the remembered rows are unchanged. It then remembers rows of the batch that is about
-    /// to be handed out, whose row ids are `next_ids`.
-    fn passes(&self, py: Python<'_>, next_ids: &Array) -> PyResult<bool> {
-        let pick = || match next_ids.dtype {
-            DType::I32 => self.pick::<i32>(next_ids),
-            _ => self.pick::<i64>(next_ids),
+    /// to be handed out, whose row ids are `next_ids`, if there is one.
+    fn passes(&self, py: Python<'_>, next_ids: Option<&Array>) -> PyResult<bool> {
+        let pick = || match next_ids {
+            None => Ok(Vec::new()),
+            Some(ids) if ids.dtype == DType::I32 => self.pick::<i32>(ids),
+            Some(ids) => self.pick::<i64>(ids),
         };
         // Only a GPU can keep us waiting. Releasing the GIL would take longer than the host's work.
-        let rows = match next_ids.cuda() {
+        let rows = match next_ids.and_then(Array::cuda) {
             Some(_) => py.detach(pick),
             None => pick(),
         };

@@ -167,7 +167,7 @@ class Schedule:
         first = current.position
         if not self._order:
             loader = make(current.seed, slice(None), **self._options)
-            batches = loader.resume(current.epoch_of_seed, first)
+            batches = loader._resume(current.epoch_of_seed, first)
             yield from itertools.repeat((batches, None), len(loader) - first)
             return
         # Consecutive batches of one size are sampled together, as one epoch of a native loader.
@@ -177,7 +177,7 @@ class Schedule:
                 if (skipped := max(first - step, 0)) < len(run):
                     chosen = torch.cat(run)
                     loader = make(current.seed, chosen, batch_size=size)
-                    batches = loader.resume((current.epoch_of_seed << 32) + step, skipped)
+                    batches = loader._resume((current.epoch_of_seed << 32) + step, skipped)
                     yield from itertools.repeat((batches, chosen), len(run) - skipped)
                 step += len(run)
 

@@ -16,7 +16,7 @@ from .._batch import Batch
 from .._epochs._ahead import ahead
 from .._epochs._inputs import Cutoffs
 from .._epochs._iterator import Batches
-from .._epochs._pinning import can_pin, pinned
+from .._epochs._pinning import can_pin, gather_ahead, gather_on_demand, pinned
 from .._epochs._progress import Pass
 from .._epochs._schedule import Schedule, checksum
 from .._graph import Graph
@@ -24,6 +24,7 @@ from .._inputs import Input, as_numpy
 from .._loader import Epoch, Loader
 from .._sampler import Fanouts, NeighborSampler
 from .._seeds import Seeds
+from .._tables import Table
 from .._tensors import tensor
 from ._batch import TypedLayerBatch, map_tensors, untyped
 from ._convert import convert
@@ -152,9 +153,10 @@ class BaseLoader(ABC):
     def _described_inputs(self) -> list[Any]:
         """The arrays and plain values that determine the batches, for the checksum in a state."""
 
-    def _native(self, seed: int, chosen: Any, **schedule: Any) -> Loader:
+    def _native(self, seed: int, chosen: Any, gathers: bool = True, **schedule: Any) -> Loader:
         seeds = self._chosen_seeds(chosen, self._cutoffs.exact(chosen))
-        return self._sampler._with_seed(seed)._loader(seeds, **schedule | self._threads)
+        sampler = self._sampler._with_options(seed=seed, gathers=gathers)
+        return sampler._loader(seeds, **schedule | self._threads)
 
     def _sampling(self) -> list[Any]:
         # A reduced hop changes no draw, so a run may resume with or without it.
@@ -179,6 +181,7 @@ class BaseLoader(ABC):
 
     def _batches(self, current: Pass) -> Iterator[Any]:
         pins, graph = can_pin(self._pin_memory), self.graph
+        graph._refresh_caches()
 
         def build(batch: Batch, chosen: Tensor | None) -> TypedLayerBatch:
             inputs = tensor(batch.inputs) if chosen is None else chosen[tensor(batch.inputs)]
@@ -189,14 +192,17 @@ class BaseLoader(ABC):
 
         def take(epoch: Epoch, chosen: Tensor | None) -> tuple[Batch, Any, TypedLayerBatch | None]:
             batch = epoch._take()
-            is_gathered = all(table.array.is_readable for table in graph._tables.values())
+            readable = (table.array.is_readable for table in graph._tables.values())
+            is_gathered = gather_ahead(batch) if pins else all(readable)
             return batch, chosen, build(batch, chosen) if is_gathered else None
 
-        steps = (partial(take, *step) for step in self._schedule.steps(current, self._native))
+        make = partial(self._native, gathers=not pins)
+        gather = gather_on_demand if pins else Table.rows
+        steps = (partial(take, *step) for step in self._schedule.steps(current, make))
         taken = ahead(steps) if graph.device == "cpu" else (step() for step in steps)
         for batch, chosen, built in taken:
             # The rest runs on the caller's thread, so that it sees what the last step wrote.
-            if batch._bring_up_to_date()._late or built is None:
+            if batch._bring_up_to_date(gather)._late or built is None:
                 built = build(batch, chosen)
             yield self._finished(built, pins)
 

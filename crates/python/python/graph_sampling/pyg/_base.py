@@ -12,7 +12,9 @@ from .. import _sampler, _scalars
 from .._epochs._draws import Draws
 from .._epochs._iterator import Batches
 from .._epochs._order import checked_positions
+from .._epochs._pinning import can_pin
 from .._epochs._schedule import MakeLoader, Schedule, checksum
+from .._feature_cache import FeatureAccess
 from .._graph import Graph
 from .._loader import Loader
 from . import _passes, _source
@@ -41,6 +43,8 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         if _scalars.optional(sampler, BaseSampler, "neighbor_sampler") is not None:
             if graph is not None or options["device"] is not None:
                 raise ValueError("give graph and device to the neighbor_sampler, not to the loader")
+            if options["graph_memory"] != "device":
+                raise ValueError("give graph_memory to the neighbor_sampler, not to the loader")
             graph = sampler._given_graph if _is_ours(sampler) else None
         self.data, self.custom_cls = data, custom_cls
         self._normalised = _source.normalised(data, graph, custom_cls)
@@ -58,6 +62,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         transform: Callable[[Any], Any] | None,
         transform_sampler_output: Callable[[Any], Any] | None,
         filter_per_worker: bool | None,
+        feature_cache: int,
         seed: int | None,
         ranks: tuple[int, int, str],
         **kwargs: Any,
@@ -78,6 +83,8 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         self.seed, (self.rank, self.world_size, self.share) = seed, ranks
         self._inputs, self._draws = inputs, Draws(seed, self.generator)
         self._on_demand: tuple[tuple[Any, ...], Assembler] | None = None
+        self.feature_cache = _scalars.integer(feature_cache, "feature_cache")
+        self._epoch_graph: Graph | None = None
         self._handed_out: list[tuple[Any, int | None]] = []
 
         # Making a native loader checks the inputs and the options now, and not at the first batch.
@@ -104,6 +111,10 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         inputs = self._inputs.sampler_input()
         self._handed_out = _versions(inputs)
         return inputs
+
+    def feature_access(self) -> tuple[FeatureAccess, ...]:
+        """How a GPU has read each attribute that its workers gather, in the latest epoch."""
+        return self._epoch_graph.feature_access() if self._epoch_graph else ()
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the number of the next epoch, here and in a `sampler` that has `set_epoch`.
@@ -175,15 +186,32 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
             and self._has_own("filter_fn")
         ):
             assembler = self._assembler(prefetches=self.filter_per_worker)
-            batches = partial(_passes.threaded, self, assembler, self._loader_maker(assembler))
+            if assembler.graph.device != "cpu":
+                self._start_gpu_epoch(assembler)
+            pins = can_pin(self.pin_memory)
+            make = self._loader_maker(assembler, gathers=not pins)
+            batches = partial(_passes.threaded, self, assembler, make, pins)
         else:
             batches = partial(_passes.collated, self)
         self._schedule.progress.announce()
         return Batches(self._schedule.run(batches), self._schedule)
 
+    def _start_gpu_epoch(self, assembler: Assembler) -> None:
+        """Moves the cache to this epoch's tables. The graph is kept, so that they stay pinned."""
+        earlier = self._epoch_graph._tables if self._epoch_graph else {}
+        given = self._sampler.graph._tables
+        for key, table in earlier.items():
+            if table is not given.get(key):
+                table.drop_cache()
+        assembler.graph._refresh_caches()
+        if self.feature_cache:
+            assembler.graph = assembler.graph.with_feature_cache(self.feature_cache)
+        self._epoch_graph = assembler.graph
+
     def __getstate__(self) -> dict[str, Any]:
         # Pickling resets the versions of tensors, so the comparison has to be made now.
         state: dict[str, Any] = self.__dict__ | {"_on_demand": None, "_handed_out": []}
+        state["_epoch_graph"] = None
         if not self._has_other_inputs():
             state.pop("input_data", None)
         return state
@@ -231,13 +259,14 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         assembler.follow(self._current_data())
         return assembler
 
-    def _loader_maker(self, assembler: Assembler) -> MakeLoader:
+    def _loader_maker(self, assembler: Assembler, *, gathers: bool = True) -> MakeLoader:
         source, inputs = self._sampler._source_of(self._inputs), self._inputs
         options = self._sampler._options(inputs.has_cutoffs)
         workers, prefetch = self.num_workers or None, self.prefetch_factor or 2
 
         def make(seed: int, chosen: Any, **schedule: Any) -> Loader:
             sampler = _sampler.NeighborSampler(assembler.graph, seed=seed, **options)
+            sampler = sampler if gathers else sampler._with_options(gathers=False)
             seeds = inputs.seeds(source, sampler.graph, chosen)
             return sampler._loader(seeds, workers=workers, prefetch=prefetch, **schedule)
 

@@ -1,7 +1,7 @@
 """Converts a `Batch` to PyG's `Data` or `HeteroData`."""
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -10,6 +10,7 @@ from torch_geometric.data import HeteroData
 from torch_geometric.sampler import HeteroSamplerOutput
 
 from .._batch import Batch
+from .._epochs._pinning import gather_ahead, pinned
 from .._graph_base import TableKey
 from .._schema import NodeType, Relation
 from .._tensors import tensor
@@ -29,8 +30,6 @@ class Converted(NamedTuple):
     batch: Batch
     sample: HeteroSamplerOutput
     ends: dict[Any, Tensor]
-    pinned: dict[TableKey, Tensor]
-    """Pinned copies of the rows that the workers gathered, by the key of their table."""
 
 
 class Assembler:
@@ -72,10 +71,7 @@ class Assembler:
         attached = [(*key, value) for key, value in self._attached.items()]
         self.graph = source.graph._with_tables(attached) if attached else source.graph
         """The graph, with the tables that its workers are to gather."""
-        self._tables = [
-            *_table_keys("node_features", self.graph.node_types),
-            *_table_keys("edge_features", self.graph.relations),
-        ]
+        self._tables = self.graph._table_keys
         self._prepare(data, described, attributes)
 
     def _describe(self, data: AnyData) -> tuple[AnyData, dict[Place, list[Attribute]]]:
@@ -119,17 +115,13 @@ class Assembler:
         self._tables = [key for key in self._tables if key not in replaced]
         self._prepare(data, described, attributes)
 
-    def convert(self, batch: Batch, pin: Callable[[Tensor], Tensor] | None = None) -> Converted:
-        """Converts a batch's arrays to tensors. It reads no user data, so any thread may run it."""
+    def convert(self, batch: Batch, *, pins: bool = False) -> Converted:
+        """Converts a batch's arrays to tensors. Any thread may run it."""
         sample, ends = _samples.convert(batch, self._source, self._subgraph_type)
-        pinned = {}
-        if pin:
-            ends = {key: pin(pair) for key, pair in ends.items()}
-            for key in self._tables:
-                table = self.graph._tables.get(key)
-                if table is None or table.array.is_readable:
-                    pinned[key] = pin(tensor(batch._rows(key)))
-        return Converted(batch, sample, ends, pinned)
+        if pins:
+            ends = {key: pinned(pair) for key, pair in ends.items()}
+            gather_ahead(batch)
+        return Converted(batch, sample, ends)
 
     def assemble(self, converted: Converted, positions: Tensor) -> AnyData:
         """Builds the PyG batch of the inputs at `positions`."""
@@ -178,9 +170,7 @@ class Assembler:
     def _rows(self, converted: Converted) -> Rows:
         rows: Rows = {}
         for key in self._tables:
-            is_pinned = key in converted.pinned and key not in converted.batch._late
-            found = converted.pinned[key] if is_pinned else tensor(converted.batch._rows(key))
-            rows.setdefault(key[:2], {})[key[2]] = found
+            rows.setdefault(key[:2], {})[key[2]] = tensor(converted.batch._rows(key))
         return rows
 
     def _build(
@@ -188,11 +178,10 @@ class Assembler:
     ) -> AnyData:
         data = self._template.fill(sample, ends, rows)
         self._inputs.annotate(data, sample.metadata)
-        return data if self._source.device is None else data.to(self._source.device)
-
-
-def _table_keys(kind: str, owners: Iterable[NodeType | Relation]) -> list[TableKey]:
-    return [(kind, owner.name, name) for owner in owners for name in owner.feature_tables]
+        if (device := self._source.device) is None:
+            return data
+        # A blocking copy to a GPU would wait for the last training step.
+        return data.to(device, non_blocking=device.type == "cuda")
 
 
 def _values(data: AnyData) -> list[Any]:

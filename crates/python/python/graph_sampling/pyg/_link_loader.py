@@ -70,6 +70,8 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
         graph: Graph | None = None,
         seed: int | None = None,
         device: Any = None,
+        graph_memory: Literal["device", "host"] = "device",
+        feature_cache: int = 0,
         rank: int = 0,
         world_size: int = 1,
         share: Literal["padded", "exact"] = "padded",
@@ -92,6 +94,7 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
             labor=labor,
             layer_dependency=layer_dependency,
             device=device,
+            graph_memory=graph_memory,
         )
         if edge_label_time is None and getattr(self.link_sampler, "is_temporal", False):
             raise ValueError("'time_attr' is set, but 'edge_label_time' is not set")
@@ -120,6 +123,7 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
             transform=transform,
             transform_sampler_output=transform_sampler_output,
             filter_per_worker=filter_per_worker,
+            feature_cache=feature_cache,
             seed=seed,
             ranks=(rank, world_size, share),
             **kwargs,

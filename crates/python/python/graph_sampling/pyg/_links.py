@@ -195,7 +195,7 @@ class LinkInputs:
         if sample.batch is not None:
             by_seed = ends.new_empty(batch.num_seeds)
             for end, key in zip(ends, self._ends, strict=True):
-                by_seed[sample.batch[key][end]] = owners.to(ends.device)
+                by_seed[sample.batch[key][end]] = owners.to(ends.device, non_blocking=True)
             sample.batch = {key: by_seed[seeds] for key, seeds in sample.batch.items()}
 
         positions = self._rows(positions)

@@ -74,6 +74,7 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         graph: Graph | None = None,
         seed: int | None = None,
         device: Any = None,
+        graph_memory: Literal["device", "host"] = "device",
     ) -> None:
         self._data, self._given_graph = _source.normalised(data, graph), graph
         flag(is_sorted, "is_sorted")
@@ -94,7 +95,7 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         if is_backward and (graph is not None or time_attr is not None):
             raise ValueError("sample_direction='backward' cannot be used with graph or time_attr")
         sampled = _turned(self._data, weight_attr) if is_backward else self._data
-        source = Source(sampled, graph, device)
+        source = Source(sampled, graph, device, graph_memory)
         source.attach(sampled, weight_attr, time_attr)
         self._sources: dict[EdgeKey, Source] = {None: source}
         # This checks the options now, and not at the first call.

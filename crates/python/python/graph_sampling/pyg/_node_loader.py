@@ -58,6 +58,9 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
             the default is 0.
         device: Where to sample, and where batches are. By default sampling is on the CPU, and each
             attribute stays on its device.
+        graph_memory: `"host"` keeps the edges out of the memory of the GPU that samples them.
+        feature_cache: The bytes of that GPU's memory in which to cache node attributes that are
+            on the host, as in `Graph.with_feature_cache`. `feature_access` gives the hit rates.
         rank: Which process's share of each epoch to take, as in `NeighborSampler.loader`.
             `graph_sampling.distributed.share` returns `rank`, `world_size` and `share`.
         world_size: The number of processes.
@@ -94,6 +97,8 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
         graph: Graph | None = None,
         seed: int | None = None,
         device: Any = None,
+        graph_memory: Literal["device", "host"] = "device",
+        feature_cache: int = 0,
         rank: int = 0,
         world_size: int = 1,
         share: Literal["padded", "exact"] = "padded",
@@ -116,6 +121,7 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
             labor=labor,
             layer_dependency=layer_dependency,
             device=device,
+            graph_memory=graph_memory,
         )
         if input_time is not None and self._lacks_times():
             raise ValueError("input_time needs time_attr, or a graph that has times")
@@ -126,6 +132,7 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
             transform=transform,
             transform_sampler_output=transform_sampler_output,
             filter_per_worker=filter_per_worker,
+            feature_cache=feature_cache,
             seed=seed,
             ranks=(rank, world_size, share),
             **kwargs,

@@ -12,10 +12,11 @@ from torch.utils.data import DataLoader, Dataset
 
 from .._epochs._ahead import ahead
 from .._epochs._draws import seeded
-from .._epochs._pinning import can_pin, pinned
+from .._epochs._pinning import gather_on_demand, pinned
 from .._epochs._progress import Pass
 from .._epochs._schedule import MakeLoader
 from .._loader import Epoch
+from .._tables import Table
 from .._tensors import tensor
 from ._batches import Assembler, Converted
 from ._source import AnyData
@@ -30,13 +31,16 @@ WORKER_OPTIONS = (
 
 
 def threaded(
-    loader: "BaseLoader", assembler: Assembler, make: MakeLoader, current: Pass
+    loader: "BaseLoader", assembler: Assembler, make: MakeLoader, pins: bool, current: Pass
 ) -> Iterator[Any]:
-    """Yields batches that the native workers have sampled and gathered ahead."""
-    pins = can_pin(loader.pin_memory)
+    """Yields batches that the native workers have sampled and gathered ahead.
+
+    With `pins`, the workers must leave the gathering to this function.
+    """
+    gather = gather_on_demand if pins else Table.rows
 
     def convert(batches: Epoch, chosen: Tensor | None) -> tuple[Converted, Tensor | None]:
-        return assembler.convert(batches._take(), pinned if pins else None), chosen
+        return assembler.convert(batches._take(), pins=pins), chosen
 
     steps = (partial(convert, *step) for step in loader._schedule.steps(current, make))
     on_gpu = assembler.graph.device != "cpu"
@@ -44,7 +48,7 @@ def threaded(
         # The rest runs on the caller's thread, so that it sees what the last training step wrote,
         # and a transform's random numbers and collectives keep their order.
         assembler.follow(loader._current_data())
-        positions = tensor(converted.batch._bring_up_to_date().inputs)
+        positions = tensor(converted.batch._bring_up_to_date(gather).inputs)
         data = assembler.assemble(converted, positions if chosen is None else chosen[positions])
         if loader.transform is not None:
             data = loader.transform(data)

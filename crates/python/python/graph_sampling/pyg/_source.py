@@ -13,7 +13,7 @@ from torch_geometric.sampler import NumNeighbors
 from .. import _inputs, _scalars
 from .._array import Array, reader
 from .._builder import GraphBuilder
-from .._device import Device
+from .._device import Device, GraphMemory
 from .._graph import Graph
 from .._schema import PLAIN, Triple, joined, triple_of
 from . import _edges, _stores
@@ -80,14 +80,24 @@ class Source:
     """The graph of `data`, and the graph's names for PyG's node types and edge types."""
 
     def __init__(
-        self, data: AnyData, graph: Graph | None, device: Any, *, is_checked: bool = False
+        self,
+        data: AnyData,
+        graph: Graph | None,
+        device: Any,
+        graph_memory: GraphMemory = "device",
+        *,
+        is_checked: bool = False,
     ) -> None:
         """A `graph` is compared with the edges of `data`, unless it `is_checked` already."""
         is_own = graph is None
         if graph is None:
-            graph = build(data, Graph.builder, "cpu" if device is None else device)
+            graph = build(data, Graph.builder, "cpu" if device is None else device, graph_memory)
         elif device is not None and str(Device.of(device)) != graph.device:
             raise ValueError(f"device is {device}, but graph is on {graph.device}")
+        elif graph._device.with_graphs_in(graph_memory) != graph._device:
+            raise ValueError(
+                f"graph_memory is 'host', but graph is in the memory of {graph.device}"
+            )
         self.graph = graph
         self.bare = graph
         """The graph without this loader's weights, times and links, for other loaders to share."""
@@ -273,7 +283,11 @@ def _names(key: EdgeKey) -> EdgeType:
 
 
 def build(
-    data: AnyData, new_builder: Callable[..., GraphBuilder], device: Any, id_dtype: Any = None
+    data: AnyData,
+    new_builder: Callable[..., GraphBuilder],
+    device: Any,
+    graph_memory: GraphMemory,
+    id_dtype: Any = None,
 ) -> Graph:
     """The graph that has the edges of `data`."""
     edges = {edge_key: _edges.ends(*edges_of(data, edge_key)) for edge_key in edge_stores(data)}
@@ -286,7 +300,7 @@ def build(
 
     if id_dtype is None:
         id_dtype = "int32" if max(counts.values()) < 2**31 else "int64"
-    builder = new_builder(device=device, id_dtype=id_dtype)
+    builder = new_builder(device=device, id_dtype=id_dtype, graph_memory=graph_memory)
     for key, count in counts.items():
         builder.node_type(PLAIN[0] if key is None else key, count)
     for edge_key, (sources, destinations) in edges.items():
