@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use graph_core::Number;
 use graph_core::host::HostMemory;
-use graph_sampling::{Backend, Buffer, Csr, Graph};
+use graph_sampling::{Backend, Buffer, Cpu, Csr, Graph};
 use npyz::{AutoSerialize, NpyHeader, WriteOptions, WriterBuilder};
 
 /// A graph whose rows are destinations, on huge pages, and the nodes to sample from.
@@ -56,7 +56,7 @@ impl Dataset {
     /// The graph, on `backend`.
     pub fn graph<B: Backend>(&self, backend: &B) -> Result<Graph<B, i32>> {
         let shape = (self.num_nodes(), self.num_nodes());
-        let csr = Csr::new(backend, shape, &self.offsets, &self.columns)?;
+        let csr = Csr::new(&Cpu::new(), shape, &self.offsets, &self.columns)?;
         Ok(Graph::from_csr(backend, &csr)?)
     }
 }

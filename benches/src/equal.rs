@@ -7,7 +7,8 @@ use graph_sampling::{Backend, Batch, Buffer, Element, Loader, Pairs, SampledEdge
 
 use crate::run::Run;
 use crate::sampling;
-use crate::variants::{FEATURES, Inputs, Loaders, Variant};
+use crate::tables::host_memory;
+use crate::variants::{FEATURES, GraphKind, Inputs, Loaders, Variant};
 use crate::workload::Workload;
 
 /// More workers than a backend has by default, so that they compete for the device.
@@ -15,8 +16,14 @@ const MANY_WORKERS: usize = 12;
 /// The batches in an epoch of a variant. There are few, because some take hundreds of megabytes.
 const VARIANT_BATCHES: usize = 8;
 
-/// Compares every batch of `epochs` shuffled epochs of each workload.
-pub fn check(run: &Run, expected: &impl Backend, actual: &impl Backend, epochs: u64) -> Result<()> {
+/// Compares every batch of `epochs` shuffled epochs of each workload. The second of the GPUs keeps
+/// its graphs in host memory.
+pub fn check<B: Backend>(
+    run: &Run,
+    expected: &impl Backend,
+    [actual, host_graphs]: [&B; 2],
+    epochs: u64,
+) -> Result<()> {
     let graphs = (run.dataset.graph(expected)?, run.dataset.graph(actual)?);
     for workload in Workload::ALL {
         let expected = sampling::loader(run, &sampling::sampler(run, workload, &graphs.0)?);
@@ -24,6 +31,21 @@ pub fn check(run: &Run, expected: &impl Backend, actual: &impl Backend, epochs: 
         same_epochs(workload.name(), expected, actual, epochs)?;
     }
     let inputs = Inputs::new(run)?;
+    for workload in Workload::ALL {
+        let expected = inputs.graph(expected, GraphKind::HostFeatures)?;
+        let actual = inputs.graph(host_graphs, GraphKind::HostFeatures)?;
+        let actual = actual.with_feature_cache(host_memory::cache_bytes(run))?;
+        let seeds = &run.dataset.seeds;
+        let seeds = seeds.slice(0..seeds.len().min(VARIANT_BATCHES * run.batch_size()))?;
+        let expected = sampling::sampler(run, workload, &expected)?.loader(&seeds);
+        let actual = sampling::sampler(run, workload, &actual)?.loader(&seeds);
+        same_epochs(
+            &format!("{} in host memory", workload.name()),
+            expected.batch_size(run.batch_size()),
+            actual.batch_size(run.batch_size()),
+            epochs.min(2),
+        )?;
+    }
     let (mut expected, mut actual) = (
         Loaders::new(&inputs, expected),
         Loaders::new(&inputs, actual),

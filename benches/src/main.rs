@@ -11,9 +11,14 @@ fn main() -> Result<()> {
     let options = Options::parse();
     match (&options.command, options.backend) {
         (&Some(Command::Equal { epochs }), _) => {
-            let (gpu, name, _) = open_gpu()?;
+            let ([gpu, host_graphs], name, _) = open_gpu()?;
             println!("Comparing {name} with the CPU");
-            benches::equal::check(&Run::new(options)?, &Cpu::new(), &gpu, epochs)
+            benches::equal::check(
+                &Run::new(options)?,
+                &Cpu::new(),
+                [&gpu, &host_graphs],
+                epochs,
+            )
         }
         (&Some(Command::Consume { workload, epochs }), _) => {
             tables::memory::consume(&Run::new(options)?, workload, epochs)
@@ -39,7 +44,7 @@ fn main() -> Result<()> {
             tables::large::print(run, &cpu)
         }),
         (None, Device::Cuda) => {
-            let (gpu, name, launches) = open_gpu()?;
+            let ([gpu, host_graphs], name, launches) = open_gpu()?;
             report(options, Some(&name), |run| {
                 // A host without PyTorch fails the run, but only after every other row.
                 let sampling = tables::gpu::print(run, &gpu);
@@ -47,6 +52,7 @@ fn main() -> Result<()> {
                     .and(tables::operations::print_gpu(run, &gpu))
                     .and(tables::variants::print_gpu(run, &gpu))
                     .and(tables::hard_cases::print(run, &gpu, 4.0))
+                    .and(tables::host_memory::print(run, &gpu, &host_graphs))
                     .and(tables::launches::print(run, &gpu, &launches))
                     .and(tables::step::print(run))
                     .and(tables::against::print(run))
@@ -103,16 +109,20 @@ fn cpu_name() -> String {
     }
 }
 
-/// The GPU, its name, and a function that counts its launches.
+/// The GPU with its graphs on the device and on the host, its name, and a function that counts its launches.
 #[cfg(feature = "cuda")]
-fn open_gpu() -> Result<(impl Backend, String, impl Fn() -> u64)> {
+fn open_gpu() -> Result<([impl Backend; 2], String, impl Fn() -> u64)> {
     let gpu = graph_sampling::Cuda::new(0)?;
-    Ok((gpu.clone(), gpu.name().to_owned(), move || gpu.launches()))
+    let both = [
+        gpu.clone(),
+        gpu.graph_memory(graph_sampling::GraphMemory::Host),
+    ];
+    Ok((both, gpu.name().to_owned(), move || gpu.launches()))
 }
 
 #[cfg(not(feature = "cuda"))]
-fn open_gpu() -> Result<(impl Backend, String, impl Fn() -> u64)> {
-    Err::<(Cpu, _, fn() -> u64), _>(anyhow::anyhow!(
+fn open_gpu() -> Result<([impl Backend; 2], String, impl Fn() -> u64)> {
+    Err::<([Cpu; 2], _, fn() -> u64), _>(anyhow::anyhow!(
         "this needs a build of `benches` with `--features cuda`"
     ))
 }

@@ -7,6 +7,7 @@ pub mod convert;
 pub mod cpu;
 pub mod gpu;
 pub mod hard_cases;
+pub mod host_memory;
 pub mod large;
 pub mod launches;
 pub mod memory;

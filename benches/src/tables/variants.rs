@@ -20,10 +20,15 @@ fn times_the_peer(Variant(kind, _): Variant) -> f64 {
     }
 }
 
-/// The variants of these tables. The table of hard cases has the others.
+/// The variants of these tables. Those of hard cases and of host memory have the others.
 fn variants() -> impl Iterator<Item = Variant> {
     let all = Variant::ALL.into_iter();
-    all.filter(|it| !matches!(it.0, Kind::OneRelation | Kind::ManyRelations))
+    all.filter(|it| {
+        !matches!(
+            it.0,
+            Kind::OneRelation | Kind::ManyRelations | Kind::HostFeatures
+        )
+    })
 }
 
 /// The fraction by which a peer's mean edges per batch may differ from ours.
@@ -46,7 +51,7 @@ fn tolerance(run: &Run, variant: Variant) -> f64 {
 /// Prints the rows `VARIANT/loader`, and then the peers' rows.
 pub fn print_cpu(run: &Run, cpu: &Cpu) -> Result<()> {
     let mut variants = Vec::from_iter(variants());
-    variants.retain(|variant| variant.0 != Kind::HostFeatures && run.wants(&variant.row("loader")));
+    variants.retain(|variant| run.wants(&variant.row("loader")));
     if variants.is_empty() {
         return Ok(());
     }
@@ -91,17 +96,13 @@ pub fn print_gpu(run: &Run, gpu: &impl Backend) -> Result<()> {
     let (inputs, cpu) = (Inputs::new(run)?, Cpu::new());
     let (mut on_cpu, mut on_gpu) = (Loaders::new(&inputs, &cpu), Loaders::new(&inputs, gpu));
     let mut table = gpu::table("Types, time, links and features on the GPU");
-    let mut host = None;
     for variant in variants() {
         let [wants_cpu, wants_gpu] = wanted(&variant);
-        // On the CPU, `HostFeatures` is the same as `Features`, so it reuses that row's timing.
-        if variant.0 != Kind::HostFeatures {
-            host = wants_cpu
-                .then(|| time(run, &mut on_cpu, variant))
-                .transpose()?;
-            if let Some(timing) = host {
-                gpu::print_row(&mut table, &variant.row("cpu"), timing, None, host);
-            }
+        let host = wants_cpu
+            .then(|| time(run, &mut on_cpu, variant))
+            .transpose()?;
+        if let Some(timing) = host {
+            gpu::print_row(&mut table, &variant.row("cpu"), timing, None, host);
         }
         if wants_gpu {
             let timing = time(run, &mut on_gpu, variant)?;
