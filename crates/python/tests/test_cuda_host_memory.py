@@ -85,15 +85,24 @@ class Paths(unittest.TestCase):
             assert batches(graph) == batches(rich())
             assert [it.hits > 0 for it in graph.feature_access()] == [True, False]
 
-    def test_a_cache_follows_writes_to_an_array(self):
+    def test_an_array_whose_writes_cannot_be_seen_is_not_cached(self):
         x = X.copy()
-        graph = with_x(x, cache_bytes=2000)
-        for step, batch in enumerate(loader(graph).epoch(0)):
-            assert is_right(batch, x)
-            x += step == 2
+        with self.assertWarnsRegex(UserWarning, "'x' is not cached"):
+            sampler = NeighborSampler(with_x(x, cache_bytes=2000), [3])
         x[HOTTEST] += 1
-        assert all(is_right(batch, x) for batch in loader(graph).epoch(1))
-        assert graph.feature_access()[0].cached_rows == 81
+        assert is_right(sampler.sample([HOTTEST]), x)
+
+    @needs_torch
+    def test_a_tensor_may_get_other_memory(self):
+        for device, options in ("cpu", {}), ("cuda", {}), ("cuda", {"cache_bytes": 2000}):
+            x = torch.tensor(X)
+            graph = plain(device=device).with_node_features("x", x, **options)
+            x.data = x.data + 1
+            graph.feature_access()
+            assert all(is_right(batch, x) for batch in loader(graph).epoch(0))
+            x.data[HOTTEST] += 1
+            graph.refresh_cache()
+            assert is_right(NeighborSampler(graph, [3]).sample([HOTTEST]), x)
 
     @needs_torch
     def test_a_cache_follows_writes_to_single_rows_of_a_tensor(self):
@@ -120,8 +129,8 @@ class StandIn(unittest.TestCase):
     def test_no_path_waits_for_the_default_stream(self):
         larger = np.concatenate([X, X])
         larger.flags.writeable = False
-        graphs = [with_x(x, cache_bytes=999) for x in (X.copy(), read_only(X), larger[:NODES])]
-        graphs += [with_x(X[:, 0]), plain(device="cuda", graph_memory="host")]
+        graphs = [with_x(x, cache_bytes=999) for x in (read_only(X), larger[:NODES])]
+        graphs += [with_x(X.copy()), with_x(X[:, 0]), plain(device="cuda", graph_memory="host")]
         for graph in graphs:
             reader = threading.Thread(target=lambda it=graph: list(loader(it).epoch(0)))
             with busy(DEFAULT_STREAM):
@@ -130,7 +139,7 @@ class StandIn(unittest.TestCase):
                 assert not reader.is_alive(), graph.feature_access()
 
     def test_graphs_share_a_registration(self):
-        before, x = self.registered(), X.copy()
+        before, x = self.registered(), read_only(X)
         graphs = [with_x(x), with_x(x, cache_bytes=999)]
         for _ in range(2):
             assert self.registered() == before + x.nbytes
@@ -176,6 +185,18 @@ class StandIn(unittest.TestCase):
         """)
         assert 'graph_memory="host"' in printed and "num_edges=3" in printed
         assert "3600000 bytes were copied" in printed
+
+    def test_the_graph_is_pinned_before_its_tables(self):
+        printed = run_python("""
+            import os, numpy as np
+            os.environ["EMULATOR_PINNED_MEMORY"] = "2100000"
+            from graph_sampling import Graph, NeighborSampler
+            ends = np.arange(40_000, dtype=np.int32).reshape(2, -1) % 1000
+            graph = Graph.from_edges(1000, *ends, device="cuda", graph_memory="host")
+            graph = graph.with_node_features("x", np.zeros((1000, 500), np.float32))
+            print(NeighborSampler(graph, [3]).sample([0]), graph.feature_access()[0].path)
+        """)
+        assert "num_edges=3" in printed and "staged" in printed
 
     @needs_pyg
     def test_a_pyg_loader_keeps_its_tables_pinned_and_has_one_cache(self):

@@ -146,11 +146,16 @@ fn register<T: Number>(
     let attempt = |flags| unsafe { sys::cuMemHostRegister_v2(pointer(start), bytes, flags) };
     // A read-only mapping needs a flag that not every GPU supports. Other memory must not get that
     // flag, because its owner may still copy into it from the GPU.
-    match attempt(flags) {
-        status @ (CUresult::CUDA_SUCCESS | CUresult::CUDA_ERROR_OUT_OF_MEMORY) => status,
-        _ => attempt(flags | sys::CU_MEMHOSTREGISTER_READ_ONLY),
+    let mut status = attempt(flags);
+    if let CUresult::CUDA_ERROR_INVALID_VALUE | CUresult::CUDA_ERROR_OPERATING_SYSTEM = status {
+        status = attempt(flags | sys::CU_MEMHOSTREGISTER_READ_ONLY);
+        ensure!(
+            status != CUresult::CUDA_ERROR_NOT_SUPPORTED,
+            Backend,
+            "this GPU cannot pin a read-only mapping"
+        );
     }
-    .host_error_context(format_args!("pinning {bytes} bytes"))?;
+    status.host_error_context(format_args!("pinning {bytes} bytes"))?;
     let registration = Registration {
         bytes,
         users: 1,

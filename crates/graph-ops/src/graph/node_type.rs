@@ -108,6 +108,7 @@ impl<'g, B: Backend, I: Id> NodeTypeRef<'g, B, I> {
             features.num_rows(),
             "rows",
         )?;
+        self.graph.pin_before_tables();
         let queue = &mut self.graph.backend.queue(Cores::One)?;
         let mut node_type = self.nodes().clone();
         attach_features(queue, &mut node_type.features, name, features)?;

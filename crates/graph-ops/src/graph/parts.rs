@@ -74,6 +74,7 @@ pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>>
 /// checked. Arrays that are on `backend` already are shared.
 pub fn from_parts<B: Backend, I: Id>(backend: &B, parts: &GraphParts<I>) -> Result<Graph<B, I>> {
     let mut graph = with_graph_queue!(*backend, queue => assemble(backend, queue, parts))?;
+    graph.pin_before_tables();
     let queue = &mut backend.queue(Cores::One)?;
     let mut pin = |tables: &mut NamedFeatures| {
         for (_, table) in tables {

@@ -44,6 +44,11 @@ impl<B: Backend, I: Id> Graph<B, I> {
         Ok(copied)
     }
 
+    /// Gives the graph the first claim to pinned memory, because a table can do without.
+    pub(super) fn pin_before_tables(&self) {
+        let _the_first_sampler_reports_it = self.pin();
+    }
+
     /// The same graph as the backend that prepares it sees it, if it stays in host memory.
     pub(super) fn on_host(&self) -> Option<Graph<B::Host, I>> {
         Some(self.clone().with_backend(self.backend.graph_host()?))

@@ -130,7 +130,7 @@ fn a_table_that_cannot_be_pinned_is_staged() {
                 (found.path, found.hits > 0),
                 (FeaturePath::Staged, bytes > 0)
             );
-            assert!(found.reason.unwrap().contains("CUDA_ERROR_NOT_SUPPORTED"));
+            assert!(found.reason.unwrap().contains("read-only mapping"));
         }
     });
 }

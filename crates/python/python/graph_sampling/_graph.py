@@ -1,6 +1,7 @@
 """The graph that samplers draw from."""
 
 import sys
+import contextlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -270,12 +271,12 @@ class Graph(GraphFiles):
     def with_feature_cache(self, cache_bytes: int) -> "Graph":
         """Keeps the node features of the nodes with the most outgoing edges on the GPU.
 
-        All contiguous node tables in host memory share the `cache_bytes`, including a store's, but
-        not a tensor that requires grad. `feature_access` gives the hit rates. No batch changes,
-        and on the CPU nothing is cached.
+        The node tables in host memory share the `cache_bytes`, including a store's. A table is
+        left out, with a warning, unless it is contiguous and is a read-only NumPy array or a tensor
+        that counts its writes. `feature_access` gives the hit rates. No batch changes, and on the
+        CPU nothing is cached.
 
-        The cache is refreshed after a tensor has been written to, and when an epoch starts. NumPy
-        counts no writes, so within an epoch a write to a few rows of an array may go unnoticed.
+        The cache is refreshed after a tensor has been written to, and when an epoch starts.
         """
         keys = [key for key in self._table_keys if key[0] == "node_features"]
         return self._with_cache(keys, _scalars.integer(cache_bytes, "cache_bytes"))
@@ -295,17 +296,26 @@ class Graph(GraphFiles):
 
     def _with_table(self, kind: str, where: str, name: str, values: Any, upload: bool) -> "Graph":
         what = f"the table {_scalars.instance(name, str, 'name')!r}"
+        self._pin_before_tables()
         table = Table(values, what, self._device, _scalars.flag(upload, "upload"))
         return self._with(kind, where, name, table)
 
     def _with_tables(self, tables: Iterable[tuple[str, str, str, Any]]) -> "Graph":
         """Attaches many tables at once. Each is given by the first arguments of `_with_table`."""
+        self._pin_before_tables()
         return self._with_borrowed(
             {
                 (kind, where, name): Table(values, f"the table {name!r}", self._device)
                 for kind, where, name, values in tables
             }
         )
+
+    def _pin_before_tables(self) -> None:
+        """A table that finds no pinned memory is staged, but a graph in host memory needs it."""
+        if self._device.has_host_graphs:
+            # The first sampler tries again, and reports a failure.
+            with contextlib.suppress(ValueError):
+                self._native.pin()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _pickling.reduce(self)

@@ -1,6 +1,7 @@
 """A graph's sizes, node types and relations, and the record of what is attached to it."""
 
 import dataclasses
+import warnings
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -128,6 +129,13 @@ class GraphBase:
             if array := table.cacheable():
                 tables[key] = table
                 sizes.append((self._node_types[key[1]]._number, array.row_bytes))
+            elif table.access()["path"] != "local":
+                warnings.warn(
+                    f"{name} is not cached. Only a contiguous table whose writes can be seen is: "
+                    "a read-only NumPy array, or a tensor that neither requires grad nor was made "
+                    "in inference mode",
+                    stacklevel=3,
+                )
         hot_nodes = self._native.hot_nodes(sizes, cache_bytes)
         for table, (number, _) in zip(tables.values(), sizes, strict=True):
             table.cache(hot_nodes[number])
@@ -136,7 +144,11 @@ class GraphBase:
         graph._mapped = self._mapped
         return graph
 
-    def _refresh_caches(self) -> None:
+    def refresh_cache(self) -> None:
+        """Fills the feature cache again, as the start of an epoch does.
+
+        Call it after a write that a tensor does not count, such as one through `.data`.
+        """
         for table in self._tables.values():
             table.refresh_cache()
 

@@ -44,7 +44,7 @@ class Loader:
         The earlier batches cost nothing. The two numbers are all the state there is: given the same
         graph, seeds and options, any process gets the batches of an unbroken run.
         """
-        self._sampler.graph._refresh_caches()
+        self._sampler.graph.refresh_cache()
         return self._resume(epoch, position)
 
     def _resume(self, epoch: int, position: int) -> "Epoch":

@@ -133,7 +133,9 @@ def picked_links(graph: Graph, links: Seeds, index: NDArray[np.int64], cutoffs: 
 
 def _annotated(graph: Graph, options: dict[str, Any], cutoffs: Any, labels: Any) -> Seeds:
     options["cutoffs"] = None if cutoffs is None else _times.checked(cutoffs, "cutoffs")
-    return Seeds(options, None if labels is None else Table(labels, "labels", graph._device))
+    # Labels are few and often new in each call, so pinning them would cost more than it saves.
+    table = None if labels is None else Table(labels, "labels", graph._device, pins=False)
+    return Seeds(options, table)
 
 
 def _node_ids(graph: Graph, seeds: Any, node_type: str | None, cutoffs: Any) -> _native.Array:

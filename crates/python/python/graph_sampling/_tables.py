@@ -41,8 +41,10 @@ class Table:
     """What the native graph or loader is given. Workers skip it if it is not readable."""
     _cache: Cache | None = None
 
-    def __init__(self, value: Any, name: str, device: Device, upload: bool = False) -> None:
-        self._name, self._device = name, device
+    def __init__(
+        self, value: Any, name: str, device: Device, upload: bool = False, *, pins: bool = True
+    ) -> None:
+        self._name, self._device, self._pins = name, device, pins
         if isinstance(value, _native.Array):
             self._shape = tuple(value.shape)
             self._make_private(value)
@@ -72,7 +74,7 @@ class Table:
                 if (array := self._borrow()) is not None and _may_prefetch(self._value):
                     # The workers' loan can then end without the table being unpinned.
                     self.array = _torch_memory.lend_again(array, self._value)
-                    self.mode = Mode.PREFETCHED
+                    self.mode, self._prefetched_layout = Mode.PREFETCHED, self._layout()
                 else:
                     self.mode, self.array = Mode.ON_DEMAND, _placeholder(self._shape[0])
 
@@ -82,16 +84,19 @@ class Table:
 
     def _pinned(self, array: _native.Array, *, may_pin: bool) -> _native.Array:
         crosses_the_bus = array.cuda is None and self._device.cuda is not None
-        return array.pinned(self._device.backend, may_pin) if crosses_the_bus else array
+        return (
+            array.pinned(self._device.backend, may_pin and self._pins) if crosses_the_bus else array
+        )
 
     def twin(self) -> "Table":
         """Another table of the same values, which can have a cache of its own."""
         return Table(self.array if self._value is None else self._value, self._name, self._device)
 
     def cacheable(self) -> _native.Array | None:
-        """The table, if a GPU can cache its rows: on the host, contiguous and not trained."""
-        array = self.array if self._value is None else self._borrow()
-        return array if array and array.cuda is None and self.trained() is None else None
+        """The table, if a GPU can cache its rows: it is contiguous, and writes to it are seen."""
+        if self._value is None:
+            return self.array if self.array.cuda is None else None
+        return self._borrow() if _may_prefetch(self._value) else None
 
     def cache(self, rows: _native.Array) -> None:
         """Caches these rows on the GPU from now on."""
@@ -150,7 +155,7 @@ class Table:
         """Whether workers gather from the user's memory. They stop here if the table has moved."""
         if self.mode is not Mode.PREFETCHED:
             return False
-        if self.array.is_readable and self._layout() == self._borrowed_layout:
+        if self.array.is_readable and self._layout() == self._prefetched_layout:
             return True
         self.stop_prefetching()
         return False
@@ -271,7 +276,7 @@ class Table:
         return (_torch_memory.numpy_view(value) if is_tensor(value) else value), dtype
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {"_name": self._name, "_device": self._device, "_shape": self._shape}
+        state = {name: vars(self)[name] for name in ("_name", "_device", "_shape", "_pins")}
         return state | {"mode": Mode.PRIVATE, "array": self.latest(), "_value": None}
 
 

@@ -181,7 +181,7 @@ class BaseLoader(ABC):
 
     def _batches(self, current: Pass) -> Iterator[Any]:
         pins, graph = can_pin(self._pin_memory), self.graph
-        graph._refresh_caches()
+        graph.refresh_cache()
 
         def build(batch: Batch, chosen: Tensor | None) -> TypedLayerBatch:
             inputs = tensor(batch.inputs) if chosen is None else chosen[tensor(batch.inputs)]

@@ -1,5 +1,6 @@
 """What the loaders of nodes and of links share: the members of PyG's loaders, and their state."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any, ClassVar, cast
@@ -193,6 +194,12 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
             batches = partial(_passes.threaded, self, assembler, make, pins)
         else:
             batches = partial(_passes.collated, self)
+        if self.feature_cache and not any(it.cached_rows for it in self.feature_access()):
+            warnings.warn(
+                "feature_cache is set, but nothing is cached: it needs a GPU as the device, and "
+                "node attributes on the host that the loader's own workers gather",
+                stacklevel=3,
+            )
         self._schedule.progress.announce()
         return Batches(self._schedule.run(batches), self._schedule)
 
@@ -203,7 +210,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         for key, table in earlier.items():
             if table is not given.get(key):
                 table.drop_cache()
-        assembler.graph._refresh_caches()
+        assembler.graph.refresh_cache()
         if self.feature_cache:
             assembler.graph = assembler.graph.with_feature_cache(self.feature_cache)
         self._epoch_graph = assembler.graph
