@@ -1,4 +1,4 @@
-//! Processor features that safe, portable Rust does not offer: prefetching, choosing AVX2 at run
+//! Processor features that safe, portable Rust does not offer: prefetching, choosing AVX2 or AVX-512 at run
 //! time, and atomic access to a plain slice.
 #![allow(unsafe_code)]
 
@@ -39,16 +39,43 @@ pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
         fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        if is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("bmi1")
-            && is_x86_feature_detected!("bmi2")
-            && is_x86_feature_detected!("popcnt")
-        {
+        if is_x86_feature_detected!("avx2") && has_bit_instructions() {
             // SAFETY: the processor has these features.
             return unsafe { with_avx2(work) };
         }
     }
     work()
+}
+
+/// As [`vectorized`], but with AVX-512 where there is some. Only LABOR's hashing gains from it. The
+/// first processors with AVX-512, which lack VBMI2, slow their clock for it and so do not count.
+#[inline(always)]
+pub fn widely_vectorized<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx512bw,avx512dq,avx512vl,avx512vbmi2,bmi1,bmi2,popcnt")]
+        fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        if is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq")
+            && is_x86_feature_detected!("avx512vl")
+            && is_x86_feature_detected!("avx512vbmi2")
+            && has_bit_instructions()
+        {
+            // SAFETY: the processor has these features.
+            return unsafe { with_avx512(work) };
+        }
+    }
+    vectorized(work)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn has_bit_instructions() -> bool {
+    is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("popcnt")
 }
 
 /// Views `words` as atomics, so that several threads can update them.

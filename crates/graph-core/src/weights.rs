@@ -7,6 +7,8 @@
 //! so a draw of that unit is accepted with that probability. Rounding therefore costs a rare redraw
 //! and adds no bias.
 
+use std::hint::select_unpredictable;
+
 use crate::{Buffer, Float, Key};
 
 /// The most entries that a group drawn by weight may have: its units must fit 32 bits.
@@ -119,12 +121,10 @@ pub fn is_long(picks: u64, len: u64) -> bool {
 /// before the tree or a race chooses the rest. That many cost about as much as those do.
 #[inline]
 pub fn attempts(picks: u64, len: u64, units: u64) -> u64 {
-    match is_long(picks, len) {
-        false => 32 + 8 * picks + len / 4,
-        // Most units are an entry's last, and hardly covered, so nearly all attempts would fail.
-        true if units < 2 * len => 0,
-        true => 32 + 8 * picks,
-    }
+    let usual = 32 + 8 * picks;
+    // If most units are an entry's last, and hardly covered, nearly all attempts would fail.
+    let of_long = select_unpredictable(units < 2 * len, 0, usual);
+    select_unpredictable(is_long(picks, len), of_long, usual + len / 4)
 }
 
 /// The time at which the entry at `offset` in its group finishes an exponential race: an

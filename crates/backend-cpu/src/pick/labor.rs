@@ -10,7 +10,7 @@ use graph_core::{Entries, Half, Id, Labor};
 
 use super::tiles::{Group, PREFETCHED_BYTES, Tile};
 use super::uniform::{list, skip_excluded};
-use crate::machine::{prefetch, vectorized};
+use crate::machine::{prefetch, widely_vectorized};
 
 /// A scan takes as many entries at a time as a word of the parallel bits has.
 const BLOCK: usize = 64;
@@ -67,7 +67,7 @@ impl<'a, I: Id> Ranked<'a, I> {
         stored: Stored<'_, T, impl Fn(T) -> u64 + Copy, impl Fn(usize) -> u64 + Copy>,
         mut positions: &mut [u64],
     ) {
-        vectorized(
+        widely_vectorized(
             #[inline(always)]
             || {
                 for (lane, group) in tile.groups().enumerate() {
