@@ -106,6 +106,7 @@ fn command_line(sh: &Shell) -> Result<String> {
         ),
         ("info", &["store"]),
         ("sample", &["store", "--out=batches"]),
+        ("verify", &["store"]),
     ] {
         writeln!(listing, "\n# {command}")?;
         let help = cmd!(sh, "{program} {command} -h").read()?;

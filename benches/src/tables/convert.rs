@@ -31,11 +31,65 @@ struct Costs {
     comparison: Comparison,
 }
 
-/// Prints the rows `convert/sorted` and `convert/shuffled`, in three tables.
+/// Prints the rows whose names start with `convert/`.
 pub fn print(run: &Run) -> Result<()> {
     let Some(binary) = &run.options.cli else {
         return Ok(());
     };
+    print_in_memory(run, binary)?;
+    print_on_disk(run, binary)
+}
+
+/// Prints the row `convert/on-disk`.
+fn print_on_disk(run: &Run, binary: &Path) -> Result<()> {
+    const ROW: &str = "convert/on-disk";
+    const MEGABYTES: f64 = 512.0;
+    if !run.wants(ROW) {
+        return Ok(());
+    }
+    fs::create_dir_all(&run.options.cache)?;
+    let scratch = tempfile::tempdir_in(&run.options.cache)?;
+    let (text, store) = (scratch.path().join(TEXT), scratch.path().join("store"));
+    write_text(&text, &run.dataset, true)?;
+    let convert = |flags: &[String]| -> Result<_> {
+        let (mut command, began) = (Command::new(binary), Instant::now());
+        let peak = peak_megabytes(command.arg("convert").args([&text, &store]).args(flags))?;
+        let seconds = began.elapsed().as_secs_f64();
+        // The manifest has the checksum of every array.
+        let manifest = fs::read(store.join("manifest.json"))?;
+        fs::remove_dir_all(&store)?;
+        Ok((seconds, peak, manifest))
+    };
+    let (mut times, mut ratios, mut peak) = ([Vec::new(), Vec::new()], Vec::new(), 0f64);
+    for _ in 0..run.options.rounds {
+        let (in_memory, _, expected) = convert(&[])?;
+        let (on_disk, megabytes, manifest) = convert(&[format!("--memory={MEGABYTES}M")])?;
+        ensure!(manifest == expected, "--memory wrote another store");
+        times[0].push(in_memory);
+        times[1].push(on_disk);
+        ratios.push(on_disk / in_memory);
+        peak = peak.max(megabytes);
+    }
+    let headings = [
+        "Row",
+        "Seconds in memory",
+        "Seconds on disk",
+        "Times as long",
+        "Peak on disk, MB",
+    ];
+    let [in_memory, on_disk] = times.map(Figure::median_of);
+    Table::new("Converting on disk", headings).row([
+        &ROW,
+        &in_memory,
+        &on_disk,
+        &Figure::median_of(ratios).against(Target::AtMost(2.5)),
+        &figure(peak).against(Target::AtMost(MEGABYTES)),
+    ]);
+    Ok(())
+}
+
+/// Prints the rows `convert/sorted` and `convert/shuffled`, in three tables.
+fn print_in_memory(run: &Run, binary: &Path) -> Result<()> {
     let mut speed = Table::new(
         "Converting a text edge list",
         [

@@ -27,7 +27,7 @@ pub fn cache_bytes(run: &Run) -> usize {
     nodes / 5 * FEATURE_WIDTH * size_of::<f32>() + nodes.div_ceil(32) * size_of::<u64>()
 }
 
-/// Prints the [`ROWS`]. `host_graphs` is `gpu` with its graphs in host memory.
+/// Prints the rows whose names start with `host-`. `host_graphs` is `gpu` with its graphs in host memory.
 pub fn print<B: Backend>(run: &Run, gpu: &B, host_graphs: &B) -> Result<()> {
     let mut table = Table::new(
         "Features or the graph in host memory",

@@ -17,6 +17,7 @@ Examples:
   graph-sampling info edges.txt.gz
   graph-sampling sample edges.csv --fanouts 10,-1 --seeds train.txt --shuffle --out batches
   graph-sampling convert edges.csv store --node-features x=features.npy
+  graph-sampling convert graph.toml store --memory 8G
   graph-sampling sample store --mmap";
 
 /// Sample mini-batches for graph neural networks, reproducibly, on CPU or GPU
@@ -29,7 +30,7 @@ pub struct Args {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show a graph's size and its in-degrees
+    /// Show how a graph's file is read, its size and its in-degrees
     #[command(after_help = GRAPH_HELP)]
     Info(InfoArgs),
     /// Sample the neighbourhoods of seed nodes in batches, and show their sizes and the rate
@@ -38,6 +39,18 @@ pub enum Command {
     /// Write a graph as a store: a folder of .npy arrays that opens at once and can be mapped
     #[command(after_help = GRAPH_HELP)]
     Convert(ConvertArgs),
+    /// Check that a store is whole, by comparing every file with its checksum
+    Verify(VerifyArgs),
+}
+
+#[derive(clap::Args)]
+pub struct VerifyArgs {
+    /// The store's folder
+    pub store: PathBuf,
+
+    /// Print only JSON, with arrays, bytes and has_checksums
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(clap::Args)]
@@ -62,15 +75,19 @@ pub struct ConvertArgs {
     #[arg(long, value_name = "FILE", requires = "node_features")]
     pub feature_ids: Option<PathBuf>,
 
-    /// The node type that gets --node-features, if GRAPH is a store with several
+    /// The node type that gets --node-features, if GRAPH has several
     #[arg(long, value_name = "NAME", requires = "node_features")]
     pub node_type: Option<String>,
+
+    /// Sort the edges on disk, beside OUT, and use at most this much memory apart from id tables
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, conflicts_with = "mmap")]
+    pub memory: Option<usize>,
 
     /// Replace a store at OUT; nothing else is ever replaced
     #[arg(long)]
     pub force: bool,
 
-    /// Print only JSON, with nodes, edges, bytes and seconds
+    /// Print only JSON, with nodes, edges, dropped_edges, bytes and seconds
     #[arg(long)]
     pub json: bool,
 
@@ -88,6 +105,11 @@ pub struct NamedFile {
 pub struct InfoArgs {
     /// The graph's file or folder
     pub graph: PathBuf,
+
+    /// Read the edge weights too, as sample and convert do with this flag
+    #[arg(long, value_name = "BOOL")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub weighted: Option<bool>,
 
     /// Print only JSON, with nodes, edges, max_in_degree, node_types and relations
     #[arg(long)]
@@ -116,7 +138,7 @@ pub struct SampleArgs {
     #[arg(long, value_name = "FILE")]
     pub seeds: Option<PathBuf>,
 
-    /// The type of the seed nodes, if GRAPH is a store with several
+    /// The type of the seed nodes, if GRAPH has several
     #[arg(long, value_name = "NAME", requires = "graph")]
     pub node_type: Option<String>,
 
@@ -164,7 +186,7 @@ pub struct SampleArgs {
     pub graph_memory: MemoryName,
 
     /// Keep this many bytes of a store's node features on the GPU, for the nodes with most edges
-    #[arg(long, value_name = "BYTES", requires = "graph")]
+    #[arg(long, value_name = "BYTES", value_parser = parse_size, requires = "graph")]
     pub feature_cache: Option<usize>,
 
     /// Worker threads, each on its own batch [default: one per core, or enough to fill the GPU]
@@ -234,6 +256,14 @@ fn parse_named_file(text: &str) -> Result<NamedFile, String> {
     let (name, path) = parts.ok_or("give a name and a file, as in x=features.npy")?;
     let (name, path) = (name.to_owned(), path.into());
     Ok(NamedFile { name, path })
+}
+
+/// Parses `512M` or `512MB` as a multiple of 1,000, and `512MiB` as one of 1,024.
+fn parse_size(text: &str) -> Result<usize, String> {
+    let bytes = parse_size::parse_size(text)
+        .ok()
+        .and_then(|it| it.try_into().ok());
+    bytes.ok_or_else(|| "give a number of bytes, or a size such as 512M or 8GiB".to_owned())
 }
 
 fn parse_count(text: &str) -> Result<usize, String> {

@@ -5,7 +5,7 @@ use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use graph_sampling::io::BatchWriter;
+use graph_sampling::io::{BatchWriter, Claim};
 use graph_sampling::{Batch, Id};
 
 const PARTIAL_PREFIX: &str = ".partial-batch-";
@@ -21,6 +21,7 @@ pub struct BatchFolder {
     /// so that a run that fails at the start loses nothing.
     stale: Vec<PathBuf>,
     bytes: Vec<u8>,
+    _claim: Claim,
 }
 
 fn file_name(number: usize) -> String {
@@ -48,6 +49,7 @@ impl BatchFolder {
     ) -> Result<Self> {
         let shown = path.display();
         fs::create_dir_all(path).with_context(|| format!("cannot create the folder {shown}"))?;
+        let _claim = Claim::new(path)?;
         let (mut kept, mut stale) = (Vec::new(), Vec::new());
         let unreadable = || format!("cannot list the folder {shown}");
         for entry in fs::read_dir(path).with_context(unreadable)? {
@@ -84,6 +86,7 @@ impl BatchFolder {
             kept: kept.len(),
             stale,
             bytes: Vec::new(),
+            _claim,
         })
     }
 

@@ -1,18 +1,21 @@
 //! `graph-sampling convert`.
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use graph_sampling::io::{GraphFile, Spelling, StoreWriter};
-use graph_sampling::{Cpu, Id};
+use graph_sampling::io::{Disk, GraphFile, Spelling, Storage, StoreWriter};
+use graph_sampling::{Cpu, Error, ErrorKind, Features, Id};
 use indicatif::HumanBytes;
 use serde::Serialize;
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::args::ConvertArgs;
 use crate::features;
 use crate::output::{byte_progress, count, print_report, with_spinner};
-use crate::reading::read;
+use crate::reading::{print_notes, read};
 
 pub fn run(args: &ConvertArgs) -> Result<()> {
     let started = Instant::now();
@@ -23,37 +26,82 @@ pub fn run(args: &ConvertArgs) -> Result<()> {
     // minutes.
     writer.check()?;
     let tables = features::open(&args.node_features)?;
-    let file = read(args.reading.reader(args.weighted), &args.graph)?;
+    let storage = storage(args)?;
+    let reader = args.reading.reader(args.weighted)?.storage(storage.clone());
+    let file = read(reader, &args.graph)?;
+    print_notes(&file);
     let (nodes, edges) = (file.num_nodes(), file.num_edges());
-    let writer = writer.ids_from(&file);
+    let (writer, dropped_edges) = (writer.ids_from(&file), file.reading().dropped_edges);
+    let (node_type, tables) = features::in_order(&file, tables, &storage, args)?;
     let bytes = match file.id_bits() {
-        32 => write::<u32>(writer, file, tables, args)?,
-        _ => write::<u64>(writer, file, tables, args)?,
+        32 => write::<u32>(writer, file, (&node_type, tables), &storage)?,
+        _ => write::<u64>(writer, file, (&node_type, tables), &storage)?,
     };
     let report = Report {
         name: args.out.display().to_string(),
         nodes,
         edges,
+        dropped_edges,
         bytes,
         seconds: started.elapsed().as_secs_f64(),
     };
     print_report(&report, args.json).context("the store was written")
 }
 
+/// With `--memory`, temporary files go where the store will be, since `/tmp` may be in memory.
+fn storage(args: &ConvertArgs) -> Result<Storage> {
+    let Some(memory) = args.memory else {
+        return Ok(Storage::Memory);
+    };
+    let out = std::path::absolute(&args.out)?;
+    let folder = out.ancestors().skip(1).find(|it| it.is_dir());
+    Ok(Storage::Disk(
+        Disk::new(folder.unwrap_or(&out), memory).context("--memory")?,
+    ))
+}
+
 fn write<I: Id>(
     writer: StoreWriter,
     file: GraphFile,
-    tables: Vec<features::Table>,
-    args: &ConvertArgs,
+    (node_type, tables): (&str, Vec<(&str, Features)>),
+    storage: &Storage,
 ) -> Result<u64> {
-    let node_type = args.node_type.as_deref();
-    let ids = crate::node_type::id_table(&file, node_type);
-    let graph = with_spinner("Sorting the edges", || {
-        file.into_unpacked_graph::<_, I>(&Cpu::new())
-    })?;
-    let graph = features::attach(graph, tables, ids.as_ref(), args)?;
-    let writer = writer.progress(byte_progress("Writing")?);
-    Ok(writer.write(&graph)?)
+    const SORTING: &str = "Sorting the edges";
+    if let Storage::Disk(disk) = storage {
+        let sort = || file.sort_on_disk::<I>((node_type, tables), disk);
+        let parts = with_spinner(SORTING, sort)?;
+        return interruptible(writer, |writer| writer.write_parts(&parts));
+    }
+    let mut graph = with_spinner(SORTING, || file.into_unpacked_graph::<_, I>(&Cpu::new()))?;
+    for (name, table) in tables {
+        graph = graph
+            .node_type(node_type)?
+            .with_node_features(name, table)?;
+    }
+    interruptible(writer, |writer| writer.write(&graph))
+}
+
+/// Runs `write` with a progress bar. Ctrl-C and `kill` then stop it through an error, which removes
+/// the partial store, before they end the process.
+fn interruptible(
+    writer: StoreWriter,
+    write: impl FnOnce(StoreWriter) -> graph_sampling::Result<u64>,
+) -> Result<u64> {
+    let (caught, draw) = (Arc::new(AtomicUsize::new(0)), byte_progress("Writing")?);
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
+    }
+    let seen = Arc::clone(&caught);
+    let written = write(
+        writer.progress(move |done, total| match seen.load(Ordering::Relaxed) {
+            0 => draw(done, total),
+            _ => Err(Error::new(ErrorKind::Io, "interrupted")),
+        }),
+    );
+    if let signal @ 1.. = caught.load(Ordering::Relaxed) {
+        signal_hook::low_level::emulate_default_handler(signal as i32)?;
+    }
+    Ok(written?)
 }
 
 #[derive(Serialize)]
@@ -62,6 +110,7 @@ struct Report {
     name: String,
     nodes: usize,
     edges: usize,
+    dropped_edges: usize,
     bytes: u64,
     seconds: f64,
 }

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use graph_sampling::io::{GraphReader, IdTable, read_seeds};
-use graph_sampling::{Buffer, Cpu, ErrorKind, Features, Graph, Id};
+use graph_sampling::io::{GraphFile, GraphReader, IdTable, Storage, read_seeds};
+use graph_sampling::{Buffer, ErrorKind, Features, reserve};
 
 use crate::args::{ConvertArgs, NamedFile};
 use crate::node_type;
@@ -32,20 +32,21 @@ pub fn open(files: &[NamedFile]) -> Result<Vec<Table<'_>>> {
     Ok(tables)
 }
 
-/// Attaches `tables` to the chosen node type, whose id table is `ids`.
-pub fn attach<I: Id>(
-    mut graph: Graph<Cpu, I>,
-    tables: Vec<Table>,
-    ids: Option<&IdTable>,
+/// The name of the chosen node type, and `tables` with their rows in the order of its nodes.
+pub fn in_order<'a>(
+    file: &GraphFile,
+    tables: Vec<Table<'a>>,
+    storage: &Storage,
     args: &ConvertArgs,
-) -> Result<Graph<Cpu, I>> {
+) -> Result<(String, Vec<(&'a str, Features)>)> {
+    let mut ordered = Vec::new();
     if tables.is_empty() {
-        return Ok(graph);
+        return Ok((String::new(), ordered));
     }
-    let node_type = args.node_type.as_deref();
-    let num_nodes = node_type::find(&graph, node_type)?.num_nodes();
+    let node_type = node_type::name(file, args.node_type.as_deref())?;
+    let (num_nodes, ids) = (file.node_count(node_type)?, file.id_table_of(node_type));
     let order = match &args.feature_ids {
-        Some(path) => Some(row_of_each_node(path, num_nodes, ids)?),
+        Some(path) => Some(node_of_each_row(path, num_nodes, ids)?),
         None if ids.is_some() => bail!(
             "the graph's ids are names or far apart, so nothing says which row of --node-features \
              is whose: list each row's id in a file, and give that as --feature-ids"
@@ -67,16 +68,16 @@ pub fn attach<I: Id>(
             "{path} has {rows} rows, but there are {num_nodes} nodes{hint}"
         );
         if let Some(order) = &order {
-            let ordered = table.select_rows(&Cpu::new(), order);
-            table = ordered.with_context(|| format!("cannot put {path} in order"))?;
+            let moved = storage.reorder(&table, &order.to_host()?);
+            table = moved.with_context(|| format!("cannot put {path} in order"))?;
         }
-        graph = node_type::find(&graph, node_type)?.with_node_features(name, table)?;
+        ordered.push((&name[..], table));
     }
-    Ok(graph)
+    Ok((node_type.to_owned(), ordered))
 }
 
-/// Each node's row in the feature files, from the `--feature-ids` file at `path`.
-fn row_of_each_node(path: &Path, num_nodes: usize, ids: Option<&IdTable>) -> Result<Buffer<u64>> {
+/// The node of each row of the feature files, from the `--feature-ids` file at `path`.
+fn node_of_each_row(path: &Path, num_nodes: usize, ids: Option<&IdTable>) -> Result<Buffer<u64>> {
     let nodes = read_seeds::<u64>(path, num_nodes, ids).map_err(|error| {
         let hint = match error.kind() {
             ErrorKind::NotListed => {
@@ -94,7 +95,9 @@ fn row_of_each_node(path: &Path, num_nodes: usize, ids: Option<&IdTable>) -> Res
         ids.and_then(|ids| ids.get(node))
             .unwrap_or(node.to_string().into())
     };
-    let mut rows = vec![u64::MAX; num_nodes];
+    let mut rows = Vec::new();
+    reserve(&mut rows, num_nodes)?;
+    rows.resize(num_nodes, u64::MAX);
     for (row, &node) in (0..).zip(&*nodes.to_host()?) {
         let earlier = std::mem::replace(&mut rows[node as usize], row);
         ensure!(
@@ -111,5 +114,5 @@ fn row_of_each_node(path: &Path, num_nodes: usize, ids: Option<&IdTable>) -> Res
             ids.map_or(HINT_FOR_IDS_FROM_ONE, |_| "Give every node a row")
         );
     }
-    Ok(rows.into())
+    Ok(nodes)
 }

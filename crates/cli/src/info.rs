@@ -3,17 +3,20 @@
 use std::fmt;
 
 use anyhow::Result;
-use graph_sampling::io::{GraphFile, IdTable};
+use graph_sampling::io::{GraphFile, IdTable, Reading};
 use graph_sampling::{Cpu, Features, Id, NodeTypeRef, RelationRef};
 use serde::Serialize;
 
 use crate::args::InfoArgs;
 use crate::histogram::Histogram;
 use crate::output::{count, print_report, with_spinner};
-use crate::reading::read;
+use crate::reading::{print_notes, read};
 
 pub fn run(args: &InfoArgs) -> Result<()> {
-    let file = read(args.reading.reader(None), &args.graph)?;
+    let file = read(args.reading.reader(args.weighted)?, &args.graph)?;
+    if args.json {
+        print_notes(&file);
+    }
     let name = args.graph.display().to_string();
     let summary = with_spinner("Preparing the graph", || match file.id_bits() {
         32 => Summary::of::<u32>(name, &file),
@@ -32,9 +35,46 @@ struct Summary {
     max_in_degree: usize,
     node_types: Vec<NodeType>,
     relations: Vec<Relation>,
+    #[serde(skip)]
+    reading: Account,
     /// The histogram of in-degrees, which is shown only for a homogeneous graph.
     #[serde(skip)]
     degrees: Option<Histogram>,
+}
+
+/// The lines that say how the file was read.
+struct Account(Reading);
+
+impl fmt::Display for Account {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Read as    {}", self.0.format)?;
+        self.0
+            .details
+            .iter()
+            .try_for_each(|it| writeln!(f, "           {it}"))?;
+        self.0
+            .notes
+            .iter()
+            .try_for_each(|it| writeln!(f, "Note       {it}"))?;
+        let relations = Vec::from_iter(self.0.first_edges.chunk_by(|one, next| one[0] == next[0]));
+        for (number, edges) in relations.iter().enumerate() {
+            // Names are quoted, because they may hold spaces and control characters.
+            let id = |id: &String| {
+                id.parse()
+                    .map_or_else(|_| format!("{id:?}"), |_: i64| id.clone())
+            };
+            let shown = edges
+                .iter()
+                .map(|[_, src, dst]| format!("{} -> {}", id(src), id(dst)));
+            let label = if number == 0 { "Starts" } else { "" };
+            write!(f, "{label:<11}{}", Vec::from_iter(shown).join(", "))?;
+            match relations.len() {
+                1 => writeln!(f)?,
+                _ => writeln!(f, " in {:?}", edges[0][0])?,
+            }
+        }
+        Ok(())
+    }
 }
 
 #[derive(Serialize)]
@@ -155,6 +195,7 @@ impl Summary {
         }
         Ok(Self {
             name,
+            reading: Account(file.reading().clone()),
             nodes: graph.num_nodes(),
             edges: graph.num_edges(),
             max_in_degree,
@@ -168,7 +209,7 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (nodes, edges) = (count(self.nodes), count(self.edges));
-        writeln!(f, "Graph      {}", self.name)?;
+        write!(f, "Graph      {}\n{}", self.name, self.reading)?;
         if let Some(degrees) = &self.degrees {
             let mean = self.edges as f64 / self.nodes.max(1) as f64;
             writeln!(f, "Nodes      {nodes}{}", self.node_types[0].attached())?;

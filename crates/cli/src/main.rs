@@ -12,6 +12,7 @@ mod output;
 mod reading;
 mod sample;
 mod totals;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -20,10 +21,12 @@ use clap::Parser;
 use args::{Args, Command};
 
 fn main() -> ExitCode {
+    graph_sampling::spare_addresses();
     let outcome = match Args::parse().command {
         Command::Convert(args) => convert::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Sample(args) => sample::run(&args),
+        Command::Verify(args) => verify::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,27 +1,16 @@
 //! The node type that `--node-type` names, or else the graph's only one.
 
-use anyhow::{Context, Result, ensure};
-use graph_sampling::io::{GraphFile, IdTable};
-use graph_sampling::{Backend, Graph, Id, NodeTypeRef};
+use anyhow::{Context, Result, bail};
+use graph_sampling::io::GraphFile;
 
-pub fn find<'g, B: Backend, I: Id>(
-    graph: &'g Graph<B, I>,
-    name: Option<&str>,
-) -> Result<NodeTypeRef<'g, B, I>> {
-    let names: Vec<_> = graph.node_types().map(|nodes| nodes.name()).collect();
-    ensure!(
-        name.is_some() || names.len() == 1,
-        "the graph has {} node types, so choose one with --node-type, such as {:?}",
-        names.len(),
-        names[0]
-    );
-    graph
-        .node_type(name.unwrap_or(names[0]))
-        .context("--node-type")
-}
-
-/// The id table of the node type that [`find`] will give for the graph of `file`.
-pub fn id_table(file: &GraphFile, name: Option<&str>) -> Option<IdTable> {
-    let name = name.or_else(|| file.node_type_names().next());
-    file.id_table_of(name?).cloned()
+pub fn name<'a>(file: &'a GraphFile, given: Option<&'a str>) -> Result<&'a str> {
+    match (given, &Vec::from_iter(file.node_type_names())[..]) {
+        (Some(name), _) => file.node_count(name).map(|_| name).context("--node-type"),
+        (None, [only]) => Ok(only),
+        (None, names) => bail!(
+            "the graph has {} node types, so choose one with --node-type, such as {:?}",
+            names.len(),
+            names.first().unwrap_or(&"")
+        ),
+    }
 }

@@ -6,10 +6,10 @@
 
 use std::path::Path;
 
-use anyhow::Result;
-use graph_sampling::io::{Column, GraphFile, GraphReader, Spelling};
+use anyhow::{Context, Result};
+use graph_sampling::io::{GraphFile, GraphReader, Spelling, TextFormat};
 
-use crate::output::byte_progress;
+use crate::output::{byte_progress, print_to_stderr};
 
 pub const GRAPH_HELP: &str = "\
 GRAPH is known by its contents, and is one of:
@@ -17,20 +17,41 @@ GRAPH is known by its contents, and is one of:
   .npy or .npz      integers of shape [2, E] or [E, 2], or SciPy's COO, CSR or CSC
   Matrix Market     a coordinate file; plain or gzip
   Parquet           a file, or a folder of parts
-  a folder          a store, or indptr.npy and indices.npy whose rows are destinations";
+  a folder          a store, OGB's raw files, or indptr.npy and indices.npy whose rows are destinations
+  a .toml file      a description of node tables and edge tables, in CSV or Parquet";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading GRAPH")]
 pub struct ReadingArgs {
-    /// What each column is, in order: src, dst, weight, time, type, or _ to ignore it
-    /// [default: src,dst, and then weight with --weighted]
+    /// What each column is, in order: src, dst, weight, time, type, or _ to ignore it; or by name,
+    /// as in src=payer,dst=payee [default: src,dst, and then weight with --weighted]
     #[arg(
         long,
         value_name = "C,C,...",
         value_delimiter = ',',
         requires = "graph"
     )]
-    columns: Option<Vec<Column>>,
+    columns: Option<Vec<String>>,
+
+    /// What separates the cells of text: tab, space, or punctuation such as '|'
+    /// [default: decided from the file]
+    #[arg(long, value_name = "TEXT", requires = "graph")]
+    separator: Option<String>,
+
+    /// How the lines of text make edges: edges, edge-index, adjacency-list, matrix or metis
+    /// [default: edges, unless the file raises a doubt]
+    #[arg(long, value_name = "FORMAT", requires = "graph")]
+    format: Option<TextFormat>,
+
+    /// Sources and destinations are different things, with the node types src and dst
+    /// [default: only if the file declares it]
+    #[arg(long, value_name = "BOOL", requires = "graph")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    bipartite: Option<bool>,
+
+    /// With a .toml file, leave out and count the edges with an id that no node has
+    #[arg(long, requires = "graph")]
+    drop_unknown: bool,
 
     /// The first row of text names the columns; with --header=false it is an edge
     /// [default: decided from the file]
@@ -65,15 +86,25 @@ pub struct ReadingArgs {
 }
 
 impl ReadingArgs {
-    pub fn reader(&self, weighted: Option<bool>) -> GraphReader {
+    pub fn reader(&self, weighted: Option<bool>) -> Result<GraphReader> {
         let mut reader = GraphReader::new()
             .spelling(Spelling::Flag)
             .skip_rows(self.skip_rows.unwrap_or(0))
             .mmap(self.mmap)
+            .drop_unknown(self.drop_unknown)
             .named_ids(self.named_ids)
             .undirected(self.undirected);
         if let Some(columns) = &self.columns {
-            reader = reader.columns(columns.iter().copied());
+            reader = reader.column_entries(columns).context("--columns")?;
+        }
+        if let Some(separator) = &self.separator {
+            reader = reader.separator(separator);
+        }
+        if let Some(format) = self.format {
+            reader = reader.format(format);
+        }
+        if let Some(bipartite) = self.bipartite {
+            reader = reader.bipartite(bipartite);
         }
         if let Some(weighted) = weighted {
             reader = reader.weighted(weighted);
@@ -84,11 +115,18 @@ impl ReadingArgs {
         if let Some(num_nodes) = self.num_nodes {
             reader = reader.num_nodes(num_nodes);
         }
-        reader
+        Ok(reader)
     }
 }
 
 /// Reads a graph, with a progress bar on a terminal.
 pub fn read(reader: GraphReader, path: &Path) -> Result<GraphFile> {
     Ok(reader.progress(byte_progress("Reading")?).read(path)?)
+}
+
+/// Tells the user what was left out of the file, or assumed about it.
+pub fn print_notes(file: &GraphFile) {
+    for note in &file.reading().notes {
+        print_to_stderr(format_args!("note: {note}"));
+    }
 }

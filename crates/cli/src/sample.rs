@@ -4,12 +4,12 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use graph_sampling::io::{BatchWriter, GraphFile, IdTable, read_seeds};
-use graph_sampling::{Backend, Buffer, Cpu, Graph, Id, NeighborSampler, NodeSeeds};
+use graph_sampling::{Backend, Buffer, Cpu, Graph, Id, NeighborSampler, NodeSeeds, reserve};
 
 use crate::args::{BackendName, SampleArgs};
 use crate::batch_folder::BatchFolder;
 use crate::output::{batch_progress, count, print_report, print_to_stderr, with_spinner};
-use crate::reading::read;
+use crate::reading::{print_notes, read};
 use crate::totals::Totals;
 use crate::{generated, node_type};
 
@@ -48,7 +48,8 @@ fn run_on(backend: &impl Backend, backend_name: String, args: &SampleArgs) -> Re
         sample(&graph, None, BatchWriter::new(), args, &mut totals)?;
         return print_report(&totals, args.json);
     };
-    let file = read(args.reading.reader(args.weighted), path)?;
+    let file = read(args.reading.reader(args.weighted)?, path)?;
+    print_notes(&file);
     match file.id_bits() {
         32 => sample_file::<u32>(backend, file, args, &mut totals)?,
         _ => sample_file::<u64>(backend, file, args, &mut totals)?,
@@ -62,7 +63,9 @@ fn sample_file<I: Id + TryFrom<usize>>(
     args: &SampleArgs,
     totals: &mut Totals,
 ) -> Result<()> {
-    let ids = node_type::id_table(&file, args.node_type.as_deref());
+    let ids = file
+        .id_table_of(node_type::name(&file, args.node_type.as_deref())?)
+        .cloned();
     let writer = BatchWriter::new().ids_from(&file);
     let graph = with_spinner("Preparing the graph", || file.into_graph::<_, I>(backend))?;
     sample(&graph, ids.as_ref(), writer, args, totals)
@@ -77,7 +80,7 @@ fn seeds<I: Id + TryFrom<usize>>(
         return read_seeds(path, num_nodes, id_table).context("the --seeds file");
     }
     let mut all = Vec::new();
-    all.try_reserve_exact(num_nodes).with_context(|| {
+    reserve(&mut all, num_nodes).with_context(|| {
         format!("all {num_nodes} nodes are too many seeds: choose some with --seeds")
     })?;
     for node in 0..num_nodes {
@@ -122,7 +125,10 @@ fn sample<B: Backend, I: Id + TryFrom<usize>>(
     totals: &mut Totals,
 ) -> Result<()> {
     let graph = &ready(graph, args)?;
-    let seed_type = node_type::find(graph, args.node_type.as_deref())?;
+    let seed_type = match &args.node_type {
+        Some(name) => graph.node_type(name)?,
+        None => graph.node_types().next().context("there is no node type")?,
+    };
     let seeds = seeds(args, seed_type.num_nodes(), ids)?;
     let (nodes, edges) = (count(graph.num_nodes()), count(graph.num_edges()));
     totals.graph_size = format!("{nodes} nodes, {edges} edges");

@@ -225,7 +225,8 @@ impl<T: Element> From<&[T]> for Buffer<T> {
     fn from(elements: &[T]) -> Self {
         // Like `to_vec`, but on huge pages, in case this becomes a graph.
         let Ok(mut copy) = HostMemory::<T::Number>::zeroed(elements.len()) else {
-            std::alloc::handle_alloc_error(std::alloc::Layout::for_value(elements))
+            // A conversion cannot fail, so the allocator has the last word.
+            return elements.to_vec().into();
         };
         copy.copy_from_slice(bytemuck::cast_slice(elements));
         // SAFETY: these are the bytes of valid elements.

@@ -8,13 +8,22 @@
 use std::sync::Arc;
 
 use crate::weights::Reals;
-use crate::{Buffer, Features, Id};
+use crate::{Buffer, Features, Id, MappedFiles};
 
 /// The node type and the relation of a graph that was built without names.
 pub const PLAIN: (&str, &str, &str) = ("node", "edge", "node");
 
 /// Feature tables by name, in the order in which they were attached.
 pub type NamedFeatures = Vec<(Arc<str>, Features)>;
+
+/// Adds a table, or replaces the one of that name.
+pub fn put_features(tables: &mut NamedFeatures, name: &str, features: Features) {
+    // Batch files identify tables by position, so a replacement keeps the old table's position.
+    match tables.iter_mut().find(|(other, _)| **other == *name) {
+        Some((_, table)) => *table = features,
+        None => tables.push((name.into(), features)),
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct GraphParts<I: Id> {
@@ -26,6 +35,7 @@ pub struct GraphParts<I: Id> {
     /// If the float times were widened from a narrower type, the number of digits in that type's
     /// significand.
     pub time_digits: Option<u32>,
+    pub mapped_files: MappedFiles,
 }
 
 #[derive(Clone, Debug)]
@@ -79,4 +89,11 @@ pub enum TimeValues {
 pub fn seconds(ticks: i128, per_second: u64) -> f64 {
     let per_second = i128::from(per_second);
     (ticks / per_second) as f64 + (ticks % per_second) as f64 / per_second as f64
+}
+
+/// Whether a relation, if it is one of several, keeps rows only for the nodes that it reaches. Its
+/// index then costs 2 bits per node where offsets would cost 64, which matters in a graph with
+/// hundreds of relations.
+pub fn is_sparse(num_destinations: usize, edges: usize) -> bool {
+    edges < num_destinations / 4 && edges < u32::MAX as usize
 }

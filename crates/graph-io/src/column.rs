@@ -56,7 +56,7 @@ impl FromStr for Column {
             error!(
                 BadOption,
                 "{name:?} is not a kind of column: say what each holds, in order, with src, dst, \
-                 weight, time, type, or _ to ignore it"
+                 weight, time, type, or _ to ignore it. To choose columns by name, write src=NAME"
             )
         })
     }

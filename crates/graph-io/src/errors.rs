@@ -24,7 +24,7 @@ pub fn io_error(cause: io::Error) -> Error {
     }
 }
 
-/// DestinationList `read`, and puts the file's name before its error.
+/// Runs `read`, and puts the file's name before its error.
 pub fn in_file<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
     read().map_err(|error| error.at(path.display()))
 }
@@ -34,4 +34,14 @@ pub fn quoted(text: &[u8]) -> String {
     const SHOWN: usize = 80;
     let shown = String::from_utf8_lossy(&text[..text.len().min(SHOWN)]);
     format!("{shown:?}{}", if text.len() > SHOWN { "..." } else { "" })
+}
+
+/// Quotes the first of a table's names or cells, as in `"a", "b" and 3 more`.
+pub fn listed(cells: &[impl AsRef<[u8]>]) -> String {
+    const SHOWN: usize = 30;
+    let shown = Vec::from_iter(cells.iter().take(SHOWN).map(|it| quoted(it.as_ref()))).join(", ");
+    match cells.len().saturating_sub(SHOWN) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
 }

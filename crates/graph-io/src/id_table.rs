@@ -5,8 +5,11 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use ahash::RandomState;
-use graph_core::{Buffer, Result, error};
+use graph_core::{Buffer, Result, error, host};
 use hashbrown::HashTable;
+
+/// The most that the index takes for each id.
+const MOST_INDEX_BYTES: usize = 21;
 
 /// The ids that a file gives its nodes or edge types, listed by the number that stands for each in
 /// the graph. They are all integers or all names. Clones share the data.
@@ -61,7 +64,7 @@ impl IdTable {
     ///
     /// `Duplicate` if a name is listed twice.
     pub fn from_names(names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self> {
-        Self::of_distinct_names(names).checked()
+        Self::of_distinct_names(names)?.checked()
     }
 
     /// The table of `ids`, which must be distinct and on the host. They are not checked.
@@ -69,16 +72,31 @@ impl IdTable {
         Self::new(Listed::Integers(ids))
     }
 
-    pub(crate) fn of_distinct_names(names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+    pub(crate) fn of_distinct_names(
+        names: impl IntoIterator<Item = impl AsRef<[u8]>>,
+    ) -> Result<Self> {
         let (mut bytes, mut offsets) = (Vec::new(), vec![0]);
         for name in names {
+            host::reserve(&mut bytes, name.as_ref().len())?;
+            host::reserve(&mut offsets, 1)?;
             bytes.extend_from_slice(name.as_ref());
             offsets.push(bytes.len() as u64);
         }
-        Self::new(Listed::Names(bytes.into(), offsets.into()))
+        Ok(Self::new(Listed::Names(bytes.into(), offsets.into())))
+    }
+
+    /// Builds the index that the first lookup would, but fails if it does not fit in memory.
+    #[doc(hidden)]
+    pub fn prepare_lookups(&self) -> Result<()> {
+        if self.index.get().is_none() {
+            host::ensure_room(self.len().saturating_mul(MOST_INDEX_BYTES))?;
+            self.index();
+        }
+        Ok(())
     }
 
     fn checked(self) -> Result<Self> {
+        self.prepare_lookups()?;
         if self.index().1.len() == self.len() {
             return Ok(self);
         }
@@ -143,6 +161,14 @@ impl IdTable {
             Key::Integer(id) => id.to_string().into(),
             Key::Name(name) => String::from_utf8_lossy(name),
         })
+    }
+
+    /// The id of `number`, as the file wrote it.
+    pub(crate) fn spelling(&self, number: usize) -> Cow<'_, [u8]> {
+        match self.key(number) {
+            Key::Integer(id) => id.to_string().into_bytes().into(),
+            Key::Name(name) => name.into(),
+        }
     }
 
     /// The number of the id that is written as `id`, if it is listed.

@@ -113,7 +113,7 @@ pub enum Input<'a> {
 impl<'a> Input<'a> {
     /// Opens the file at `path`. It never seeks in text, so text may come from a pipe.
     pub fn open(path: &Path, counter: &'a ByteCounter) -> Result<Self> {
-        let mut file = CountedFile(File::open(path).map_err(io_error)?, counter);
+        let mut file = open_counted(path, counter)?;
         let mut start = read_start(&mut file)?;
         if let Some(format) = Binary::of(&start) {
             let size = file.size()?;
@@ -144,9 +144,14 @@ impl<'a> Input<'a> {
 
 /// Opens a file that must be a `.npy` array.
 pub fn open_array<'a>(path: &Path, counter: &'a ByteCounter) -> Result<Array<'a>> {
-    let file = CountedFile(File::open(path).map_err(io_error)?, counter);
+    let file = open_counted(path, counter)?;
     let size = file.size()?;
     Array::new(file, size)
+}
+
+/// Opens a file whose format is known.
+pub fn open_counted<'a>(path: &Path, counter: &'a ByteCounter) -> Result<CountedFile<'a>> {
+    Ok(CountedFile(File::open(path).map_err(io_error)?, counter))
 }
 
 fn read_start(reader: impl Read) -> Result<Vec<u8>> {

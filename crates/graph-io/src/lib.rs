@@ -4,6 +4,7 @@
 //! This crate promises no stability. Programs use the `io` module of `graph-sampling`.
 
 mod arrays;
+mod claim;
 mod column;
 mod edges;
 mod errors;
@@ -16,11 +17,15 @@ mod node_lookup;
 mod npy;
 mod npz;
 mod numpy;
+mod ogb;
 mod options;
 mod parquet;
+mod reading;
+pub mod relational;
 mod row;
 mod seeds;
 mod spelling;
+mod storage;
 pub mod store;
 mod table;
 mod text;
@@ -29,42 +34,54 @@ use std::path::Path;
 
 use graph_core::Result;
 
-pub use arrays::{Destinations, EdgeTypes, GraphArrays, Ids};
+pub use arrays::{Destinations, EdgeTypes, Edges, GraphArrays, Ids, Nodes};
+pub use claim::Claim;
 pub use column::Column;
-use edges::add_reverses_if_asked;
 use errors::in_file;
 pub use id_table::IdTable;
 use input::{ByteCounter, Input};
 pub use npz::NpzWriter;
-pub use options::{Progress, ReadOptions};
+pub use options::{Progress, ReadOptions, TextFormat};
+pub use reading::Reading;
 pub use seeds::read_seeds;
 pub use spelling::{OptionName, Spelling};
+pub use storage::{Disk, Storage};
 pub use table::read_features;
 
-/// Reads a graph in any format but a store. The contents decide the format, never the name.
+/// Reads a graph in any format but a store. The contents decide the format, except that a
+/// description of tables is known by its extension.
 pub fn read_graph(path: &Path, options: &ReadOptions) -> Result<GraphArrays> {
     in_file(path, || options.check())?;
-    if path.is_dir() {
-        let graph = match numpy::is_folder_of_rows(path) {
-            true => numpy::read_folder(path, options)?,
-            false => parquet::read_folder(path, options)?,
-        };
-        return in_file(path, || add_reverses_if_asked(graph, options));
+    let graph = if path.is_dir() {
+        read_folder(path, options)?
+    } else if path
+        .extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("toml"))
+    {
+        relational::read_file(path, options)?
+    } else {
+        in_file(path, || read_file(path, options))?
+    };
+    in_file(path, || edges::apply_options(graph, options))
+}
+
+fn read_folder(path: &Path, options: &ReadOptions) -> Result<GraphArrays> {
+    if numpy::is_folder_of_rows(path) {
+        numpy::read_folder(path, options)
+    } else if let Some(raw) = ogb::raw_folder(path) {
+        ogb::read(&raw, options)
+    } else {
+        parquet::read_folder(path, options)
     }
+}
+
+fn read_file(path: &Path, options: &ReadOptions) -> Result<GraphArrays> {
     let counter = ByteCounter::new(&options.progress, &[path]);
-    in_file(path, || {
-        let graph = match Input::open(path, &counter)? {
-            Input::Text(reader) => text::read_graph(reader, options)?,
-            Input::Npy(array) => {
-                add_reverses_if_asked(numpy::read_edge_index(array, options)?, options)?
-            }
-            Input::Npz(file) => {
-                add_reverses_if_asked(numpy::read_archive(file, options)?, options)?
-            }
-            Input::Parquet(file) => {
-                add_reverses_if_asked(parquet::read_file(file, options, &counter)?, options)?
-            }
-        };
-        counter.finish().map(|()| graph)
-    })
+    let graph = match Input::open(path, &counter)? {
+        Input::Text(reader) => text::read_graph(reader, path, options)?,
+        Input::Npy(array) => numpy::read_edge_index(array, options)?,
+        Input::Npz(file) => numpy::read_archive(file, options)?,
+        Input::Parquet(file) => parquet::read_file(file, options, &counter)?,
+    };
+    counter.finish().map(|()| graph)
 }

@@ -6,7 +6,8 @@ use std::fmt::Display;
 use graph_core::host::ensure_fits;
 use graph_core::{Result, ensure, error};
 
-use crate::{Column, OptionName, Spelling};
+use crate::storage::values;
+use crate::{Column, OptionName, ReadOptions, Spelling};
 
 /// The memory that building and sampling a graph may take for each node, even one without edges:
 /// its offset, a counter while the edges are sorted, and its entries among the seeds and in id
@@ -48,9 +49,13 @@ pub fn nodes(nodes: usize) -> Result<()> {
 pub fn matrix_nodes(
     [rows, columns]: [u64; 2],
     entries: u64,
-    num_nodes: Option<usize>,
-    spelling: Spelling,
+    options: &ReadOptions,
 ) -> Result<usize> {
+    let ReadOptions {
+        num_nodes,
+        spelling,
+        ..
+    } = *options;
     let size = rows.max(columns);
     let count = usize::try_from(size).unwrap_or(usize::MAX);
     if let Some(num_nodes) = num_nodes {
@@ -63,10 +68,11 @@ pub fn matrix_nodes(
         return Ok(num_nodes);
     }
     ensure!(
-        rows == columns,
+        rows == columns || options.bipartite(),
         Shape,
         "the matrix is {rows} by {columns}, but a graph's is square. If row i and column i are \
-         the same node, add {num_nodes}",
+         the same node, add {num_nodes}, and otherwise {bipartite}",
+        bipartite = spelling.on(OptionName::Bipartite),
         num_nodes = spelling.with(OptionName::NumNodes, size)
     );
     let limit = NODES_PER_EDGE.saturating_mul(entries).max(1 << 24);
@@ -77,7 +83,7 @@ pub fn matrix_nodes(
          them all, add {num_nodes}",
         num_nodes = spelling.with(OptionName::NumNodes, size)
     );
-    nodes(count).map(|()| count)
+    options.storage.ensure_nodes_fit(count).map(|()| count)
 }
 
 /// Fails unless `id` is one of the nodes that the caller has declared.
@@ -120,7 +126,7 @@ pub fn usable_weight(weight: f64, shown: impl Display, spelling: Spelling) -> Re
         (0.0..f64::INFINITY).contains(&weight),
         BadWeight,
         "the weight is {shown}, but weights must be finite and not negative{}",
-        if weight < 0.0 {
+        if weight < 0.0 && spelling != Spelling::Description {
             format!(
                 ", since edges are picked in proportion to them. Signed ratings are not weights: \
                  leave out {weighted}, or put {} for them in {columns}",
@@ -148,7 +154,8 @@ pub fn offsets(offsets: &[u64], total: usize, things: &str) -> Result<()> {
         Shape,
         "index 0: the first offset is {first}, but must be 0"
     );
-    for (index, &[before, offset]) in (1usize..).zip(offsets.array_windows()) {
+    let pairs = values(offsets).zip(values(&offsets[1..]));
+    for (index, (before, offset)) in (1usize..).zip(pairs) {
         ensure!(
             before <= offset,
             Shape,

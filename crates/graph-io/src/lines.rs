@@ -3,11 +3,11 @@
 use std::fmt;
 use std::io::Read;
 
-use graph_core::{Error, Result, error};
+use graph_core::{Error, Result, error, host};
 
 use crate::errors::io_error;
 
-const MAX_LINE_BYTES: usize = 16 << 20;
+pub const MAX_LINE_BYTES: usize = 16 << 20;
 /// The size of a block, chosen so that it fits in a core's cache with the rows that are parsed from
 /// it.
 const BLOCK_BYTES: u64 = 256 << 10;
@@ -135,7 +135,9 @@ impl<R: Read> Lines<R> {
         bytes.append(&mut self.carried);
         while !self.is_exhausted {
             let searched = bytes.len().saturating_sub(1);
-            bytes.reserve(BLOCK_BYTES as usize + 1);
+            // The rows that are parsed from a block take up to eight times its size.
+            host::ensure_room(8 * BLOCK_BYTES as usize)?;
+            host::reserve(bytes, BLOCK_BYTES as usize + 1)?;
             match (&mut self.reader).take(BLOCK_BYTES).read_to_end(bytes) {
                 Ok(read) => self.is_exhausted = (read as u64) < BLOCK_BYTES,
                 Err(cause) => {

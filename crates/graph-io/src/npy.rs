@@ -3,13 +3,13 @@
 
 use std::io::Read;
 
-use graph_core::host::HostMemory;
 use graph_core::weights::Reals;
-use graph_core::{Buffer, Error, Float, Number, Result, ensure, error};
+use graph_core::{Buffer, Error, Features, Float, Number, Result, ensure, error, on_dtype};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
-use crate::Spelling;
 use crate::errors::{io_error, quoted};
+use crate::table::{self, Bytes};
+use crate::{ReadOptions, Storage, limits};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -108,36 +108,70 @@ impl<'a> Array<'a> {
     /// Reads a list of integers. `convert` checks each one and turns it into a value that fits `T`.
     pub fn read_list<T: Number>(
         self,
+        storage: &Storage,
         convert: impl Fn(i128) -> Result<u64>,
-    ) -> Result<HostMemory<T>> {
+    ) -> Result<Buffer<T>> {
         self.expect_integers()?;
         self.expect_list()?;
-        let (mut values, is_unsigned) = (HostMemory::zeroed(self.len)?, self.is_unsigned());
-        self.for_each_chunk(|start, chunk| {
-            for ((index, value), &bits) in (start..).zip(&mut values[start..]).zip(chunk) {
-                let converted = convert(widened(bits, is_unsigned));
-                *value = T::with_bits(converted.map_err(|error| at_index(index, error))?);
+        let is_unsigned = self.is_unsigned();
+        self.read_each(storage, |bits| {
+            convert(widened(bits, is_unsigned)).map(T::with_bits)
+        })
+    }
+
+    /// Reads the array as a table with a row for each index of its first dimension.
+    pub fn read_table(self, storage: &Storage) -> Result<Features> {
+        let dtype = table::dtype_in_file(&self.element, None)?;
+        let shape = Vec::from_iter(self.shape.iter().skip(1).map(|&size| size as usize));
+        ensure!(
+            self.order == Order::C || shape.iter().all(|&size| size == 1),
+            Format,
+            "the array is in Fortran order: save numpy.ascontiguousarray of it"
+        );
+        let bytes =
+            on_dtype!(dtype, T => self.convert(storage, |bits| Ok(T::with_bits(bits as u64))));
+        table::from_bytes(bytes?, dtype, &shape)
+    }
+
+    fn read_each<T: Number>(
+        self,
+        storage: &Storage,
+        convert: impl Fn(i64) -> Result<T>,
+    ) -> Result<Buffer<T>> {
+        self.convert(storage, convert).map(Bytes::into_numbers)
+    }
+
+    fn convert<T: Number>(
+        self,
+        storage: &Storage,
+        convert: impl Fn(i64) -> Result<T>,
+    ) -> Result<Bytes> {
+        let mut output = storage.output(self.len.saturating_mul(size_of::<T>()))?;
+        let mut values = vec![T::zeroed(); CHUNK_ELEMENTS];
+        self.for_each_chunk_of_bits(&mut |start, chunk| {
+            for ((index, value), &bits) in (start..).zip(&mut values).zip(chunk) {
+                *value = convert(bits).map_err(|error| at_index(index, error))?;
             }
-            Ok(())
+            output.push(&values[..chunk.len()])
         })?;
-        Ok(values)
+        output.finish()
     }
 
     /// Reads a list of weights, each of which must be finite and not negative.
-    pub fn read_weights(self, spelling: Spelling) -> Result<Reals> {
+    pub fn read_weights(self, options: &ReadOptions) -> Result<Reals> {
         self.expect_list()?;
         match (self.element.type_char(), self.element.size_field()) {
             (TypeChar::Float, 4) => self
-                .read_floats(spelling, |bits| f32::from_bits(bits as u32))
+                .read_floats(options, |bits| f32::from_bits(bits as u32))
                 .map(Reals::F32),
             (TypeChar::Float, 8) => self
-                .read_floats(spelling, |bits| f64::from_bits(bits as u64))
+                .read_floats(options, |bits| f64::from_bits(bits as u64))
                 .map(Reals::F64),
             (TypeChar::Int | TypeChar::Bool, _) => self
-                .read_floats(spelling, |bits| bits as f64)
+                .read_floats(options, |bits| bits as f64)
                 .map(Reals::F64),
             (TypeChar::Uint, _) => self
-                .read_floats(spelling, |bits| bits as u64 as f64)
+                .read_floats(options, |bits| bits as u64 as f64)
                 .map(Reals::F64),
             _ => Err(error!(
                 Format,
@@ -150,19 +184,13 @@ impl<'a> Array<'a> {
 
     fn read_floats<W: Float>(
         self,
-        spelling: Spelling,
+        options: &ReadOptions,
         convert: impl Fn(i64) -> W,
     ) -> Result<Buffer<W>> {
-        let mut weights = HostMemory::<W>::zeroed(self.len)?;
-        self.for_each_chunk_of_bits(&mut |start, chunk| {
-            for ((index, weight), &bits) in (start..).zip(&mut weights[start..]).zip(chunk) {
-                *weight = convert(bits);
-                crate::limits::usable_weight((*weight).into(), *weight, spelling)
-                    .map_err(|error| at_index(index, error))?;
-            }
-            Ok(())
-        })?;
-        Ok(weights.into())
+        self.read_each(&options.storage, |bits| {
+            let weight = convert(bits);
+            limits::usable_weight(weight.into(), weight, options.spelling).map(|()| weight)
+        })
     }
 
     /// Reads the start of an array that holds one string, either as bytes or as ASCII in a wider
@@ -286,5 +314,11 @@ fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
         "the header claims more bytes than any file holds: {}",
         quoted(text.trim_ascii())
     );
+    // Python 2 writes an L after a long integer.
+    for at in bytes.len() - held..bytes.len() {
+        if bytes[at] == b'L' && bytes[at - 1].is_ascii_digit() {
+            bytes[at] = b' ';
+        }
+    }
     NpyHeader::from_reader(&bytes[..]).map_err(io_error)
 }

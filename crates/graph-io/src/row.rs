@@ -6,25 +6,74 @@ use std::ops::Range;
 
 use graph_core::{Result, error};
 
+use crate::ReadOptions;
 use crate::edges::{is_failed_formula, looks_numeric};
 use crate::errors::quoted;
 
+const MAX_SEPARATOR: usize = 8;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Separator {
-    /// Each comma, semicolon or tab ends a cell, which may be empty.
+    /// Each of these bytes, such as a comma, ends a cell, which may be empty.
     Byte(u8),
+    /// The same for several bytes, such as `::`. The second field is their number.
+    Several([u8; MAX_SEPARATOR], usize),
     /// Any run of spaces and tabs.
     Blanks,
 }
 
 impl Separator {
-    /// Every separator, starting with those that are least often part of a name.
+    /// The usual separators, starting with those that are least often part of a name.
     pub const ALL: [Self; 4] = [
         Self::Byte(b'\t'),
         Self::Byte(b';'),
         Self::Byte(b','),
         Self::Blanks,
     ];
+
+    /// Separators that are common inside names, and so are tried only if no usual one splits a line.
+    pub const UNUSUAL: [Self; 2] = [Self::Byte(b'|'), Self::Several(*b"::\0\0\0\0\0\0", 2)];
+
+    /// The separator that the caller has set, if any.
+    pub fn chosen(options: &ReadOptions) -> Result<Option<Self>> {
+        let Some(text) = options.separator.as_deref() else {
+            return Ok(None);
+        };
+        let is_allowed = |c: char| !c.is_alphanumeric() && !"\"#\r\n".contains(c);
+        Ok(Some(match text {
+            "tab" | "\\t" => Self::Byte(b'\t'),
+            "space" | " " => Self::Blanks,
+            _ if !(1..=MAX_SEPARATOR).contains(&text.len()) || !text.chars().all(is_allowed) => {
+                return Err(error!(
+                    BadOption,
+                    "{text:?} is no separator: give tab, space, or up to {MAX_SEPARATOR} bytes of \
+                     punctuation other than \" and #"
+                ));
+            }
+            _ if text.len() == 1 => Self::Byte(text.as_bytes()[0]),
+            _ => {
+                let mut bytes = [0; MAX_SEPARATOR];
+                bytes[..text.len()].copy_from_slice(text.as_bytes());
+                Self::Several(bytes, text.len())
+            }
+        }))
+    }
+
+    /// The separator that the caller has set, or else all that may be detected.
+    pub fn candidates(options: &ReadOptions) -> Result<Vec<Self>> {
+        let all = || [&Self::ALL[..], &Self::UNUSUAL].concat();
+        Ok(Self::chosen(options)?.map_or_else(all, |chosen| vec![chosen]))
+    }
+
+    /// The value of the option that chooses it.
+    pub fn name(self) -> String {
+        match self {
+            Self::Byte(b'\t') => "tab".into(),
+            Self::Blanks => "space".into(),
+            Self::Byte(byte) => char::from(byte).into(),
+            Self::Several(bytes, len) => String::from_utf8_lossy(&bytes[..len]).into(),
+        }
+    }
 
     /// The separator that follows the line's first number.
     pub fn of(line: &[u8]) -> Self {
@@ -35,8 +84,16 @@ impl Separator {
         marks.next().map_or(Self::Blanks, |&byte| Self::Byte(byte))
     }
 
-    fn find(self, text: &[u8]) -> Option<usize> {
+    fn len(self) -> usize {
         match self {
+            Self::Several(_, len) => len,
+            _ => 1,
+        }
+    }
+
+    pub fn find(self, text: &[u8]) -> Option<usize> {
+        match self {
+            Self::Several(bytes, len) => text.windows(len).position(|it| *it == bytes[..len]),
             Self::Byte(separator) => memchr::memchr(separator, text),
             Self::Blanks => memchr::memchr2(b' ', b'\t', text),
         }
@@ -72,15 +129,36 @@ pub struct Dialect {
 pub type Cells = Vec<(Range<usize>, bool)>;
 
 impl Dialect {
+    pub fn of_names(separator: Separator) -> Self {
+        Self {
+            separator,
+            has_names: true,
+        }
+    }
+
     pub fn split<'a>(self, line: &'a [u8], cells: &'a mut Cells) -> Result<Row<'a>> {
+        self.split_cells(line, cells, memchr::memchr(b'#', line).is_some())
+    }
+
+    /// As [`Self::split`], for a table of any text, in which nothing is a comment.
+    pub fn split_record<'a>(self, line: &'a [u8], cells: &'a mut Cells) -> Result<Row<'a>> {
+        self.split_cells(line, cells, false)
+    }
+
+    fn split_cells<'a>(
+        self,
+        line: &'a [u8],
+        cells: &'a mut Cells,
+        has_hash: bool,
+    ) -> Result<Row<'a>> {
         cells.clear();
         let is_padding = |&&byte: &&u8| is_blank(byte) && self.separator != Separator::Byte(byte);
-        let has_hash = memchr::memchr(b'#', line).is_some();
         let mut next = 0;
         while next <= line.len() {
             let start = next + line[next..].iter().take_while(is_padding).count();
             let rest = &line[start..];
-            if self.starts_comment(rest) || (rest.is_empty() && self.separator == Separator::Blanks)
+            if (has_hash && self.starts_comment(rest))
+                || (rest.is_empty() && self.separator == Separator::Blanks)
             {
                 break;
             }
@@ -110,7 +188,7 @@ impl Dialect {
             if comment.is_some() {
                 break;
             }
-            next = start + end + 1;
+            next = start + end + self.separator.len();
         }
         Ok(Row { line, cells })
     }
@@ -155,7 +233,7 @@ impl Dialect {
 }
 
 /// The position of the quote that closes the one at the start. A doubled quote is text.
-fn closing_quote(text: &[u8]) -> Result<usize> {
+pub fn closing_quote(text: &[u8]) -> Result<usize> {
     let mut quotes = memchr::memchr_iter(b'"', text).skip(1).peekable();
     while let Some(at) = quotes.next() {
         if quotes.next_if_eq(&(at + 1)).is_none() {
@@ -164,7 +242,7 @@ fn closing_quote(text: &[u8]) -> Result<usize> {
     }
     Err(error!(
         Format,
-        "the quote in {} is not closed on its line",
+        "the quote in {} is not closed on its line. Only a description of tables reads cells with line breaks",
         quoted(text)
     ))
 }
@@ -220,6 +298,11 @@ impl<'a> Row<'a> {
         }
         let pieces = cell.split_inclusive(|&byte| byte == b'"').step_by(2);
         pieces.flatten().copied().collect()
+    }
+
+    /// The cells as names, without the empty ones at the end.
+    pub fn names(&self) -> Vec<Vec<u8>> {
+        Vec::from_iter((0..self.filled_width()).map(|column| self.text(column).into_owned()))
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &'a [u8]> {

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use graph_core::{Buffer, Id, Result, check, error};
+use graph_core::{Buffer, Id, Result, check, error, host};
 
 use crate::errors::in_file;
 use crate::input::{ByteCounter, Input};
 use crate::node_lookup::NodeLookup;
-use crate::{IdTable, text};
+use crate::{IdTable, Storage, text};
 
 /// Reads nodes from a text list or a `.npy` array of any integer type, keeping their order and any
 /// repeats. If the graph has an `id_table`, the file holds the original ids, and the result holds
@@ -31,11 +31,12 @@ pub fn read_seeds<I: Id>(
         },
     );
     check::fits_id::<I>("nodes", num_nodes)?;
+    id_table.map_or(Ok(()), IdTable::prepare_lookups)?;
     let read = || match Input::open(path, &ByteCounter::default())? {
-        Input::Npy(array) => Ok(array.read_list::<I>(|id| nodes.find_integer(id))?.into()),
+        Input::Npy(array) => array.read_list(&Storage::Memory, |id| nodes.find_integer(id)),
         Input::Text(reader) => {
             let seeds = text::read_ids(reader, nodes)?.into_iter().map(I::with_bits);
-            Ok(seeds.collect::<Vec<_>>().into())
+            host::collect(seeds).map(Buffer::from)
         }
         _ => Err(error!(
             Format,

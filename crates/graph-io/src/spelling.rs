@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::Column;
+use crate::{Column, TextFormat};
 
 /// An option of the readers or of the store's writer that a message can name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,10 @@ pub enum OptionName {
     Header,
     SkipRows,
     Columns,
+    Separator,
+    Format,
+    Bipartite,
+    DropUnknown,
     NamedIds,
     Undirected,
     NumNodes,
@@ -29,6 +33,8 @@ pub enum Spelling {
     Flag,
     /// A keyword argument in Python: `skip_rows=1`.
     Keyword,
+    /// A key in a description of tables, which always names its columns.
+    Description,
 }
 
 impl Spelling {
@@ -39,6 +45,10 @@ impl Spelling {
             OptionName::Header => "header",
             OptionName::SkipRows => "skip_rows",
             OptionName::Columns => "columns",
+            OptionName::Separator => "separator",
+            OptionName::Format => "format",
+            OptionName::Bipartite => "bipartite",
+            OptionName::DropUnknown => "drop_unknown",
             OptionName::NamedIds => "named_ids",
             OptionName::Undirected => "undirected",
             OptionName::NumNodes => "num_nodes",
@@ -48,7 +58,7 @@ impl Spelling {
         match self {
             Self::Method => format!("{name}({value})"),
             Self::Flag => format!("--{} {value}", name.replace('_', "-")),
-            Self::Keyword => format!("{name}={value}"),
+            Self::Keyword | Self::Description => format!("{name}={value}"),
         }
     }
 
@@ -62,7 +72,7 @@ impl Spelling {
         match self {
             Self::Method => self.with(option, true),
             Self::Flag => self.name(option),
-            Self::Keyword => self.with(option, "True"),
+            Self::Keyword | Self::Description => self.with(option, "True"),
         }
     }
 
@@ -71,7 +81,7 @@ impl Spelling {
         match self {
             Self::Method => self.with(option, false),
             Self::Flag => self.name(option) + "=false",
-            Self::Keyword => self.with(option, "False"),
+            Self::Keyword | Self::Description => self.with(option, "False"),
         }
     }
 
@@ -94,13 +104,60 @@ impl Spelling {
         match self {
             Self::Method => format!("{columns:?}"),
             Self::Flag => joined,
-            Self::Keyword => format!("{joined:?}"),
+            Self::Keyword | Self::Description => format!("{joined:?}"),
         }
     }
 
     /// The columns option set to `columns`.
     pub(crate) fn columns(self, columns: &[Column]) -> String {
         self.with(OptionName::Columns, self.list(columns))
+    }
+
+    /// The columns option set to these names.
+    pub(crate) fn named_columns(self, columns: &[(Column, &[u8])]) -> String {
+        let entry = |&(role, name): &(Column, &[u8])| {
+            let name = String::from_utf8_lossy(name);
+            match self {
+                Self::Method => format!("({role:?}, {name:?})"),
+                Self::Flag => format!("{role}={name}"),
+                _ => format!("\"{role}\": {name:?}"),
+            }
+        };
+        let entries = Vec::from_iter(columns.iter().map(entry));
+        match self {
+            Self::Method => format!("named_columns([{}])", entries.join(", ")),
+            Self::Flag => self.text(OptionName::Columns, &entries.join(",")),
+            _ => self.with(OptionName::Columns, format!("{{{}}}", entries.join(", "))),
+        }
+    }
+
+    /// The option set to some text, which is quoted unless a shell takes it as it is.
+    pub(crate) fn text(self, option: OptionName, text: &str) -> String {
+        let is_plain = text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-.,=:".contains(c));
+        match self {
+            Self::Flag if is_plain => self.with(option, text),
+            _ => self.with(option, format!("{text:?}")),
+        }
+    }
+
+    pub(crate) fn format(self, format: TextFormat) -> String {
+        match self {
+            Self::Method => self.with(OptionName::Format, format!("TextFormat::{format:?}")),
+            _ => self.text(OptionName::Format, &format.to_string()),
+        }
+    }
+
+    /// The end of a message about a column that may not be the one that the user meant.
+    pub(crate) fn which_column(self) -> String {
+        match self {
+            Self::Description => String::new(),
+            _ => format!(
+                ". {} says what each column is",
+                self.name(OptionName::Columns)
+            ),
+        }
     }
 
     /// Asks for the columns option with an example, where a message cannot know the right list.

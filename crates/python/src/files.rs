@@ -1,13 +1,16 @@
 //! Graph files, stores and their id tables.
 
 use std::path::PathBuf;
+use std::sync::mpsc::channel;
 
-use graph_core::check;
+use graph_core::{check, host};
+use graph_sampling::Cpu;
 use graph_sampling::io::{self, GraphFile, GraphReader, Spelling, StoreWriter};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyCapsule};
 
 use crate::array::Array;
+use crate::arrow::ArrowTable;
 use crate::backend::{Backend, on_backend};
 use crate::call::{LONG, ProgressRelay, exception, run};
 use crate::graph::Graph;
@@ -20,6 +23,10 @@ struct ReadOptions {
     header: Option<bool>,
     skip_rows: usize,
     columns: Option<Vec<String>>,
+    separator: Option<String>,
+    format: Option<String>,
+    bipartite: Option<bool>,
+    drop_unknown: bool,
     named_ids: bool,
     undirected: bool,
     num_nodes: Option<usize>,
@@ -33,6 +40,7 @@ impl ReadOptions {
             .skip_rows(self.skip_rows)
             .named_ids(self.named_ids)
             .undirected(self.undirected)
+            .drop_unknown(self.drop_unknown)
             .mmap(self.mmap);
         if let Some(weighted) = self.weighted {
             reader = reader.weighted(weighted);
@@ -44,8 +52,16 @@ impl ReadOptions {
             reader = reader.num_nodes(num_nodes);
         }
         if let Some(columns) = self.columns {
-            let columns = columns.iter().map(|name| name.parse());
-            reader = reader.columns(columns.collect::<Result<Vec<_>, _>>()?);
+            reader = reader.column_entries(&columns)?;
+        }
+        if let Some(separator) = self.separator {
+            reader = reader.separator(&separator);
+        }
+        if let Some(format) = self.format {
+            reader = reader.format(format.parse()?);
+        }
+        if let Some(bipartite) = self.bipartite {
+            reader = reader.bipartite(bipartite);
         }
         Ok(reader)
     }
@@ -54,22 +70,39 @@ impl ReadOptions {
 /// The id tables by node type, and the names of edge types by relation.
 type Tables = (Vec<(String, IdTable)>, Vec<(String, IdTable)>);
 
-/// Reads a graph and its id tables. If `wide` is `None`, node ids keep the width that needs no
+/// What a graph is read from.
+#[derive(FromPyObject)]
+pub enum Origin<'py> {
+    /// A description in JSON, and Arrow streams by the names that it has for them.
+    Tables(String, Vec<(String, Bound<'py, PyCapsule>)>),
+    File(PathBuf),
+}
+
+/// Reads a graph, its id tables and the notes for the user. If `wide` is `None`, node ids keep the width that needs no
 /// copy.
 #[pyfunction]
 pub fn read_graph(
     py: Python<'_>,
-    path: PathBuf,
+    origin: Origin<'_>,
     options: &Bound<'_, PyAny>,
     backend: Backend,
     wide: Option<bool>,
     progress: Option<Py<PyAny>>,
-) -> PyResult<(Graph, Tables)> {
+) -> PyResult<(Graph, Tables, Vec<String>)> {
     let relay = ProgressRelay::default();
     let reader = options.extract::<ReadOptions>()?.reader();
     let reader = reader.map_err(exception)?.progress(relay.reporter());
+    let read: Box<dyn FnOnce() -> _ + Send> = match origin {
+        Origin::File(path) => Box::new(move || reader.read(path)),
+        Origin::Tables(description, streams) => {
+            let take =
+                |(name, stream): (String, _)| ArrowTable::take(&stream, &name).map(|it| (name, it));
+            let given = streams.into_iter().map(take).collect::<PyResult<_>>()?;
+            Box::new(move || reader.read_tables(&description, &given))
+        }
+    };
     relay.run(py, progress, move || {
-        let file = reader.read(path)?;
+        let file = read()?;
         let is_large = check::fits_id::<i32>("nodes", file.num_nodes()).is_err();
         let wide = wide.unwrap_or(file.id_bits() == 64 || is_large);
         let graph = on_width!(wide, I => on_backend!(backend, backend => {
@@ -85,7 +118,7 @@ pub fn read_graph(
             found(node_types, GraphFile::id_table_of),
             found(relations, GraphFile::edge_type_names_of),
         );
-        Ok((graph, tables))
+        Ok((graph, tables, file.reading().notes.clone()))
     })
 }
 
@@ -109,7 +142,24 @@ pub fn write_store(
         writer = writer.edge_type_names(relation, names);
     }
     let writer = writer.progress(relay.reporter());
-    relay.run(py, progress, move || graph.write(&writer))
+    let (running, ended) = channel::<()>();
+    let written = relay.run(py, progress, move || {
+        let _until_the_job_ends = running;
+        graph.write(&writer)
+    });
+    // After Ctrl-C the process may exit, so the writer must have removed its partial store by then.
+    let _always_an_error = py.detach(move || ended.recv());
+    written
+}
+
+/// Whether the store has checksums. It fails unless the store is whole.
+#[pyfunction]
+pub fn verify_store(py: Python<'_>, path: PathBuf, progress: Option<Py<PyAny>>) -> PyResult<bool> {
+    let relay = ProgressRelay::default();
+    let reader = GraphReader::new().progress(relay.reporter());
+    relay.run(py, progress, move || {
+        Ok(reader.verify(path, &Cpu::new())?.has_checksums)
+    })
 }
 
 #[pyfunction]
@@ -180,15 +230,16 @@ impl IdTable {
         let table = self.0.clone();
         // The first lookup builds an index of the whole table.
         run(py, ids.len().max(table.len()), move || {
+            table.prepare_lookups()?;
             let signed = |number: Option<usize>| number.map_or(-1, |number| number as i64);
             let numbers: Vec<_> = match ids {
-                Ids::Names(names) => names.iter().map(|name| signed(table.find(name))).collect(),
+                Ids::Names(names) => {
+                    host::collect(names.iter().map(|name| signed(table.find(name))))?
+                }
                 Ids::Integers(ids) => {
                     let ids = ids.trusted::<i64>()?;
                     let ids = ids.to_host()?;
-                    ids.iter()
-                        .map(|&id| signed(table.find_integer(id)))
-                        .collect()
+                    host::collect(ids.iter().map(|&id| signed(table.find_integer(id))))?
                 }
             };
             Ok(Array::new(&numbers.into()))

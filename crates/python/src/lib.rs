@@ -4,6 +4,7 @@
 //! erases the backend and the id width, and keeps the library's memory safe from Python's arrays.
 
 mod array;
+mod arrow;
 mod backend;
 mod batch;
 mod call;
@@ -24,7 +25,7 @@ mod _native {
         array::{Array, SpotCheck, end_loans},
         backend::Backend,
         batch::Batch,
-        files::{IdTable, read_graph, read_seeds, write_store},
+        files::{IdTable, read_graph, read_seeds, verify_store, write_store},
         graph::{Graph, number_of},
         loader::{Epoch, Loader},
         matrix::Matrix,

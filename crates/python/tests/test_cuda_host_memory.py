@@ -32,7 +32,9 @@ def loader(graph):
 
 
 def is_right(batch, x):
-    return np.array_equal(batch.node_features("x").numpy(), np.asarray(x)[batch.nodes.numpy()])
+    arrays = batch.node_features("x"), batch.nodes
+    rows, nodes = (it if isinstance(it, np.ndarray) else it.numpy() for it in arrays)
+    return np.array_equal(rows, np.asarray(x)[nodes])
 
 
 def read_only(values):

@@ -28,9 +28,10 @@ def test_formats_give_the_same_graph(tmp_path):
         assert batches(graph) == batches(plain())
 
 
+@pytest.mark.filterwarnings("ignore:column 3")
 def test_reading_options(tmp_path):
     path = tmp_path / os.fsdecode(b"caf\xe9.csv" if sys.platform == "linux" else b"edges.csv")
-    path.write_text("a title\n9,9,9\n1,0,0.5\n2,0,0\n")
+    path.write_text("a title\n1,2,x\n1,0,0.5\n2,0,0\n")
     options = {"skip_rows": 1, "header": True}
     assert entries(Graph.from_file(path, **options).csr()) == [(0, 1, 0), (0, 2, 1)]
     assert Graph.from_file(path, **options, weighted=True).relation().has_weights

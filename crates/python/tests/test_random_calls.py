@@ -13,6 +13,7 @@ import random
 
 import graph_sampling as gs
 import numpy as np
+import pyarrow as pa
 import pytest
 import scipy.sparse
 import torch
@@ -24,6 +25,7 @@ CALLS = int(os.environ.get("GRAPH_SAMPLING_CALLS", 10_000))
 DEVICE = os.environ.get("GRAPH_SAMPLING_DEVICE", "cpu")
 # Of nodes, edges and seeds alike, so that arguments often fit each other.
 N = 4
+FRAME = pa.table({"a": [0, 1, 2, 3], "b": [1, 2, 3, 0]})
 
 JUNK = [
     *(None, True, -1, -2, 0, 7, 2**40, 2**63 - 1, 2**63, 2**64, -(2**70), 10**400),
@@ -93,6 +95,10 @@ def valid_arguments(rng):
         "id_dtype": one_of("int32", np.int64),
         "path": one_of("edges.txt", "seeds.txt", "store"),
         "from_file.columns": one_of(["dst", "src"], ["src", "dst", "time"]),
+        "separator": one_of("space"),
+        "format": one_of("edges", "adjacency-list"),
+        "from_tables.nodes": one_of({"node": {}}),
+        "from_tables.edges": one_of({"edge": {"table": FRAME, "src": "a", "dst": "b"}}),
         "progress": one_of(lambda done, total: None),
         "from_pyg.data": lambda: Data(
             edge_index=torch.tensor([[1], [0]]), num_nodes=N, time=ids(), weight=torch.ones(1)
@@ -225,7 +231,7 @@ class Caller:
 @pytest.mark.filterwarnings("ignore")
 def test_every_call_gives_a_right_result_or_a_clear_error(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "edges.txt").write_text("0 1 5\n1 2 6\n2 3 7\n3 0 8\n")
+    (tmp_path / "edges.txt").write_text("1 2 6\n0 1 5\n2 3 7\n3 0 8\n")
     (tmp_path / "seeds.txt").write_text("0\n")
     caller, points, worked = Caller(CALLS), list(entry_points()), set()
     caller.results[gs.Array].append(ops.unique(torch.ones(N).bfloat16()).values)

@@ -58,6 +58,8 @@ fn sort_packed<K: Id, I: Id>(
     // A bucket is sorted from a temporary copy. To keep all threads' copies small, a bucket that is
     // larger than this is sorted from the whole input instead.
     let largest_copy = (len / (8 * threads.count)).max(16 * BUCKET_ENTRIES);
+    let copied = sizes.iter().filter(|&&size| size <= largest_copy).max();
+    graph_core::host::ensure_room(copied.map_or(0, |size| size * 20 * threads.count))?;
     let mut end = 0;
     let parts = ends.chunks_mut(1 << low_bits).zip(sizes).enumerate();
     let parts = parts.map(|(bucket, (ends, size))| {

@@ -36,7 +36,8 @@ pub fn induce<I: Id>(
     let seed_of = |at: usize| seeds.map_or(0, |seeds| seeds.host()[at].bits());
     let universe = seeds.is_none().then_some(sources.universe);
     let bits = (ids.len() * BITS_PER_NODE).min(universe.unwrap_or(usize::MAX));
-    let mut bitmap = Bitmap(vec![0; bits.div_ceil(32).next_power_of_two()]);
+    let words = std::iter::repeat_n(0, bits.div_ceil(32).next_power_of_two());
+    let mut bitmap = Bitmap(graph_core::host::collect(words)?);
     (0..ids.len()).for_each(|at| bitmap.insert(seed_of(at), ids[at].bits()));
 
     let keys = queue.filled(ids.len(), MinChunk::Streaming, |range, keys| {

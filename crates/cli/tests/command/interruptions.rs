@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::Instant;
 
 use test_support::npy;
@@ -32,19 +32,11 @@ fn entries(scratch: &Scratch, folder: &str) -> usize {
 /// Runs the command with a limit on the size of a file, in blocks of 512 bytes. Passing it kills the
 /// command, or else fails the write as a full disk does.
 fn limited(scratch: &Scratch, arguments: &str, blocks: usize, kills: bool) -> Output {
-    let command = scratch.command(arguments);
     let trap = if kills { "" } else { "trap '' XFSZ;" };
-    Command::new("sh")
-        .args([
-            "-c",
-            &format!("{trap} ulimit -c 0; ulimit -f {blocks}; exec \"$@\""),
-            "sh",
-        ])
-        .arg(command.get_program())
-        .args(command.get_args())
-        .current_dir(scratch.path("."))
-        .output()
-        .unwrap()
+    scratch.limited(
+        arguments,
+        &format!("{trap} ulimit -c 0; ulimit -f {blocks}"),
+    )
 }
 
 #[test]
@@ -102,4 +94,86 @@ fn a_kill_or_a_full_disk_leaves_no_part_of_a_batch() {
     assert!(!scratch.path("out/batch-000000.npz").exists());
     assert_failure(&limited(&scratch, sample, 10, false), &["batch-000000.npz"]);
     assert_eq!(entries(&scratch, "out"), 0);
+}
+
+/// Starts the command, and suspends it once `folder` has an entry whose name starts with `prefix`.
+fn suspended(scratch: &Scratch, arguments: &str, folder: &str, prefix: &str) -> Child {
+    let mut child = scratch
+        .command(arguments)
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let has_entry = || {
+        let mut entries = fs::read_dir(scratch.path(folder))
+            .into_iter()
+            .flatten()
+            .flatten();
+        entries.any(|it| it.file_name().to_string_lossy().starts_with(prefix))
+    };
+    while !has_entry() {
+        assert!(child.try_wait().unwrap().is_none(), "it ended too soon");
+    }
+    signal(&child, "STOP");
+    child
+}
+
+fn signal(child: &Child, name: &str) {
+    let kill = format!("kill -{name} {}", child.id());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
+#[test]
+fn ctrl_c_leaves_no_partial_store() {
+    let scratch = Scratch::new();
+    // The features are a hole in their file, and take seconds to write.
+    let header = npy::raw("|u1", &format!("({NODES}, 10000000)"), false, &[]);
+    scratch.write("x.npy", &header);
+    let file = fs::File::options().write(true).open(scratch.path("x.npy"));
+    file.unwrap()
+        .set_len(header.len() as u64 + NODES as u64 * 10_000_000)
+        .unwrap();
+    for name in ["INT", "TERM"] {
+        let mut child = suspended(&scratch, CONVERT, "in", ".partial-store-");
+        signal(&child, name);
+        signal(&child, "CONT");
+        assert_eq!(
+            (child.wait().unwrap().code(), entries(&scratch, "in")),
+            (None, 0)
+        );
+    }
+}
+
+#[test]
+fn a_second_run_cannot_write_to_the_folder_of_a_first() {
+    let scratch = Scratch::new();
+    let sample = "sample edges.txt --out out --force --batch-size 1";
+    let mut first = suspended(
+        &scratch,
+        &format!("{sample} --epochs 99999"),
+        "out",
+        "batch-",
+    );
+    let second = scratch.command(sample).output().unwrap();
+    first.kill().and_then(|()| first.wait()).unwrap();
+    assert_failure(&second, &["out", "another run"]);
+    scratch.run(sample);
+    assert_eq!(entries(&scratch, "out"), NODES as usize);
+    scratch.write("out/.in-use-00000000-other", "");
+    scratch.fails(sample, &["another host", ".in-use-00000000-other"]);
+}
+
+#[test]
+fn the_partial_store_of_another_host_is_left_alone() {
+    let scratch = Scratch::new();
+    let theirs = ["lock", "new/relation-0-offsets.npy"]
+        .map(|it| format!(".partial-store-00000000-abcdef/{it}"));
+    theirs.iter().for_each(|name| scratch.write(name, ""));
+    scratch.run("convert edges.txt store");
+    assert!(theirs.iter().all(|name| scratch.path(name).exists()));
 }

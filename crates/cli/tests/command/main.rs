@@ -6,6 +6,7 @@ mod checker;
 mod errors;
 #[cfg(unix)]
 mod interruptions;
+mod on_disk;
 mod out_folder;
 mod reading;
 mod real_graphs;

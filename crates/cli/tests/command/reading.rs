@@ -9,7 +9,7 @@ fn every_reading_flag_has_its_effect() {
     scratch.write("words.txt", "from to\nto from\n");
     for (arguments, counts) in [
         ("pairs.txt", [5, 3, 1]),
-        ("--header pairs.txt", [5, 2, 1]),
+        ("--header pairs.txt --columns src,dst", [5, 2, 1]),
         ("words.txt --header=false", [2, 2, 1]),
         ("pairs.txt --skip-rows 2", [5, 1, 1]),
         ("pairs.txt --columns src,_,dst", [6, 3, 3]),
@@ -59,4 +59,66 @@ fn a_mask_is_not_taken_for_a_list_of_seeds() {
     }
     scratch.write("seeds.txt", "0\n1\n1\n");
     scratch.run("sample plain.csv --seeds seeds.txt");
+}
+
+#[test]
+fn info_shows_how_a_file_was_read() {
+    let scratch = Scratch::new();
+    scratch.write("pay.txt", "n|payer|payee\n1|ada|7\n2|bob|7\n");
+    scratch.fails(
+        "info pay.txt",
+        &[
+            "\"n\", \"payer\", \"payee\"",
+            "--columns src=payer,dst=payee",
+        ],
+    );
+    let by_name = "info pay.txt --columns src=payer,dst=payee --separator |";
+    let report = scratch.run(by_name);
+    for line in [
+        "a header on line 1",
+        "src is column 2 \"payer\"",
+        "share one set of ids",
+        "\"ada\" -> 7, \"bob\" -> 7",
+    ] {
+        assert!(report.contains(line), "{report}");
+    }
+    let info = scratch.json(&format!("{by_name} --bipartite --undirected"));
+    assert_eq!(info["relations"][1]["name"], "rev_edge");
+    scratch.write("lists.txt", "0 1 2\n");
+    assert_eq!(
+        scratch.counts("lists.txt --format adjacency-list"),
+        [3, 2, 1]
+    );
+    scratch.write("wide.txt", "0 1 2 3\n".replace('0', "5"));
+    scratch.run_with_note(
+        "convert wide.txt store",
+        "note: the columns 3, 4 were ignored",
+    );
+    assert!(scratch.run("info store").contains("5 -> 1"));
+    scratch.fails(
+        "info pay.txt --columns src=payer,dst",
+        &["\"dst\" names no column"],
+    );
+}
+
+#[test]
+fn dropped_edges_are_counted() {
+    let scratch = Scratch::new();
+    scratch.write("staff.csv", "id,boss\n1,\n2,1\n3,9\n");
+    scratch.write(
+        "g.toml",
+        "nodes.n = { table = 'staff.csv', id = 'id' }\nedges.e.foreign_key = 'boss'",
+    );
+    scratch.fails(
+        "convert g.toml store",
+        &["staff.csv: line 4", "--drop-unknown"],
+    );
+    let report = scratch.run_with_note(
+        "convert g.toml store --drop-unknown --json",
+        "dropped 1 edges",
+    );
+    assert!(
+        report.contains(r#""nodes":3,"edges":1,"dropped_edges":1"#),
+        "{report}"
+    );
 }

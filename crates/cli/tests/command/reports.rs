@@ -96,7 +96,7 @@ fn a_closed_pipe_is_no_error() {
         let (_, closed) = std::io::pipe().unwrap();
         let output = scratch.command(arguments).stdout(closed).output().unwrap();
         assert!(
-            output.status.success() && output.stderr.is_empty(),
+            output.status.success() && crate::scratch::stderr(&output).is_empty(),
             "{output:?}"
         );
     }

@@ -75,6 +75,18 @@ impl Scratch {
         command
     }
 
+    /// Runs the command after the shell's commands `limits`.
+    pub fn limited(&self, arguments: &str, limits: &str) -> Output {
+        let command = self.command(arguments);
+        Command::new("sh")
+            .args(["-c", &format!("{limits}; exec \"$@\""), "sh"])
+            .arg(command.get_program())
+            .args(command.get_args())
+            .current_dir(&self.0)
+            .output()
+            .unwrap()
+    }
+
     /// The output of a run that must work, and leave stderr empty.
     #[track_caller]
     pub fn run(&self, arguments: &str) -> String {
@@ -85,7 +97,7 @@ impl Scratch {
     #[track_caller]
     pub fn run_with_note(&self, arguments: &str, note: &str) -> String {
         let output = self.command(arguments).output().unwrap();
-        let said = String::from_utf8_lossy(&output.stderr);
+        let said = stderr(&output);
         let as_expected = said.contains(note) && said.is_empty() == note.is_empty();
         assert!(
             output.status.success() && as_expected,
@@ -115,7 +127,7 @@ impl Scratch {
 /// Asserts that the run fails without a crash, and that its message has each of `words`.
 #[track_caller]
 pub fn assert_failure(output: &Output, words: &[&str]) {
-    let message = String::from_utf8_lossy(&output.stderr);
+    let message = stderr(output);
     assert!(matches!(output.status.code(), Some(1 | 2)), "{output:?}");
     assert!(
         output.stdout.is_empty() && message.starts_with("error: "),
@@ -124,4 +136,15 @@ pub fn assert_failure(output: &Output, words: &[&str]) {
     for word in words {
         assert!(message.contains(word), "{word:?} is not in {message:?}");
     }
+}
+
+/// What a run printed on stderr, apart from two notes that many of the tests' graphs give: that
+/// their weights were ignored, and that they start like a header.
+pub fn stderr(output: &Output) -> String {
+    let usual = ["note: column 3 was ignored", "the header that pandas gives"];
+    let said = String::from_utf8_lossy(&output.stderr);
+    let lines = said.split_inclusive('\n');
+    lines
+        .filter(|line| !usual.iter().any(|it| line.contains(it)))
+        .collect()
 }

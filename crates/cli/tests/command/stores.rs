@@ -227,3 +227,17 @@ fn a_file_of_the_wrong_kind_is_named_as_such() {
     );
     scratch.fails("sample store --seeds 42", &["--seeds file", "42"]);
 }
+
+#[test]
+fn verify_names_a_damaged_file() {
+    let scratch = Scratch::new();
+    scratch.run("convert edges.txt store");
+    assert_eq!(scratch.json("verify store")["has_checksums"], true);
+    let name = "relation-0-sources.npy";
+    let mut bytes = scratch.files("store").remove(name).unwrap();
+    bytes[200] ^= 1;
+    std::fs::remove_file(scratch.path("store").join(name)).unwrap();
+    scratch.write(&format!("store/{name}"), bytes);
+    scratch.fails("verify store", &[name, "checksum"]);
+    scratch.fails("verify edges.txt", &["not a store"]);
+}

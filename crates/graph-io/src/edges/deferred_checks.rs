@@ -4,20 +4,20 @@
 //! Each check keeps its error, or the start of its message, with the place where the question first
 //! arose.
 
-use std::collections::HashSet;
-
-use graph_core::{Error, Result, ensure, error};
+use graph_core::{Error, Result, ensure, error, host};
 
 use super::IdCell;
 use super::lists::{DestinationList, Integers};
-use super::numbering::Names;
+use super::numbering::{Names, SortedIds};
 use super::values::Decimals;
 use crate::limits;
 use crate::{OptionName, Spelling};
 
 /// A file with more different names than this has named ids. Fewer may be typos, totals or repeated
 /// headers among numeric ids.
-const MAX_STRAY_NAMES: usize = 20;
+pub const MAX_STRAY_NAMES: usize = 20;
+/// With this many rows, a first column that only rises is taken for row numbers.
+const MIN_ROWS_WITH_GAPS: usize = 10;
 
 #[derive(Default)]
 pub struct DeferredChecks {
@@ -45,9 +45,10 @@ pub struct DeferredChecks {
     /// The first row's two numbers, and the error to report if they match the counts of the nodes
     /// and edges below that row.
     pub counts: Option<([usize; 2], Error)>,
-    /// Cells from an ignored third column, and the error to report if that column seems to hold the
-    /// destinations.
-    pub third_column: Option<(Vec<Vec<u8>>, Error)>,
+    /// The error to report if the first column only counts the rows.
+    pub row_numbers: Option<Error>,
+    /// The width of a row of numbers, and the error to report if there are as many rows.
+    pub square: Option<(usize, Error)>,
 }
 
 impl DeferredChecks {
@@ -67,6 +68,25 @@ impl DeferredChecks {
         self.text_ids += later.text_ids;
         self.weights.merge(later.weights);
         self.times.merge(later.times);
+    }
+
+    /// Fails if the whole file shows that its first two columns may not be the ends of edges.
+    pub(super) fn check_layout(&self, sources: &Integers, has_names: bool) -> Result<()> {
+        if let Some((_, error)) = self.square.as_ref().filter(|it| it.0 == sources.len()) {
+            return Err(error.clone());
+        }
+        let steps = || sources.iter().zip(sources.iter().skip(1));
+        // Rows may have been filtered out, but in a short file that could be chance.
+        let is_counting = || match sources.len() {
+            0..=2 => false,
+            3..MIN_ROWS_WITH_GAPS => steps().all(|(id, next)| id.checked_add(1) == Some(next)),
+            _ => steps().all(|(id, next)| id < next),
+        };
+        let error = self
+            .row_numbers
+            .as_ref()
+            .filter(|_| !has_names && is_counting());
+        error.cloned().map_or(Ok(()), Err)
     }
 
     pub fn check_values(&self) -> Result<()> {
@@ -113,7 +133,7 @@ impl DeferredChecks {
         let counts_nodes = has_names
             || counts_from(0)
             || counts_from(1)
-            || ids().collect::<HashSet<_>>().len() == *nodes;
+            || SortedIds::of(ids())?.into_table().len() == *nodes;
         match counts_nodes {
             true => Err(error.clone()),
             false => Ok(()),
@@ -158,10 +178,7 @@ impl DeferredChecks {
         if let Some(error) = self.skipped_text.as_ref().filter(|_| has_names()) {
             return Err(error.clone());
         }
-        if self.third_column.is_none()
-            && self.lone_first_edge.is_none()
-            && self.header_like_first_edge.is_none()
-        {
+        if self.lone_first_edge.is_none() && self.header_like_first_edge.is_none() {
             return Ok(());
         }
         self.check_shape(names, sources, destinations)
@@ -175,23 +192,13 @@ impl DeferredChecks {
         destinations: &DestinationList,
     ) -> Result<()> {
         // How often each node is a source and a destination, up to 255.
-        let mut uses = vec![[0u8; 2]; names.len()];
+        let mut uses = host::collect((0..names.len()).map(|_| [0u8; 2]))?;
         let mut count = |node: i64, end: usize| {
             let uses = &mut uses[node as usize][end];
             *uses = uses.saturating_add(1);
         };
         sources.iter().for_each(|node| count(node, 0));
         destinations.iter().for_each(|node| count(node, 1));
-        if let Some((cells, error)) = &self.third_column {
-            let is_source = |cell: &Vec<u8>| {
-                names
-                    .find(cell)
-                    .is_some_and(|node| uses[node as usize][0] > 0)
-            };
-            if cells.iter().any(is_source) && uses.iter().all(|uses| uses.contains(&0)) {
-                return Err(error.clone());
-            }
-        }
         let is_lone = |(source, destination): (i64, i64)| {
             let ends = [uses[source as usize], uses[destination as usize]];
             ends == [[1, 0], [0, 1]] || source == destination && ends[0] == [1, 1]

@@ -1,74 +1,9 @@
-//! Lists of unknown length that never hold much more memory than their elements need.
+//! Lists of integers that take as little room as their values allow.
 
-use graph_core::host::HostMemory;
-use graph_core::{Buffer, Number, Result};
+use graph_core::Result;
 
+use crate::storage::{ChunkedList, Storage};
 use crate::{Destinations, Ids};
-
-/// A list that grows by adding chunks. A growing `Vec` may need its old and its doubled memory at
-/// once, and aborts the process if it cannot get them.
-pub struct ChunkedList<T> {
-    chunks: Vec<HostMemory<T>>,
-    len: usize,
-    /// The number of unused elements at the end of the last chunk.
-    room: usize,
-}
-
-impl<T> Default for ChunkedList<T> {
-    fn default() -> Self {
-        Self {
-            chunks: Vec::new(),
-            len: 0,
-            room: 0,
-        }
-    }
-}
-
-impl<T: Number> ChunkedList<T> {
-    pub fn extend<A: Copy>(&mut self, mut values: &[A], convert: impl Fn(A) -> T) -> Result<()> {
-        while !values.is_empty() {
-            if self.room == 0 {
-                self.room = self.len.next_power_of_two().clamp(1 << 10, 1 << 20);
-                self.chunks.push(HostMemory::zeroed(self.room)?);
-            }
-            let (now, later) = values.split_at(values.len().min(self.room));
-            let chunk = self.chunks.last_mut().map_or(&mut [][..], |chunk| chunk);
-            let used = chunk.len() - self.room;
-            for (to, &from) in chunk[used..].iter_mut().zip(now) {
-                *to = convert(from);
-            }
-            (self.len, self.room, values) = (self.len + now.len(), self.room - now.len(), later);
-        }
-        Ok(())
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = T> {
-        let elements = self.chunks.iter().flat_map(|chunk| chunk.iter().copied());
-        elements.take(self.len)
-    }
-
-    /// Visits the elements in slices, and frees each after its visit.
-    pub fn drain(self, mut visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
-        let mut left = self.len;
-        self.chunks.into_iter().try_for_each(|chunk| {
-            let used = &chunk[..chunk.len().min(left)];
-            left -= used.len();
-            visit(used)
-        })
-    }
-
-    /// Joins the chunks into one array. Each chunk is freed once it is copied, so the peak memory
-    /// barely exceeds the array's.
-    pub fn finish(self) -> Result<Buffer<T>> {
-        let (mut whole, mut done) = (HostMemory::zeroed(self.len)?, 0);
-        self.drain(|chunk| {
-            whole[done..][..chunk.len()].copy_from_slice(chunk);
-            done += chunk.len();
-            Ok(())
-        })?;
-        Ok(whole.into())
-    }
-}
 
 /// The least and the greatest of some integers. It starts as the empty range from 0 to -1 and only
 /// widens, so `least` is never positive.
@@ -110,7 +45,6 @@ impl Range {
 }
 
 /// A list of integers that are stored in 32 bits until the first block that needs more.
-#[derive(Default)]
 pub struct Integers {
     narrow: ChunkedList<u32>,
     wide: ChunkedList<i64>,
@@ -118,8 +52,20 @@ pub struct Integers {
 }
 
 impl Integers {
+    pub fn new(storage: &Storage) -> Self {
+        Self {
+            narrow: ChunkedList::new(storage),
+            wide: ChunkedList::new(storage),
+            range: Range::default(),
+        }
+    }
+
     pub fn len(&self) -> usize {
-        self.narrow.len + self.wide.len
+        self.narrow.len() + self.wide.len()
+    }
+
+    fn storage(&self) -> &Storage {
+        self.narrow.storage()
     }
 
     pub fn range(&self) -> Range {
@@ -140,7 +86,7 @@ impl Integers {
     }
 
     pub fn map(self, convert: impl Fn(i64) -> i64) -> Result<Self> {
-        let mut mapped = Self::default();
+        let mut mapped = Self::new(self.storage());
         self.narrow.drain(|chunk| {
             let chunk = chunk.iter().map(|&value| convert(value.into()));
             mapped.extend(&chunk.collect::<Vec<_>>())
@@ -157,7 +103,7 @@ impl Integers {
         if u32::try_from(count).is_ok() {
             return self.narrow.finish().map(Ids::U32);
         }
-        let mut all = ChunkedList::default();
+        let mut all = ChunkedList::new(self.storage());
         self.narrow.drain(|chunk| all.extend(chunk, u64::from))?;
         self.wide.drain(|chunk| all.extend(chunk, |id| id as u64))?;
         all.finish().map(Ids::U64)
@@ -166,7 +112,6 @@ impl Integers {
 
 /// The edges' destinations. While they arrive in ascending order, each is stored once, with the
 /// position of its first edge. The first one out of order turns this into a plain list.
-#[derive(Default)]
 pub struct DestinationList {
     values: Integers,
     starts: ChunkedList<u64>,
@@ -177,6 +122,16 @@ pub struct DestinationList {
 }
 
 impl DestinationList {
+    pub fn new(storage: &Storage) -> Self {
+        Self {
+            values: Integers::new(storage),
+            starts: ChunkedList::new(storage),
+            last: None,
+            len: 0,
+            is_listed: false,
+        }
+    }
+
     pub fn range(&self) -> Range {
         self.values.range
     }
@@ -194,8 +149,8 @@ impl DestinationList {
         for run in ids.chunk_by(PartialEq::eq) {
             let id = Some(run[0]);
             if id < self.last {
-                self.values = std::mem::take(self).to_list()?;
-                self.is_listed = true;
+                self.values = self.to_list()?;
+                (self.starts, self.is_listed) = (ChunkedList::new(self.values.storage()), true);
                 return self.values.extend(ids);
             }
             if id > self.last {
@@ -225,7 +180,7 @@ impl DestinationList {
     }
 
     fn to_list(&self) -> Result<Integers> {
-        let (mut list, mut ids) = (Integers::default(), self.iter().peekable());
+        let (mut list, mut ids) = (Integers::new(self.values.storage()), self.iter().peekable());
         while ids.peek().is_some() {
             list.extend(&ids.by_ref().take(1 << 14).collect::<Vec<_>>())?;
         }
@@ -242,14 +197,14 @@ impl DestinationList {
         if self.is_listed {
             return self.values.finish(num_nodes).map(Destinations::Listed);
         }
-        let mut offsets = HostMemory::zeroed(num_nodes + 1)?;
-        for (node, end) in self.ends() {
-            offsets[node as usize + 1] = end;
-        }
-        for node in 0..num_nodes {
-            offsets[node + 1] = offsets[node + 1].max(offsets[node]);
-        }
-        Ok(Destinations::Grouped(offsets.into()))
+        let (mut ends, mut last) = (self.ends().peekable(), 0);
+        let offset = |node: usize| {
+            let before = ends.next_if(|&(id, _)| (id as usize) < node);
+            last = before.map_or(last, |(_, end)| end);
+            last
+        };
+        let storage = self.values.storage();
+        (storage.collect(num_nodes + 1, (0..=num_nodes).map(offset))).map(Destinations::Grouped)
     }
 }
 
@@ -259,11 +214,11 @@ mod tests {
 
     #[test]
     fn ids_widen_at_the_first_block_that_needs_it() {
-        let mut ids = Integers::default();
+        let mut ids = Integers::new(&Storage::Memory);
         for block in [[3, u32::MAX.into()], [1 << 32, 5], [0, 1]] {
             ids.extend(&block).unwrap();
         }
-        assert_eq!((ids.narrow.len, ids.wide.len), (2, 4));
+        assert_eq!((ids.narrow.len(), ids.wide.len()), (2, 4));
         let Ids::U64(ids) = ids.finish((1 << 32) + 1).unwrap() else {
             panic!("the ids were cut to 32 bits");
         };

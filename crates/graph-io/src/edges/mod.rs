@@ -1,6 +1,8 @@
 //! Turns a file's rows into a graph. Every format fills [`Rows`], a block at a time, and an
 //! [`EdgeList`] joins the blocks and numbers the nodes, so that all formats follow the same rules.
 
+mod attributes;
+mod bipartite;
 mod columns;
 mod deferred_checks;
 mod id_cell;
@@ -8,49 +10,70 @@ mod lists;
 mod numbering;
 mod reverse;
 mod rows;
+mod value;
 mod values;
 
 use graph_core::Result;
-use graph_core::weights::Reals;
+use graph_core::parts::PLAIN;
 
-pub use columns::Columns;
-pub use deferred_checks::DeferredChecks;
-pub use id_cell::{IdCell, is_failed_formula, looks_numeric, plain_id};
-use lists::{ChunkedList, DestinationList, Integers};
-use numbering::{Names, SortedIds};
-pub use reverse::{add_reverses, add_reverses_if_asked, repeat_rows};
+pub use attributes::Attributes;
+pub use bipartite::{SIDES, as_matrix, split};
+pub use columns::{Columns, position_of};
+pub use deferred_checks::{DeferredChecks, MAX_STRAY_NAMES};
+pub use id_cell::{IdCell, is_failed_formula, looks_numeric, marks_a_missing_value, plain_id};
+use lists::DestinationList;
+pub use lists::Integers;
+pub use numbering::Names;
+use numbering::SortedIds;
+pub use reverse::add_twins;
 pub use rows::{IdColumn, Rows};
-use values::TimeList;
-pub use values::{EXACT_IN_F64, Time};
+pub use value::{BATCH_ROWS, Place, Sink, Value, Visit};
+pub use values::{Decimals, EXACT_IN_F64, Time, TimeList, exactly, is_date, parse_number};
 
-use crate::{EdgeTypes, GraphArrays, IdTable, ReadOptions, Spelling, limits};
+use crate::{Edges, GraphArrays, Nodes, OptionName, ReadOptions, limits};
+
+/// Applies the options that work alike in every format.
+pub fn apply_options(mut graph: GraphArrays, options: &ReadOptions) -> Result<GraphArrays> {
+    if options.bipartite() && graph.node_types.len() == 1 {
+        split(&mut graph, SIDES, options)?;
+    }
+    if graph.reading.may_be_bipartite && graph.node_types.len() == 1 {
+        graph.reading.details.push(format!(
+            "both columns share one set of ids: if they are different things, such as users and \
+             items, add {}",
+            options.spelling.on(OptionName::Bipartite)
+        ));
+    }
+    if options.undirected {
+        reverse::make_undirected(&mut graph, &options.storage)?;
+    }
+    Ok(graph.with_first_edges())
+}
 
 /// The edges that have been read so far.
-#[derive(Default)]
-pub struct EdgeList {
+pub struct EdgeList<'a> {
     sources: Integers,
     destinations: DestinationList,
-    /// Set once an id is not an integer. From then on, `sources` and `destinations` hold the
-    /// numbers of these names.
+    /// Ids that the file lists as nodes, whether or not they have edges.
+    declared: Integers,
+    /// Set once an id is not an integer. From then on, the lists hold the numbers of these names.
     names: Option<Names>,
-    weights: Option<ChunkedList<f64>>,
-    times: Option<TimeList>,
-    types: Option<(Integers, Names)>,
-    num_nodes: Option<usize>,
-    spelling: Spelling,
+    attributes: Attributes,
+    options: &'a ReadOptions,
     pub checks: DeferredChecks,
 }
 
-impl EdgeList {
-    pub fn new(columns: &Columns, options: &ReadOptions) -> Self {
+impl<'a> EdgeList<'a> {
+    pub fn new(columns: &Columns, options: &'a ReadOptions) -> Self {
+        let storage = &options.storage;
         Self {
+            sources: Integers::new(storage),
+            destinations: DestinationList::new(storage),
+            declared: Integers::new(storage),
             names: options.named_ids.then(Names::default),
-            weights: columns.weight.map(|_| ChunkedList::default()),
-            times: columns.time.map(|_| TimeList::default()),
-            types: columns.edge_type.map(|_| Default::default()),
-            num_nodes: options.num_nodes,
-            spelling: options.spelling,
-            ..Self::default()
+            attributes: Attributes::new(columns, storage),
+            options,
+            checks: DeferredChecks::default(),
         }
     }
 
@@ -60,7 +83,9 @@ impl EdgeList {
 
     /// Moves `rows` to the end of the list.
     pub fn append(&mut self, rows: &mut Rows) -> Result<()> {
-        limits::listed_edges(self.len() + rows.len())?;
+        self.options
+            .storage
+            .ensure_edges_fit(self.len() + rows.len())?;
         match (rows.sources.integers(), rows.destinations.integers()) {
             (Some(sources), Some(destinations)) if self.names.is_none() => {
                 self.extend_sources(sources)?;
@@ -68,14 +93,24 @@ impl EdgeList {
             }
             _ => self.append_named(&mut rows.sources, &mut rows.destinations)?,
         }
-        if let Some(weights) = &mut self.weights {
-            weights.extend(&rows.weights, |weight| weight)?;
+        self.attributes.append(rows)?;
+        self.checks.merge(std::mem::take(&mut rows.checks));
+        rows.clear();
+        Ok(())
+    }
+
+    /// Moves the sources of `rows` to the declared nodes.
+    pub fn declare(&mut self, rows: &mut Rows) -> Result<()> {
+        if self.names.is_none() && rows.sources.integers().is_none() {
+            self.name_earlier_edges()?;
         }
-        if let Some(times) = &mut self.times {
-            times.append(&rows.times)?;
-        }
-        if let Some((types, names)) = &mut self.types {
-            types.extend(&names.numbers(rows.types.names())?)?;
+        match &mut self.names {
+            Some(names) => self
+                .declared
+                .extend(&names.numbers(rows.sources.names())?)?,
+            None => self
+                .declared
+                .extend(rows.sources.integers().unwrap_or_default())?,
         }
         self.checks.merge(std::mem::take(&mut rows.checks));
         rows.clear();
@@ -104,8 +139,10 @@ impl EdgeList {
 
     /// Numbers the integers so far as if they had been names from the start.
     fn name_earlier_edges(&mut self) -> Result<()> {
-        let sources = std::mem::take(&mut self.sources);
-        let destinations = std::mem::take(&mut self.destinations);
+        let storage = &self.options.storage;
+        let sources = std::mem::replace(&mut self.sources, Integers::new(storage));
+        let declared = std::mem::replace(&mut self.declared, Integers::new(storage));
+        let destinations = std::mem::replace(&mut self.destinations, DestinationList::new(storage));
         self.names = Some(Names::default());
         let mut rows = Rows::default();
         for (source, destination) in sources.iter().zip(destinations.iter()) {
@@ -116,46 +153,55 @@ impl EdgeList {
                 rows.clear();
             }
         }
-        self.append_named(&mut rows.sources, &mut rows.destinations)
+        self.append_named(&mut rows.sources, &mut rows.destinations)?;
+        declared.iter().try_for_each(|id| {
+            let mut node = Rows::default();
+            node.sources.push_integer(id);
+            self.declare(&mut node)
+        })
     }
 
     /// Runs the deferred checks, numbers the nodes and returns the graph.
     pub fn finish(self) -> Result<GraphArrays> {
+        let num_nodes = self.options.num_nodes;
+        self.finish_with(num_nodes)
+    }
+
+    /// As [`Self::finish`], for a file that shows its number of nodes only at its end.
+    pub fn finish_with(self, num_nodes: Option<usize>) -> Result<GraphArrays> {
         let (mut sources, mut destinations) = (self.sources, self.destinations);
-        let range = sources.range().join(destinations.range());
+        let ReadOptions {
+            spelling, storage, ..
+        } = self.options;
+        let range = (sources.range().join(destinations.range())).join(self.declared.range());
+        self.checks.check_layout(&sources, self.names.is_some())?;
         self.checks.check_values()?;
-        self.checks.check_negative_ids(range.least, self.spelling)?;
-        self.checks
-            .check_counts(&sources, &destinations, self.names.is_some())?;
-        let (num_nodes, id_table) = if let Some(names) = self.names {
-            self.checks
-                .check_names(&names, &sources, &destinations, self.spelling)?;
-            (names.len(), Some(names.into_table()?))
-        } else if let Some(num_nodes) = self.num_nodes {
-            (num_nodes, None)
-        } else if range.least >= 0 && range.end() <= limits::plain_ids(sources.len()) {
-            (range.end() as usize, None)
+        self.checks.check_negative_ids(range.least, *spelling)?;
+        (self.checks).check_counts(&sources, &destinations, self.names.is_some())?;
+        let nodes = if let Some(names) = self.names {
+            (self.checks).check_names(&names, &sources, &destinations, *spelling)?;
+            Nodes::listed(PLAIN.0, names.into_table()?)
+        } else if let Some(num_nodes) = num_nodes {
+            Nodes::new(num_nodes)
+        } else if range.least >= 0
+            && range.end() <= limits::plain_ids(sources.len() + self.declared.len())
+        {
+            Nodes {
+                inferred_count: self.declared.len() == 0
+                    || self.declared.len() as u64 != range.end(),
+                ..Nodes::new(range.end() as usize)
+            }
         } else {
-            let sorted = SortedIds::of(sources.iter().chain(destinations.values()));
+            let ids = sources.iter().chain(destinations.values());
+            let sorted = SortedIds::of(ids.chain(self.declared.iter()))?;
             sources = sources.map(|id| sorted.number(id))?;
             destinations = destinations.map(|id| sorted.number(id))?;
-            let table = sorted.into_table();
-            (table.len(), Some(table))
+            Nodes::listed(PLAIN.0, sorted.into_table())
         };
-        limits::nodes(num_nodes)?;
-        let destinations = destinations.finish(num_nodes)?;
-        let weights = self.weights.map(ChunkedList::finish).transpose()?;
-        Ok(GraphArrays {
-            num_nodes,
-            inferred_count: self.num_nodes.is_none() && id_table.is_none(),
-            undirected: false,
-            sources: sources.finish(num_nodes)?,
-            destinations,
-            weights: weights.map(Reals::F64),
-            times: self.times.map(TimeList::finish).transpose()?,
-            edge_types: self.types.map(edge_types).transpose()?,
-            id_table,
-        })
+        storage.ensure_nodes_fit(nodes.count)?;
+        let destinations = destinations.finish(nodes.count)?;
+        let edges = Edges::new(sources.finish(nodes.count)?, destinations);
+        Ok(GraphArrays::plain(nodes, self.attributes.attach_to(edges)?))
     }
 }
 
@@ -166,25 +212,4 @@ pub fn column_of_pairs(ids: &[i64], column: usize) -> Vec<i64> {
         .iter()
         .map(|pair| pair[column])
         .collect()
-}
-
-/// Numbers the edge types. The file's own numbers are kept only if they leave few gaps, because
-/// every type, even an unused one, costs memory for every node.
-fn edge_types((types, names): (Integers, Names)) -> Result<EdgeTypes> {
-    let limit = limits::plain_types(names.len());
-    let plain = names.iter().map(|name| match plain_id(name) {
-        Some((number, [])) if number < limit => Some(number as i64),
-        _ => None,
-    });
-    let (types, names): (_, Option<IdTable>) = match plain.collect::<Option<Vec<_>>>() {
-        Some(numbers) => (types.map(|number| numbers[number as usize])?, None),
-        None => (types, Some(names.into_table()?)),
-    };
-    let count = types.range().end().max(1) as usize;
-    let types = types.finish(count)?.into_buffer()?;
-    Ok(EdgeTypes {
-        types,
-        count,
-        names,
-    })
 }

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 
 use ahash::RandomState;
-use graph_core::{Result, error};
+use graph_core::{Result, error, host};
 use hashbrown::HashTable;
 
+use super::IdCell;
 use crate::IdTable;
+use crate::errors::quoted;
 
 const BATCH: usize = 128;
 
@@ -36,12 +38,23 @@ fn spread(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
+/// Fails if a hash table, whose entries have `size` bytes, is full and cannot grow.
+fn room_in_index(len: usize, capacity: usize, size: usize) -> Result<()> {
+    // It doubles, has a tag for each entry, and leaves an eighth of them empty.
+    let bytes = if len < capacity {
+        0
+    } else {
+        len / 7 * 16 * (size + 1)
+    };
+    host::ensure_room(bytes)
+}
+
 impl Names {
     pub fn len(&self) -> usize {
         self.index.len()
     }
 
-    fn name(&self, number: usize) -> &[u8] {
+    pub fn name(&self, number: usize) -> &[u8] {
         &self.bytes[self.offsets[number] as usize..self.offsets[number + 1] as usize]
     }
 
@@ -53,8 +66,9 @@ impl Names {
         self.hasher.hash_one(name) as u32
     }
 
-    pub fn find(&self, name: &[u8]) -> Option<i64> {
-        self.find_hashed(name, self.hash(name))
+    /// The name's number. A new name gets the next one.
+    pub fn add(&mut self, name: &[u8]) -> Result<i64> {
+        self.number(name, self.hash(name))
     }
 
     fn find_hashed(&self, name: &[u8], hash: u32) -> Option<i64> {
@@ -99,8 +113,10 @@ impl Names {
         let number = u32::try_from(self.len() + 1)
             .map_err(|_| error!(Overflow, "there are more than 2^32 - 1 different names"))?
             - 1;
-        (self.bytes.try_reserve(name.len()))
-            .map_err(|cause| error!(Overflow, "the names do not fit in memory: {cause}"))?;
+        host::reserve(&mut self.bytes, name.len())
+            .and_then(|()| host::reserve(&mut self.offsets, 1))
+            .and_then(|()| room_in_index(self.index.len(), self.index.capacity(), 8))
+            .map_err(|error| error.at(format_args!("after {number} different names")))?;
         self.bytes.extend_from_slice(name);
         self.offsets.push(self.bytes.len() as u64);
         self.index
@@ -111,6 +127,38 @@ impl Names {
     pub fn into_table(self) -> Result<IdTable> {
         IdTable::from_name_arrays(self.bytes, self.offsets)
     }
+
+    /// The table of these ids, which are put in ascending order if they are all integers. The second
+    /// result has each id's new number, unless none has changed.
+    pub fn into_ordered(self) -> Result<(IdTable, Option<Vec<u64>>)> {
+        let integer = |number| match IdCell::of(self.name(number)) {
+            IdCell::Integer(id) | IdCell::Respelled(id) => Some(id),
+            _ => None,
+        };
+        if !(0..self.len()).all(|number| integer(number).is_some()) {
+            return Ok((self.into_table()?, None));
+        }
+        let mut ids = host::collect((0..self.len()).map(|it| (integer(it).unwrap_or(0), it)))?;
+        let is_ordered = ids.is_sorted();
+        ids.sort_unstable();
+        if let Some(pair) = ids.array_windows().find(|[one, next]| one.0 == next.0) {
+            let [one, other] = pair.map(|(_, number)| quoted(self.name(number)));
+            return Err(error!(
+                Duplicate,
+                "the ids {one} and {other} are the same number"
+            ));
+        }
+        let table = host::collect(ids.iter().map(|&(id, _)| id))?;
+        let table = IdTable::of_distinct_integers(table.into());
+        if is_ordered {
+            return Ok((table, None));
+        }
+        let mut numbers = host::collect(ids.iter().map(|_| 0))?;
+        (0..)
+            .zip(ids)
+            .for_each(|(new, (_, old))| numbers[old] = new);
+        Ok((table, Some(numbers)))
+    }
 }
 
 /// Integers, numbered in ascending order, which keeps a sorted file sorted.
@@ -120,15 +168,18 @@ pub struct SortedIds {
 }
 
 impl SortedIds {
-    pub fn of(all: impl Iterator<Item = i64>) -> Self {
+    pub fn of(all: impl Iterator<Item = i64>) -> Result<Self> {
         let mut numbers = HashMap::<_, _, RandomState>::default();
-        all.for_each(|id| _ = numbers.entry(id).or_insert(0));
-        let mut ids: Vec<i64> = numbers.keys().copied().collect();
-        ids.sort_unstable();
-        for (number, &id) in (0..).zip(&ids) {
-            numbers.insert(id, number);
+        for id in all {
+            room_in_index(numbers.len(), numbers.capacity(), 16)?;
+            numbers.entry(id).or_insert(0);
         }
-        Self { ids, numbers }
+        let mut ids = host::collect(numbers.keys().copied())?;
+        ids.sort_unstable();
+        for (number, id) in (0..).zip(&ids) {
+            *numbers.get_mut(id).expect("it is a key") = number;
+        }
+        Ok(Self { ids, numbers })
     }
 
     pub fn number(&self, id: i64) -> i64 {

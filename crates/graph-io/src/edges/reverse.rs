@@ -1,80 +1,82 @@
 //! Making a graph undirected.
 
-use graph_core::host::HostMemory;
-use graph_core::parts::TimeValues;
-use graph_core::weights::Reals;
-use graph_core::{Buffer, Id, Number, Result};
+use graph_core::{Features, Result};
 
-use crate::{Destinations, GraphArrays, Ids, ReadOptions, limits};
+use crate::storage::{chunks, values};
+use crate::{Destinations, Edges, GraphArrays, Ids, Storage, table};
 
-/// Applies [`add_reverses`] if the options ask for an undirected graph.
-pub fn add_reverses_if_asked(graph: GraphArrays, options: &ReadOptions) -> Result<GraphArrays> {
-    match options.undirected {
-        true => add_reverses(graph),
-        false => Ok(graph),
+/// Gives each relation its reverse edges, unless it has them. Those between two node types form a
+/// relation of their own.
+pub fn make_undirected(graph: &mut GraphArrays, storage: &Storage) -> Result<()> {
+    let relations = graph.relations.iter_mut();
+    for edges in relations.filter(|it| !it.undirected && it.reverse.is_none()) {
+        match edges.ends {
+            [src, dst] if src == dst => add_twins(edges, storage)?,
+            _ => edges.reverse = Some(format!("rev_{}", edges.name).into()),
+        }
     }
+    Ok(())
 }
 
 /// Appends the reverse of every edge but self-loops, in order and with the same values.
-pub fn add_reverses(graph: GraphArrays) -> Result<GraphArrays> {
-    limits::listed_edges(2 * graph.sources.count())?;
-    match graph.sources {
-        Ids::U32(_) => add(graph, Ids::U32),
-        Ids::U64(_) => add(graph, Ids::U64),
-    }
-}
-
-fn add<I: Id>(mut graph: GraphArrays, ids: fn(Buffer<I>) -> Ids) -> Result<GraphArrays> {
-    let sources = graph.sources.into_buffer::<I>()?;
-    let destinations = match graph.destinations {
-        Destinations::Listed(destinations) => destinations.into_buffer()?,
-        Destinations::Grouped(offsets) => repeat_rows(&offsets.to_host()?)?,
+pub fn add_twins(edges: &mut Edges, storage: &Storage) -> Result<()> {
+    let (sources, destinations) = (&edges.sources, &edges.destinations.listed(storage)?);
+    storage.ensure_edges_fit(2 * sources.count())?;
+    let ends = sources.iter().zip(destinations.iter());
+    let has_twin = storage.collect(sources.count(), ends.map(|(src, dst)| u8::from(src != dst)))?;
+    let twins = Twins {
+        count: values(has_twin.host()).map(usize::from).sum(),
+        has_twin: has_twin.host(),
+        storage,
     };
-    let (from, to) = (sources.to_host()?, destinations.to_host()?);
-    let reversed: Vec<bool> = from.iter().zip(&*to).map(|(from, to)| from != to).collect();
-    graph.undirected = true;
-    graph.sources = ids(followed_by(&sources, &destinations, &reversed)?);
-    graph.destinations =
-        Destinations::Listed(ids(followed_by(&destinations, &sources, &reversed)?));
-    match &mut graph.weights {
-        Some(Reals::F32(weights)) => *weights = followed_by(weights, weights, &reversed)?,
-        Some(Reals::F64(weights)) => *weights = followed_by(weights, weights, &reversed)?,
-        None => {}
+    (edges.sources, edges.destinations) = (
+        twins.ids(sources, destinations)?,
+        Destinations::Listed(twins.ids(destinations, sources)?),
+    );
+    edges.undirected = true;
+    for (_, table) in &mut edges.features {
+        *table = twins.table(table, table)?;
     }
-    match &mut graph.times {
-        Some(TimeValues::Whole(times)) => *times = followed_by(times, times, &reversed)?,
-        Some(TimeValues::Real(times)) => *times = followed_by(times, times, &reversed)?,
-        None => {}
-    }
-    if let Some(edge_types) = &mut graph.edge_types {
-        edge_types.types = followed_by(&edge_types.types, &edge_types.types, &reversed)?;
-    }
-    Ok(graph)
+    edges.change_values(&mut |table| twins.table(table, table))
 }
 
-/// All elements of `first`, followed by those elements of `second` for which `chosen` is true.
-fn followed_by<T: Number>(
-    first: &Buffer<T>,
-    second: &Buffer<T>,
-    chosen: &[bool],
-) -> Result<Buffer<T>> {
-    let count = chosen.iter().filter(|&&chosen| chosen).count();
-    let mut both = HostMemory::zeroed(first.len() + count)?;
-    let (start, end) = both.split_at_mut(first.len());
-    start.copy_from_slice(&first.to_host()?);
-    let second = second.to_host()?;
-    let marked = second.iter().zip(chosen).filter(|&(_, &chosen)| chosen);
-    for (to, (&from, _)) in end.iter_mut().zip(marked) {
-        *to = from;
-    }
-    Ok(both.into())
+struct Twins<'a> {
+    has_twin: &'a [u8],
+    count: usize,
+    storage: &'a Storage,
 }
 
-/// Expands CSR `offsets`, which have been checked, to the row of each entry.
-pub fn repeat_rows<I: Id>(offsets: &[u64]) -> Result<Buffer<I>> {
-    let mut rows = HostMemory::zeroed(offsets.last().map_or(0, |&count| count as usize))?;
-    for (row, &[start, end]) in (0..).zip(offsets.array_windows()) {
-        rows[start as usize..end as usize].fill(I::with_bits(row));
+impl Twins<'_> {
+    /// All rows of `own`, followed by the rows of `other` for the edges that have a twin.
+    fn table(&self, own: &Features, other: &Features) -> Result<Features> {
+        let size = own.row_bytes();
+        let mut both = self.storage.output((own.num_rows() + self.count) * size)?;
+        chunks(own.bytes().host(), size).try_for_each(|chunk| both.push(chunk))?;
+        let mut has_twin = values(self.has_twin);
+        for chunk in chunks(other.bytes().host(), size) {
+            let flags = Vec::from_iter(has_twin.by_ref().take(chunk.len() / size));
+            let mut start = 0;
+            for run in flags.chunk_by(PartialEq::eq) {
+                both.push(&chunk[start..][..run.len() * size * usize::from(run[0])])?;
+                start += run.len() * size;
+            }
+        }
+        table::from_bytes(both.finish()?, own.dtype(), own.row_shape())
     }
-    Ok(rows.into())
+
+    fn ids(&self, own: &Ids, other: &Ids) -> Result<Ids> {
+        match (own, other) {
+            (Ids::U32(own), Ids::U32(other)) => {
+                let both = self.table(&table::from_list(own)?, &table::from_list(other)?)?;
+                both.values().map(Ids::U32)
+            }
+            _ => {
+                let wide =
+                    |ids: &Ids| table::from_list(&ids.clone().into_buffer::<u64>(self.storage)?);
+                self.table(&wide(own)?, &wide(other)?)?
+                    .values()
+                    .map(Ids::U64)
+            }
+        }
+    }
 }

@@ -8,9 +8,9 @@ use graph_core::{Result, ensure, error};
 
 use super::IdCell;
 use super::id_cell::{has_thousands, plain_id};
-use super::lists::ChunkedList;
+use crate::Spelling;
 use crate::errors::quoted;
-use crate::{OptionName, Spelling};
+use crate::storage::{ChunkedList, Storage};
 
 /// Every integer up to this is exact as an `f64`.
 pub const EXACT_IN_F64: u64 = 1 << 53;
@@ -59,8 +59,8 @@ pub fn parse_number(
     ensure!(
         !cell.is_empty(),
         Format,
-        "the {role} is missing. {columns} says which column has it",
-        columns = spelling.name(OptionName::Columns)
+        "the {role} is missing{}",
+        spelling.which_column()
     );
     let text = str::from_utf8(cell).unwrap_or_default();
     if decimals.first_point.is_none() && cell.contains(&b'.') {
@@ -80,9 +80,9 @@ pub fn parse_number(
         };
         error!(
             Format,
-            "the {role} {} is not a number{dates}. {columns} says which column has it",
+            "the {role} {} is not a number{dates}{}",
             quoted(cell),
-            columns = spelling.name(OptionName::Columns)
+            spelling.which_column()
         )
     })
 }
@@ -90,12 +90,14 @@ pub fn parse_number(
 /// One timestamp, kept as an integer where possible so that it is not rounded.
 #[derive(Clone, Copy)]
 pub enum Time {
+    /// An integer.
     Whole(i64),
+    /// A number with a fraction.
     Real(f64),
 }
 
 impl Time {
-    pub fn of_float(time: f64) -> Result<Self> {
+    pub(crate) fn of_float(time: f64) -> Result<Self> {
         ensure!(
             time.is_finite(),
             OutOfRange,
@@ -118,6 +120,11 @@ impl Time {
     }
 }
 
+/// Whether the cell starts like an ISO 8601 date.
+pub fn is_date(cell: &[u8]) -> bool {
+    matches!(cell, [b'0'..=b'9', _, _, _, b'-', b'0'..=b'9', _, b'-', ..])
+}
+
 pub fn parse_time(
     cell: &[u8],
     first_number_and_date: &mut [Option<String>; 2],
@@ -125,7 +132,7 @@ pub fn parse_time(
     place: &dyn Display,
     spelling: Spelling,
 ) -> Result<Time> {
-    let is_date = matches!(cell, [b'0'..=b'9', _, _, _, b'-', b'0'..=b'9', _, b'-', ..]);
+    let is_date = is_date(cell);
     let shown = || format!("{place}: the time {}", quoted(cell));
     first_number_and_date[usize::from(is_date)].get_or_insert_with(shown);
     if let Some((time, [])) = plain_id(cell) {
@@ -171,13 +178,13 @@ fn parse_date(text: &str) -> Option<NaiveDateTime> {
 }
 
 /// A list of times that are stored as integers until the first block with a fraction.
-#[derive(Default)]
 pub struct TimeList {
     whole: ChunkedList<i64>,
     real: Option<ChunkedList<f64>>,
 }
 
-fn exactly(time: i64) -> Result<f64> {
+/// The float of an integer time, in a graph that has times with fractions too.
+pub fn exactly(time: i64) -> Result<f64> {
     ensure!(
         time.unsigned_abs() <= EXACT_IN_F64,
         Format,
@@ -187,6 +194,13 @@ fn exactly(time: i64) -> Result<f64> {
 }
 
 impl TimeList {
+    pub fn new(storage: &Storage) -> Self {
+        Self {
+            whole: ChunkedList::new(storage),
+            real: None,
+        }
+    }
+
     pub fn append(&mut self, times: &[Time]) -> Result<()> {
         let whole = times.iter().map(|time| match *time {
             Time::Whole(time) if self.real.is_none() => Some(time),
@@ -195,8 +209,8 @@ impl TimeList {
         if let Some(whole) = whole.collect::<Option<Vec<_>>>() {
             return self.whole.extend(&whole, |time| time);
         }
-        let real = self.real.get_or_insert_default();
-        std::mem::take(&mut self.whole).drain(|chunk| {
+        let real = (self.real).get_or_insert_with(|| ChunkedList::new(self.whole.storage()));
+        self.whole.take().drain(|chunk| {
             let chunk: Result<Vec<_>> = chunk.iter().copied().map(exactly).collect();
             real.extend(&chunk?, |time| time)
         })?;

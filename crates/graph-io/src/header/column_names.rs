@@ -1,11 +1,12 @@
 //! Checks that the names in a header agree with the way the columns are about to be read.
 //!
-//! A header never chooses the columns. It can only turn a likely misreading into an error.
+//! These names never choose the columns. They can only turn a likely misreading into an error.
 
-use graph_core::{Result, ensure, error};
+use graph_core::{Error, Result, ensure, error};
 
+use super::labels::without_digits;
 use crate::edges::Columns;
-use crate::errors::quoted;
+use crate::errors::{listed, quoted};
 use crate::{Column, OptionName, ReadOptions, Spelling};
 
 impl Columns {
@@ -63,10 +64,7 @@ impl Columns {
         if let Some(listed) = &options.columns {
             return self.check_listed(listed, names, spelling);
         }
-        let role = |at: usize| {
-            role_named(names[at]).or(may_count_rows(names, at).then_some(Column::Ignored))
-        };
-        let mut roles: Vec<_> = (0..names.len()).map(role).collect();
+        let mut roles: Vec<_> = names.iter().map(|name| role_named(name)).collect();
         let expected = [
             (Column::Src, Some(0)),
             (Column::Dst, Some(1)),
@@ -120,8 +118,73 @@ impl Columns {
                 columns = spelling.columns_with_example()
             );
         }
+        if options.format.is_some() {
+            return Ok(());
+        }
+        let starts_as = |at: usize| {
+            names
+                .get(at)?
+                .split(|it| b"_ ".contains(it))
+                .next()
+                .and_then(role_named)
+        };
+        if [0, 1].map(starts_as) == [Some(Column::Dst), Some(Column::Src)] {
+            let turned = [Column::Dst, Column::Src]
+                .into_iter()
+                .chain(self.weight.map(|_| Column::Weight));
+            let turned = spelling.columns(&Vec::from_iter(turned));
+            return Err(doubt(
+                "the header seems to have the destination first",
+                names,
+                &turned,
+                options,
+            ));
+        }
+        if names.len() < 3 {
+            return Ok(());
+        }
+        if !Self::marks_ends(names) {
+            let reason = "the header does not say which columns are the ends of an edge";
+            return Err(doubt(reason, names, &by_name(names, 1, options), options));
+        }
+        ensure!(
+            self.weight.is_none() || names.len() == 3 || roles[2] == Some(Column::Weight),
+            Format,
+            "any of the columns {} may hold the weights. Say which, as in {}",
+            listed(&names[2..]),
+            by_name(names, 0, options)
+        );
         Ok(())
     }
+
+    /// Whether a header shows that its first two columns are the ends: they are called so, or they
+    /// alone have the same name apart from digits, as in `node1,node2,weight`.
+    pub fn marks_ends(names: &[&[u8]]) -> bool {
+        let [first, second, others @ ..] = names else {
+            return false;
+        };
+        let is_like_first = |name: &&[u8]| without_digits(name).eq(without_digits(first));
+        Self::names_ends(&names[..2]) || is_like_first(second) && !others.iter().any(is_like_first)
+    }
+}
+
+/// The option that takes the usual columns by name, starting at the `first`.
+fn by_name(names: &[&[u8]], first: usize, options: &ReadOptions) -> String {
+    let roles = options.usual_columns().iter().copied();
+    let named = Vec::from_iter(roles.zip(names[first..].iter().copied()));
+    options.spelling.named_columns(&named)
+}
+
+/// The error for a table whose first two columns may not be the ends of its edges. `cells` are its
+/// names or its first row, and `otherwise` is the option for another reading.
+pub fn doubt(reason: &str, cells: &[&[u8]], otherwise: &str, options: &ReadOptions) -> Error {
+    error!(
+        Format,
+        "{reason}. The columns are {}. If the first two are the source and the destination, add \
+         {}. If not, say how to read it, as with {otherwise}",
+        listed(cells),
+        options.spelling.columns(options.usual_columns())
+    )
 }
 
 /// The name in lower case, without spaces or punctuation.
@@ -129,16 +192,6 @@ fn bare(cell: &[u8]) -> Vec<u8> {
     let mut name = cell.to_ascii_lowercase();
     name.retain(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
     name
-}
-
-/// Whether the name of column `at`, such as `id` or `row`, suggests that it holds row numbers. It
-/// does not in a table of only two columns, which must both be nodes, nor in a matrix's `row,col`.
-fn may_count_rows(names: &[&[u8]], at: usize) -> bool {
-    let words = "id idx key pk no edge edgeid edgeindex eid linkid row rowid rownum rownumber";
-    let is_among =
-        |words: &str, name: &[u8]| words.split(' ').any(|word| word.as_bytes() == bare(name));
-    let is_matrix = (names.get(at + 1)).is_some_and(|next| is_among("col colid column", next));
-    names.len() > 2 && is_among(words, names[at]) && !is_matrix
 }
 
 /// The role that a column with this name usually has. A column of row numbers is `Ignored`.

@@ -30,12 +30,17 @@ impl DisplacedColumns {
             .collect();
         // A single unnamed level is only the row numbers that remained after filtering, so it is
         // ignored.
-        if last == ["__index_level_0__"] {
+        if matches!(&last[..], [name] if Self::is_row_numbers(name)) {
             last.clear();
         }
         let ranges = levels().filter_map(|level| level["name"].as_str().map(String::from));
         let absent = ranges.chain(partition_keys.iter().cloned()).collect();
         Self { last, absent }
+    }
+
+    /// Whether a column only holds the row numbers that pandas kept after filtering.
+    pub fn is_row_numbers(name: &str) -> bool {
+        name == "__index_level_0__"
     }
 
     /// Fails if columns are displaced, unless the file's column `names` or the options confirm that

@@ -10,7 +10,7 @@ use crate::edges::{Columns, DeferredChecks, IdCell, looks_numeric};
 use crate::errors::quoted;
 use crate::lines::LineNumber;
 use crate::row::Row;
-use crate::{OptionName, ReadOptions, Spelling};
+use crate::{OptionName, ReadOptions, Spelling, TextFormat};
 
 /// The first rows of a text file with their line numbers, among which a title and a header are
 /// sought.
@@ -99,7 +99,7 @@ impl<'a> Heading<'a> {
                 "expected a source and a destination, but found {}. If this is a title or header, \
                  add {skip_rows}; if ids may be names, add {named_ids}",
                 quoted(above[at].line),
-                skip_rows = self.options.spelling.skip_rows(self.numbers[at].0),
+                skip_rows = self.options.spelling.skip_rows(self.numbers[len - 1].0),
                 named_ids = self.options.spelling.on(OptionName::NamedIds)
             )));
         }
@@ -204,26 +204,33 @@ impl<'a> Heading<'a> {
 
     /// Fails if the header has fewer columns than the `first` row, or names them against the
     /// options.
-    fn check_header(&self, header: &Row, first: &Row) -> Result<()> {
+    fn check_header(&self, header: &Row<'a>, first: &Row) -> Result<()> {
         let (names, cells) = (header.width(), first.filled_width());
         let is_known = header.cells().all(|cell| role_named(cell).is_some());
-        let has_row_names = names + 1 == cells && first.is_quoted(0) && first.cell(0) == b"1";
-        let is_short =
-            names >= 2 && names < cells && (has_row_names || is_known && names < first.numbers());
+        let has_row_names = names + 1 == cells && !first.cell(names).starts_with(b"{");
+        let is_short = names >= 2 && (has_row_names || is_known && names < first.numbers());
+        let is_settled = self.options.format.is_some()
+            || self.options.columns.is_some() && self.columns.count >= cells;
         ensure!(
-            !is_short || self.options.columns.is_some() && self.columns.count >= cells,
+            !is_short || is_settled,
             Format,
             "the header names {names} columns, but the next row has {cells}. Row numbers, or \
              decimal commas in a comma-separated file, would be misread: say what every column is \
-             with {columns}",
-            columns = self.options.spelling.columns_with_example()
+             with {columns}. If the first two are the source and the destination, add {edges}",
+            columns = self.options.spelling.columns_with_example(),
+            edges = self.options.spelling.format(TextFormat::Edges)
         );
-        // A row of another width is a title, in which words such as "from" do not name columns.
-        if header.filled_width() < 2 || header.filled_width() > first.width() {
-            return Ok(());
+        match Self::names(header, first) {
+            names if names.is_empty() => Ok(()),
+            names => self.columns.check_names(&names, self.options),
         }
-        let names: Vec<_> = header.cells().take(header.filled_width()).collect();
-        self.columns.check_names(&names, self.options)
+    }
+
+    /// The names of the columns. There are none if `header` has another width than the `first` row:
+    /// it is then a title, in which words such as "from" do not name columns.
+    pub fn names(header: &Row<'a>, first: &Row) -> Vec<&'a [u8]> {
+        let width = Some(header.filled_width()).filter(|it| (2..=first.width()).contains(it));
+        header.cells().take(width.unwrap_or(0)).collect()
     }
 }
 
@@ -232,7 +239,7 @@ fn names_both_ends(row: &Row) -> bool {
 }
 
 /// Whether the row is 0, 1 and so on, as pandas heads columns that have no names.
-fn counts_columns(row: &Row) -> bool {
+pub fn counts_columns(row: &Row) -> bool {
     let is_position =
         |(position, cell): (i64, &[u8])| IdCell::of(cell) == IdCell::Integer(position);
     row.width() >= 2 && (0..).zip(row.cells()).all(is_position)

@@ -25,7 +25,7 @@ pub fn look_like_a_header(cells: [&[u8]; 2], below: &[[&[u8]; 2]]) -> bool {
     is_label(0) || is_label(1) || is_pair && !below.is_empty()
 }
 
-fn without_digits(cell: &[u8]) -> impl Iterator<Item = &u8> {
+pub fn without_digits(cell: &[u8]) -> impl Iterator<Item = &u8> {
     cell.iter().filter(|byte| !byte.is_ascii_digit())
 }
 

@@ -8,25 +8,24 @@ use zip::result::ZipError;
 
 use super::edge_index::{has_edge_shape, read_edge_index};
 use super::lists::{read_ids, read_offsets, read_weights};
-use crate::edges::repeat_rows;
+use crate::edges::as_matrix;
 use crate::errors::io_error;
 use crate::errors::quoted;
 use crate::input::CountedFile;
 use crate::npy::Array;
-use crate::{Destinations, GraphArrays, Ids, ReadOptions, limits};
+use crate::{Destinations, Edges, GraphArrays, Nodes, OptionName, ReadOptions, Storage, limits};
 
 /// The highest compression ratio that deflate can reach. An array that claims more is damaged.
 const MAX_COMPRESSION: u64 = 1032;
 
-struct Archive<'a> {
+/// An open `.npz` file.
+pub struct Archive<'a> {
     zip: ZipArchive<BufReader<CountedFile<'a>>>,
     size: u64,
 }
 
 pub fn read_archive(file: CountedFile, options: &ReadOptions) -> Result<GraphArrays> {
-    let size = file.size()?;
-    let zip = ZipArchive::new(BufReader::new(file)).map_err(zip_error)?;
-    let mut archive = Archive { zip, size };
+    let mut archive = Archive::open(file)?;
     if archive.has("format.npy") {
         return archive.read_matrix(options);
     }
@@ -45,13 +44,23 @@ fn zip_error(cause: ZipError) -> Error {
     }
 }
 
-impl Archive<'_> {
+impl<'a> Archive<'a> {
+    pub fn open(file: CountedFile<'a>) -> Result<Self> {
+        let size = file.size()?;
+        let zip = ZipArchive::new(BufReader::new(file)).map_err(zip_error)?;
+        Ok(Self { zip, size })
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.zip.file_names().flatten().map(String::from).collect()
+    }
+
     fn has(&self, name: &str) -> bool {
         self.zip.index_for_name(name).is_some()
     }
 
     /// Passes an array to `read`, and puts its name before any error.
-    fn read<T>(&mut self, name: &str, read: impl FnOnce(Array) -> Result<T>) -> Result<T> {
+    pub fn read<T>(&mut self, name: &str, read: impl FnOnce(Array) -> Result<T>) -> Result<T> {
         let opened = self
             .zip
             .by_name(name)
@@ -76,7 +85,7 @@ impl Archive<'_> {
         if self.has("edge_index.npy") {
             return Ok("edge_index.npy".to_owned());
         }
-        let mut names: Vec<String> = self.zip.file_names().flatten().map(String::from).collect();
+        let mut names = self.names();
         let shown = format!("{:?}", &names[..names.len().min(10)]);
         names.retain(|name| name.ends_with(".npy"));
         ensure!(
@@ -103,7 +112,7 @@ impl Archive<'_> {
     }
 
     fn read_matrix(&mut self, options: &ReadOptions) -> Result<GraphArrays> {
-        options.allow_only(&[], "a SciPy matrix")?;
+        options.allow_only(&[OptionName::Bipartite], "a SciPy matrix")?;
         let format = self.read("format.npy", |array| array.read_word())?;
         let names = match &format[..] {
             b"coo" => ["row.npy", "col.npy"],
@@ -125,30 +134,58 @@ impl Archive<'_> {
                 array.len
             );
             let size = |size| u64::try_from(size).map_err(|_| error!(Shape, "{size} is negative"));
-            array
-                .read_list::<u64>(size)
-                .map(|shape| [shape[0], shape[1]])
+            let shape = array.read_list::<u64>(&Storage::Memory, size)?;
+            Ok([shape.host()[0], shape.host()[1]])
         })?;
         let num_edges = self.read("data.npy", |array| Ok(array.len))?;
-        limits::listed_edges(num_edges)?;
-        let num_nodes =
-            limits::matrix_nodes(shape, num_edges as u64, options.num_nodes, options.spelling)?;
-        let [rows, columns] = [0, 1]
-            .map(|axis| self.read_axis(names[axis], shape[axis] as usize, num_edges, num_nodes));
-        let sources = match rows? {
-            Destinations::Listed(ids) => ids,
-            Destinations::Grouped(offsets) => match u32::try_from(num_nodes) {
-                Ok(_) => Ids::U32(repeat_rows(&offsets.to_host()?)?),
-                Err(_) => Ids::U64(repeat_rows(&offsets.to_host()?)?),
-            },
+        let storage = &options.storage;
+        storage.ensure_edges_fit(num_edges)?;
+        let num_nodes = limits::matrix_nodes(shape, num_edges as u64, options)?;
+        let mut graph = if format == b"coo" && self.has("coords.npy") {
+            self.read_coordinates(shape, [num_edges, num_nodes], options)?
+        } else {
+            let [rows, columns] = [0, 1].map(|axis| {
+                self.read_axis(
+                    names[axis],
+                    shape[axis] as usize,
+                    [num_edges, num_nodes],
+                    storage,
+                )
+            });
+            let edges = Edges::new(rows?.listed(storage)?, columns?);
+            GraphArrays::plain(Nodes::new(num_nodes), edges)
         };
-        let mut graph = GraphArrays::new(num_nodes, sources, columns?);
         if options.weighted() {
-            graph.weights = Some(self.read("data.npy", |array| {
-                read_weights(array, num_edges, options.spelling)
-            })?);
+            let weights = self.read("data.npy", |array| read_weights(array, num_edges, options));
+            graph.relations[0].weights = Some(weights?);
         }
-        Ok(graph)
+        let format = format.to_ascii_uppercase().escape_ascii().to_string();
+        as_matrix(graph, shape, &format!("SciPy's {format} matrix"), options)
+    }
+
+    /// Reads the one array of rows and columns that newer releases of SciPy write.
+    fn read_coordinates(
+        &mut self,
+        shape: [u64; 2],
+        [num_edges, num_nodes]: [usize; 2],
+        options: &ReadOptions,
+    ) -> Result<GraphArrays> {
+        let options = ReadOptions {
+            weighted: None,
+            num_nodes: Some(num_nodes),
+            ..options.clone()
+        };
+        self.read("coords.npy", |array| {
+            ensure!(
+                array.shape == [2, num_edges as u64],
+                Shape,
+                "the shape is {:?}, but data.npy calls for [2, {num_edges}]",
+                array.shape
+            );
+            let graph = read_edge_index(array, &options)?;
+            graph.relations[0].ensure_between(shape.map(|size| size as usize))?;
+            Ok(graph)
+        })
     }
 
     /// Reads the row or the column of each entry, along an axis of length `size`.
@@ -156,8 +193,8 @@ impl Archive<'_> {
         &mut self,
         name: &str,
         size: usize,
-        num_edges: usize,
-        num_nodes: usize,
+        [num_edges, num_nodes]: [usize; 2],
+        storage: &Storage,
     ) -> Result<Destinations> {
         let is_compressed = name == "indptr.npy";
         let expected = if is_compressed { size + 1 } else { num_edges };
@@ -169,8 +206,10 @@ impl Archive<'_> {
                 array.len
             );
             match is_compressed {
-                true => read_offsets(array, num_edges, num_nodes).map(Destinations::Grouped),
-                false => read_ids(array, size, num_nodes).map(Destinations::Listed),
+                true => {
+                    read_offsets(array, [num_edges, num_nodes], storage).map(Destinations::Grouped)
+                }
+                false => read_ids(array, [size, num_nodes], storage).map(Destinations::Listed),
             }
         })
     }

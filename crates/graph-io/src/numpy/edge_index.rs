@@ -13,7 +13,15 @@ pub fn has_edge_shape(array: &Array) -> bool {
 }
 
 pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArrays> {
-    options.allow_only(&[OptionName::Columns], "a NumPy array")?;
+    options.allow_only(
+        &[OptionName::Columns, OptionName::Bipartite],
+        "a NumPy array",
+    )?;
+    ensure!(
+        options.column_names.is_none(),
+        BadOption,
+        "the columns of a NumPy array have no names: list them in order"
+    );
     let (shape, order) = (array.shape.clone(), array.order);
     ensure!(
         has_edge_shape(&array),
@@ -48,7 +56,7 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
     // A [2, 2] array is read as [2, E], unless the caller has said what its columns are.
     let has_row_per_edge = shape[1] == 2 && (shape[0] != 2 || options.columns.is_some());
     let (num_edges, is_unsigned) = (array.len / 2, array.is_unsigned());
-    limits::listed_edges(num_edges)?;
+    options.storage.ensure_edges_fit(num_edges)?;
 
     let place = |position: usize| match (position as u64, order) {
         (at, Order::C) => format!("index [{}, {}]", at / shape[1], at % shape[1]),
@@ -87,18 +95,20 @@ pub fn read_edge_index(array: Array, options: &ReadOptions) -> Result<GraphArray
         return Err(error.at(place(position)));
     }
     let mut graph = list.finish()?;
-    if let Some(ids) = graph
+    let nodes = &mut graph.node_types[0];
+    if let Some(ids) = nodes
         .id_table
         .as_ref()
         .and_then(IdTable::integers)
         .filter(|_| is_unsigned && least < 0)
     {
         // As in text files, ids of 2^63 and above become names.
-        let ids = ids
-            .to_vec()?
-            .into_iter()
-            .map(|bits| (bits as u64).to_string());
-        graph.id_table = Some(IdTable::of_distinct_names(ids));
+        let ids = ids.host().iter().map(|&bits| (bits as u64).to_string());
+        nodes.id_table = Some(IdTable::of_distinct_names(ids)?);
     }
-    Ok(graph)
+    graph.reading.may_be_bipartite = options.num_nodes.is_none();
+    let each = if has_row_per_edge { "row" } else { "column" };
+    Ok(graph.read_as(format!(
+        "a NumPy array of shape {shape:?}, with an edge in each {each}"
+    )))
 }

@@ -7,7 +7,7 @@ use graph_core::{Result, ensure};
 use super::lists::{read_ids, read_offsets, read_weights};
 use crate::errors::in_file;
 use crate::input::{ByteCounter, open_array};
-use crate::{Destinations, GraphArrays, OptionName, ReadOptions};
+use crate::{Destinations, Edges, GraphArrays, Nodes, OptionName, ReadOptions};
 
 const FILES: [&str; 3] = ["indptr.npy", "indices.npy", "weights.npy"];
 
@@ -40,19 +40,23 @@ pub fn read_folder(folder: &Path, options: &ReadOptions) -> Result<GraphArrays> 
             "there are {rows} rows, but {option} is only {num_nodes}",
             option = options.spelling.name(OptionName::NumNodes)
         );
-        read_offsets(array, num_edges, num_nodes)
+        read_offsets(array, [num_edges, num_nodes], &options.storage)
     })?;
     let num_nodes = offsets.len() - 1;
     let read = || {
         in_file(weights, || {
-            read_weights(open_array(weights, &counter)?, num_edges, options.spelling)
+            read_weights(open_array(weights, &counter)?, num_edges, options)
         })
     };
     let weights = options.weighted().then(read).transpose()?;
-    let sources = in_file(indices, || read_ids(sources, num_nodes, num_nodes))?;
+    let sources = in_file(indices, || {
+        read_ids(sources, [num_nodes; 2], &options.storage)
+    })?;
     counter.finish()?;
-    Ok(GraphArrays {
+    let edges = Edges {
         weights,
-        ..GraphArrays::new(num_nodes, sources, Destinations::Grouped(offsets))
-    })
+        ..Edges::new(sources, Destinations::Grouped(offsets))
+    };
+    let format = "compressed rows, in which row v lists the sources of the edges into v";
+    Ok(GraphArrays::plain(Nodes::new(num_nodes), edges).read_as(format))
 }

@@ -8,22 +8,12 @@ use parquet::file::reader::RowGroupReader;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::parquet_error;
-use crate::edges::{EXACT_IN_F64, Time};
+use crate::edges::{Value, Visit};
 
-const SECONDS_PER_DAY: i64 = 86_400;
 const NANOSECONDS: i64 = 1_000_000_000;
+const NANOSECONDS_PER_DAY: i128 = 86_400 * NANOSECONDS as i128;
 /// The Julian day of 1970-01-01, from which Spark's timestamps count.
-const EPOCH_DAY: i64 = 2_440_588;
-
-#[derive(Clone, Copy)]
-pub enum Value<'a> {
-    Null,
-    Integer(i64),
-    /// A float, and the bound below which its type represents every integer exactly.
-    Float(f64, u64),
-    Text(&'a [u8]),
-    Moment(Time),
-}
+const EPOCH_DAY: i128 = 2_440_588;
 
 /// What the stored integers or bytes stand for.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,43 +47,31 @@ impl Meaning {
         }
     }
 
-    fn of_integer(self, number: i128, visit: &mut dyn FnMut(Value) -> Result<()>) -> Result<()> {
+    fn of_integer(self, number: i128, visit: &mut Visit) -> Result<()> {
         match (self, i64::try_from(number)) {
-            (Self::Days, Ok(days)) => visit(Value::Moment(Time::Whole(
-                days.saturating_mul(SECONDS_PER_DAY),
-            ))),
-            (Self::Ticks(per_second), _) => {
-                visit(Value::Moment(Time::of_ticks(number, per_second)))
-            }
-            (Self::Decimal(scale @ 1..), _) => visit(Value::Float(
-                number as f64 / 10f64.powi(scale),
-                EXACT_IN_F64,
-            )),
+            (Self::Days, Ok(days)) => visit(Value::day(days)),
+            (Self::Ticks(per_second), _) => visit(Value::ticks(number, per_second)),
+            (Self::Decimal(scale), _) => Value::decimal(number, scale, visit),
             (_, Ok(number)) => visit(Value::Integer(number)),
-            (_, Err(_)) => visit(Value::Text(number.to_string().as_bytes())),
+            (_, Err(_)) => Value::decimal(number, 0, visit),
         }
     }
 
-    fn of_bytes(self, bytes: &[u8], visit: &mut dyn FnMut(Value) -> Result<()>) -> Result<()> {
-        let sign = -i128::from(bytes.first().is_some_and(|&byte| byte >= 0x80));
-        let number = || {
-            bytes
-                .iter()
-                .fold(sign, |number, &byte| number << 8 | i128::from(byte))
-        };
-        match self {
-            Self::Uuid => {
-                let hex = format!("{:032x}", number());
-                let groups = [
-                    &hex[..8],
-                    &hex[8..12],
-                    &hex[12..16],
-                    &hex[16..20],
-                    &hex[20..],
-                ];
-                visit(Value::Text(groups.join("-").as_bytes()))
+    fn of_bytes(self, bytes: &[u8], visit: &mut Visit) -> Result<()> {
+        match (self, bytes.try_into()) {
+            (Self::Uuid, Ok(bytes)) => Value::uuid(bytes, visit),
+            (Self::Decimal(_), _) => {
+                ensure!(
+                    bytes.len() <= 16,
+                    Format,
+                    "a decimal has more than 38 digits"
+                );
+                let sign = -i128::from(bytes.first().is_some_and(|&byte| byte >= 0x80));
+                let number = bytes
+                    .iter()
+                    .fold(sign, |it, &byte| it << 8 | i128::from(byte));
+                self.of_integer(number, visit)
             }
-            Self::Decimal(_) => self.of_integer(number(), visit),
             _ => visit(Value::Text(bytes)),
         }
     }
@@ -103,9 +81,18 @@ impl Meaning {
 pub struct Values {
     reader: ColumnReader,
     meaning: Meaning,
+    nesting: Nesting,
 }
 
-type Visit<'a> = dyn FnMut(usize, Value) -> Result<()> + 'a;
+/// How to tell values from nulls, and where a row's list ends.
+#[derive(Clone, Copy)]
+struct Nesting {
+    /// The definition level of a value that is present.
+    present: i16,
+    is_list: bool,
+}
+
+type VisitRow<'a> = dyn FnMut(usize, Value) -> Result<()> + 'a;
 
 impl Values {
     pub fn open(group: &dyn RowGroupReader, leaf: usize) -> Result<Self> {
@@ -139,51 +126,64 @@ impl Values {
                 column.name()
             ));
         }
-        Ok(Self { reader, meaning })
+        let nesting = Nesting {
+            present: column.max_def_level(),
+            is_list: column.max_rep_level() > 0,
+        };
+        Ok(Self {
+            reader,
+            meaning,
+            nesting,
+        })
     }
 
     /// Visits the next `len` values, each with its position among them.
-    pub fn read(&mut self, len: usize, visit: &mut Visit) -> Result<()> {
-        let meaning = self.meaning;
+    pub fn read(&mut self, len: usize, visit: &mut VisitRow) -> Result<()> {
+        let (meaning, rows) = (self.meaning, (len, self.nesting));
         let is_unsigned = meaning == Meaning::Unsigned;
         match &mut self.reader {
-            ColumnReader::BoolColumnReader(reader) => read(reader, len, visit, |&value, visit| {
+            ColumnReader::BoolColumnReader(reader) => read(reader, rows, visit, |&value, visit| {
                 visit(Value::Integer(value.into()))
             }),
-            ColumnReader::Int32ColumnReader(reader) => read(reader, len, visit, |&value, visit| {
-                meaning.of_integer(
-                    if is_unsigned {
-                        (value as u32).into()
-                    } else {
-                        value.into()
-                    },
-                    visit,
-                )
-            }),
-            ColumnReader::Int64ColumnReader(reader) => read(reader, len, visit, |&value, visit| {
-                meaning.of_integer(crate::npy::widened(value, is_unsigned), visit)
-            }),
-            ColumnReader::Int96ColumnReader(reader) => read(reader, len, visit, |value, visit| {
+            ColumnReader::Int32ColumnReader(reader) => {
+                read(reader, rows, visit, |&value, visit| {
+                    meaning.of_integer(
+                        if is_unsigned {
+                            (value as u32).into()
+                        } else {
+                            value.into()
+                        },
+                        visit,
+                    )
+                })
+            }
+            ColumnReader::Int64ColumnReader(reader) => {
+                read(reader, rows, visit, |&value, visit| {
+                    meaning.of_integer(crate::npy::widened(value, is_unsigned), visit)
+                })
+            }
+            ColumnReader::Int96ColumnReader(reader) => read(reader, rows, visit, |value, visit| {
                 let [low, high, day] = [0, 1, 2].map(|word| i128::from(value.data()[word]));
-                let midnight =
-                    (day - i128::from(EPOCH_DAY)) * i128::from(SECONDS_PER_DAY * NANOSECONDS);
+                let midnight = (day - EPOCH_DAY) * NANOSECONDS_PER_DAY;
                 Meaning::Ticks(NANOSECONDS).of_integer(midnight + (high << 32 | low), visit)
             }),
-            ColumnReader::FloatColumnReader(reader) => read(reader, len, visit, |&value, visit| {
-                visit(Value::Float(value.into(), 1 << f32::MANTISSA_DIGITS))
-            }),
+            ColumnReader::FloatColumnReader(reader) => {
+                read(reader, rows, visit, |&value, visit| {
+                    visit(Value::single(value))
+                })
+            }
             ColumnReader::DoubleColumnReader(reader) => {
-                read(reader, len, visit, |&value, visit| {
-                    visit(Value::Float(value, EXACT_IN_F64))
+                read(reader, rows, visit, |&value, visit| {
+                    visit(Value::double(value))
                 })
             }
             ColumnReader::ByteArrayColumnReader(reader) => {
-                read(reader, len, visit, |value, visit| {
+                read(reader, rows, visit, |value, visit| {
                     meaning.of_bytes(value.data(), visit)
                 })
             }
             ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                read(reader, len, visit, |value, visit| {
+                read(reader, rows, visit, |value, visit| {
                     meaning.of_bytes(value.data(), visit)
                 })
             }
@@ -193,33 +193,44 @@ impl Values {
 
 fn read<T: DataType>(
     reader: &mut ColumnReaderImpl<T>,
-    len: usize,
-    visit: &mut Visit,
-    convert: impl Fn(&T::T, &mut dyn FnMut(Value) -> Result<()>) -> Result<()>,
+    (len, nesting): (usize, Nesting),
+    visit: &mut VisitRow,
+    convert: impl Fn(&T::T, &mut Visit) -> Result<()>,
 ) -> Result<()> {
-    let (mut levels, mut values) = (Vec::new(), Vec::new());
+    let (mut levels, mut repeats, mut values) = (Vec::new(), Vec::new(), Vec::new());
     let (rows, ..) = reader
-        .read_records(len, Some(&mut levels), None, &mut values)
+        .read_records(len, Some(&mut levels), Some(&mut repeats), &mut values)
         .map_err(parquet_error)?;
-    ensure!(
-        rows == len,
-        Format,
-        "the Parquet file is damaged: a column has too few rows"
-    );
-    // `values` omits the nulls, so its positions match the rows only up to the first null.
-    let first_null = levels.iter().position(|&level| level == 0);
-    for (index, value) in values.iter().enumerate().take(first_null.unwrap_or(len)) {
-        convert(value, &mut |value| visit(index, value))?;
+    let damaged = || {
+        error!(
+            Format,
+            "the Parquet file is damaged: a column has too few values"
+        )
+    };
+    if rows != len {
+        return Err(damaged());
     }
-    match first_null {
-        Some(index) => visit(index, Value::Null),
-        None => {
-            ensure!(
-                values.len() == len,
-                Format,
-                "the Parquet file is damaged: a column has too few values"
-            );
-            Ok(())
+    // `values` omits the nulls.
+    let mut values = values.iter();
+    let mut next = |at: usize, visit: &mut Visit| match levels.get(at) {
+        Some(&level) if level < nesting.present => visit(Value::Null),
+        _ => convert(values.next().ok_or_else(damaged)?, visit),
+    };
+    if !nesting.is_list {
+        return (0..len).try_for_each(|row| next(row, &mut |value| visit(row, value)));
+    }
+    let (mut numbers, mut start) = (Vec::new(), 0);
+    for (row, list) in repeats.chunk_by(|_, &next| next > 0).enumerate() {
+        let mut is_whole = true;
+        numbers.clear();
+        for at in start..start + list.len() {
+            next(at, &mut |value| {
+                is_whole &= value.element().map(|number| numbers.push(number)).is_some();
+                Ok(())
+            })?;
         }
+        visit(row, Value::Numbers(if is_whole { &numbers } else { &[] }))?;
+        start += list.len();
     }
+    Ok(())
 }

@@ -1,9 +1,10 @@
 //! Lists the files of a Parquet table that is saved as a folder.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use graph_core::{Result, ensure};
+use graph_core::{Result, ensure, error};
 
 use crate::Column;
 use crate::errors::{in_file, io_error};
@@ -16,12 +17,36 @@ const MAX_DEPTH: usize = 16;
 
 /// The files in `folder` and in its `key=value` folders, by name, with digits compared as numbers.
 pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    in_file(folder, || {
+        let whole = fs::canonicalize(folder).map_err(io_error)?;
+        let mut steps = whole.ancestors().skip(1).zip(whole.ancestors());
+        steps.try_for_each(|(outer, inner)| refuse_managed(outer, inner.file_name()))
+    })?;
     let mut parts = Vec::new();
     collect(folder, 0, &mut parts)?;
     in_file(folder, || {
         ensure!(!parts.is_empty(), Format, "{NO_GRAPH}");
         Ok(parts)
     })
+}
+
+/// As [`list`], for a folder that must hold only Parquet.
+pub fn list_parquet(folder: &Path) -> Result<Vec<PathBuf>> {
+    let parts = list(folder)?;
+    for path in &parts {
+        let is_parquet = matches!(
+            Input::open(path, &ByteCounter::default()),
+            Ok(Input::Parquet(_))
+        );
+        ensure!(
+            is_parquet,
+            Format,
+            "{}: this is not a readable Parquet file, but {NO_GRAPH}. A description of tables also \
+             takes parts in CSV",
+            path.display()
+        );
+    }
+    Ok(parts)
 }
 
 /// The keys of the `key=value` folders on the way from the table's folder to a part.
@@ -32,8 +57,44 @@ pub fn keys(part: &Path) -> Vec<String> {
         .collect()
 }
 
-const NO_GRAPH: &str = "a folder must be a store, hold indptr.npy and indices.npy, or hold only Parquet \
-                        parts. To read one file in it, name that file";
+/// Fails if `folder`, or the one called `inner` in it, belongs to a table of which only a log says
+/// which files count.
+fn refuse_managed(folder: &Path, inner: Option<&OsStr>) -> Result<()> {
+    let has = |name: &str| folder.join(name).exists();
+    let has_iceberg_log = || {
+        let mut files = fs::read_dir(folder.join("metadata"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        files.any(|file| {
+            file.file_name()
+                .to_string_lossy()
+                .contains(".metadata.json")
+        })
+    };
+    let kind = if has("_delta_log") {
+        "a Delta table"
+    } else if has(".hoodie") || has(".hoodie_partition_metadata") {
+        "a Hudi table"
+    } else if inner.is_none_or(|name| name == "data") && has_iceberg_log() {
+        "an Iceberg table"
+    } else if has("_spark_metadata") {
+        "the output of a Spark stream"
+    } else if inner.map_or_else(|| has("_temporary"), |name| name == "_temporary") {
+        "the output of a job that has not finished, as its _temporary folder shows"
+    } else {
+        return Ok(());
+    };
+    let part = inner.map_or("", |_| "a part of ");
+    Err(error!(
+        Format,
+        "this is {part}{kind}, so its files may hold deleted or unfinished rows: export the table \
+         as plain Parquet"
+    ))
+}
+
+const NO_GRAPH: &str = "a folder must be a store, hold indptr.npy and indices.npy, hold OGB's raw \
+                        files, or hold only Parquet parts. To read one file in it, name that file";
 
 fn collect(folder: &Path, depth: usize, parts: &mut Vec<PathBuf>) -> Result<()> {
     let mut entries = in_file(folder, || {
@@ -42,11 +103,7 @@ fn collect(folder: &Path, depth: usize, parts: &mut Vec<PathBuf>) -> Result<()> 
             Format,
             "the folders are more than {MAX_DEPTH} deep"
         );
-        ensure!(
-            !folder.join("_delta_log").exists(),
-            Format,
-            "this is a Delta table, whose folder may hold deleted rows: export it as plain Parquet"
-        );
+        refuse_managed(folder, None)?;
         let entries = fs::read_dir(folder).map_err(io_error)?;
         let named = |entry: fs::DirEntry| {
             (
@@ -73,16 +130,7 @@ fn collect(folder: &Path, depth: usize, parts: &mut Vec<PathBuf>) -> Result<()> 
             continue;
         }
         in_file(&path, || {
-            let is_part = path.is_file()
-                && matches!(
-                    Input::open(&path, &ByteCounter::default()),
-                    Ok(Input::Parquet(_))
-                );
-            ensure!(
-                is_part,
-                Format,
-                "this is not a readable Parquet file, but {NO_GRAPH}"
-            );
+            ensure!(path.is_file(), Format, "this is no file, but {NO_GRAPH}");
             Ok(())
         })?;
         parts.push(path);

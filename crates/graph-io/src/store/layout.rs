@@ -10,7 +10,7 @@ use graph_core::{Buffer, Element, Features, Id, Result, ensure};
 
 use super::manifest::{EdgeTypes, Extra, Ids, Manifest, NodeType, Relation, Table};
 use super::{IdTables, ensure_one_id_each};
-use crate::IdTable;
+use crate::{IdTable, table};
 
 /// The manifest of a graph's store, and its arrays by file name.
 pub fn lay_out<I: Id>(
@@ -177,7 +177,7 @@ impl Layout {
     }
 
     fn list<T: Element>(&mut self, part: &str, values: &Buffer<T>) -> Result<String> {
-        Ok(self.add(part, Features::new(values, 1)?.with_row_shape(&[])?))
+        Ok(self.add(part, table::from_list(values)?))
     }
 
     fn add(&mut self, part: &str, array: Features) -> String {

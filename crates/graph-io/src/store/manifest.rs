@@ -1,6 +1,6 @@
 //! `manifest.json`, and the names of the files that it lists.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
@@ -58,6 +58,9 @@ pub struct Extra {
     /// The digits of the significand of the narrower float type that the times were given in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_digits: Option<u32>,
+    /// The checksum of each file, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub checksums: BTreeMap<String, u32>,
 }
 
 impl Extra {
@@ -207,6 +210,14 @@ impl Manifest {
 
     pub fn has_edges(&self) -> bool {
         self.relations.iter().any(|edges| edges.num_edges > 0)
+    }
+
+    /// As [`Self::files`], in order of their names and without repeats.
+    pub fn distinct_files(&self) -> Vec<(&str, Option<&str>)> {
+        let mut files = self.files();
+        files.sort_unstable();
+        files.dedup();
+        files
     }
 
     /// The file of every array, and for a table of features the name of its element type.

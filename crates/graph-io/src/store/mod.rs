@@ -1,9 +1,11 @@
 //! The store: a graph as a folder of `.npy` arrays and a manifest. `docs/reference/store.md`
 //! defines it.
 
+mod checksums;
 mod layout;
 mod manifest;
 mod open;
+mod sort;
 mod staging_folder;
 mod write;
 
@@ -13,7 +15,9 @@ use std::sync::Arc;
 
 use graph_core::{Result, ensure};
 
+pub use checksums::{Verified, verify};
 pub use open::Store;
+pub use sort::sort_on_disk;
 pub use staging_folder::check_destination;
 pub use write::write;
 

@@ -6,16 +6,21 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crc32fast::Hasher;
 use graph_core::host;
 use graph_core::parts::{GraphParts, NamedFeatures, NodeTypeParts, RelationParts, TimeValues};
 use graph_core::weights::Reals;
-use graph_core::{Buffer, Element, Error, ErrorKind, Features, Id, Result, check, ensure, error};
+use graph_core::{
+    Buffer, Element, Error, ErrorKind, Features, Id, MappedFiles, Result, check, ensure, error,
+    is_same_file,
+};
 
 use super::manifest::{self, Manifest};
 use super::{IdTables, ensure_one_id_each};
+use crate::errors::in_file;
 use crate::input::ByteCounter;
 use crate::table::{self, Access};
-use crate::{IdTable, Ids, OptionName, ReadOptions};
+use crate::{IdTable, Ids, OptionName, ReadOptions, Reading, Storage};
 
 /// How many times to try opening a store that writers keep replacing meanwhile.
 const ATTEMPTS: usize = 8;
@@ -31,6 +36,7 @@ pub struct Store {
     pub tables: IdTables,
     /// Whether its arrays are mapped, and not read.
     pub is_mapped: bool,
+    mapped_files: MappedFiles,
 }
 
 impl Store {
@@ -44,6 +50,13 @@ impl Store {
                  file is converted"
             ));
         }
+        ensure!(
+            matches!(options.storage, Storage::Memory),
+            BadOption,
+            "{}: a store is sorted already. To copy one that exceeds memory, use {} instead",
+            path.display(),
+            options.spelling.on(OptionName::Mmap)
+        );
         for _ in 0..ATTEMPTS {
             let (manifest, file) = Manifest::read(path)?;
             let store = Self::load(path, manifest, options);
@@ -61,7 +74,10 @@ impl Store {
     }
 
     fn load(path: &Path, manifest: Manifest, options: &ReadOptions) -> Result<Self> {
+        manifest.verify_itself(path)?;
         let mut store = Self {
+            // The files are described first, so that a change while they are mapped is noticed.
+            mapped_files: mapped_files(path, &manifest, options),
             path: path.to_owned(),
             arrays: load_arrays(path, &manifest, options)?,
             manifest,
@@ -95,11 +111,59 @@ impl Store {
         counts.fold(0, usize::saturating_add)
     }
 
+    /// The number of nodes of the type at this position.
+    pub fn node_count(&self, node_type: usize) -> usize {
+        self.manifest.node_types[node_type].num_nodes
+    }
+
     /// The names of its node types, and those of its relations.
     pub fn names(&self) -> [Vec<&str>; 2] {
         let node_types = self.manifest.node_types.iter().map(|it| &*it.name);
         let relations = self.manifest.relations.iter().map(|it| &*it.name);
         [node_types.collect(), relations.collect()]
+    }
+
+    /// How it was read. The first edges are those that are stored first. The arrays have not been
+    /// checked yet, so it shows only as many as make sense.
+    pub fn reading(&self) -> Reading {
+        let mut reading = Reading {
+            format: match (self.is_mapped, self.manifest.has_checksums()) {
+                (true, _) => "a mapped store",
+                (false, true) => "a store, whose checksums are right",
+                (false, false) => "a store without checksums",
+            }
+            .into(),
+            ..Reading::default()
+        };
+        let id = |file: &str, at: usize| match self.list::<u32>(file) {
+            Ok(ids) => ids.host().get(at).copied().map(u64::from),
+            Err(_) => self.list::<u64>(file).ok()?.host().get(at).copied(),
+        };
+        for edges in &self.manifest.relations {
+            let edge = |at: usize| {
+                let offsets = self.list::<u64>(&edges.offsets).ok()?;
+                let row = offsets
+                    .host()
+                    .partition_point(|&it| it <= at as u64)
+                    .checked_sub(1)?;
+                let dst = edges
+                    .rows
+                    .as_ref()
+                    .map_or(Some(row as u64), |rows| id(rows, row));
+                id(&edges.sources, at).zip(dst)
+            };
+            let table = |end: usize| {
+                self.tables
+                    .nodes
+                    .get(&self.manifest.node_types.get(end)?.name)
+            };
+            reading.show_edges(
+                &edges.name,
+                [edges.src_type, edges.dst_type].map(table),
+                (0..).map_while(edge),
+            );
+        }
+        reading
     }
 
     /// Whether node ids have 64 bits.
@@ -138,6 +202,7 @@ impl Store {
                 .collect::<Result<_>>()?,
             ticks_per_second: self.manifest.ticks_per_second.unwrap_or(1),
             time_digits: self.manifest.extra.time_digits,
+            mapped_files: self.mapped_files.clone(),
         })
     }
 
@@ -235,7 +300,7 @@ impl Store {
 
     fn nodes<I: Id>(&self, file: &str) -> Result<Buffer<I>> {
         let Ok(wide) = self.list::<u64>(file) else {
-            return Ids::U32(self.list(file)?).into_buffer();
+            return Ids::U32(self.list(file)?).into_buffer(&Storage::Memory);
         };
         if size_of::<I>() < size_of::<u64>() {
             // A damaged id could look like a valid node once it is truncated to 32 bits.
@@ -247,7 +312,7 @@ impl Store {
                 );
             }
         }
-        Ids::U64(wide).into_buffer()
+        Ids::U64(wide).into_buffer(&Storage::Memory)
     }
 
     fn list<T: Element>(&self, file: &str) -> Result<Buffer<T>> {
@@ -270,9 +335,7 @@ fn load_arrays(
     manifest: &Manifest,
     options: &ReadOptions,
 ) -> Result<HashMap<String, Features>> {
-    let mut files = manifest.files();
-    files.sort_unstable();
-    files.dedup();
+    let files = manifest.distinct_files();
     let paths = Vec::from_iter(files.iter().map(|(file, _)| path.join(file)));
     let counter = ByteCounter::new(&options.progress, &paths);
     // The total is unknown if a file is missing. Loading that file then reports the error.
@@ -291,25 +354,35 @@ fn load_arrays(
             Some(_) if total > memory => Access::MapWithoutReadAhead,
             _ => Access::Map,
         };
-        let array = table::read(&path.join(file), features, access, &counter)?;
+        let (path, mut checksum) = (path.join(file), (!options.mmap).then(Hasher::new));
+        let array = table::read(&path, features, access, checksum.as_mut(), &counter)?;
+        if let Some(checksum) = checksum {
+            in_file(&path, || manifest.verify(file, checksum.finalize()))?;
+        }
         Ok((file.to_owned(), array))
     };
     let arrays = files.into_iter().map(load).collect::<Result<_>>()?;
     counter.finish().map(|()| arrays)
 }
 
+/// A file that cannot be described is left out, because loading it then reports the error.
+fn mapped_files(path: &Path, manifest: &Manifest, options: &ReadOptions) -> MappedFiles {
+    let Some(folder) = fs::canonicalize(path).ok().filter(|_| options.mmap) else {
+        return MappedFiles::default();
+    };
+    let paths = manifest
+        .files()
+        .into_iter()
+        .map(|(file, _)| folder.join(file));
+    MappedFiles::new(
+        paths
+            .filter_map(|path| fs::metadata(&path).ok().map(|it| (path, it)))
+            .collect(),
+    )
+}
+
 /// Whether `path` still names the open `file`. On Windows it always does, because a folder that
 /// holds an open file cannot be renamed.
 fn is_still_at(file: &File, path: &Path) -> bool {
-    cfg_select! {
-        unix => {
-            use std::os::unix::fs::MetadataExt;
-            let identity = |found: fs::Metadata| (found.dev(), found.ino());
-            file.metadata().map(identity).ok() == fs::metadata(path).map(identity).ok()
-        }
-        _ => {
-            let _ = (file, path);
-            true
-        }
-    }
+    matches!((file.metadata(), fs::metadata(path)), (Ok(open), Ok(named)) if is_same_file(&open, &named))
 }

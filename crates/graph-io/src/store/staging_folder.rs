@@ -5,7 +5,7 @@
 //! removed, so any other file that ended up among them is kept.
 
 use std::collections::HashSet;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 
@@ -14,6 +14,7 @@ use graph_core::{Error, Result, error};
 use super::manifest::{self, Manifest, is_array_name};
 use super::{WriteOptions, is_store};
 use crate::OptionName::Force;
+use crate::claim;
 use crate::errors::{in_file, io_error, os_error};
 
 const PREFIX: &str = ".partial-store-";
@@ -27,7 +28,7 @@ pub struct StagingFolder {
     destination: PathBuf,
     options: WriteOptions,
     /// A lock on a file in the folder. The system releases it when the process dies, so an unlocked
-    /// folder is known to be a leftover.
+    /// folder of this host is known to be a leftover.
     lock: Option<File>,
 }
 
@@ -41,9 +42,10 @@ impl StagingFolder {
             return Err(error!(Io, "this is no name for a new folder"));
         };
         fs::create_dir_all(parent).map_err(cannot_write)?;
-        remove_leftovers(parent);
+        let prefix = claim::on_this_host(PREFIX);
+        remove_leftovers(parent, &prefix);
         let made = tempfile::Builder::new()
-            .prefix(PREFIX)
+            .prefix(&prefix)
             .disable_cleanup(true)
             .make_in(parent, create_locked);
         let (lock, folder) = made.map_err(cannot_write)?.into_parts();
@@ -160,13 +162,7 @@ fn check_replaceable(path: &Path, options: &WriteOptions) -> Result<bool> {
 fn create_locked(folder: &Path) -> io::Result<File> {
     fs::create_dir(folder)?;
     let fill = || {
-        let lock = File::create_new(folder.join(LOCK))?;
-        // On a file system without locks, other writers cannot lock the file either, so they leave
-        // the folder alone.
-        let is_taken = matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
-        if is_taken || !folder.join(LOCK).exists() {
-            return Err(ErrorKind::NotFound.into());
-        }
+        let lock = claim::create_locked(&folder.join(LOCK))?;
         fs::create_dir(folder.join(NEW)).map(|()| lock)
     };
     fill().map_err(|cause: io::Error| {
@@ -178,20 +174,16 @@ fn create_locked(folder: &Path) -> io::Result<File> {
     })
 }
 
-/// Removes what killed writers left in `parent`.
-fn remove_leftovers(parent: &Path) {
+/// Removes what killed writers left in `parent`. `prefix` has the mark of this host.
+fn remove_leftovers(parent: &Path, prefix: &str) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         let folder = entry.path();
-        if !entry.file_name().to_string_lossy().starts_with(PREFIX) || !is_real_folder(&folder) {
+        if !entry.file_name().to_string_lossy().starts_with(prefix) || !is_real_folder(&folder) {
             continue;
         }
-        match File::options()
-            .read(true)
-            .write(true)
-            .open(folder.join(LOCK))
-        {
-            Ok(lock) if lock.try_lock().is_ok() => remove(&folder, Some(lock)),
-            Ok(_) => {}
+        match claim::take_over(&folder.join(LOCK)) {
+            Ok(Some(lock)) => remove(&folder, Some(lock)),
+            Ok(None) => {}
             // The lock file is created first and removed last, so a folder without one is empty.
             Err(_) => drop(fs::remove_dir(&folder)),
         }

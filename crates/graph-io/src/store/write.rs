@@ -1,11 +1,12 @@
 //! Writes a store's files and syncs them to disk.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread;
 
+use crc32fast::Hasher;
 use graph_core::parts::GraphParts;
 use graph_core::{Features, Id, Result, ensure, error};
 
@@ -16,7 +17,9 @@ use super::{IdTables, WriteOptions, is_store};
 use crate::errors::in_file;
 use crate::{Progress, table};
 
-const CHUNK_BYTES: usize = 1 << 25;
+/// A chunk is still in the cache when its checksum is taken.
+const CHUNK_BYTES: usize = 1 << 20;
+const BYTES_PER_SYNC: usize = 1 << 25;
 
 /// Writes a store beside `path` and then moves it there. It replaces another store only with
 /// `force`. Returns the store's size in bytes.
@@ -27,17 +30,17 @@ pub fn write<I: Id>(
     options: &WriteOptions,
 ) -> Result<u64> {
     let (manifest, arrays) = lay_out(parts, tables)?;
-    write_arrays(path, &manifest, &arrays, options)
+    write_arrays(path, manifest, &arrays, options)
 }
 
 /// The part of [`write()`] that is compiled only once, and not for each id type.
 fn write_arrays(
     path: &Path,
-    manifest: &Manifest,
+    manifest: Manifest,
     arrays: &[(String, Features)],
     options: &WriteOptions,
 ) -> Result<u64> {
-    let (has_edges, manifest) = (manifest.has_edges(), manifest.to_json()?);
+    let has_edges = manifest.has_edges();
     in_file(path, || {
         // An export that failed often leaves an empty file, or only a header.
         let old_has_edges = || Manifest::read(path).map_or(true, |old| old.0.has_edges());
@@ -48,7 +51,7 @@ fn write_arrays(
              check the input, or remove the store first"
         );
         let staging = StagingFolder::new(path, options)?;
-        let bytes = write_synced(&staging.store(), arrays, &manifest, &options.progress)?;
+        let bytes = write_synced(&staging.store(), arrays, manifest, &options.progress)?;
         staging.put_in_place().map(|()| bytes)
     })
 }
@@ -57,7 +60,7 @@ fn write_arrays(
 fn write_synced(
     folder: &Path,
     arrays: &[(String, Features)],
-    manifest: &str,
+    manifest: Manifest,
     progress: &Progress,
 ) -> Result<u64> {
     let (to_sync, files) = sync_channel::<File>(1);
@@ -72,7 +75,7 @@ fn write_synced(
 fn write_files(
     folder: &Path,
     arrays: &[(String, Features)],
-    manifest: &str,
+    mut manifest: Manifest,
     progress: &Progress,
     to_sync: SyncSender<File>,
 ) -> Result<u64> {
@@ -90,22 +93,42 @@ fn write_files(
             .send(file)
             .map_err(|_| error!(Io, "cannot sync the store"))
     };
+    let (mut checksums, mut copy) = (Vec::new(), Vec::new());
     for (name, array) in arrays {
         let mut header = Vec::new();
         table::write_header(&mut header, array).map_err(cannot_write)?;
         let (mut file, bytes) = (create(name, &header)?, array.bytes());
+        let mut checksum = Hasher::new();
+        checksum.update(&header);
         // Write in chunks, which also bounds the host copy of an array that is on a device.
         for start in (0..bytes.len()).step_by(CHUNK_BYTES) {
-            if start > 0 {
+            if start > 0 && start.is_multiple_of(BYTES_PER_SYNC) {
                 let _busy_already = to_sync.try_send(file.try_clone().map_err(cannot_write)?);
             }
             let chunk = bytes.slice(start..bytes.len().min(start + CHUNK_BYTES))?;
-            file.write_all(&chunk.to_host()?).map_err(cannot_write)?;
+            // The copy keeps the checksum true to the file even if another thread writes to the array.
+            copy.clear();
+            copy.extend_from_slice(&chunk.to_host()?);
+            table::release(chunk.as_slice().unwrap_or_default());
+            checksum.update(&copy);
+            file.write_all(&copy).map_err(cannot_write)?;
             done += chunk.len() as u64;
             progress.report(done, Some(total))?;
         }
+        checksums.push((name.clone(), checksum.finalize()));
+        make_read_only(&file).map_err(cannot_write)?;
         finish(file)?;
     }
-    finish(create(manifest::FILE, manifest.as_bytes())?)?;
+    manifest.seal(checksums)?;
+    finish(create(manifest::FILE, manifest.to_json()?.as_bytes())?)?;
     Ok(total + other_bytes)
+}
+
+/// Makes a copy over the file fail, since that would change the memory of those who have it mapped.
+fn make_read_only(file: &File) -> io::Result<()> {
+    let mut permissions = file.metadata()?.permissions();
+    permissions.set_readonly(true);
+    // Some file systems have no permissions, and the store is whole without them.
+    let _only_a_safeguard = file.set_permissions(permissions);
+    Ok(())
 }

@@ -1,10 +1,12 @@
 //! An array's bytes, in memory or mapped from its file.
 #![allow(unsafe_code)]
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use graph_core::host::HostMemory;
 use graph_core::{Buffer, Number, Result, error};
@@ -23,7 +25,52 @@ pub enum Access {
 /// An array's bytes, aligned for its element type.
 pub enum Bytes {
     Read(HostMemory<u64>, usize),
-    Mapped(Mmap),
+    Mapped(Mapping),
+}
+
+/// A read-only mapping of a file, which is listed in [`mappings`] for as long as it lives.
+pub struct Mapping(Arc<Mmap>);
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        mappings().remove(&self.0.as_ptr().addr());
+    }
+}
+
+/// The mappings by their first address.
+fn mappings() -> MutexGuard<'static, BTreeMap<usize, Arc<Mmap>>> {
+    static ALL: Mutex<BTreeMap<usize, Arc<Mmap>>> = Mutex::new(BTreeMap::new());
+    ALL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Takes `elements` out of the process's memory if they are mapped from a file. They stay readable.
+pub fn release<T>(elements: &[T]) {
+    /// A page fault also maps the pages around it, which may have been released already.
+    const AROUND_A_FAULT: usize = 2 << 20;
+    let address = elements.as_ptr().addr();
+    let found = mappings()
+        .range(..=address)
+        .next_back()
+        .map(|(_, it)| Arc::clone(it));
+    let Some(map) = found.filter(|map| address - map.as_ptr().addr() < map.len()) else {
+        return;
+    };
+    let offset = address - map.as_ptr().addr();
+    let (start, end) = (
+        offset.saturating_sub(AROUND_A_FAULT),
+        offset + size_of_val(elements),
+    );
+    cfg_select! {
+        unix => {
+            let advice = memmap2::UncheckedAdvice::DontNeed;
+            // SAFETY: the mapping is shared and read-only, so a later read gets the same bytes from
+            // the file.
+            let _only_a_hint = unsafe { map.unchecked_advise_range(advice, start, end - start) };
+        }
+        _ => {
+            let _ = (start, end);
+        }
+    }
 }
 
 impl Bytes {
@@ -42,7 +89,9 @@ impl Bytes {
             #[cfg(unix)]
             let _only_a_hint = map.advise(memmap2::Advice::Random);
         }
-        Ok(Self::Mapped(map))
+        let map = Arc::new(map);
+        mappings().insert(map.as_ptr().addr(), Arc::clone(&map));
+        Ok(Self::Mapped(Mapping(map)))
     }
 
     pub fn into_numbers<T: Number>(self) -> Buffer<T> {
@@ -68,7 +117,7 @@ impl Deref for Bytes {
     fn deref(&self) -> &[u8] {
         match self {
             Self::Read(words, len) => &bytemuck::cast_slice(words)[..*len],
-            Self::Mapped(map) => map,
+            Self::Mapped(map) => &map.0,
         }
     }
 }

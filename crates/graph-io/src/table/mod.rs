@@ -6,18 +6,19 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
-use graph_core::{DType, Features, Result, ensure, error, on_dtype};
+use crc32fast::Hasher;
+use graph_core::{Buffer, DType, Element, Features, Result, ensure, error, on_dtype};
 use npyz::{Endianness, Order, TypeStr, WriteOptions, WriterBuilder};
 
-pub use bytes::Access;
-use bytes::Bytes;
+pub use bytes::{Access, Bytes, release};
 
 use crate::Progress;
 use crate::errors::{in_file, io_error};
 use crate::input::ByteCounter;
 use crate::npy::Array;
 
-const CHUNK_BYTES: usize = 1 << 24;
+/// A chunk is still in the cache when its checksum is taken.
+const CHUNK_BYTES: usize = 1 << 19;
 
 /// How a `.npy` header names `dtype`, after the byte order: a letter and a size, such as `f4`.
 fn npy_code(dtype: DType) -> String {
@@ -29,7 +30,7 @@ fn npy_code(dtype: DType) -> String {
 }
 
 /// The type of a file's `elements`. If a manifest has `named` a type, the file must hold that one.
-fn dtype_in_file(elements: &TypeStr, named: Option<&str>) -> Result<DType> {
+pub fn dtype_in_file(elements: &TypeStr, named: Option<&str>) -> Result<DType> {
     let code = &elements.to_string()[1..];
     let is_allowed = |dtype: DType| named.map_or(dtype != DType::Bf16, |name| name == dtype.name());
     let mut all = DType::ALL.iter().copied();
@@ -59,17 +60,18 @@ pub fn write_header(writer: &mut dyn Write, table: &Features) -> io::Result<()> 
 pub fn read_features(path: &Path, mmap: bool, progress: &Progress) -> Result<Features> {
     let access = if mmap { Access::Map } else { Access::Read };
     let counter = ByteCounter::new(progress, &[path]);
-    let table = read(path, None, access, &counter)?;
+    let table = read(path, None, access, None, &counter)?;
     counter.finish().map(|()| table)
 }
 
 /// Loads the array in a `.npy` file, with a row for each index of its first dimension. Whatever
 /// `access` says, the array is read and not mapped if it has the other byte order, Fortran order,
-/// or a header that leaves its elements unaligned.
+/// or a header that leaves its elements unaligned. What is read is also added to `checksum`.
 pub fn read(
     path: &Path,
     element_name: Option<&str>,
     access: Access,
+    mut checksum: Option<&mut Hasher>,
     counter: &ByteCounter,
 ) -> Result<Features> {
     in_file(path, || {
@@ -90,7 +92,7 @@ pub fn read(
                 "the array is a single value, and has no rows"
             ));
         };
-        let (width, size) = (row_shape.iter().product(), size as usize);
+        let (width, size): (usize, _) = (row_shape.iter().product(), size as usize);
         let swapped = size > 1 && element.endianness() != Endianness::of_machine();
         let by_column = order == Order::Fortran && width > 1;
         let as_it_is = !swapped && !by_column && start.is_multiple_of(size as u64) && held > 0;
@@ -98,9 +100,18 @@ pub fn read(
         if access != Access::Read && as_it_is {
             bytes = Bytes::mapped(&file, start, held as usize, access).map_err(io_error)?;
         } else {
+            if let Some(checksum) = &mut checksum {
+                let mut header = vec![0; start as usize];
+                let read = (&file)
+                    .rewind()
+                    .and_then(|()| (&file).read_exact(&mut header));
+                read.map_err(io_error)?;
+                checksum.update(&header);
+            }
             bytes = Bytes::filled(held as usize, |bytes| {
                 bytes.chunks_mut(CHUNK_BYTES).try_for_each(|chunk| {
                     (&file).read_exact(chunk).map_err(io_error)?;
+                    checksum.iter_mut().for_each(|it| it.update(chunk));
                     if swapped {
                         chunk.chunks_exact_mut(size).for_each(<[u8]>::reverse);
                     }
@@ -111,12 +122,23 @@ pub fn read(
         if by_column && rows > 0 {
             bytes = into_rows(&bytes, size, rows, row_shape)?;
         }
-        let table = match dtype {
-            DType::Bool => Features::new(bytes.into_booleans()?, width),
-            _ => on_dtype!(dtype, T => Features::new(bytes.into_numbers::<T>(), width)),
-        };
-        table?.with_row_shape(row_shape)
+        from_bytes(bytes, dtype, row_shape)
     })
+}
+
+/// The table that has these bytes.
+pub fn from_bytes(bytes: Bytes, dtype: DType, row_shape: &[usize]) -> Result<Features> {
+    let width = row_shape.iter().product();
+    let table = match dtype {
+        DType::Bool => Features::new(bytes.into_booleans()?, width),
+        _ => on_dtype!(dtype, T => Features::new(bytes.into_numbers::<T>(), width)),
+    };
+    table?.with_row_shape(row_shape)
+}
+
+/// The table with one of these values in each row.
+pub fn from_list<T: Element>(values: &Buffer<T>) -> Result<Features> {
+    Features::new(values, 1)?.with_row_shape(&[])
 }
 
 /// Opens a regular file, and returns its length too. A pipe is refused, because opening it would

@@ -6,21 +6,21 @@ use graph_core::{Result, ensure, error};
 
 use super::first_lines::has_integer_ids;
 use super::layout::{Layout, numeric_dialect};
+use super::matrix_market::words;
 use super::parallel::parse_blocks;
-use crate::edges::{Columns, EdgeList, Rows, plain_id};
+use crate::edges::{Columns, EdgeList, Rows, SIDES, plain_id, split};
 use crate::errors::quoted;
 use crate::lines::{Cursor, Line, LineNumber, Lines};
 use crate::row::{Cells, Dialect, Row, Separator, is_comment, is_empty};
-use crate::{Column, GraphArrays, OptionName, ReadOptions};
+use crate::{Column, GraphArrays, OptionName, ReadOptions, TextFormat};
 
 /// The widest row that the fast path takes.
 const MAX_PLAIN_WIDTH: usize = 8;
 
 pub fn read(head: &[Line], lines: Lines<impl Read>, options: &ReadOptions) -> Result<GraphArrays> {
-    let columns = Columns::of(options)?;
-    let mut list = EdgeList::new(&columns, options);
-    let Some(layout) = Layout::of(head, columns, options, &mut list.checks)? else {
-        return list.finish();
+    let mut list = EdgeList::new(&Columns::of(options)?, options);
+    let Some(layout) = Layout::of(head, options, &mut list.checks)? else {
+        return Ok(list.finish()?.read_as("text without edges"));
     };
     let (mut rows, mut cells) = (Rows::default(), Cells::new());
     for line in head
@@ -31,13 +31,41 @@ pub fn read(head: &[Line], lines: Lines<impl Read>, options: &ReadOptions) -> Re
     }
     list.append(&mut rows)?;
     let parse = |lines: Cursor, rows: &mut Rows| layout.parse_block(lines, rows);
-    parse_blocks(lines, parse, |_, rows| list.append(rows))?;
-    list.finish()
+    parse_blocks(lines, &options.storage, parse, |_, rows| list.append(rows))?;
+    let mut graph = list.finish()?;
+    graph.reading = layout.reading;
+    let konect = head
+        .first()
+        .map_or(Vec::new(), |line| Vec::from_iter(words(&line.text).take(2)));
+    if konect == [&b"%"[..], b"sym"] && !options.undirected {
+        graph.reading.notes.push(format!(
+            "the file says that it is undirected, but lists each edge once: add {} to have both directions",
+            options.spelling.on(OptionName::Undirected)
+        ));
+    }
+    let sides = (konect == [&b"%"[..], b"bip"]).then_some(SIDES);
+    let sides = layout
+        .node_types
+        .as_ref()
+        .map(|it| it.each_ref().map(String::as_str))
+        .or(sides);
+    if let Some(names) = sides.filter(|_| options.bipartite != Some(false)) {
+        ensure!(
+            options.num_nodes.is_none(),
+            BadOption,
+            "the file says that it has two node types, so {} needs {}",
+            options.spelling.name(OptionName::NumNodes),
+            options.spelling.off(OptionName::Bipartite)
+        );
+        split(&mut graph, names, options)?;
+    }
+    Ok(graph)
 }
 
 impl Layout<'_> {
     fn parse_block(&self, mut lines: Cursor, rows: &mut Rows) -> Result<()> {
         let is_plain = !self.dialect.has_names
+            && !matches!(self.dialect.separator, Separator::Several(..))
             && (self.indent, self.columns.ends) == (0, [0, 1])
             && self.first.numbers == self.first.width
             && (self.columns.count..=MAX_PLAIN_WIDTH).contains(&self.first.width);
@@ -64,7 +92,7 @@ impl Layout<'_> {
     ) -> Result<()> {
         let separator = match self.dialect.separator {
             Separator::Byte(separator) => separator,
-            Separator::Blanks => b' ',
+            _ => b' ',
         };
         let bound = self
             .options
@@ -137,7 +165,7 @@ impl Layout<'_> {
                     .split(line, cells)
                     .is_ok_and(|row| row.numbers() == self.first.numbers)
             };
-            dialect = numeric_dialect(line, dialect, &self.columns)
+            dialect = numeric_dialect(line, dialect, &self.columns, self.options)
                 .filter(&mut is_whole)
                 .unwrap_or(dialect);
             dialect.split(line, cells)?;
@@ -168,8 +196,9 @@ impl Layout<'_> {
                 quoted(row.line),
                 if is_first {
                     format!(
-                        ". Commas, semicolons, tabs or spaces separate the cells. If this is a \
-                         title, add {skip_rows}",
+                        ". If this is a title, add {skip_rows}. If each line lists a node's \
+                         neighbours, add {lists}",
+                        lists = self.options.spelling.format(TextFormat::AdjacencyList),
                         skip_rows = self.options.spelling.skip_rows(number.0)
                     )
                 } else {
@@ -189,8 +218,14 @@ impl Layout<'_> {
             rows.push_id(end, id, self.options, &number)?;
         }
         let edge_type = self.columns.edge_type.map(|column| row.text(column));
-        let cell = |column| match &edge_type {
-            Some(text) if Some(column) == self.columns.edge_type => text,
+        let attributes = self
+            .columns
+            .weight
+            .filter(|&column| row.cell(column).starts_with(b"{"));
+        let weight = attributes.map(|_| weight_in_dict(row.line)).transpose()?;
+        let cell = |column| match (&edge_type, weight) {
+            (Some(text), _) if Some(column) == self.columns.edge_type => text,
+            (_, Some(weight)) if Some(column) == self.columns.weight => weight,
             _ => row.cell(column),
         };
         self.push_values(number, cell, rows)?;
@@ -212,6 +247,30 @@ impl Layout<'_> {
         }
         (self.columns.edge_type).map_or(Ok(()), |column| rows.push_type(cell(column)))
     }
+}
+
+/// The weight in the dict of attributes that NetworkX writes at the end of a line.
+fn weight_in_dict(line: &[u8]) -> Result<&[u8]> {
+    const KEY: &[u8] = b"'weight': ";
+    let dict = &line[memchr::memchr(b'{', line).map_or(0, |at| at + 1)..];
+    let starts = Vec::from_iter(memchr::memmem::find_iter(dict, KEY));
+    let is_own = |start: &usize| {
+        let count = |brace| memchr::memchr_iter(brace, &dict[..*start]).count();
+        count(b'{') == count(b'}')
+    };
+    let Some(start) = starts.first().filter(|it| starts.len() == 1 && is_own(it)) else {
+        return Err(error!(
+            Format,
+            "the attributes in {} do not have one weight",
+            quoted(line)
+        ));
+    };
+    let mut values = dict[start + KEY.len()..].split(|byte| b",}".contains(byte));
+    // NumPy 2 writes its scalars as in `np.float64(1.5)`.
+    Ok(match values.next().unwrap_or_default() {
+        [b'n', b'p', b'.', call @ .., b')'] => call.rsplit(|&it| it == b'(').next().unwrap_or(call),
+        number => number,
+    })
 }
 
 #[inline(always)]

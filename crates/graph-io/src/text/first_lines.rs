@@ -11,6 +11,7 @@ use crate::errors::quoted;
 use crate::header::MAX_HEADING_LINES;
 use crate::lines::{Line, Lines};
 use crate::row::{Cells, Dialect, Row, Separator, is_comment, is_empty};
+use crate::{OptionName, ReadOptions};
 
 const MAX_FIRST_LINES: usize = 100;
 
@@ -70,7 +71,10 @@ pub fn has_integer_ids(row: Row, columns: &Columns) -> bool {
 
 /// Chooses the separator that gives numeric ids on the most lines. If none does, it chooses the
 /// first that splits the lines into at least two cells.
-pub fn separator(lines: &[&Line], columns: &Columns) -> Separator {
+pub fn separator(lines: &[&Line], columns: &Columns, options: &ReadOptions) -> Result<Separator> {
+    if let Some(chosen) = Separator::chosen(options)? {
+        return Ok(chosen);
+    }
     let is_numeric = |row: Row| {
         has_integer_ids(row, columns) || has_integer_ids(row.after(row.indent()), columns)
     };
@@ -82,24 +86,48 @@ pub fn separator(lines: &[&Line], columns: &Columns) -> Separator {
         Some((separator, count_passing(lines, dialect, is_numeric)?))
     });
     if let Some((separator, _)) = scores.min_by_key(|&(_, count)| Reverse(count)) {
-        return separator;
+        return Ok(separator);
     }
     let is_wide = |row: Row| row.width() > row.indent() + 1;
-    let splits = |&separator: &Separator| {
-        count_passing(
-            lines,
-            Dialect {
-                separator,
-                has_names: true,
+    let splits = |&it: &Separator| count_passing(lines, Dialect::of_names(it), is_wide).is_some();
+    let Some(usual) = Separator::ALL.into_iter().find(splits) else {
+        return Separator::UNUSUAL.into_iter().find(splits).map_or_else(
+            || match lines.first() {
+                Some(line) => Err(line.number.locate(error!(
+                    Format,
+                    "no tab, semicolon, comma, space, | or :: splits {} into a source and a \
+                     destination. Give the separator with {}",
+                    quoted(&line.text),
+                    options.spelling.name(OptionName::Separator)
+                ))),
+                None => Ok(Separator::Blanks),
             },
-            is_wide,
-        )
-        .is_some()
+            Ok,
+        );
     };
-    Separator::ALL
-        .into_iter()
-        .find(splits)
-        .unwrap_or(Separator::Blanks)
+    // The usual separator may only be part of a cell, as the space in `3|7|2024-01-31 12:00` is.
+    let is_rival = |&other: &Separator| {
+        let dialect = Dialect::of_names(other);
+        let is_on_one_side = |line: &&Line| {
+            let marks = line.text.split(u8::is_ascii_whitespace);
+            marks.filter(|word| other.find(word).is_some()).count() == 1
+        };
+        let splits_all = lines.iter().all(|line| other.find(&line.text).is_some());
+        count_passing(lines, dialect, is_numeric).is_some()
+            || (usual, other) == (Separator::Blanks, Separator::Byte(b'|'))
+                && splits_all
+                && lines.iter().any(is_on_one_side)
+    };
+    let Some(rival) = Separator::UNUSUAL.into_iter().find(is_rival) else {
+        return Ok(usual);
+    };
+    let [rival, usual] =
+        [rival, usual].map(|it| options.spelling.text(OptionName::Separator, &it.name()));
+    Err(lines[0].number.locate(error!(
+        Format,
+        "{} can be split in two ways. Settle it with {rival} or {usual}",
+        quoted(&lines[0].text)
+    )))
 }
 
 /// How many of the lines pass `test`, or `None` unless at least half of them or the last one do.

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use graph_core::{Result, ensure, error};
+use graph_core::{Result, ensure, error, host};
 
 use super::first_lines::refuse_binary;
 use crate::edges::looks_numeric;
@@ -49,6 +49,7 @@ pub fn read_ids(reader: Box<dyn Read + '_>, nodes: NodeLookup) -> Result<Vec<u64
                  line, or all of them on the only line"
             )));
         }
+        host::reserve(&mut ids, found.len())?;
         for id in &found {
             ids.push(nodes.find(id).map_err(|error| number.locate(error))?);
         }

@@ -1,15 +1,16 @@
 //! The layout of an edge list, which is inferred from its first lines: the separator, the indent,
 //! the header and the shape of a row.
 
-use graph_core::{Result, ensure, error};
+use graph_core::{Result, ensure};
 
+use super::doubts::Sample;
 use super::first_lines;
 use crate::edges::{Columns, DeferredChecks, IdCell};
 use crate::errors::quoted;
-use crate::header::{Heading, as_counts};
+use crate::header::{Declared, Heading, as_counts, counts_columns, id_spaces};
 use crate::lines::{Line, LineNumber};
 use crate::row::{Cells, Dialect, Row, Separator, is_comment};
-use crate::{Column, OptionName, ReadOptions, Spelling};
+use crate::{Column, OptionName, ReadOptions, Reading, Spelling, TextFormat};
 
 pub struct Layout<'a> {
     pub options: &'a ReadOptions,
@@ -20,6 +21,9 @@ pub struct Layout<'a> {
     /// The header's cells above the source and the destination, for detecting a repeated header.
     pub header: Option<[Vec<u8>; 2]>,
     pub first: FirstRow,
+    pub reading: Reading,
+    /// The names of the two node types, if the file declares them.
+    pub node_types: Option<[String; 2]>,
 }
 
 /// The first edge's row, which the others must resemble.
@@ -29,25 +33,30 @@ pub struct FirstRow {
     filled_width: usize,
     pub numbers: usize,
     has_gap: bool,
+    /// Whether the rows below it agree with each other, so that it may be a title.
+    is_odd_one_out: bool,
 }
 
 impl<'a> Layout<'a> {
     /// Infers the layout from the first lines, `head`. Returns `None` if the file has no edges.
     pub fn of(
-        head: &[Line],
-        columns: Columns,
+        whole_head: &[Line],
         options: &'a ReadOptions,
         checks: &mut DeferredChecks,
     ) -> Result<Option<Self>> {
+        let (declared, columns) = Declared::of_edges(whole_head, options)?.unzip();
+        let columns = columns.map_or_else(|| Columns::of(options), Ok)?;
+        let head = &whole_head[declared.as_ref().map_or(0, |header| header.at + 1)..];
         let lines: Vec<_> = head.iter().filter(|line| !is_comment(&line.text)).collect();
-        let mut dialect = Dialect {
-            separator: first_lines::separator(&lines, &columns),
-            has_names: true,
-        };
+        let mut dialect = Dialect::of_names(match &declared {
+            Some(header) => header.separator,
+            None => first_lines::separator(&lines, &columns, options)?,
+        });
         let mut cells = vec![Cells::new(); lines.len()];
         let (mut rows, mut numbers) = (Vec::new(), Vec::new());
         for (line, cells) in lines.iter().zip(&mut cells) {
-            let dialect = numeric_dialect(&line.text, dialect, &columns).unwrap_or(dialect);
+            let dialect =
+                numeric_dialect(&line.text, dialect, &columns, options).unwrap_or(dialect);
             rows.push(
                 dialect
                     .split(&line.text, cells)
@@ -55,7 +64,9 @@ impl<'a> Layout<'a> {
             );
             numbers.push(line.number);
         }
-        let indent = indent(&rows, options);
+        let indent = declared
+            .as_ref()
+            .map_or_else(|| indent(&rows, options), |_| 0);
         rows.iter_mut().for_each(|row| *row = row.after(indent));
         let heading = Heading {
             rows: &rows,
@@ -63,38 +74,84 @@ impl<'a> Layout<'a> {
             columns: &columns,
             options,
         };
-        let len = heading.len(checks)?;
+        let len = declared
+            .as_ref()
+            .map_or_else(|| heading.len(checks), |_| Ok(0))?;
         let Some(first) = rows.get(len) else {
             return Ok(None);
         };
         if !options.named_ids {
             refuse_brackets(first, options.spelling).map_err(|error| numbers[len].locate(error))?;
         }
-        if len == 0 && options.header.is_none() && options.skip_rows == 0 {
-            checks.counts = as_counts(first, numbers[0], options.spelling);
-        }
         dialect.has_names = options.named_ids || !heading.is_numeric(first);
-        let header = len
-            .checked_sub(1)
-            .map(|last| &rows[last])
-            .filter(|row| !heading.is_numeric(row));
+        let (names, header_line) = match (&declared, len.checked_sub(1)) {
+            (Some(header), _) => {
+                let line = whole_head[header.at].number;
+                header
+                    .ensure_as_wide_as(first, options)
+                    .map_err(|it| line.locate(it))?;
+                (
+                    Vec::from_iter(header.names.iter().map(Vec::as_slice)),
+                    Some(line),
+                )
+            }
+            (None, Some(last)) => (Heading::names(&rows[last], first), Some(numbers[last])),
+            (None, None) => (Vec::new(), None),
+        };
+        let mut reading = columns.describe(&names, names.len().max(first.filled_width()), options);
+        reading.format = format!("text with the separator {:?}", dialect.separator.name());
+        reading.format += &header_line.map_or(" and no header".into(), |it| {
+            format!(" and a header on {it}")
+        });
+        if header_line.is_none() && options.header.is_none() && options.skip_rows == 0 {
+            checks.counts = as_counts(first, numbers[0], options.spelling);
+            let is_first_line = numbers[0].0 == 1;
+            if is_first_line && counts_columns(first) && dialect.separator != Separator::Blanks {
+                reading.notes.push(format!(
+                    "{} was read as an edge. If it is the header that pandas gives to columns \
+                     without names, add {}",
+                    quoted(first.line),
+                    options.spelling.on(OptionName::Header)
+                ));
+            }
+        }
+        let is_settled = options.has_columns() || options.format.is_some() || declared.is_some();
+        if !is_settled && !Columns::marks_ends(&names) {
+            let sample = Sample {
+                rows: &rows[len..],
+                line: numbers[len],
+                options,
+            };
+            let above = head.iter().rfind(|line| line.number.0 < numbers[len].0);
+            sample.check_comment(above.filter(|_| len == 0), dialect, &columns)?;
+            sample.check(checks)?;
+        }
+        let header = columns
+            .ends
+            .map(|end| names.get(end).copied().unwrap_or_default());
+        let is_text = header
+            .iter()
+            .any(|name| !name.is_empty() && !IdCell::of(name).is_number());
+        let below = &rows[len + 1..];
         let mut layout = Self {
             options,
             columns,
             dialect,
             indent,
-            header: header.map(|row| columns.ends.map(|end| row.cell(end).to_vec())),
+            header: is_text.then(|| header.map(<[u8]>::to_vec)),
             first: FirstRow {
                 line: numbers[len],
                 width: first.width(),
                 filled_width: first.filled_width(),
                 numbers: first.numbers(),
                 has_gap: first.has_gap(),
+                is_odd_one_out: below
+                    .iter()
+                    .all(|row| row.width() == below[0].width() && row.width() != first.width()),
             },
+            reading,
+            node_types: id_spaces(header),
         };
-        if options.columns.is_none() && layout.header.is_none() && !options.weighted() {
-            layout.check_third_column(&rows[len..], checks)?;
-        }
         // The first edges may have names that start like comments.
         let mut cells = Cells::new();
         let mut is_edge = |line: &&Line| {
@@ -109,38 +166,6 @@ impl<'a> Layout<'a> {
             .find(&mut is_edge)
             .map_or(numbers[len], |line| line.number);
         Ok(Some(layout))
-    }
-
-    /// Guards against triples of head, relation and tail, which the default columns would read as
-    /// edges from heads to relations.
-    fn check_third_column(&self, rows: &[Row], checks: &mut DeferredChecks) -> Result<()> {
-        let is_name = |cell: &&[u8]| {
-            matches!(IdCell::of(cell), IdCell::Name | IdCell::Digits)
-                && !matches!(cell, [] | [b'{', ..])
-        };
-        let third = rows[0].cell(2);
-        if !is_name(&third) || IdCell::of(rows[0].cell(1)).is_number() {
-            return Ok(());
-        }
-        let error = self.first.line.locate(error!(
-            Format,
-            "in {}, the destination may be the second column or the third. Settle it with {pairs} \
-             or {triples}, or for a title with {skip_rows}",
-            quoted(rows[0].line),
-            skip_rows = self.options.spelling.skip_rows(self.first.line.0),
-            pairs = self.options.spelling.columns(&[Column::Src, Column::Dst]),
-            triples = self
-                .options
-                .spelling
-                .columns(&[Column::Src, Column::Type, Column::Dst])
-        ));
-        // If blanks separate the cells, they may also be the words of longer names.
-        if self.dialect.separator == Separator::Blanks && !third[0].is_ascii_digit() {
-            return Err(error);
-        }
-        let cells = rows.iter().map(|row| row.cell(2)).filter(is_name);
-        checks.third_column = Some((cells.map(<[u8]>::to_vec).collect(), error));
-        Ok(())
     }
 
     /// The comment's cells, if it could as well be an edge from a name such as `#rust`.
@@ -165,7 +190,7 @@ impl<'a> Layout<'a> {
     /// happens when a value is missing, a name contains the separator, two lines were joined, or
     /// the file holds adjacency lists.
     pub fn check_width(&self, row: &Row) -> Result<()> {
-        let first = &self.first;
+        let (first, spelling) = (&self.first, self.options.spelling);
         let (kind, count, expected) = match !self.dialect.has_names && first.numbers >= 2 {
             true => ("numbers", row.numbers(), first.numbers),
             false => ("cells", row.filled_width(), first.filled_width),
@@ -175,17 +200,26 @@ impl<'a> Layout<'a> {
             count <= first.width && expected <= row.width() && !is_shifted,
             Format,
             "{} has {count} {kind}, but {} has {expected}: every row must be one edge, with the \
-             same columns. If {1} is not an edge, add {skip_rows}",
+             same columns. If each line lists a node's neighbours, add {lists} or {metis}{title}",
             quoted(row.line),
             first.line,
-            skip_rows = self.options.spelling.skip_rows(first.line.0)
+            lists = spelling.format(TextFormat::AdjacencyList),
+            metis = spelling.format(TextFormat::Metis),
+            title = match first.is_odd_one_out {
+                true => format!(
+                    ". If {} is a title, add {}",
+                    first.line,
+                    spelling.skip_rows(first.line.0)
+                ),
+                false => String::new(),
+            }
         );
         Ok(())
     }
 }
 
 /// Fails if the row is JSON or a tuple, whose brackets would become parts of names.
-fn refuse_brackets(row: &Row, spelling: Spelling) -> Result<()> {
+pub fn refuse_brackets(row: &Row, spelling: Spelling) -> Result<()> {
     let cell = row.cell(0);
     let count = |brackets: &[u8]| cell.iter().filter(|byte| brackets.contains(byte)).count();
     let is_open = matches!(cell, [b'(' | b'[' | b'{', ..]) && count(b"([{") > count(b")]}");
@@ -202,9 +236,20 @@ fn refuse_brackets(row: &Row, spelling: Spelling) -> Result<()> {
 
 /// The dialect under which this line's ids are integers, if there is one. It may have another
 /// separator than the rest of the file, because between numbers any separator is unambiguous.
-pub fn numeric_dialect(line: &[u8], usual: Dialect, columns: &Columns) -> Option<Dialect> {
+pub fn numeric_dialect(
+    line: &[u8],
+    usual: Dialect,
+    columns: &Columns,
+    options: &ReadOptions,
+) -> Option<Dialect> {
+    let is_free = options.separator.is_none() && Separator::ALL.contains(&usual.separator);
+    let own = if is_free {
+        Separator::of(line)
+    } else {
+        usual.separator
+    };
     let mut cells = Cells::new();
-    let dialects = [usual.separator, Separator::of(line)].map(|separator| Dialect {
+    let dialects = [usual.separator, own].map(|separator| Dialect {
         separator,
         has_names: false,
     });

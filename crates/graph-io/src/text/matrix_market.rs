@@ -6,12 +6,12 @@ use std::io::Read;
 use graph_core::{Result, ensure, error};
 
 use super::parallel::parse_blocks;
-use crate::edges::{Columns, EdgeList, Rows, add_reverses, add_reverses_if_asked};
+use crate::edges::{Columns, EdgeList, Rows, add_twins, as_matrix};
 use crate::errors::quoted;
 use crate::lines::{Cursor, Line, LineNumber, Lines};
 use crate::{GraphArrays, OptionName, ReadOptions, Spelling, limits};
 
-fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(u8::is_ascii_whitespace)
         .filter(|word| !word.is_empty())
 }
@@ -48,7 +48,7 @@ pub fn read(
     mut lines: Lines<impl Read>,
     options: &ReadOptions,
 ) -> Result<GraphArrays> {
-    options.allow_only(&[], "a Matrix Market file")?;
+    options.allow_only(&[OptionName::Bipartite], "a Matrix Market file")?;
     let mut matrix =
         Matrix::of(&banner.text, options).map_err(|error| banner.number.locate(error))?;
     let sizes = loop {
@@ -80,7 +80,7 @@ pub fn read(
                 .map_err(|error| number.locate(error))
         })
     };
-    parse_blocks(lines, parse, |lines, rows| {
+    parse_blocks(lines, &options.storage, parse, |lines, rows| {
         let room = entries - list.len() as u64;
         if rows.len() as u64 > room
             && let Some((number, _)) = lines.filter(|(_, line)| is_entry(line)).nth(room as usize)
@@ -99,11 +99,11 @@ pub fn read(
         sizes.number,
         list.len()
     );
-    // A symmetric matrix is undirected already.
-    match list.finish()? {
-        graph if matrix.is_mirrored => add_reverses(graph),
-        graph => add_reverses_if_asked(graph, options),
+    let mut graph = list.finish()?;
+    if matrix.is_mirrored {
+        add_twins(&mut graph.relations[0], &options.storage)?;
     }
+    as_matrix(graph, matrix.shape, "a Matrix Market file", options)
 }
 
 impl Matrix {
@@ -182,8 +182,10 @@ impl Matrix {
             Shape,
             "the matrix is {rows} by {columns}, but a symmetric one is square"
         );
-        limits::listed_edges(usize::try_from(entries).unwrap_or(usize::MAX))?;
-        limits::matrix_nodes(self.shape, entries, options.num_nodes, self.spelling)
+        options
+            .storage
+            .ensure_edges_fit(usize::try_from(entries).unwrap_or(usize::MAX))?;
+        limits::matrix_nodes(self.shape, entries, options)
     }
 
     fn push(&self, place: LineNumber, line: &[u8], rows: &mut Rows) -> Result<()> {
@@ -232,6 +234,6 @@ impl Matrix {
     }
 }
 
-fn number(word: &[u8]) -> Option<u64> {
+pub fn number(word: &[u8]) -> Option<u64> {
     str::from_utf8(word).ok()?.parse().ok()
 }

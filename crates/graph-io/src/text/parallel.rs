@@ -5,8 +5,9 @@ use std::io::Read;
 use std::sync::mpsc::channel;
 use std::thread;
 
-use graph_core::Result;
+use graph_core::{Result, host};
 
+use crate::Storage;
 use crate::edges::Rows;
 use crate::errors::os_error;
 use crate::lines::{Block, Cursor, Lines};
@@ -15,11 +16,14 @@ use crate::lines::{Block, Cursor, Lines};
 /// busy.
 const MAX_PARSERS: usize = 8;
 const BLOCKS_PER_PARSER: usize = 4;
+/// Under a limit on memory, there is at most one parser for this many bytes.
+const MEMORY_PER_PARSER: usize = 32 << 20;
 
 /// Parses the remaining lines, and passes each block and its rows to `join`, in order and on this
 /// thread. Of several errors it gives the first in the file.
 pub fn parse_blocks(
     mut lines: Lines<impl Read>,
+    storage: &Storage,
     parse: impl Fn(Cursor, &mut Rows) -> Result<()> + Sync,
     mut join: impl FnMut(Cursor, &mut Rows) -> Result<()>,
 ) -> Result<()> {
@@ -29,7 +33,12 @@ pub fn parse_blocks(
         parse(block.cursor(), &mut rows)?;
         return join(block.cursor(), &mut rows);
     }
-    let count = thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_PARSERS));
+    let memory = match storage {
+        Storage::Memory => host::memory(),
+        Storage::Disk(disk) => disk.memory,
+    };
+    let most = (memory / MEMORY_PER_PARSER).clamp(1, MAX_PARSERS);
+    let count = thread::available_parallelism().map_or(1, |cores| cores.get().min(most));
     thread::scope(|scope| {
         let mut parsers = Vec::new();
         for _ in 0..count {

@@ -1,6 +1,6 @@
 use graph_core::ErrorKind::{BadOption, BadWeight, Format, Io, OutOfRange, Shape};
 use graph_core::Result;
-use graph_io::{Destinations, GraphArrays};
+use graph_io::Destinations;
 use test_support::{assert_error, host, npy};
 
 use crate::{NAME, graph, gzip, narrow, open, pairs, read, spelled, weights};
@@ -141,7 +141,7 @@ fn sparse_ids_in_an_array_go_through_a_table() {
 }
 
 /// A folder of 4 nodes and 3 edges, in which `name` is replaced by `contents`, or removed.
-fn read_folder(name: &str, contents: Option<Vec<u8>>, flags: &str) -> Result<GraphArrays> {
+fn read_folder(name: &str, contents: Option<Vec<u8>>, flags: &str) -> Result<crate::OneRelation> {
     let folder = tempfile::tempdir().unwrap();
     for (file, usual) in [
         ("indptr.npy", npy::list("<i8", &[0, 2, 2, 3, 3])),

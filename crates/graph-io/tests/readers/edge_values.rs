@@ -65,7 +65,7 @@ fn a_named_column_of_weights_is_read_unless_weights_are_declined() {
     let mut options = crate::options("--columns src,dst,weight");
     options.weighted = Some(false);
     let declined = crate::with_file("0 1 -2\n", |path| graph_io::read_graph(path, &options));
-    assert!(declined.unwrap().weights.is_none());
+    assert!(declined.unwrap().relations[0].weights.is_none());
 }
 
 const TIMED: &str = "--columns src,dst,time";

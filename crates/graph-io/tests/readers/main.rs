@@ -1,14 +1,19 @@
 //! The readers, on files that the tests write and on a few that other programs wrote.
 
 mod arrays;
+mod declared;
+mod doubts;
 mod edge_lists;
 mod edge_values;
 mod errors;
+mod layouts;
 mod matrices;
 mod node_ids;
+mod ogb;
 mod parquet;
 mod published;
 mod seed_lists;
+mod tables;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,7 +21,9 @@ use std::path::{Path, PathBuf};
 use graph_core::Result;
 use graph_core::parts::TimeValues;
 use graph_core::weights::Reals;
-use graph_io::{Destinations, GraphArrays, IdTable, Ids, ReadOptions, Spelling};
+use graph_io::{
+    Destinations, EdgeTypes, GraphArrays, IdTable, Ids, ReadOptions, Reading, Spelling,
+};
 use test_support::host;
 
 /// The name of the file that [`with_file`] writes.
@@ -54,8 +61,19 @@ fn options(flags: &str) -> ReadOptions {
             "--undirected" => options.undirected = true,
             "--skip-rows" => options.skip_rows = value().parse().unwrap(),
             "--num-nodes" => options.num_nodes = value().parse().ok(),
+            "--bipartite" | "--bipartite=false" => options.bipartite = Some(flag == "--bipartite"),
+            "--drop-unknown" => options.drop_unknown = true,
+            "--separator" => options.separator = Some(value().trim_matches('"').into()),
+            "--format" => options.format = Some(value().parse().unwrap()),
             "--columns" => {
-                options.columns = value().split(',').map(|name| name.parse().ok()).collect()
+                let entries = Vec::from_iter(value().split(','));
+                let named = |entry: &&str| {
+                    entry
+                        .split_once('=')
+                        .map(|(role, name)| (role.parse().unwrap(), name.into()))
+                };
+                options.column_names = entries.iter().map(named).collect();
+                options.columns = entries.iter().map(|name| name.parse().ok()).collect();
             }
             _ => panic!("there is no flag {flag}"),
         }
@@ -63,16 +81,84 @@ fn options(flags: &str) -> ReadOptions {
     options
 }
 
-fn open(path: impl AsRef<Path>, flags: &str) -> Result<GraphArrays> {
+/// A graph of one node type and one relation.
+#[derive(Debug)]
+struct OneRelation {
+    num_nodes: usize,
+    inferred_count: bool,
+    id_table: Option<IdTable>,
+    sources: Ids,
+    destinations: Destinations,
+    weights: Option<Reals>,
+    times: Option<TimeValues>,
+    edge_types: Option<EdgeTypes>,
+    reading: Reading,
+}
+
+fn open_typed(path: impl AsRef<Path>, flags: &str) -> Result<GraphArrays> {
     graph_io::read_graph(path.as_ref(), &options(flags))
 }
 
-fn read(contents: impl AsRef<[u8]>, flags: &str) -> Result<GraphArrays> {
+fn open(path: impl AsRef<Path>, flags: &str) -> Result<OneRelation> {
+    let graph = open_typed(path, flags)?;
+    let ([nodes], [edges]) = (
+        graph.node_types.try_into().unwrap(),
+        graph.relations.try_into().unwrap(),
+    );
+    Ok(OneRelation {
+        num_nodes: nodes.count,
+        inferred_count: nodes.inferred_count,
+        id_table: nodes.id_table,
+        sources: edges.sources,
+        destinations: edges.destinations,
+        weights: edges.weights,
+        times: edges.times,
+        edge_types: edges.edge_types,
+        reading: graph.reading,
+    })
+}
+
+/// A temporary folder with these files.
+fn folder_of(files: &[(&str, impl AsRef<[u8]>)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, contents) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+    }
+    folder
+}
+
+/// The node types with their counts, and then each relation's edges by the file's own ids, as in
+/// `user 2, item 1; buys: a>7 b>7`.
+fn outline(graph: &GraphArrays) -> String {
+    let types = graph
+        .node_types
+        .iter()
+        .map(|it| format!("{} {}", it.name, it.count));
+    let relations = graph.relations.iter().map(|edges| {
+        let [src, dst] = edges
+            .ends
+            .map(|end| graph.node_types[end].id_table.as_ref());
+        let ends = edges.sources.iter().zip(edges.destinations.iter());
+        let ends =
+            ends.map(|(from, to)| format!(" {}>{}", id(src, from as u32), id(dst, to as u32)));
+        format!("; {}:{}", edges.name, String::from_iter(ends))
+    });
+    Vec::from_iter(types).join(", ") + &String::from_iter(relations)
+}
+
+#[track_caller]
+fn typed(contents: impl AsRef<[u8]>, flags: &str) -> String {
+    outline(&with_file(contents, |path| open_typed(path, flags)).unwrap())
+}
+
+fn read(contents: impl AsRef<[u8]>, flags: &str) -> Result<OneRelation> {
     with_file(contents, |path| open(path, flags))
 }
 
 #[track_caller]
-fn graph(contents: impl AsRef<[u8]>, flags: &str) -> GraphArrays {
+fn graph(contents: impl AsRef<[u8]>, flags: &str) -> OneRelation {
     let start = &contents.as_ref()[..contents.as_ref().len().min(200)];
     read(&contents, flags).unwrap_or_else(|error| panic!("{}: {error}", start.escape_ascii()))
 }
@@ -84,7 +170,7 @@ fn narrow(ids: &Ids) -> Vec<u32> {
     }
 }
 
-fn pairs(graph: &GraphArrays) -> Vec<(u32, u32)> {
+fn pairs(graph: &OneRelation) -> Vec<(u32, u32)> {
     let destinations = match &graph.destinations {
         Destinations::Listed(destinations) => narrow(destinations),
         Destinations::Grouped(offsets) => {
@@ -110,7 +196,7 @@ fn id(table: Option<&IdTable>, number: u32) -> String {
 }
 
 /// The edges by the file's own ids, as in `a>b b>c`.
-fn spelled(graph: &GraphArrays) -> String {
+fn spelled(graph: &OneRelation) -> String {
     let table = graph.id_table.as_ref();
     let edge = |(source, destination)| format!("{}>{}", id(table, source), id(table, destination));
     pairs(graph)
@@ -120,21 +206,21 @@ fn spelled(graph: &GraphArrays) -> String {
         .join(" ")
 }
 
-fn weights(graph: &GraphArrays) -> Vec<f64> {
+fn weights(graph: &OneRelation) -> Vec<f64> {
     match graph.weights.as_ref().expect("weights were asked for") {
         Reals::F32(weights) => host(weights).into_iter().map(f64::from).collect(),
         Reals::F64(weights) => host(weights),
     }
 }
 
-fn whole_times(graph: &GraphArrays) -> Vec<i64> {
+fn whole_times(graph: &OneRelation) -> Vec<i64> {
     match &graph.times {
         Some(TimeValues::Whole(times)) => host(times),
         other => panic!("the times are {other:?}"),
     }
 }
 
-fn types(graph: &GraphArrays) -> Vec<String> {
+fn types(graph: &OneRelation) -> Vec<String> {
     let types = graph.edge_types.as_ref().expect("a column has types");
     host(&types.types)
         .into_iter()

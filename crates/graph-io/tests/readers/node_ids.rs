@@ -37,7 +37,7 @@ fn every_spelling_of_names_gives_the_clean_graph() {
             "sep=;\nWho knows whom\nSource;Target\nAda L;bob\nbob;#5\n",
             "",
         ),
-        ("who,whom,since\nAda L,bob,1999\nbob,#5,2001\n", ""),
+        ("p1,p2,since\nAda L,bob,1999\nbob,#5,2001\n", ""),
         ("who,whom\nAda L,bob\nbob,#5\n", "--header"),
         ("People\nwho,whom\nAda L,bob\nbob,#5\n", "--header"),
         ("People\nAda L,bob\nbob,#5\n", "--skip-rows 1"),
@@ -146,7 +146,7 @@ fn what_names_leave_open_is_an_error_with_the_flag_that_settles_it() {
 #[test]
 fn a_header_is_never_an_edge_because_another_edge_is_isolated() {
     let headers = "user_id,item_id node1,node2 follower,followee sender,receiver lender,lendee u,v \
-                   :START_ID,:END_ID userId,movieId Kunde,Händler";
+                   userId,movieId Kunde,Händler";
     for header in headers.split(' ') {
         for rows in ["ada,bob", "ada,bob\nbob,eve\nian,joe", "U1,P1\nU2,P2"] {
             let text = format!("{header}\n{rows}\n");

@@ -23,7 +23,7 @@ fn every_writer_gives_the_same_graph() {
         );
         assert_eq!(types(&graph), ["b", "a", "b"], "{writer}");
         assert_eq!(
-            pairs(&open(&path, "--named-ids").unwrap()),
+            pairs(&open(&path, "--columns src,dst --named-ids").unwrap()),
             [(0, 1), (1, 2), (2, 2)]
         );
     }
@@ -75,7 +75,7 @@ fn a_column_that_cannot_serve_is_an_error() {
             "indexed",
             "--weighted",
             Format,
-            ["__index_level_0__", "row numbers"],
+            ["column 3", "only [\"a\", \"b\"]"],
         ),
         (
             "grouped",
@@ -168,7 +168,7 @@ fn parts_are_read_in_natural_order_without_hidden_files() {
     for name in ["part-2.parquet", "year=2024/part-0"] {
         put(name, &good);
     }
-    for name in ["_SUCCESS", ".part-2.parquet.crc", "_temporary/0"] {
+    for name in ["_SUCCESS", ".part-2.parquet.crc"] {
         put(name, b"");
     }
     assert_eq!(pairs(&open(&folder, "").unwrap()), EDGES.repeat(2));
@@ -183,10 +183,10 @@ fn parts_are_read_in_natural_order_without_hidden_files() {
         Format,
         &["part-10.parquet: this part"],
     );
-    put("src=5/part-0", &good);
-    assert_error(open(&folder, ""), Format, &["partitioned by src"]);
     put("edges.csv", b"0,1\n");
     assert_error(open(&folder, ""), Format, &["edges.csv", "name that file"]);
+    put("src=5/part-0", &good);
+    assert_error(open(&folder, ""), Format, &["partitioned by src"]);
     put("_delta_log/0.json", b"");
     assert_error(open(&folder, ""), Format, &["Delta"]);
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use graph_core::{Backend, Buffer, Csr, Id, Queue, Result, check, ensure, error};
+use graph_core::{Backend, Buffer, Csr, Id, MappedFiles, Queue, Result, check, ensure, error};
 
 use super::node_type::NodeType;
 use super::relation::Relation;
@@ -131,6 +131,7 @@ impl<B: Backend, I: Id> GraphBuilder<B, I> {
             node_types: node_types.collect(),
             relations: Relations::new(relations.into_iter().map(Arc::new).collect()),
             clock: None,
+            mapped_files: MappedFiles::default(),
             reverse_ids: ReverseIds::default(),
         })
     }

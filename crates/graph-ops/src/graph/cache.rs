@@ -78,9 +78,10 @@ impl<B: Backend, I: Id> Graph<B, I> {
                 .zip(degrees.host())
                 .filter(is_hot)
                 .map(|(node, _)| node);
-            Vec::from_iter(nodes.take(u32::MAX as usize)).into()
+            graph_core::host::ensure_room(degrees.len().min(bytes / 4) * size_of::<u64>())?;
+            Ok(Vec::from_iter(nodes.take(u32::MAX as usize)).into())
         });
-        Ok(chosen.collect())
+        chosen.collect()
     }
 
     fn out_degrees(&self) -> Result<&[Buffer<u16>]> {

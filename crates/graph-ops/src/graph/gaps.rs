@@ -13,7 +13,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         if !nodes.inferred_count || nodes.existing.get().is_some() {
             return Ok(nodes.existing.get().cloned().flatten());
         }
-        graph_core::host::ensure_fits(nodes.count)?;
+        graph_core::host::ensure_room(nodes.count)?;
         let mut is_named = vec![false; nodes.count];
         for relation in self.relations.iter() {
             relation.for_each_edge(|src, dst, _| {

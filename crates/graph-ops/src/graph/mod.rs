@@ -28,10 +28,10 @@ mod twins;
 
 use std::sync::Arc;
 
-use graph_core::parts::PLAIN;
+use graph_core::parts::{PLAIN, put_features};
 use graph_core::{
-    Backend, Buffer, Csr, Error, Features, Float, Id, Integer, Pinning, Queue, Result, check,
-    ensure, error,
+    Backend, Buffer, Csr, Error, Features, Float, Id, Integer, MappedFiles, Pinning, Queue, Result,
+    check, ensure, error,
 };
 
 pub use builder::GraphBuilder;
@@ -72,6 +72,7 @@ pub struct Graph<B: Backend, I: Id> {
     pub(crate) relations: Relations<I>,
     /// The common clock of all the graph's node and edge times, if it has any.
     pub(crate) clock: Option<Clock>,
+    pub(crate) mapped_files: MappedFiles,
     reverse_ids: reverses::ReverseIds,
 }
 
@@ -250,13 +251,18 @@ impl<B: Backend, I: Id> Graph<B, I> {
         self.only_relation()?.csr()
     }
 
-    /// Records how a graph with one node type and one relation came from a file: whether its node
-    /// count was inferred from the ids, and whether the reverses of its edges were appended.
+    /// Records how the graph came from a file: whether each node type's count was inferred from the
+    /// ids, and whether the reverses of each relation's edges were appended.
     #[doc(hidden)]
     #[must_use]
-    pub fn read_from_file(mut self, inferred_count: bool, undirected: bool) -> Self {
-        Arc::make_mut(&mut self.node_types[0]).inferred_count = inferred_count;
-        self.relations.change(0, |it| it.undirected = undirected);
+    pub fn read_from_file(mut self, inferred_counts: &[bool], undirected: &[bool]) -> Self {
+        for (nodes, &is_inferred) in self.node_types.iter_mut().zip(inferred_counts) {
+            Arc::make_mut(nodes).inferred_count = is_inferred;
+        }
+        for (number, &has_twins) in undirected.iter().enumerate() {
+            self.relations
+                .change(number, |it| it.undirected = has_twins);
+        }
         self
     }
 
@@ -372,11 +378,6 @@ fn attach_features(
     features: Features,
 ) -> Result<()> {
     check::reachable(queue, &format!("the table {name:?}"), features.location())?;
-    let features = features.pinned_for(queue, Pinning::InPlace);
-    // Batch files identify tables by position, so a replacement keeps the old table's position.
-    match attached.iter_mut().find(|(other, _)| **other == *name) {
-        Some((_, table)) => *table = features,
-        None => attached.push((name.into(), features)),
-    }
+    put_features(attached, name, features.pinned_for(queue, Pinning::InPlace));
     Ok(())
 }

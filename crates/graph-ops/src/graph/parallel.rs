@@ -14,7 +14,7 @@ impl<I: Id> Relation<I> {
             return Ok(());
         }
         let (offsets, entries) = (eligible.offsets.to_host()?, eligible.entries.download()?);
-        let offsets = Vec::from_iter(offsets.iter().copied().step_by(eligible.groups));
+        let offsets = graph_core::host::collect(offsets.iter().copied().step_by(eligible.groups))?;
         let mut parallel = HostMemory::<u64>::zeroed(entries.count().div_ceil(64))?;
         let mut seen = HostMemory::<u64>::zeroed(self.csr.num_columns.div_ceil(64))?;
         let (bits, seen) = (&mut *parallel, &mut *seen);

@@ -6,6 +6,7 @@ use graph_core::parts::{GraphParts, NodeTypeParts, RelationParts, TimeValues};
 use graph_core::weights::Reals;
 use graph_core::{
     Backend, Buffer, Cores, CsrParts, Id, MemoryOps, Pinning, Queue, Result, check, ensure, error,
+    host,
 };
 
 use super::builder::check_names;
@@ -22,12 +23,15 @@ pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>>
     if let Some(graph) = graph.on_host() {
         return to_parts(&graph);
     }
-    let node_type = |nodes: &Arc<NodeType>| NodeTypeParts {
-        name: Arc::clone(&nodes.name),
-        count: nodes.count,
-        inferred_count: nodes.inferred_count,
-        times: nodes.times.as_ref().map(Times::values),
-        features: nodes.features.clone(),
+    graph.mapped_files.ensure_unchanged()?;
+    let node_type = |nodes: &Arc<NodeType>| {
+        Ok(NodeTypeParts {
+            name: Arc::clone(&nodes.name),
+            count: nodes.count,
+            inferred_count: nodes.inferred_count,
+            times: nodes.times.as_ref().map(Times::values).transpose()?,
+            features: nodes.features.clone(),
+        })
     };
     let queue = &mut graph.backend.queue(Cores::All)?;
     let relation = |relation: &Arc<Relation<I>>| {
@@ -38,6 +42,7 @@ pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>>
             None => (None, csr.offsets),
         };
         let mask = attributes.mask.as_ref().map(Buffer::to_host).transpose()?;
+        let mask = mask.map(|mask| host::collect(mask.iter().map(|&byte| byte != 0)));
         let labels = attributes.labels.clone();
         Ok(RelationParts {
             name: Arc::clone(&relation.name),
@@ -52,21 +57,22 @@ pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>>
             undirected: relation.undirected,
             inherited: relation.inherited,
             weights: attributes.weights.clone(),
-            mask: mask.map(|mask| Vec::from_iter(mask.iter().map(|&byte| byte != 0)).into()),
+            mask: mask.transpose()?.map(Buffer::from),
             edge_types: labels.map(|labels| (labels.values, labels.count)),
-            times: relation.times()?.as_ref().map(Times::values),
+            times: relation.times()?.as_ref().map(Times::values).transpose()?,
             features: relation.features.clone(),
         })
     };
     let (node_types, relations) = (graph.node_types.iter(), graph.relations.iter());
     let digits = graph.clock.and_then(|clock| clock.digits);
     Ok(GraphParts {
-        node_types: node_types.map(node_type).collect(),
+        node_types: node_types.map(node_type).collect::<Result<_>>()?,
         relations: relations.map(relation).collect::<Result<_>>()?,
         ticks_per_second: graph
             .clock
             .map_or(1, |clock| clock.scale.ticks_per_second()),
         time_digits: digits.filter(|&digits| digits < f64::MANTISSA_DIGITS),
+        mapped_files: graph.mapped_files.clone(),
     })
 }
 
@@ -126,6 +132,7 @@ fn assemble<B: Backend, I: Id>(
         node_types: assembly.node_types,
         relations: Relations::new(relations),
         clock: None,
+        mapped_files: parts.mapped_files.clone(),
         reverse_ids: ReverseIds::default(),
     })
 }

@@ -60,6 +60,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
             node_types: self.node_types,
             relations: self.relations,
             clock: self.clock,
+            mapped_files: self.mapped_files,
             reverse_ids: self.reverse_ids,
         }
     }

@@ -6,7 +6,7 @@ use graph_core::parts::TimeValues;
 use graph_core::weights::Reals;
 use graph_core::{
     ArrayOps, Backend, Buffer, Cores, Csr, CsrParts, Element, Features, Float, Id, Integer,
-    MemoryOps, Number, Queue, Result, ensure,
+    MemoryOps, Number, Queue, Result, ensure, host,
 };
 
 use super::{Graph, Relation, attach_features, suggest_host_memory, with_graph_queue};
@@ -113,7 +113,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
             return Ok(None);
         };
         let types = self.by_id(&labels.values)?;
-        list(Vec::from_iter(types.host().iter().copied().map(i64::from)))
+        list(host::collect(types.host().iter().copied().map(i64::from))?)
     }
 
     /// As [`edge_types`](Self::edge_types), for the mask: a `bool` that is true for each edge that
@@ -123,7 +123,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
             return Ok(None);
         };
         let mask = self.by_id(mask)?;
-        list(Vec::from_iter(mask.host().iter().map(|&byte| byte != 0)))
+        list(host::collect(mask.host().iter().map(|&byte| byte != 0))?)
     }
 
     /// As [`edge_types`](Self::edge_types), for the edges' own times: `i64`, or `f64` if the graph
@@ -133,8 +133,8 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
             return Ok(None);
         };
         match times.clock.scale {
-            Scale::Ticks(1) => list(times.counts()),
-            _ => list(times.reals()),
+            Scale::Ticks(1) => list(times.counts()?),
+            _ => list(times.reals()?),
         }
     }
 
@@ -145,7 +145,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         let Some(times) = self.times_by_id()? else {
             return Ok(None);
         };
-        let table = match times.values() {
+        let table = match times.values()? {
             TimeValues::Whole(times) => list(times),
             TimeValues::Real(times) => list(times),
         };
@@ -240,7 +240,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         if let Some(twins) = self.relation().twins()?
             && mask.len() == self.num_edges()
         {
-            mask = twins.hide_both(&mask.to_host()?);
+            mask = twins.hide_both(&mask.to_host()?)?;
         }
         self.attach_both_ways(Hiding::Mask, "mask", &mask, |attributes, mask| {
             attributes.mask = Some(mask);

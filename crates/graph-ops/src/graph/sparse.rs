@@ -1,11 +1,7 @@
 //! Relations that reach few of their destination type's nodes.
 
-use graph_core::{Buffer, CsrParts, Id, Queue, Result, check, ensure, sparse_index};
-
-/// A relation keeps rows only for the nodes that it reaches if its destination type has more than
-/// this many nodes per edge. Its index then costs 2 bits per node where offsets would cost 64,
-/// which matters in a graph with hundreds of relations.
-const SPARSITY: usize = 4;
+use graph_core::parts::is_sparse;
+use graph_core::{Buffer, CsrParts, Id, Queue, Result, check, ensure, host, sparse_index};
 
 /// The nodes that have a row in a matrix. Row 0 is empty, and stands for all other nodes.
 #[derive(Clone, Debug)]
@@ -20,12 +16,13 @@ impl<I: Id> SparseRows<I> {
     /// Drops the empty rows of `csr` if it has few edges for its number of rows.
     pub fn compact(queue: &mut impl Queue, csr: &mut CsrParts<I>) -> Result<Option<Self>> {
         let (num_nodes, edges) = (csr.offsets.len() - 1, csr.columns.len());
-        if edges >= num_nodes / SPARSITY || edges >= u32::MAX as usize {
+        if !is_sparse(num_nodes, edges) {
             return Ok(None);
         }
         // This runs on the host, because it is done once and there are few edges.
         let destinations = queue.repeat::<I>(&csr.offsets, edges)?;
         queue.wait()?;
+        host::ensure_room(edges * 4 * size_of::<u64>())?;
         let (mut offsets, mut nodes) = (vec![0u64], Vec::new());
         for row in destinations.to_host()?.chunk_by(|one, other| one == other) {
             offsets.push(offsets[nodes.len()] + row.len() as u64);
@@ -57,6 +54,7 @@ impl<I: Id> SparseRows<I> {
             );
         }
         queue.wait()?;
+        host::ensure_room(nodes.len() * 2 * size_of::<u64>())?;
         *offsets = queue.place("offsets", &[&[0], &*offsets.to_host()?].concat().into())?;
         Ok(Self {
             index: queue.place("index", &sparse_index(&nodes, num_nodes)?)?,

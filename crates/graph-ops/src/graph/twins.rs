@@ -1,6 +1,6 @@
 //! The two directions of each edge in a graph that was read as undirected.
 
-use graph_core::Buffer;
+use graph_core::{Buffer, Result, host};
 
 /// Pairs each edge of a file with its *twin*: the reverse edge that was added for it.
 ///
@@ -44,8 +44,8 @@ impl Twins {
     }
 
     /// A mask of all edges in which an edge is hidden if `mask` hides it or its twin.
-    pub fn hide_both(&self, mask: &[u8]) -> Buffer<u8> {
-        let is_kept = |edge: u64| mask[edge as usize] & mask[self.of(edge) as usize];
-        Vec::from_iter((0..mask.len() as u64).map(is_kept)).into()
+    pub fn hide_both(&self, mask: &[u8]) -> Result<Buffer<u8>> {
+        let is_kept = |edge: usize| mask[edge] & mask[self.of(edge as u64) as usize];
+        host::collect((0..mask.len()).map(is_kept)).map(Buffer::from)
     }
 }

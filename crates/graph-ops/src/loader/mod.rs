@@ -186,7 +186,8 @@ impl<B: Backend, I: Id> Loader<B, I> {
     }
 
     fn source(&self) -> Result<&Arc<dyn BatchSource<I>>> {
-        self.source.as_ref().map_err(Clone::clone)
+        let source = self.source.as_ref().map_err(Clone::clone)?;
+        source.ensure_unchanged().map(|()| source)
     }
 
     fn ensure_position(&self, position: usize, valid: bool) -> Result<()> {

@@ -12,6 +12,9 @@ pub(crate) trait BatchSource<I: Id>: Debug + Send + Sync {
     /// must depend on nothing but those two.
     fn sample(&self, batches: Vec<(BatchId, Vec<usize>)>, cores: Cores) -> Result<Vec<Batch<I>>>;
 
+    /// Fails if the graph's memory can no longer be trusted.
+    fn ensure_unchanged(&self) -> Result<()>;
+
     /// How many batches of this size are best sampled in one call.
     fn batches_together(&self, batch_size: usize) -> usize;
 

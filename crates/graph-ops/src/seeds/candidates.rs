@@ -29,6 +29,10 @@ impl Candidates {
         temporal: bool,
     ) -> Result<Self> {
         let times = node_type.times.clone().filter(|_| temporal);
+        if existing.is_some() || times.is_some() || weights.is_some() {
+            // The nodes, the room to sort them, their weights and the sums of those.
+            graph_core::host::ensure_room(node_type.count.saturating_mul(4 * size_of::<u64>()))?;
+        }
         let weights = weights
             .map(|weights| relative(name, weights, node_type.count))
             .transpose()?;

@@ -197,7 +197,7 @@ impl<I: Id> Exclusion<I> {
             let own = self.positions(std::slice::from_ref(target));
             let total = positions.len() + own.len();
             graph_core::check::fits_id::<u32>("excluded edges in one batch", total)?;
-            graph_core::host::ensure_fits(total * size_of::<u64>())?;
+            graph_core::host::reserve(&mut positions, own.len())?;
             positions.extend(own);
             starts.push(total as u64);
         }

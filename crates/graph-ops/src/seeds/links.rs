@@ -120,6 +120,7 @@ impl<I: Id> LinkSeeds<I> {
         graph: &Graph<B, I>,
         rules: &SeedRules,
     ) -> Result<Inputs<I>> {
+        graph.mapped_files.ensure_unchanged()?;
         with_graph_queue!(graph.backend, queue => self.check_on(queue, graph, rules))
     }
 

@@ -148,6 +148,8 @@ impl<I: Id> Inputs<I> {
         inputs: Vec<usize>,
         key: Key,
     ) -> Result<Request<I>> {
+        // The lists of seeds, with their times and local ids, grow without further checks.
+        graph_core::host::ensure_room(inputs.len().saturating_mul(64))?;
         let types = graph.node_types.len();
         let mut request = Request {
             rules: self.rules.clone(),

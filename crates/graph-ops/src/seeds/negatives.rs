@@ -175,7 +175,7 @@ impl<I: Id> NegativeSampler<I> {
         );
         // Each negative has two ends, and each end is stored three times: here, as a seed and as a
         // local id.
-        graph_core::host::ensure_fits(count * 2 * 48)?;
+        graph_core::host::ensure_room(count * 2 * 48)?;
         for negative in 0..count {
             let (src, link) = match self.amount {
                 Amount::Triplet(per_link) if !self.as_in_pyg => sources[negative / per_link],

@@ -93,6 +93,7 @@ impl<I: Id> NodeSeeds<I> {
         graph: &Graph<B, I>,
         rules: &SeedRules,
     ) -> Result<Inputs<I>> {
+        graph.mapped_files.ensure_unchanged()?;
         let (mut lists, mut len) = (Vec::new(), 0);
         let needs_own_times = rules.temporal.is_some() && self.annotations.cutoffs.is_none();
         for (name, seeds) in &self.lists {

@@ -16,12 +16,15 @@
 //! ```
 
 mod batch;
+mod file;
 mod reader;
 mod store;
 
 pub use batch::BatchWriter;
+pub use file::GraphFile;
+pub use graph_io::store::Verified;
 #[doc(hidden)]
-pub use graph_io::Spelling;
-pub use graph_io::{Column, IdTable, read_seeds};
-pub use reader::{GraphFile, GraphReader};
+pub use graph_io::{Claim, Disk, Spelling, Storage, relational};
+pub use graph_io::{Column, IdTable, Reading, TextFormat, read_seeds};
+pub use reader::GraphReader;
 pub use store::StoreWriter;

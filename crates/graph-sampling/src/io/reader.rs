@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
-use graph_core::check;
-use graph_core::parts::{PLAIN, TimeValues};
-use graph_core::weights::Reals;
-use graph_io::store::{IdTables, Store, is_manifest, is_store};
-use graph_io::{Destinations, GraphArrays, OptionName, Progress, ReadOptions, Spelling};
+use graph_core::{ensure, error};
+use graph_io::relational::{self, Tables};
+use graph_io::store::{self, Store, is_manifest, is_store};
+use graph_io::{OptionName, Progress, ReadOptions, Spelling, Storage};
 
-use super::{Column, IdTable};
-use crate::{Backend, Csr, Features, Graph, Id, Result};
+use super::{Column, GraphFile, TextFormat, Verified};
+use crate::{Backend, Features, Result};
 
 /// Reads graphs from files.
 #[derive(Clone, Debug, Default)]
@@ -51,7 +50,78 @@ impl GraphReader {
     /// source, destination, and then weight if weights are asked for.
     #[must_use]
     pub fn columns(mut self, columns: impl IntoIterator<Item = Column>) -> Self {
-        self.options.columns = Some(columns.into_iter().collect());
+        (self.options.columns, self.options.column_names) =
+            (Some(columns.into_iter().collect()), None);
+        self
+    }
+
+    /// Chooses columns by their names in the header of a text or Parquet table, in place of
+    /// [`columns`](Self::columns). A name that the table lacks is an error that lists its names.
+    #[must_use]
+    pub fn named_columns(
+        mut self,
+        columns: impl IntoIterator<Item = (Column, impl Into<String>)>,
+    ) -> Self {
+        let columns = columns.into_iter().map(|(role, name)| (role, name.into()));
+        (self.options.columns, self.options.column_names) = (None, Some(columns.collect()));
+        self
+    }
+
+    /// Sets the columns from entries such as `src`, or from entries such as `src=from_account`.
+    #[doc(hidden)]
+    pub fn column_entries(self, entries: &[String]) -> Result<Self> {
+        if !entries.iter().any(|entry| entry.contains('=')) {
+            let roles = entries.iter().map(|entry| entry.parse());
+            return Ok(self.columns(roles.collect::<Result<Vec<_>>>()?));
+        }
+        let named = entries.iter().map(|entry| match entry.split_once('=') {
+            Some((role, name)) => Ok((role.parse()?, name)),
+            None => Err(error!(
+                BadOption,
+                "{entry:?} names no column: give all columns by name, as in src=NAME, or all in order"
+            )),
+        });
+        Ok(self.named_columns(named.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// Sets what separates the cells of a text file: `"tab"`, `"space"` for any run of blanks, or
+    /// punctuation such as `"|"`. By default it is detected.
+    #[must_use]
+    pub fn separator(mut self, separator: &str) -> Self {
+        self.options.separator = Some(separator.to_owned());
+        self
+    }
+
+    /// Says how the lines of a text file make edges. By default it is an edge list, and reading
+    /// fails if the file gives reason to doubt that.
+    #[must_use]
+    pub fn format(mut self, format: TextFormat) -> Self {
+        self.options.format = Some(format);
+        self
+    }
+
+    /// Sets whether sources and destinations are different things, such as users and items. They
+    /// then get the node types `"src"` and `"dst"`, each with its own ids. By default that is so
+    /// only if the file declares it.
+    #[must_use]
+    pub fn bipartite(mut self, bipartite: bool) -> Self {
+        self.options.bipartite = Some(bipartite);
+        self
+    }
+
+    /// Sets whether a description of tables leaves out the edges with an id that is missing or is
+    /// not in its node table. They are counted in [`GraphFile::reading`]. By default they are an error.
+    #[must_use]
+    pub fn drop_unknown(mut self, drop_unknown: bool) -> Self {
+        self.options.drop_unknown = drop_unknown;
+        self
+    }
+
+    /// Sets where the edges are kept while they are read.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn storage(mut self, storage: Storage) -> Self {
+        self.options.storage = storage;
         self
     }
 
@@ -64,7 +134,8 @@ impl GraphReader {
 
     /// Sets whether to add the reverse of every edge but self-loops, with the same weight, time and
     /// type. The reverses follow all the file's edges, in the same order. An edge and its reverse
-    /// are *twins*, and whatever masks or excludes one also hides the other.
+    /// are *twins*, and whatever masks or excludes one also hides the other. Between two node
+    /// types, the reverses form a relation whose name starts with `rev_`.
     #[must_use]
     pub fn undirected(mut self, undirected: bool) -> Self {
         self.options.undirected = undirected;
@@ -84,7 +155,8 @@ impl GraphReader {
     /// cannot be mapped, and are then a `BadOption` error.
     ///
     /// Replacing or removing a mapped store does no harm. **Nothing may write to its files** for as
-    /// long as the graph is in use: that bypasses every check, and can end the process.
+    /// long as the graph is in use: that is an error when the next epoch starts, and during one
+    /// can end the process. Mapping does not check the arrays' checksums.
     #[must_use]
     pub fn mmap(mut self, mmap: bool) -> Self {
         self.options.mmap = mmap;
@@ -117,11 +189,13 @@ impl GraphReader {
     /// - a `.npy` or `.npz` array of shape `[2, E]` or `[E, 2]`, or SciPy's COO, CSR or CSC;
     /// - a Parquet file, or a folder of them;
     /// - a folder with `indptr.npy` and `indices.npy`, whose rows are destinations;
+    /// - the raw folder of an OGB data set for node or link prediction;
+    /// - a description of several tables, whose name ends in `.toml`;
     /// - a [store](super::StoreWriter).
     ///
     /// Edge ids count the file's edges from 0. Node ids are used as they are if all are integers
     /// from 0 and below either 2^20 or ten times the number of edges. Otherwise nodes are numbered
-    /// through an [`IdTable`]: integers in ascending order, and names by first occurrence.
+    /// through an [`IdTable`](super::IdTable): integers in ascending order, and names by first occurrence.
     ///
     /// # Errors
     ///
@@ -131,39 +205,54 @@ impl GraphReader {
     pub fn read(&self, path: impl AsRef<Path>) -> Result<GraphFile> {
         let path = path.as_ref();
         if is_store(path) {
-            let store = Store::open(path, &self.options)?;
-            let tables = store.tables.clone();
-            let contents = Contents::Store(Box::new(store));
-            return Ok(GraphFile { contents, tables });
+            return Store::open(path, &self.options).map(GraphFile::of_store);
         }
-        graph_core::ensure!(
+        ensure!(
             !is_manifest(path),
             BadOption,
             "{} is a part of a store: name the store's folder",
             path.display()
         );
-        graph_core::ensure!(
+        ensure!(
             !self.options.mmap || !path.exists(),
             BadOption,
             "{}: {} works only on a store, and this is not a store: convert it first",
             path.display(),
             self.options.spelling.on(OptionName::Mmap)
         );
-        let arrays = graph_io::read_graph(path, &self.options)?;
-        let type_names = arrays.edge_types.as_ref().and_then(|it| it.names.clone());
-        let tables = IdTables {
-            nodes: arrays
-                .id_table
-                .iter()
-                .map(|it| (PLAIN.0.into(), it.clone()))
-                .collect(),
-            edge_types: type_names
-                .into_iter()
-                .map(|it| (PLAIN.1.into(), it))
-                .collect(),
-        };
-        let contents = Contents::Arrays(Box::new(arrays));
-        Ok(GraphFile { contents, tables })
+        graph_io::read_graph(path, &self.options).map(GraphFile::of_arrays)
+    }
+
+    /// Reads the tables of a description in JSON, of which some are `given` in memory.
+    #[doc(hidden)]
+    pub fn read_tables(&self, description: &str, given: &Tables) -> Result<GraphFile> {
+        relational::read_json(description, given, &self.options).map(GraphFile::of_arrays)
+    }
+
+    /// Checks that the store at `path` is whole: every file is read, a chunk at a time, and compared
+    /// with its checksum. A store from an early release has none, and is checked on `backend` as
+    /// opening it would be. No option but [`progress`](Self::progress) applies.
+    ///
+    /// # Errors
+    ///
+    /// `Format` if the store is damaged or this is no store, and `Io` if a file cannot be read.
+    pub fn verify(&self, path: impl AsRef<Path>, backend: &impl Backend) -> Result<Verified> {
+        let path = path.as_ref();
+        ensure!(
+            is_store(path) || !path.exists(),
+            Format,
+            "{}: this is not a store's folder",
+            path.display()
+        );
+        let verified = store::verify(path, &self.options.progress)?;
+        if !verified.has_checksums {
+            let file = Self::new().mmap(true).read(path)?;
+            match file.id_bits() {
+                32 => drop(file.into_graph::<_, u32>(backend)?),
+                _ => drop(file.into_graph::<_, u64>(backend)?),
+            }
+        }
+        Ok(verified)
     }
 
     /// Reads a `.npy` array of booleans or numbers as a table with a row for each index of its first
@@ -176,168 +265,5 @@ impl GraphReader {
     /// if it would not fit in memory.
     pub fn read_features(&self, path: impl AsRef<Path>) -> Result<Features> {
         graph_io::read_features(path.as_ref(), self.options.mmap, &self.options.progress)
-    }
-}
-
-/// A graph that has been read, but not yet given an id type and a backend.
-#[derive(Clone, Debug)]
-pub struct GraphFile {
-    contents: Contents,
-    pub(super) tables: IdTables,
-}
-
-#[derive(Clone, Debug)]
-enum Contents {
-    Arrays(Box<GraphArrays>),
-    Store(Box<Store>),
-}
-
-impl GraphFile {
-    /// The number of nodes of all types.
-    pub fn num_nodes(&self) -> usize {
-        match &self.contents {
-            Contents::Arrays(arrays) => arrays.num_nodes,
-            Contents::Store(store) => store.num_nodes(),
-        }
-    }
-
-    /// The names of its node types, in the graph's order.
-    pub fn node_type_names(&self) -> impl ExactSizeIterator<Item = &str> {
-        let [node_types, _] = self.names();
-        node_types.into_iter()
-    }
-
-    /// The number of edges of all relations.
-    pub fn num_edges(&self) -> usize {
-        match &self.contents {
-            Contents::Arrays(arrays) => arrays.sources.count(),
-            Contents::Store(store) => store.num_edges(),
-        }
-    }
-
-    /// The width of the file's node ids in bits, 32 or 64. [`into_graph`](Self::into_graph) needs
-    /// no copy for an id type of this width. A store has the width of the graph that was written,
-    /// and any other file has the smallest width that holds its ids.
-    pub fn id_bits(&self) -> u32 {
-        let is_wide = match &self.contents {
-            Contents::Arrays(arrays) => u32::try_from(arrays.num_nodes).is_err(),
-            Contents::Store(store) => store.has_wide_ids(),
-        };
-        if is_wide { 64 } else { 32 }
-    }
-
-    /// The original id that the file gives each node, or `None` if the file's ids are used as the
-    /// node numbers.
-    ///
-    /// # Panics
-    ///
-    /// If there are several node types: use [`id_table_of`](Self::id_table_of).
-    #[track_caller]
-    pub fn id_table(&self) -> Option<&IdTable> {
-        let [node_types, _] = self.names();
-        self.id_table_of(only(&node_types, "node types", "id_table")?)
-    }
-
-    /// The [`id_table`](Self::id_table) of the named node type, if there is one.
-    pub fn id_table_of(&self, node_type: &str) -> Option<&IdTable> {
-        self.tables.nodes.get(node_type)
-    }
-
-    /// The name that the file gives each edge type, or `None` if the file has no types or its
-    /// numbers are used as they are.
-    ///
-    /// # Panics
-    ///
-    /// If there are several relations: use [`edge_type_names_of`](Self::edge_type_names_of).
-    #[track_caller]
-    pub fn edge_type_names(&self) -> Option<&IdTable> {
-        let [_, relations] = self.names();
-        self.edge_type_names_of(only(&relations, "relations", "edge_type_names")?)
-    }
-
-    /// The [`edge_type_names`](Self::edge_type_names) of the named relation, if there are any.
-    pub fn edge_type_names_of(&self, relation: &str) -> Option<&IdTable> {
-        self.tables.edge_types.get(relation)
-    }
-
-    fn names(&self) -> [Vec<&str>; 2] {
-        match &self.contents {
-            Contents::Arrays(_) => [vec![PLAIN.0], vec![PLAIN.1]],
-            Contents::Store(store) => store.names(),
-        }
-    }
-
-    /// The graph on `backend`, with everything that was read. Node ids are copied only if `I` has
-    /// another width than [`id_bits`](Self::id_bits).
-    ///
-    /// # Errors
-    ///
-    /// `Overflow` if the node count does not fit `I` or the graph does not fit the backend's memory.
-    /// `Format` if a store's values are not those of a graph: they are checked here, on `backend`.
-    pub fn into_graph<B: Backend, I: Id>(self, backend: &B) -> Result<Graph<B, I>> {
-        let is_mapped = matches!(&self.contents, Contents::Store(store) if store.is_mapped);
-        let graph = self.into_unpacked_graph(backend)?;
-        if is_mapped { Ok(graph) } else { graph.packed() }
-    }
-
-    /// As [`into_graph`](Self::into_graph), for a graph that will not be sampled. Its edge ids keep
-    /// the 64 bits that a store needs.
-    #[doc(hidden)]
-    pub fn into_unpacked_graph<B: Backend, I: Id>(self, backend: &B) -> Result<Graph<B, I>> {
-        match self.contents {
-            Contents::Arrays(arrays) => graph_of(*arrays, backend),
-            Contents::Store(store) => graph_ops::from_parts(backend, &store.parts()?)
-                .map_err(|error| store.locate_error(error)),
-        }
-    }
-}
-
-/// The only name in `names`. If there are several `things`, it panics with a message about the
-/// accessor that was `called`.
-#[track_caller]
-fn only<'a>(names: &[&'a str], things: &str, called: &str) -> Option<&'a str> {
-    let count = names.len();
-    assert!(
-        count <= 1,
-        "the graph has {count} {things}, so `{called}()` could mean any of them: use \
-         `{called}_of(name)`"
-    );
-    names.first().copied()
-}
-
-fn graph_of<B: Backend, I: Id>(arrays: GraphArrays, backend: &B) -> Result<Graph<B, I>> {
-    let num_nodes = arrays.num_nodes;
-    check::fits_id::<I>("nodes", num_nodes)?;
-    let sources = arrays.sources.into_buffer()?;
-    let mut graph = match arrays.destinations {
-        Destinations::Listed(ids) => {
-            let nodes = Graph::builder(backend).node_type(PLAIN.0, num_nodes);
-            nodes
-                .relation(PLAIN, sources, ids.into_buffer()?)
-                .build_unpacked()?
-        }
-        Destinations::Grouped(offsets) => {
-            let shape = (num_nodes, num_nodes);
-            let csr = match backend.graph_host() {
-                Some(host) => Csr::new(&host, shape, offsets, sources),
-                None => Csr::new(backend, shape, offsets, sources),
-            };
-            let csr = csr.map_err(graph_ops::suggest_host_memory)?;
-            Graph::from_csr(backend, &csr)?
-        }
-    };
-    graph = graph.read_from_file(arrays.inferred_count, arrays.undirected);
-    if let Some(edge_types) = arrays.edge_types {
-        graph = graph.with_edge_types(edge_types.types, edge_types.count)?;
-    }
-    graph = match arrays.times {
-        Some(TimeValues::Whole(times)) => graph.with_edge_times(times)?,
-        Some(TimeValues::Real(times)) => graph.with_edge_times(times)?,
-        None => graph,
-    };
-    match arrays.weights {
-        Some(Reals::F32(weights)) => graph.with_weights(weights),
-        Some(Reals::F64(weights)) => graph.with_weights(weights),
-        None => Ok(graph),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use graph_core::parts::GraphParts;
 use graph_io::store::{self, IdTables, WriteOptions};
 use graph_io::{Progress, Spelling};
 
@@ -14,7 +15,8 @@ use crate::{Backend, Graph, Id, Result};
 ///
 /// The store is written to a temporary folder beside its path, synced to disk, and then renamed. If
 /// the process is killed or the disk fills up, the path holds the old store or nothing, never a
-/// partial store. The next writer in that folder removes the leftovers.
+/// partial store. The next writer in that folder, on the same host, removes the leftovers. Each
+/// file gets a checksum, and the arrays are made read-only.
 ///
 /// ```
 /// use graph_sampling::io::{GraphReader, StoreWriter};
@@ -119,7 +121,12 @@ impl StoreWriter {
     /// something that the graph lacks, or has the wrong length. `Shape` if the graph has no edges
     /// and would replace a store that has some.
     pub fn write<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> Result<u64> {
-        let parts = graph_ops::to_parts(graph)?;
-        store::write(&self.path, &parts, &self.tables, &self.options)
+        self.write_parts(&graph_ops::to_parts(graph)?)
+    }
+
+    /// As [`write`](Self::write), for the arrays of a graph.
+    #[doc(hidden)]
+    pub fn write_parts<I: Id>(&self, parts: &GraphParts<I>) -> Result<u64> {
+        store::write(&self.path, parts, &self.tables, &self.options)
     }
 }

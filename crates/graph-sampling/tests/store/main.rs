@@ -1,6 +1,7 @@
 //! Stores: their contents, their checks, and what may replace them. That they give the same batches
 //! is tested on the random cases of `training`, and kills and full disks through the command.
 
+mod checksums;
 mod contents;
 mod damage;
 mod features;

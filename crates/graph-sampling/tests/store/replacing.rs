@@ -156,30 +156,32 @@ fn an_interrupted_writer_leaves_the_old_store_alone() -> Result<()> {
 #[test]
 fn leftovers_go_but_live_writers_and_strange_files_stay() -> Result<()> {
     let (folder, path) = scratch();
+    // A writer's own folder shows the mark of this host.
+    let (sender, seen) = std::sync::mpsc::channel();
+    let parent = folder.path().to_owned();
+    let look = move |_, _| {
+        sender.send(names(&parent).remove(0)).unwrap();
+        Ok(())
+    };
+    forced(&path).progress(look).write(&marked(0))?;
+    let own = seen.recv().unwrap();
+    let prefix = own.rsplit_once('-').unwrap().0;
     for file in [
-        ".partial-store-dead/lock",
-        ".partial-store-dead/new/relation-0-sources.npy",
-        ".partial-store-dead/old/manifest.json",
-        ".partial-store-mine/lock",
-        ".partial-store-mine/new/notes.txt",
+        "dead/lock",
+        "dead/new/relation-0-sources.npy",
+        "dead/old/manifest.json",
+        "mine/lock",
+        "mine/new/notes.txt",
     ] {
-        let file = folder.path().join(file);
+        let file = folder.path().join(format!("{prefix}-{file}"));
         fs::create_dir_all(file.parent().unwrap()).unwrap();
         fs::write(file, "").unwrap();
     }
-    let other = folder.path().join("other");
+    let (other, mine) = (folder.path().join("other"), format!("{prefix}-mine"));
     let meanwhile = move |_, _| forced(&other).write(&marked(2)).map(drop);
     forced(&path).progress(meanwhile).write(&marked(1))?;
-    assert_eq!(
-        names(folder.path()),
-        [".partial-store-mine", "other", "store"]
-    );
-    assert!(
-        folder
-            .path()
-            .join(".partial-store-mine/new/notes.txt")
-            .exists()
-    );
+    assert_eq!(names(folder.path()), [&mine, "other", "store"]);
+    assert!(folder.path().join(mine).join("new/notes.txt").exists());
     assert_eq!(mark(&open(&path, true)?), 1);
     Ok(())
 }

@@ -20,6 +20,7 @@ from ._builder import GraphBuilder
 from ._device import Cpu, empty_cache
 from ._feature_cache import FeatureAccess
 from ._graph import Graph
+from ._graph_files import verify_store
 from ._id_table import IdTable
 from ._loader import Epoch, Loader
 from ._matrix import Coo, Csr
@@ -52,4 +53,5 @@ __all__ = [
     "__version__",
     "empty_cache",
     "ops",
+    "verify_store",
 ]

@@ -1,7 +1,7 @@
 """The graph that samplers draw from."""
 
-import sys
 import contextlib
+import sys
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,13 +1,14 @@
 """Reading and writing graphs."""
 
 import os
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _inputs, _native, _pickling, _scalars
+from . import _description, _inputs, _native, _pickling, _scalars
 from ._array import output
 from ._device import Device, DeviceLike, GraphMemory
 from ._graph_base import ID_TABLES, GraphBase
@@ -15,7 +16,16 @@ from ._id_table import IdTable
 from ._schema import RelationName
 
 Path: TypeAlias = str | os.PathLike[str]
+Role: TypeAlias = Literal["src", "dst", "weight", "time", "type", "_"]
 Progress: TypeAlias = Callable[[int, int | None], object]
+
+_DEFAULTS: dict[str, Any] = {
+    **dict.fromkeys(
+        ("weighted", "header", "columns", "separator", "format", "bipartite", "num_nodes")
+    ),
+    **dict.fromkeys(("mmap", "named_ids", "undirected", "drop_unknown"), False),
+    "skip_rows": 0,
+}
 
 
 class GraphFiles(GraphBase):
@@ -30,7 +40,11 @@ class GraphFiles(GraphBase):
         weighted: bool | None = None,
         header: bool | None = None,
         skip_rows: int = 0,
-        columns: Iterable[Literal["src", "dst", "weight", "time", "type", "_"]] | str | None = None,
+        columns: Iterable[Role] | Mapping[Role, str] | str | None = None,
+        separator: str | None = None,
+        format: Literal["edges", "edge-index", "adjacency-list", "matrix", "metis"] | None = None,
+        bipartite: bool | None = None,
+        drop_unknown: bool = False,
         named_ids: bool = False,
         undirected: bool = False,
         num_nodes: int | None = None,
@@ -41,8 +55,9 @@ class GraphFiles(GraphBase):
     ) -> Self:
         """The graph in a store or a file, whose format is detected from its contents.
 
-        It may be an edge list, Matrix Market, `.npy`, `.npz`, Parquet or a folder of CSR arrays.
-        Sparse or named ids are numbered through an `id_table`.
+        It may be an edge list, Matrix Market, `.npy`, `.npz`, Parquet, a folder of CSR arrays, an
+        OGB data set, or a `.toml` description of tables. Sparse or named ids are numbered through
+        an `id_table`. A file that may be misread raises an error that says which option settles it.
 
         Args:
             path: The file or folder.
@@ -53,6 +68,12 @@ class GraphFiles(GraphBase):
             header: Whether the first row names the columns. By default this is detected.
             skip_rows: Lines to skip at the top of a text file.
             columns: What each column holds, as a list or as `"src,dst"`. Later ones are ignored.
+                Or their names, as in `{"src": "payer", "dst": "payee"}`.
+            separator: `"tab"`, `"space"`, or punctuation such as `"|"`. By default it is detected.
+            format: How the lines of a text file make edges.
+            bipartite: Gives the sources and the destinations the node types `"src"` and `"dst"`,
+                each with its own ids. By default that is so only if the file declares it.
+            drop_unknown: As in `from_tables`, for a description of tables.
             named_ids: Takes every id as a name, even if it looks like a number.
             undirected: Adds the reverse of every edge but self-loops, after the file's own. A mask
                 or an exclusion that hides an edge then hides its twin too.
@@ -65,33 +86,90 @@ class GraphFiles(GraphBase):
                 if the ids fit.
             graph_memory: `"host"` keeps the graph out of the memory of the GPU that samples it.
         """
+        if isinstance(columns, Mapping):
+            names = (_scalars.instance(it, str, "each column's name") for it in columns.values())
+            columns = [f"{role}={name}" for role, name in zip(columns, names, strict=True)]  # type: ignore[misc]
         if columns is not None:
             listed: Any = columns.split(",") if isinstance(columns, str) else columns
             columns = _scalars.items(listed, "columns")
             for column in columns:
                 _scalars.instance(column, str, "each column")
-        options = {
-            "mmap": _scalars.flag(mmap, "mmap"),
-            "weighted": None if weighted is None else _scalars.flag(weighted, "weighted"),
-            "header": None if header is None else _scalars.flag(header, "header"),
-            "skip_rows": _scalars.integer(skip_rows, "skip_rows"),
+        options: dict[str, Any] = {
             "columns": columns,
-            "named_ids": _scalars.flag(named_ids, "named_ids"),
-            "undirected": _scalars.flag(undirected, "undirected"),
+            "skip_rows": _scalars.integer(skip_rows, "skip_rows"),
             "num_nodes": None if num_nodes is None else _scalars.integer(num_nodes, "num_nodes"),
         }
+        options |= _flags(
+            mmap=mmap, named_ids=named_ids, undirected=undirected, drop_unknown=drop_unknown
+        )
+        options |= _flags(**_given(weighted=weighted, header=header, bipartite=bipartite))
+        for key, text in _given(separator=separator, format=format).items():
+            options[key] = _scalars.instance(text, str, key)
         name, chosen = _scalars.path(path), Device.of(device).with_graphs_in(graph_memory)
-        wide = None if id_dtype is None else _inputs.id_dtype(id_dtype) == "int64"
-        report = _scalars.callback(progress, "progress")
         # The stamp is taken before reading. If the store is replaced meanwhile, unpickling then
         # refuses the new store instead of mistaking it for this one.
         stamp = _pickling.stamp(name) if mmap else None
-        native, tables = _native.read_graph(name, options, chosen.backend, wide, report)
-        graph = cls(native, chosen)
-        for kind, found in zip(ID_TABLES, tables, strict=True):
-            graph._id_tables |= {(kind, owner): IdTable._wrap(table) for owner, table in found}
+        graph = cls._read(name, options, chosen, id_dtype, progress)
         if mmap:
             graph._mapped = _pickling.Mapped(os.path.realpath(name), weighted, stamp)
+        return graph
+
+    @classmethod
+    def from_tables(
+        cls,
+        nodes: Mapping[str, Mapping[str, Any]],
+        edges: Mapping[str, Mapping[str, Any]],
+        *,
+        drop_unknown: bool = False,
+        named_ids: bool = False,
+        device: DeviceLike = "cpu",
+        id_dtype: DTypeLike | None = None,
+        graph_memory: GraphMemory = "device",
+    ) -> Self:
+        """The graph of some node tables and edge tables.
+
+        A `table` is a pandas or Polars data frame, anything else with the Arrow C stream interface,
+        or the path of a CSV or Parquet file. Each node type gets an `id_table`, in which integers
+        are in ascending order and names in the order of their rows.
+
+        Args:
+            nodes: For each node type, its `table`, the column with its `id`, and perhaps its `time`
+                and its `features`. Those are a list of columns, which become the float32 table
+                `"x"`, or a dict with a column or a list for each name. With `{}`, the nodes are the
+                ids that edges name.
+            edges: For each relation, its `src_type` and `dst_type`, and either a `table` with the
+                columns `src` and `dst`, or a `foreign_key` column in the table of `src_type`. It
+                may have a `weight`, a `time`, `features`, and the name of a `reverse` to add.
+            drop_unknown: Leaves out the edges with an id that no node has, and warns of how many.
+                By default such an edge raises `ValueError`.
+            named_ids: Takes every id as a name, even if it looks like a number.
+            device: Where to sample.
+            id_dtype: The type of node ids. By default it is int32 if they fit.
+            graph_memory: `"host"` keeps the graph out of the memory of the GPU that samples it.
+        """
+        chosen = Device.of(device).with_graphs_in(graph_memory)
+        origin = _description.describe(nodes=nodes, edges=edges)
+        return cls._read(
+            origin, _flags(drop_unknown=drop_unknown, named_ids=named_ids), chosen, id_dtype, None
+        )
+
+    @classmethod
+    def _read(
+        cls,
+        origin: Any,
+        options: dict[str, Any],
+        device: Device,
+        id_dtype: DTypeLike | None,
+        progress: Any,
+    ) -> Self:
+        wide = None if id_dtype is None else _inputs.id_dtype(id_dtype) == "int64"
+        report, options = _scalars.callback(progress, "progress"), _DEFAULTS | options
+        native, tables, notes = _native.read_graph(origin, options, device.backend, wide, report)
+        graph = cls(native, device)
+        for kind, found in zip(ID_TABLES, tables, strict=True):
+            graph._id_tables |= {(kind, owner): IdTable._wrap(table) for owner, table in found}
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
         return graph
 
     def save(self, path: Path, *, force: bool = False, progress: Progress | None = None) -> None:
@@ -144,6 +222,23 @@ class GraphFiles(GraphBase):
         edges = self.relation(relation)
         table = _one_for_each(names, edges.num_edge_types or 0, "edge types")
         return self._with("edge_type_names", edges.name, table)
+
+
+def verify_store(path: Path, *, progress: Progress | None = None) -> bool:
+    """Reads every file of a store, and raises `ValueError` unless it has its checksum.
+
+    It returns False for a store from an early release, which has no checksums, so that only its
+    structure could be checked. `Graph.from_file` checks the same, unless it maps the store.
+    """
+    return _native.verify_store(_scalars.path(path), _scalars.callback(progress, "progress"))
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _flags(**options: Any) -> dict[str, Any]:
+    return {name: _scalars.flag(value, name) for name, value in options.items()}
 
 
 def _one_for_each(table: IdTable, count: int, things: str) -> IdTable:

@@ -36,6 +36,7 @@ __all__ = [
     "transpose",
     "unique",
     "unique_and_compact",
+    "verify_store",
     "write_store",
 ]
 
@@ -209,8 +210,13 @@ class GraphBatch:
 def end_loans(storage: int) -> None: ...
 def finish_drops() -> None: ...
 def read_graph(
-    path: str, options: _Options, backend: Backend, wide: bool | None, progress: _Progress
-) -> tuple[Graph, _Tables]: ...
+    origin: str | tuple[str, Sequence[tuple[str, object]]],
+    options: _Options,
+    backend: Backend,
+    wide: bool | None,
+    progress: _Progress,
+) -> tuple[Graph, _Tables, list[str]]: ...
+def verify_store(path: str, progress: _Progress) -> bool: ...
 def write_store(
     path: str, graph: Graph, tables: _Tables, force: bool, progress: _Progress
 ) -> int: ...

@@ -155,23 +155,23 @@ impl Times {
     }
 
     /// The times as a store has them: floats, or counts of ticks.
-    pub(crate) fn values(&self) -> TimeValues {
+    pub(crate) fn values(&self) -> Result<TimeValues> {
         match self.clock.scale {
-            Scale::Real => TimeValues::Real(self.reals()),
-            Scale::Ticks(_) => TimeValues::Whole(self.counts()),
+            Scale::Real => self.reals().map(TimeValues::Real),
+            Scale::Ticks(_) => self.counts().map(TimeValues::Whole),
         }
     }
 
-    pub(crate) fn counts(&self) -> Buffer<i64> {
+    pub(crate) fn counts(&self) -> Result<Buffer<i64>> {
         self.map(ticks_of_key)
     }
 
-    pub(crate) fn reals(&self) -> Buffer<f64> {
+    pub(crate) fn reals(&self) -> Result<Buffer<f64>> {
         self.map(|key| self.clock.scale.instant(key).real())
     }
 
-    fn map<T: Number>(&self, value: impl Fn(u64) -> T) -> Buffer<T> {
-        Vec::from_iter(self.keys.host().iter().copied().map(value)).into()
+    fn map<T: Number>(&self, value: impl Fn(u64) -> T) -> Result<Buffer<T>> {
+        graph_core::host::collect(self.keys.host().iter().copied().map(value)).map(Buffer::from)
     }
 }
 

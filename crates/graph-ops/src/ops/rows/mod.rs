@@ -117,7 +117,7 @@ pub fn sample_rows_by_type<I: Id, M: Matrix<I>, T: Integer>(
         "fanouts has {given} elements, but must have one, or one for each of {count} types"
     );
     check::fits_id::<u32>("types", count)?;
-    graph_core::host::ensure_fits(count.saturating_mul(size_of::<u64>()))?;
+    graph_core::host::ensure_room(count.saturating_mul(size_of::<u64>()))?;
 
     let queue = &mut backend.queue(Cores::All)?;
     let (request, matrix) = Request::new(queue, matrix, &rows.into(), options)?;

@@ -43,7 +43,7 @@ impl<B: Backend, I: Id> Source<B, I> {
 
     /// Samples all the inputs as one batch.
     pub fn sample_all(&self, at: BatchId, cores: Cores) -> Result<Batch<I>> {
-        self.sample_one(at, (0..self.inputs.len).collect(), cores)
+        self.sample_one(at, graph_core::host::collect(0..self.inputs.len)?, cores)
     }
 
     /// The bounds and the draws of the first `hops`.
@@ -135,6 +135,10 @@ impl<B: Backend, I: Id> BatchSource<I> for Source<B, I> {
             builder.draw_to_reduce(last_hop, in_hop(self.numbered_hops()))?;
         }
         builder.finish(self.sampler.subgraph, self.sampler.gathers)
+    }
+
+    fn ensure_unchanged(&self) -> Result<()> {
+        self.sampler.graph.mapped_files.ensure_unchanged()
     }
 
     fn batches_together(&self, batch_size: usize) -> usize {
