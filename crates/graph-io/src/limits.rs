@@ -126,7 +126,7 @@ pub fn usable_weight(weight: f64, shown: impl Display, spelling: Spelling) -> Re
         (0.0..f64::INFINITY).contains(&weight),
         BadWeight,
         "the weight is {shown}, but weights must be finite and not negative{}",
-        if weight < 0.0 && spelling != Spelling::Description {
+        if weight < 0.0 && spelling != Spelling::Fixed {
             format!(
                 ", since edges are picked in proportion to them. Signed ratings are not weights: \
                  leave out {weighted}, or put {} for them in {columns}",

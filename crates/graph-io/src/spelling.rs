@@ -33,8 +33,8 @@ pub enum Spelling {
     Flag,
     /// A keyword argument in Python: `skip_rows=1`.
     Keyword,
-    /// A key in a description of tables, which always names its columns.
-    Description,
+    /// For a cell whose column no option can choose, as in a description of tables or a matrix.
+    Fixed,
 }
 
 impl Spelling {
@@ -58,7 +58,7 @@ impl Spelling {
         match self {
             Self::Method => format!("{name}({value})"),
             Self::Flag => format!("--{} {value}", name.replace('_', "-")),
-            Self::Keyword | Self::Description => format!("{name}={value}"),
+            Self::Keyword | Self::Fixed => format!("{name}={value}"),
         }
     }
 
@@ -72,7 +72,7 @@ impl Spelling {
         match self {
             Self::Method => self.with(option, true),
             Self::Flag => self.name(option),
-            Self::Keyword | Self::Description => self.with(option, "True"),
+            Self::Keyword | Self::Fixed => self.with(option, "True"),
         }
     }
 
@@ -81,7 +81,7 @@ impl Spelling {
         match self {
             Self::Method => self.with(option, false),
             Self::Flag => self.name(option) + "=false",
-            Self::Keyword | Self::Description => self.with(option, "False"),
+            Self::Keyword | Self::Fixed => self.with(option, "False"),
         }
     }
 
@@ -104,7 +104,7 @@ impl Spelling {
         match self {
             Self::Method => format!("{columns:?}"),
             Self::Flag => joined,
-            Self::Keyword | Self::Description => format!("{joined:?}"),
+            Self::Keyword | Self::Fixed => format!("{joined:?}"),
         }
     }
 
@@ -152,7 +152,7 @@ impl Spelling {
     /// The end of a message about a column that may not be the one that the user meant.
     pub(crate) fn which_column(self) -> String {
         match self {
-            Self::Description => String::new(),
+            Self::Fixed => String::new(),
             _ => format!(
                 ". {} says what each column is",
                 self.name(OptionName::Columns)

@@ -123,7 +123,7 @@ fn number(value: Value, decimals: &mut Decimals, place: &Place) -> Result<Number
             {
                 return Ok(Number::Whole(number));
             }
-            parse_number("feature", text, decimals, place, Spelling::Description).map_err(|_| {
+            parse_number("feature", text, decimals, place, Spelling::Fixed).map_err(|_| {
                 let fix = match marks_a_missing_value(text) {
                     true => "is missing: fill it in",
                     false => "is not a number: encode text and dates as numbers first",

@@ -124,7 +124,7 @@ fn read(
             .map(|it| folder.join(it)),
     );
     let cell_options = &ReadOptions {
-        spelling: Spelling::Description,
+        spelling: Spelling::Fixed,
         ..options.clone()
     };
     let mut reader = Reader {

@@ -229,6 +229,7 @@ impl Layout<'_> {
             _ => row.cell(column),
         };
         self.push_values(number, cell, rows)?;
+        self.check_row_number(row)?;
         self.check_width(row)
     }
 

@@ -10,7 +10,7 @@ use crate::edges::{Columns, EdgeList, IdCell, Rows, as_matrix, parse_number};
 use crate::errors::quoted;
 use crate::lines::{Line, LineNumber, Lines};
 use crate::row::{Cells, Dialect, Separator, is_comment, is_empty};
-use crate::{GraphArrays, IdTable, OptionName, ReadOptions, limits};
+use crate::{GraphArrays, IdTable, OptionName, ReadOptions, Spelling, limits};
 
 const BLOCK_ROWS: usize = 1 << 14;
 
@@ -234,7 +234,7 @@ impl<'a, R: Read> Grid<'a, R> {
                         cell,
                         &mut rows.checks.weights,
                         &number,
-                        options.spelling,
+                        Spelling::Fixed,
                     )?;
                     ensure!(
                         !value.is_nan(),
@@ -258,7 +258,10 @@ impl<'a, R: Read> Grid<'a, R> {
         }
         let shape = [height as u64, columns as u64];
         ensure!(
-            shape[0] != shape[1] + 1 || options.header.is_some() || options.bipartite(),
+            shape[0] != shape[1] + 1
+                || labels.columns.is_some()
+                || options.header.is_some()
+                || options.bipartite(),
             Shape,
             "the matrix has one more row than columns. If the first is a header, add {}",
             options.spelling.on(OptionName::Header)

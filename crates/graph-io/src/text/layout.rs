@@ -5,7 +5,7 @@ use graph_core::{Result, ensure};
 
 use super::doubts::Sample;
 use super::first_lines;
-use crate::edges::{Columns, DeferredChecks, IdCell};
+use crate::edges::{Columns, DeferredChecks, IdCell, looks_numeric};
 use crate::errors::quoted;
 use crate::header::{Declared, Heading, as_counts, counts_columns, id_spaces};
 use crate::lines::{Line, LineNumber};
@@ -35,6 +35,8 @@ pub struct FirstRow {
     has_gap: bool,
     /// Whether the rows below it agree with each other, so that it may be a title.
     is_odd_one_out: bool,
+    /// Whether the first column is ignored, and has only integers above the last of the first rows.
+    has_row_numbers: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -145,6 +147,11 @@ impl<'a> Layout<'a> {
                 filled_width: first.filled_width(),
                 numbers: first.numbers(),
                 has_gap: first.has_gap(),
+                has_row_numbers: options.format.is_none()
+                    && columns.read().all(|(_, at)| at > 0)
+                    && below.len() > 1
+                    && (rows[len..rows.len() - 1].iter())
+                        .all(|row| IdCell::of(row.cell(0)).is_integer()),
                 is_odd_one_out: below
                     .iter()
                     .all(|row| row.width() == below[0].width() && row.width() != first.width()),
@@ -184,6 +191,20 @@ impl<'a> Layout<'a> {
             .iter()
             .all(|&end| !row.cell(end).is_empty());
         (has_ids && self.check_width(&row).is_ok()).then_some(row)
+    }
+
+    /// Fails if this row has words where the others have their numbers, as a row of totals does.
+    pub fn check_row_number(&self, row: &Row) -> Result<()> {
+        let cell = row.cell(0);
+        ensure!(
+            !self.first.has_row_numbers || cell.is_empty() || looks_numeric(cell),
+            Format,
+            "{} starts with a word where the other rows have a number, as a row of totals does. \
+             Remove it or, if it is an edge, add {}",
+            quoted(row.line),
+            self.options.spelling.format(TextFormat::Edges)
+        );
+        Ok(())
     }
 
     /// Fails if this row has a value in a column that the first row lacks, or the reverse. That

@@ -217,6 +217,10 @@ fn columns_are_found_by_name() {
             "Title\npayer,payee,amount\n1,2,3\n",
             ["line 2", "only \"payer\", \"payee\", \"amount\""],
         ),
+        (
+            "n,from,to\n1,3,7\n2,3,5\nTotal,6,12\n",
+            ["line 4", "totals"],
+        ),
         ("from,to,to\n1,2,3\n", ["line 1", "several columns"]),
         ("\"from\" \"to\"\n\"1\" 5 6\n", ["line 1", "next row has 3"]),
         ("from,to\na,b\nfrom,to\n", ["line 3", "repeats the header"]),
