@@ -109,12 +109,6 @@ fn tables_give_the_same_store() {
     "#;
     scratch.write("graph.toml", format!("{description}reverse = 'back'"));
     assert_same_store(&scratch, "graph.toml");
-    scratch.write("none.csv", "a,b\n");
-    scratch.write(
-        "none.toml",
-        "nodes.n = {}\nedges.e = { table = 'none.csv', src = 'a', dst = 'b', reverse = 'r' }",
-    );
-    assert_same_store(&scratch, "none.toml");
     let back =
         "[edges.back]\ntable = 'edges.csv'\nsrc = 'b'\ndst = 'a'\nsrc_type = 'k'\ndst_type = 'n'";
     scratch.write("graph.toml", format!("{description}{back}"));
@@ -122,6 +116,17 @@ fn tables_give_the_same_store() {
         "convert graph.toml other --memory 1G",
         &["\"back\" is the reverse"],
     );
+}
+
+#[test]
+fn an_empty_relation_and_its_reverse_give_the_same_store() {
+    let scratch = Scratch::new();
+    scratch.write("none.csv", "a,b\n");
+    scratch.write(
+        "none.toml",
+        "nodes.n = {}\nedges.e = { table = 'none.csv', src = 'a', dst = 'b', reverse = 'r' }",
+    );
+    assert_same_store(&scratch, "none.toml");
 }
 
 #[test]

@@ -74,7 +74,9 @@ impl Store {
     }
 
     fn load(path: &Path, manifest: Manifest, options: &ReadOptions) -> Result<Self> {
-        manifest.verify_itself(path)?;
+        if !options.mmap {
+            manifest.verify_itself(path)?;
+        }
         let mut store = Self {
             // The files are described first, so that a change while they are mapped is noticed.
             mapped_files: mapped_files(path, &manifest, options),

@@ -156,7 +156,7 @@ impl GraphReader {
     ///
     /// Replacing or removing a mapped store does no harm. **Nothing may write to its files** for as
     /// long as the graph is in use: that is an error when the next epoch starts, and during one
-    /// can end the process. Mapping does not check the arrays' checksums.
+    /// can end the process. Mapping does not check the files' checksums.
     #[must_use]
     pub fn mmap(mut self, mmap: bool) -> Self {
         self.options.mmap = mmap;
