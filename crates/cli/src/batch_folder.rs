@@ -1,7 +1,7 @@
 //! The `--out` folder, which only ever holds whole batches of one run.
 
 use std::fs::{self, File};
-use std::io::{Cursor, Write};
+use std::io::{self, BufWriter, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -20,7 +20,6 @@ pub struct BatchFolder {
     /// Files of an earlier run that must go. They are removed only once there is a batch to write,
     /// so that a run that fails at the start loses nothing.
     stale: Vec<PathBuf>,
-    bytes: Vec<u8>,
     _claim: Claim,
 }
 
@@ -85,43 +84,34 @@ impl BatchFolder {
             writer,
             kept: kept.len(),
             stale,
-            bytes: Vec::new(),
             _claim,
         })
     }
 
     pub fn write<I: Id>(&mut self, number: usize, batch: &Batch<I>) -> Result<()> {
-        self.bytes.clear();
-        self.writer.write(Cursor::new(&mut self.bytes), batch)?;
-        self.store(number)
-    }
-
-    fn store(&mut self, number: usize) -> Result<()> {
         let path = self.path.join(file_name(number));
         let shown = path.display();
+        let cannot_write = || format!("cannot write {shown}");
+        // `create_new` gives the user's usual permissions, where `tempfile`'s own are private.
+        let partial = tempfile::Builder::new()
+            .prefix(PARTIAL_PREFIX)
+            .make_in(&self.path, |path| File::create_new(path))
+            .with_context(cannot_write)?;
+        (self.writer.write(BufWriter::new(partial.as_file()), batch)).with_context(cannot_write)?;
         if number < self.kept {
-            let earlier = fs::read(&path).with_context(|| format!("cannot read {shown}"))?;
             ensure!(
-                earlier == self.bytes,
+                are_equal([&path, partial.path()])
+                    .with_context(|| format!("cannot read {shown}"))?,
                 "{shown} is from another run, and differs from this one's. {HOW_TO_REPLACE}"
             );
             return Ok(());
         }
         self.remove_stale()?;
-        self.write_atomically(&path)
-            .with_context(|| format!("cannot write {shown}"))
-    }
-
-    fn write_atomically(&self, path: &Path) -> Result<()> {
-        // `create_new` gives the user's usual permissions, where `tempfile`'s own are private.
-        let mut partial = tempfile::Builder::new()
-            .prefix(PARTIAL_PREFIX)
-            .make_in(&self.path, |path| File::create_new(path))?;
-        partial.as_file_mut().write_all(&self.bytes)?;
-        partial
-            .persist_noclobber(path)
-            .map_err(|failed| failed.error)?;
-        Ok(())
+        let moved = partial.persist_noclobber(&path);
+        moved
+            .map(drop)
+            .map_err(|it| it.error)
+            .with_context(cannot_write)
     }
 
     fn remove_stale(&mut self) -> Result<()> {
@@ -133,5 +123,20 @@ impl BatchFolder {
     /// Ends a successful run. It removes the stale files even if the run wrote nothing.
     pub fn finish(mut self) -> Result<()> {
         self.remove_stale()
+    }
+}
+
+/// Compares two files a chunk at a time, because a batch may take much of the memory.
+fn are_equal([one, other]: [&Path; 2]) -> io::Result<bool> {
+    let (mut one, mut other) = (File::open(one)?, File::open(other)?);
+    let next = |file: &mut File| {
+        let mut chunk = Vec::new();
+        file.take(1 << 16).read_to_end(&mut chunk).map(|_| chunk)
+    };
+    loop {
+        let (chunk, expected) = (next(&mut one)?, next(&mut other)?);
+        if chunk != expected || chunk.is_empty() {
+            return Ok(chunk == expected);
+        }
     }
 }

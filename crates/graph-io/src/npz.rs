@@ -2,7 +2,7 @@
 
 use std::io::{self, Seek, Write};
 
-use graph_core::{Features, Id, Result, check};
+use graph_core::{Features, Id, Result, check, host};
 use npyz::{DType, WriteOptions, WriterBuilder};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipWriter};
@@ -41,12 +41,15 @@ impl<W: Write + Seek> NpzWriter<W> {
         let nodes = nodes.iter().map(|node| node.bits() as usize);
         if let Some(ids) = table.integers() {
             let ids = ids.to_host()?;
-            self.add_ids(name, &Vec::from_iter(nodes.map(|node| ids[node])))?;
+            self.add_ids(name, &host::collect(nodes.map(|node| ids[node]))?)?;
         } else if let Some((bytes, offsets)) = table.name_arrays() {
             let (bytes, offsets) = (bytes.to_host()?, offsets.to_host()?);
             let (mut names, mut ends) = (Vec::new(), vec![0]);
+            host::reserve(&mut ends, nodes.len())?;
             for node in nodes {
-                names.extend_from_slice(&bytes[offsets[node] as usize..offsets[node + 1] as usize]);
+                let name = &bytes[offsets[node] as usize..offsets[node + 1] as usize];
+                host::reserve(&mut names, name.len())?;
+                names.extend_from_slice(name);
                 ends.push(names.len() as u64);
             }
             self.add_table(name, &Features::new(names, 1)?.with_row_shape(&[])?)?;
