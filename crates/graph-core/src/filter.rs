@@ -58,7 +58,7 @@ pub fn sparse_row(index: &[u64], id: u64) -> u64 {
 /// The index for [`sparse_row`], given the `nodes` that have rows. They must ascend, be below
 /// `num_nodes`, and be fewer than 2^32.
 pub fn sparse_index<I: Id>(nodes: &[I], num_nodes: usize) -> Result<Buffer<u64>> {
-    let mut index = HostMemory::<u64>::zeroed(num_nodes.div_ceil(32))?;
+    let mut index = HostMemory::<u64>::mostly_untouched(num_nodes.div_ceil(32))?;
     for (rows_before, node) in (0u64..).zip(nodes.iter().map(|id| id.bits())) {
         let word = &mut index[(node / 32) as usize];
         *word = if *word == 0 { rows_before << 32 } else { *word } | 1 << (node % 32);

@@ -1,6 +1,6 @@
 //! Writing NumPy's `.npz` archives.
 
-use std::io::{self, Seek, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 
 use graph_core::{Features, Id, Result, check, host};
 use npyz::{DType, WriteOptions, WriterBuilder};
@@ -13,12 +13,65 @@ use crate::{IdTable, table};
 const CHUNK_ELEMENTS: usize = 1 << 13;
 
 /// Writes an uncompressed archive. Equal arrays give equal bytes, whatever the time and the system.
-pub struct NpzWriter<W: Write + Seek>(ZipWriter<W>);
+pub struct NpzWriter<W: Write + Seek>(ZipWriter<QuietAfterFailure<W>>);
+
+/// Discards whatever follows a failed write. An archive that is dropped tries to finish itself, and
+/// would print a second error on stderr.
+struct QuietAfterFailure<W> {
+    writer: W,
+    has_failed: bool,
+    position: u64,
+    end: u64,
+}
+
+impl<W> QuietAfterFailure<W> {
+    fn attempt<T>(
+        &mut self,
+        pretended: T,
+        act: impl FnOnce(&mut W) -> io::Result<T>,
+    ) -> io::Result<T> {
+        if self.has_failed {
+            return Ok(pretended);
+        }
+        act(&mut self.writer)
+            .inspect_err(|it| self.has_failed = it.kind() != io::ErrorKind::Interrupted)
+    }
+}
+
+impl<W: Write> Write for QuietAfterFailure<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.attempt(bytes.len(), |it| it.write(bytes))?;
+        self.position += count as u64;
+        self.end = self.end.max(self.position);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.attempt((), Write::flush)
+    }
+}
+
+impl<W: Seek> Seek for QuietAfterFailure<W> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let pretended = match to {
+            SeekFrom::Start(position) => position,
+            SeekFrom::Current(step) => self.position.saturating_add_signed(step),
+            SeekFrom::End(step) => self.end.saturating_add_signed(step),
+        };
+        self.position = self.attempt(pretended, |it| it.seek(to))?;
+        Ok(self.position)
+    }
+}
 
 impl<W: Write + Seek> NpzWriter<W> {
     /// Starts an archive.
     pub fn new(writer: W) -> Self {
-        Self(ZipWriter::new(writer))
+        Self(ZipWriter::new(QuietAfterFailure {
+            writer,
+            has_failed: false,
+            position: 0,
+            end: 0,
+        }))
     }
 
     /// Adds `ids` as a list of `int64`, the type that NumPy and PyTorch index with.

@@ -46,6 +46,16 @@ impl<T: Number> HostMemory<T> {
         })
     }
 
+    /// As [`zeroed`](Self::zeroed), for an array of which few pages will be touched. Many of those
+    /// need not fit in memory together.
+    pub fn mostly_untouched(len: usize) -> Result<Self> {
+        ensure_room(len.saturating_mul(size_of::<T>()))?;
+        Ok(Self {
+            storage: Storage::zeroed(len, HUGE_PAGE)?,
+            _reservation: Reservation::new(0)?,
+        })
+    }
+
     /// Large arrays must fit in memory together, because several may be allocated before any is used.
     fn new(len: usize, least_mapped_bytes: usize) -> Result<Self> {
         let _reservation = Reservation::new(len.saturating_mul(size_of::<T>()))?;
