@@ -92,6 +92,9 @@ impl BatchFolder {
         let path = self.path.join(file_name(number));
         let shown = path.display();
         let cannot_write = || format!("cannot write {shown}");
+        if number >= self.kept {
+            self.remove_stale()?;
+        }
         // `create_new` gives the user's usual permissions, where `tempfile`'s own are private.
         let partial = tempfile::Builder::new()
             .prefix(PARTIAL_PREFIX)
@@ -106,7 +109,6 @@ impl BatchFolder {
             );
             return Ok(());
         }
-        self.remove_stale()?;
         let moved = partial.persist_noclobber(&path);
         moved
             .map(drop)
