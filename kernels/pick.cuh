@@ -36,6 +36,7 @@ struct Pick {
   WeightTable weights;  // With `labor`, it has at most the weights themselves.
   Labor labor;
   Key key;
+  const Key* seed_keys;  // Null if a row's keys follow its position.
   // Each item's span. It is null with sparse rows, where few items have picks, so that the spans
   // are better found again than stored.
   Group* items;
@@ -63,7 +64,13 @@ struct Pick {
     u64 node = rows[*start + row_of(item)];
     return (sparse_rows ? sparse_row(sparse_rows, node) : node) * groups + group_of(item);
   }
-  __device__ Key key_of(u64 item) const { return key.at(*start * groups + item); }
+  __device__ Key key_of(u64 item) const {
+    return key.at(seed_keys ? group_name(item) : *start * groups + item);
+  }
+  __device__ u64 group_name(u64 item) const {
+    u64 row = *start + row_of(item);
+    return seed_keys[filter.seed_numbers[row]].at(rows[row]).bits * groups + group_of(item);
+  }
 
   __device__ u64 fanout_of(u64 item) const { return fanouts ? fanouts[group_of(item)] : fanout; }
   __device__ bool repeats(u64 item) const { return replace && fanout_of(item) != ALL; }

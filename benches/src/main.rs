@@ -36,6 +36,7 @@ fn main() -> Result<()> {
             tables::variants::print_cpu(run, &cpu)?;
             tables::hard_cases::print(run, &cpu, 2.5)?;
             tables::python::print(run, &cpu)?;
+            tables::serving::print(run, &cpu)?;
             tables::step::print(run)?;
             tables::memory::print(run, &cpu)?;
             tables::operations::print_cpu(run, &cpu)?;

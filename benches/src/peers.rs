@@ -35,6 +35,7 @@ const SCRIPTS: &[(&str, &str)] = embed![
     "pandas_convert.py",
     "protocol.py",
     "pyg_sampling.py",
+    "serving.py",
     "step.py",
     "timing.py",
     "torch_baseline.py"

@@ -41,6 +41,7 @@ fn a_quick_run_prints_every_table() {
         "blocks-links-excluded/loader",
         "blocks-labor/loader",
         "subgraph-many-relations/loader",
+        "append/reference",
         "memory/subgraph",
         "large/blocks",
         "store/beyond-memory",

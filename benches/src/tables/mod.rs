@@ -15,6 +15,7 @@ mod modes;
 pub mod operations;
 pub mod python;
 pub mod scaling;
+pub mod serving;
 pub mod shapes;
 pub mod step;
 pub mod variants;

@@ -273,6 +273,7 @@ fn pick_of_bits<'a, I: Id, U: Id>(pick: &Pick<'a, I>) -> Pick<'a, U> {
         filter: pick.filter,
         rule: pick.rule,
         key: pick.key,
+        seed_keys: pick.seed_keys,
         needs_offsets: pick.needs_offsets,
         bound: pick.bound,
     }

@@ -165,6 +165,7 @@ structs! {
         weights: WeightTable,
         labor: Labor,
         key: u64,
+        seed_keys: Address,
         items: Address,
         picks: PrefixSum,
         picks_after: Address,

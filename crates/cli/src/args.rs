@@ -18,6 +18,7 @@ Examples:
   graph-sampling sample edges.csv --fanouts 10,-1 --seeds train.txt --shuffle --out batches
   graph-sampling convert edges.csv store --node-features x=features.npy
   graph-sampling convert graph.toml store --memory 8G
+  graph-sampling append store today.csv
   graph-sampling sample store --mmap";
 
 /// Sample mini-batches for graph neural networks, reproducibly, on CPU or GPU
@@ -39,6 +40,9 @@ pub enum Command {
     /// Write a graph as a store: a folder of .npy arrays that opens at once and can be mapped
     #[command(after_help = GRAPH_HELP)]
     Convert(ConvertArgs),
+    /// Add a file's nodes and edges to a store. Old nodes and edges keep their numbers
+    #[command(after_help = GRAPH_HELP.replace("GRAPH", "FILE").replace("a store, ", ""))]
+    Append(AppendArgs),
     /// Check that a store is whole, by comparing every file with its checksum
     Verify(VerifyArgs),
 }
@@ -88,6 +92,44 @@ pub struct ConvertArgs {
     pub force: bool,
 
     /// Print only JSON, with nodes, edges, dropped_edges, bytes and seconds
+    #[arg(long)]
+    pub json: bool,
+
+    #[command(flatten)]
+    pub reading: ReadingArgs,
+}
+
+#[derive(clap::Args)]
+pub struct AppendArgs {
+    /// The store's folder, which is replaced in one step, and only if all went well
+    pub store: PathBuf,
+
+    /// The new edges, which are read as by convert
+    #[arg(value_name = "FILE")]
+    pub graph: PathBuf,
+
+    /// The relation that gets the edges of an edge list, if the store has several
+    #[arg(long, value_name = "NAME")]
+    pub relation: Option<String>,
+
+    /// Read edge weights, as convert does [default: true if --columns names a weight column]
+    #[arg(long, value_name = "BOOL")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub weighted: Option<bool>,
+
+    /// A .npy array with the new nodes' rows of a table, as in x=new.npy; may be repeated
+    #[arg(long, value_name = "NAME=FILE", value_parser = parse_named_file)]
+    pub node_features: Vec<NamedFile>,
+
+    /// The id of each row of --node-features, listed as for --seeds [default: the last nodes]
+    #[arg(long, value_name = "FILE", requires = "node_features")]
+    pub feature_ids: Option<PathBuf>,
+
+    /// The node type that gets --node-features, if the store has several
+    #[arg(long, value_name = "NAME", requires = "node_features")]
+    pub node_type: Option<String>,
+
+    /// Print only JSON, with nodes, edges, new_nodes, new_edges, dropped_edges, bytes and seconds
     #[arg(long)]
     pub json: bool,
 

@@ -1,20 +1,18 @@
 //! `graph-sampling convert`.
 
 use std::fmt;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use graph_sampling::io::{Disk, GraphFile, Spelling, Storage, StoreWriter};
-use graph_sampling::{Cpu, Error, ErrorKind, Features, Id};
+use graph_sampling::{Cpu, Features, Id};
 use indicatif::HumanBytes;
 use serde::Serialize;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::args::ConvertArgs;
 use crate::features;
-use crate::output::{byte_progress, count, print_report, with_spinner};
+use crate::interruptible::interruptible;
+use crate::output::{count, print_report, with_spinner};
 use crate::reading::{print_notes, read};
 
 pub fn run(args: &ConvertArgs) -> Result<()> {
@@ -29,7 +27,7 @@ pub fn run(args: &ConvertArgs) -> Result<()> {
     let storage = storage(args)?;
     let reader = args.reading.reader(args.weighted)?.storage(storage.clone());
     let file = read(reader, &args.graph)?;
-    print_notes(&file);
+    print_notes(file.reading());
     let (nodes, edges) = (file.num_nodes(), file.num_edges());
     let (writer, dropped_edges) = (writer.ids_from(&file), file.reading().dropped_edges);
     let (node_type, tables) = features::in_order(&file, tables, &storage, args)?;
@@ -79,29 +77,6 @@ fn write<I: Id>(
             .with_node_features(name, table)?;
     }
     interruptible(writer, |writer| writer.write(&graph))
-}
-
-/// Runs `write` with a progress bar. Ctrl-C and `kill` then stop it through an error, which removes
-/// the partial store, before they end the process.
-fn interruptible(
-    writer: StoreWriter,
-    write: impl FnOnce(StoreWriter) -> graph_sampling::Result<u64>,
-) -> Result<u64> {
-    let (caught, draw) = (Arc::new(AtomicUsize::new(0)), byte_progress("Writing")?);
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
-    }
-    let seen = Arc::clone(&caught);
-    let written = write(
-        writer.progress(move |done, total| match seen.load(Ordering::Relaxed) {
-            0 => draw(done, total),
-            _ => Err(Error::new(ErrorKind::Io, "interrupted")),
-        }),
-    );
-    if let signal @ 1.. = caught.load(Ordering::Relaxed) {
-        signal_hook::low_level::emulate_default_handler(signal as i32)?;
-    }
-    Ok(written?)
 }
 
 #[derive(Serialize)]

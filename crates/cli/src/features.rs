@@ -13,6 +13,9 @@ const HINT_FOR_IDS_FROM_ONE: &str = "Small whole ids are used as they are, so th
     even if they count from 1. Give every node a row, or add --named-ids and --feature-ids to have \
     only the nodes that edges name";
 
+pub const NEEDS_IDS: &str = "the graph's ids are names or far apart, so nothing says which row of \
+    --node-features is whose: list each row's id in a file, and give that as --feature-ids";
+
 pub type Table<'a> = (&'a NamedFile, Features);
 
 /// Maps the files, so that they may exceed memory.
@@ -47,10 +50,7 @@ pub fn in_order<'a>(
     let (num_nodes, ids) = (file.node_count(node_type)?, file.id_table_of(node_type));
     let order = match &args.feature_ids {
         Some(path) => Some(node_of_each_row(path, num_nodes, ids)?),
-        None if ids.is_some() => bail!(
-            "the graph's ids are names or far apart, so nothing says which row of --node-features \
-             is whose: list each row's id in a file, and give that as --feature-ids"
-        ),
+        None if ids.is_some() => bail!(NEEDS_IDS),
         None => None,
     };
     for (NamedFile { name, path }, mut table) in tables {

@@ -15,7 +15,7 @@ use crate::reading::{print_notes, read};
 pub fn run(args: &InfoArgs) -> Result<()> {
     let file = read(args.reading.reader(args.weighted)?, &args.graph)?;
     if args.json {
-        print_notes(&file);
+        print_notes(file.reading());
     }
     let name = args.graph.display().to_string();
     let summary = with_spinner("Preparing the graph", || match file.id_bits() {

@@ -1,5 +1,6 @@
 //! The graph-sampling command.
 
+mod append;
 mod args;
 mod batch_folder;
 mod convert;
@@ -7,6 +8,7 @@ mod features;
 mod generated;
 mod histogram;
 mod info;
+mod interruptible;
 mod node_type;
 mod output;
 mod reading;
@@ -23,6 +25,7 @@ use args::{Args, Command};
 fn main() -> ExitCode {
     graph_sampling::spare_addresses();
     let outcome = match Args::parse().command {
+        Command::Append(args) => append::run(&args),
         Command::Convert(args) => convert::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Sample(args) => sample::run(&args),

@@ -7,7 +7,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use graph_sampling::io::{GraphFile, GraphReader, Spelling, TextFormat};
+use graph_sampling::io::{GraphFile, GraphReader, Reading, Spelling, TextFormat};
 
 use crate::output::{byte_progress, print_to_stderr};
 
@@ -125,8 +125,8 @@ pub fn read(reader: GraphReader, path: &Path) -> Result<GraphFile> {
 }
 
 /// Tells the user what was left out of the file, or assumed about it.
-pub fn print_notes(file: &GraphFile) {
-    for note in &file.reading().notes {
+pub fn print_notes(reading: &Reading) {
+    for note in &reading.notes {
         print_to_stderr(format_args!("note: {note}"));
     }
 }

@@ -49,7 +49,7 @@ fn run_on(backend: &impl Backend, backend_name: String, args: &SampleArgs) -> Re
         return print_report(&totals, args.json);
     };
     let file = read(args.reading.reader(args.weighted)?, path)?;
-    print_notes(&file);
+    print_notes(file.reading());
     match file.id_bits() {
         32 => sample_file::<u32>(backend, file, args, &mut totals)?,
         _ => sample_file::<u64>(backend, file, args, &mut totals)?,

@@ -67,6 +67,8 @@ pub struct RelationParts<I: Id> {
     pub consecutive_ids: bool,
     /// Whether the edges are a file's, followed by the reverse of each that is not a self-loop.
     pub undirected: bool,
+    /// If so, the first id of each list that was appended, and is followed by its own reverses.
+    pub appended_at: Vec<u64>,
     /// Whether its mask, and whether its times, came from its reverse and are replaced with the reverse's.
     pub inherited: [bool; 2],
     pub weights: Option<Reals>,

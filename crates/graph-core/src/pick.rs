@@ -65,7 +65,7 @@ impl<'a, I: Id> From<&'a Buffer<I>> for Frontier<'a, I> {
 ///
 /// A row is cut into [`groups`](Self::groups) runs of entries, which are drawn from separately and
 /// in order. Group `g` of the row at position `p` of the frontier's list has the key
-/// `key.at(p * groups + g)`. A group with `len` [eligible](Filter) entries yields
+/// `key.at(n * groups + g)`, wrapping, where `n` is [`row_name(p)`](Self::row_name). A group with `len` [eligible](Filter) entries yields
 /// [`quota`](Self::quota) picks: those entries in storage order if it
 /// [is taken whole](Self::takes_whole), and else what the [`Rule`] draws.
 #[derive(Clone)]
@@ -96,6 +96,9 @@ pub struct Pick<'a, I: Id> {
     pub rule: Rule<'a>,
     /// The random key from which the keys of all draws are derived.
     pub key: Key,
+    /// If given, the bits of a key for each [seed](Frontier::seed_numbers), which make a row's draws
+    /// independent of its position. It cannot be combined with [`Rule::Biased`].
+    pub seed_keys: Option<&'a Buffer<u64>>,
     /// Whether the call must return the rows' offsets.
     pub needs_offsets: bool,
     /// An upper bound on the number of picks. If the output lists have room for that many, a device
@@ -149,6 +152,16 @@ impl<I: Id> Pick<'_, I> {
             Rule::Biased { bias, .. } => bias.len(),
             _ => self.fanouts.len(),
         }
+    }
+
+    /// What stands for the row at `position` of the frontier's list in its keys, for a host backend.
+    #[inline]
+    pub fn row_name(&self, position: usize) -> u64 {
+        let Some((keys, seeds)) = self.seed_keys.zip(self.frontier.seed_numbers) else {
+            return position as u64;
+        };
+        let seed = Key::from_bits(keys.host()[seeds.host()[position].bits() as usize]);
+        seed.at(self.frontier.ids.host()[position].bits()).bits()
     }
 
     /// The number of picks from a group of `len` entries, unless the rule is [`Rule::Biased`].

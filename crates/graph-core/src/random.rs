@@ -17,6 +17,12 @@ impl Key {
         Self(0).at(seed)
     }
 
+    /// The key that has these [`bits`](Self::bits).
+    #[inline]
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
     /// Child number `index`: that output of the SplitMix64 generator whose state is this key.
     #[inline]
     pub fn at(self, index: u64) -> Self {

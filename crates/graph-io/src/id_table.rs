@@ -67,6 +67,36 @@ impl IdTable {
         Self::of_distinct_names(names)?.checked()
     }
 
+    /// This table followed by the ids of `more`, for a graph that has grown. If either has names,
+    /// all ids become names.
+    ///
+    /// # Errors
+    ///
+    /// `Duplicate` if both have an id.
+    pub fn append(&self, more: &Self) -> Result<Self> {
+        self.prepare_lookups()?;
+        for number in 0..more.len() {
+            if let Some(old) = self.find(more.spelling(number)) {
+                let id = more.get(number).unwrap_or_default();
+                return Err(error!(
+                    Duplicate,
+                    "the new id {id:?} has the number {old} already"
+                ));
+            }
+        }
+        let (Some(old), Some(new)) = (self.integers(), more.integers()) else {
+            let all = [self, more].map(|it| (0..it.len()).map(|number| it.spelling(number)));
+            return match more.is_empty() {
+                true => Ok(self.clone()),
+                false => Self::of_distinct_names(all.into_iter().flatten()),
+            };
+        };
+        host::ensure_room((old.len() + new.len()) * size_of::<i64>())?;
+        Ok(Self::of_distinct_integers(
+            [old.host(), new.host()].concat().into(),
+        ))
+    }
+
     /// The table of `ids`, which must be distinct and on the host. They are not checked.
     pub(crate) fn of_distinct_integers(ids: Buffer<i64>) -> Self {
         Self::new(Listed::Integers(ids))
@@ -93,6 +123,12 @@ impl IdTable {
             self.index();
         }
         Ok(())
+    }
+
+    /// Whether lookups are quick from the first on.
+    #[doc(hidden)]
+    pub fn has_index(&self) -> bool {
+        self.index.get().is_some()
     }
 
     fn checked(self) -> Result<Self> {

@@ -1,12 +1,13 @@
 //! The options for reading a file, and the callback for progress reports.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use graph_core::{Error, Result, ensure, error};
 
-use crate::{Column, OptionName, Spelling, Storage};
+use crate::{Column, KnownIds, OptionName, Spelling, Storage};
 
 /// The options of the facade's `GraphReader`, which documents them.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +26,8 @@ pub struct ReadOptions {
     pub undirected: bool,
     pub num_nodes: Option<usize>,
     pub mmap: bool,
+    /// For a file that is appended to a store, the store's nodes by the name of their type.
+    pub known_nodes: BTreeMap<Arc<str>, KnownIds>,
     pub storage: Storage,
     pub progress: Progress,
     pub spelling: Spelling,

@@ -42,8 +42,8 @@ pub use graph_core::{
 };
 pub use graph_ops::{
     Batch, Block, Epoch, Exclude, Fanout, Graph, GraphBuilder, Layout, LinkSeeds, Loader,
-    Negatives, NeighborSampler, NodeSeeds, NodeTypeRef, Pairs, RelationRef, SampledEdges,
-    SampledNodes, Share, Subgraph, Temporal, Time,
+    Negatives, NeighborSampler, NewEdges, NewNodes, NodeSeeds, NodeTypeRef, Pairs, RelationRef,
+    SampledEdges, SampledNodes, Share, Subgraph, Temporal, Time,
 };
 #[doc(no_inline)]
 pub use half::{bf16, f16};

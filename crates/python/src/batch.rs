@@ -22,8 +22,10 @@ impl<I: Id> From<library::Batch<I>> for Batch {
 type Nodes = (Array, Option<Array>, Vec<usize>);
 /// Sources, destinations, edge ids and the number of hops.
 type Edges = (Array, Array, Array, usize);
-/// The relation, sources, destinations and the number of positive pairs.
-type Pairs = (String, Array, Array, usize);
+/// The relation, sources, destinations, which pairs are valid, and the number of positive pairs.
+type Pairs = (String, Array, Array, Array, usize);
+/// The names of the tables of each node type, and of each relation.
+type TableNames = (Vec<Vec<String>>, Vec<Vec<String>>);
 
 #[derive(IntoPyObject)]
 struct Block {
@@ -52,6 +54,9 @@ trait AnyBatch: Send + Sync {
     fn inputs(&self) -> &[usize];
     fn labels(&self) -> Option<&library::Features>;
     fn pairs(&self) -> Option<Pairs>;
+    fn cutoffs(&self) -> Result<Option<library::Features>>;
+    fn edge_times(&self, relation: usize) -> Result<Option<library::Features>>;
+    fn table_names(&self) -> TableNames;
 }
 
 impl<I: Id> AnyBatch for library::Batch<I> {
@@ -141,7 +146,35 @@ impl<I: Id> AnyBatch for library::Batch<I> {
     fn pairs(&self) -> Option<Pairs> {
         let pairs = self.pairs()?;
         let [src, dst] = [pairs.src(), pairs.dst()].map(Array::new);
-        Some((pairs.relation().into(), src, dst, pairs.num_positive()))
+        let valid = Array::new(pairs.valid());
+        Some((
+            pairs.relation().into(),
+            src,
+            dst,
+            valid,
+            pairs.num_positive(),
+        ))
+    }
+
+    fn cutoffs(&self) -> Result<Option<library::Features>> {
+        self.cutoffs()
+    }
+
+    fn edge_times(&self, relation: usize) -> Result<Option<library::Features>> {
+        self.relations()[relation].times()
+    }
+
+    fn table_names(&self) -> TableNames {
+        let name = |(name, _): (&str, _)| name.to_owned();
+        let of_nodes = self
+            .node_types()
+            .iter()
+            .map(|it| it.feature_tables().map(name).collect());
+        let of_edges = self
+            .relations()
+            .iter()
+            .map(|it| it.feature_tables().map(name).collect());
+        (of_nodes.collect(), of_edges.collect())
     }
 }
 
@@ -227,5 +260,21 @@ impl Batch {
 
     fn pairs(&self) -> Option<Pairs> {
         self.0.pairs()
+    }
+
+    fn cutoffs(&self, py: Python<'_>) -> PyResult<Option<Array>> {
+        let cutoffs = py.detach(|| self.0.cutoffs()).map_err(exception)?;
+        Ok(cutoffs.as_ref().map(Array::of_table))
+    }
+
+    fn edge_times(&self, py: Python<'_>, relation: usize) -> PyResult<Option<Array>> {
+        let times = py
+            .detach(|| self.0.edge_times(relation))
+            .map_err(exception)?;
+        Ok(times.as_ref().map(Array::of_table))
+    }
+
+    fn table_names(&self) -> TableNames {
+        self.0.table_names()
     }
 }

@@ -210,6 +210,13 @@ impl IdTable {
         self.0.len()
     }
 
+    fn append(&self, py: Python<'_>, more: Self) -> PyResult<Self> {
+        let table = self.0.clone();
+        run(py, table.len() + more.0.len(), move || {
+            table.append(&more.0).map(Self)
+        })
+    }
+
     /// The ids, if they are integers. The array shares the table's memory, which may be mapped.
     fn integers(&self) -> Option<Array> {
         self.0.integers().map(Array::new)
@@ -229,7 +236,8 @@ impl IdTable {
     fn find(&self, py: Python<'_>, ids: Ids) -> PyResult<Array> {
         let table = self.0.clone();
         // The first lookup builds an index of the whole table.
-        run(py, ids.len().max(table.len()), move || {
+        let unindexed = if table.has_index() { 0 } else { table.len() };
+        run(py, ids.len().max(unindexed), move || {
             table.prepare_lookups()?;
             let signed = |number: Option<usize>| number.map_or(-1, |number| number as i64);
             let numbers: Vec<_> = match ids {

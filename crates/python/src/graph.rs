@@ -6,6 +6,7 @@ use graph_sampling::io::StoreWriter;
 use graph_sampling::{self as library, Id, Result};
 use pyo3::prelude::*;
 
+use crate::append::{NewEdges, NewNodes, append};
 use crate::array::{Array, DType};
 use crate::backend::{Backend, on_backend};
 use crate::call::{LONG, exception, run};
@@ -98,6 +99,7 @@ struct RelationFacts {
     has_times: bool,
     num_edge_types: Option<usize>,
     features: Vec<String>,
+    _num_own_tables: usize,
 }
 
 trait AnyGraph: Send + Sync {
@@ -105,6 +107,9 @@ trait AnyGraph: Send + Sync {
     fn node_types(&self) -> Vec<NodeTypeFacts>;
     fn relations(&self) -> Vec<RelationFacts>;
     fn csr(&self, relation: &str) -> Result<Matrix>;
+    fn edges(&self, relation: &str) -> Result<(Array, Array)>;
+    fn degrees(&self, relation: &str, incoming: bool) -> Result<Array>;
+    fn append(&self, nodes: &[NewNodes], edges: &[NewEdges]) -> Result<Graph>;
     fn edge_types(&self, relation: &str) -> Result<Option<Array>>;
     fn edge_mask(&self, relation: &str) -> Result<Option<Array>>;
     fn edge_times(&self, relation: &str) -> Result<Option<(Array, u64)>>;
@@ -148,6 +153,7 @@ impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
             has_mask: relation.has_mask(),
             has_times: relation.has_times(),
             num_edge_types: relation.num_edge_types(),
+            _num_own_tables: relation.num_own_tables(),
             features: relation
                 .feature_tables()
                 .map(|(name, _)| name.into())
@@ -158,6 +164,23 @@ impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
 
     fn csr(&self, relation: &str) -> Result<Matrix> {
         self.relation(relation)?.csr().map(Matrix::from)
+    }
+
+    fn edges(&self, relation: &str) -> Result<(Array, Array)> {
+        let (sources, destinations) = self.relation(relation)?.edges()?;
+        Ok((Array::new(&sources), Array::new(&destinations)))
+    }
+
+    fn degrees(&self, relation: &str, incoming: bool) -> Result<Array> {
+        let degrees = match incoming {
+            true => self.relation(relation)?.in_degrees(),
+            false => self.relation(relation)?.out_degrees(),
+        };
+        Ok(Array::signed(&degrees?))
+    }
+
+    fn append(&self, nodes: &[NewNodes], edges: &[NewEdges]) -> Result<Graph> {
+        append(self, nodes, edges).map(Graph::from)
     }
 
     fn edge_types(&self, relation: &str) -> Result<Option<Array>> {
@@ -277,6 +300,21 @@ impl Graph {
         run(py, LONG, move || graph.csr(&relation))
     }
 
+    fn edges(&self, py: Python<'_>, relation: String) -> PyResult<(Array, Array)> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.edges(&relation))
+    }
+
+    fn degrees(&self, py: Python<'_>, relation: String, incoming: bool) -> PyResult<Array> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.degrees(&relation, incoming))
+    }
+
+    fn append(&self, py: Python<'_>, nodes: Vec<NewNodes>, edges: Vec<NewEdges>) -> PyResult<Self> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.append(&nodes, &edges))
+    }
+
     fn edge_types(&self, py: Python<'_>, relation: String) -> PyResult<Option<Array>> {
         let graph = Arc::clone(&self.0);
         run(py, LONG, move || graph.edge_types(&relation))
@@ -309,7 +347,7 @@ impl Graph {
         run(py, LONG, move || graph.hot_nodes(&tables, bytes))
     }
 
-    /// An attached table. It may be a read-only mapping, so users must not get it.
+    /// An attached table. It may be a read-only mapping, so users must not be able to write to it.
     fn table(&self, of_edges: bool, owner: &str, name: &str) -> PyResult<Array> {
         let table = self.0.table(of_edges, owner, name).map_err(exception)?;
         Ok(table.expect("Python asks only for listed tables"))

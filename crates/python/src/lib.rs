@@ -3,6 +3,7 @@
 //! The Python half has the signatures, the documentation and the checks of single values. This half
 //! erases the backend and the id width, and keeps the library's memory safe from Python's arrays.
 
+mod append;
 mod array;
 mod arrow;
 mod backend;
@@ -12,6 +13,7 @@ mod files;
 mod graph;
 mod loader;
 mod matrix;
+mod negatives;
 mod ops;
 mod sampler;
 mod seeds;
@@ -29,6 +31,7 @@ mod _native {
         graph::{Graph, number_of},
         loader::{Epoch, Loader},
         matrix::Matrix,
+        negatives::Negatives,
         ops::graphs::{GraphBatch, check_graph, to_block},
         ops::matrices::{convert, disjoint_union, partition, slice, sort_by_tag, transpose},
         ops::renumber::{count_unique, unique, unique_and_compact},

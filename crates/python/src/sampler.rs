@@ -19,7 +19,7 @@ use crate::times::Duration;
 pub struct Sampler {
     typed: Arc<dyn AnySampler>,
     /// The most edges that one seed can lead to.
-    per_seed: usize,
+    edges_per_seed: usize,
 }
 
 #[derive(FromPyObject)]
@@ -36,6 +36,7 @@ pub struct SamplerOptions {
     /// None in the blocks layout.
     subgraph: Option<String>,
     disjoint: bool,
+    per_seed: bool,
     gathers: bool,
     /// Whether it takes the latest edges, whether it is strict, and the window.
     temporal: Option<(bool, bool, Option<Duration>)>,
@@ -91,15 +92,16 @@ impl SamplerOptions {
                 Some(window) => temporal.exact_window(window.into()),
             })?;
         }
+        sampler = sampler.disjoint(self.disjoint).per_seed(self.per_seed);
         sampler.check()?;
         Ok(Sampler {
-            typed: Arc::new(sampler.disjoint(self.disjoint).gathers(self.gathers)),
-            per_seed: self.per_seed(graph).unwrap_or(LONG),
+            typed: Arc::new(sampler.gathers(self.gathers)),
+            edges_per_seed: self.edges_per_seed(graph).unwrap_or(LONG),
         })
     }
 
     /// The most edges that one seed can lead to, if the fanouts are plain counts for each hop.
-    fn per_seed<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> Option<usize> {
+    fn edges_per_seed<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> Option<usize> {
         let reads_whole_rows = self.labor || self.subgraph.as_deref() == Some("induced");
         let plain = self.relation_fanouts.is_empty() && !reads_whole_rows;
         let (Fanouts::PerHop(hops), true) = (&self.fanouts, plain) else {
@@ -149,7 +151,7 @@ impl Sampler {
         let cores = if one_thread { Cores::One } else { Cores::All };
         let size = seeds
             .plain_len()
-            .map_or(LONG, |len| len.saturating_mul(self.per_seed));
+            .map_or(LONG, |len| len.saturating_mul(self.edges_per_seed));
         run(py, size, move || sampler.sample(&seeds, at, cores))
     }
 

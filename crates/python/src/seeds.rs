@@ -1,10 +1,11 @@
 //! Seed nodes and links as the Python half describes them.
 
 use graph_core::ensure;
-use graph_sampling::{Exclude, Id, LinkSeeds, Negatives, NodeSeeds, Result};
+use graph_sampling::{Exclude, Id, LinkSeeds, NodeSeeds, Result};
 use pyo3::prelude::*;
 
 use crate::array::Array;
+use crate::negatives::Negatives;
 use crate::times::GivenTimes;
 
 #[derive(FromPyObject)]
@@ -36,17 +37,10 @@ struct Links {
     targets: (Array, Option<Array>),
     relation: Option<String>,
     reverse_relation: Option<String>,
-    /// How many there are, the weights of both ends, and whether they are filtered.
-    negatives: Option<(Amount, Option<Array>, Option<Array>, bool)>,
+    negatives: Option<Negatives>,
     exclude: Option<String>,
     /// Whether negatives follow PyG's rules.
     as_in_pyg: bool,
-}
-
-#[derive(Clone, Copy, FromPyObject)]
-enum Amount {
-    PerLink(usize),
-    Ratio(f64),
 }
 
 pub enum NodesOrLinks<I: Id> {
@@ -123,18 +117,8 @@ impl Links {
         if let Some(name) = &self.reverse_relation {
             links = links.reverse_relation(name);
         }
-        if let Some((amount, src_weights, dst_weights, filtered)) = &self.negatives {
-            let mut negatives = match *amount {
-                Amount::Ratio(ratio) => Negatives::binary(ratio),
-                Amount::PerLink(per_link) => Negatives::triplet(per_link),
-            };
-            if let Some(weights) = src_weights {
-                negatives = negatives.src_weights(&weights.trusted::<f64>()?.to_host()?);
-            }
-            if let Some(weights) = dst_weights {
-                negatives = negatives.dst_weights(&weights.trusted::<f64>()?.to_host()?);
-            }
-            links = links.negatives(negatives.filtered(*filtered).as_in_pyg(self.as_in_pyg));
+        if let Some(Negatives(negatives)) = &self.negatives {
+            links = links.negatives(negatives.clone().as_in_pyg(self.as_in_pyg));
         }
         Ok(match self.exclude.as_deref() {
             None => links,

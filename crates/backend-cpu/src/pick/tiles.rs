@@ -235,9 +235,22 @@ impl<'a, I: Id> Tiler<'a, I> {
 
     #[inline(always)]
     pub fn flush(&mut self) {
+        if self.pick.seed_keys.is_some() {
+            self.name_rows();
+        }
         if self.tile.width > 0 {
             (self.visit)(&self.tile);
         }
         self.tile.width = 0;
+    }
+
+    /// Puts each row's name in the place of its position, in the numbers of its groups' keys.
+    #[inline(never)]
+    fn name_rows(&mut self) {
+        let (tile, groups) = (&mut self.tile, self.pick.groups() as u64);
+        for (draws, &owner) in tile.draws.iter_mut().zip(&tile.owners[..tile.width]) {
+            let group = *draws - owner as u64 * groups;
+            *draws = (self.pick.row_name(owner).wrapping_mul(groups)).wrapping_add(group);
+        }
     }
 }

@@ -217,6 +217,7 @@ impl CudaQueue {
             replace: pick.replace.into(),
             biased: matches!(pick.rule, Rule::Biased { .. }).into(),
             key: pick.key.bits(),
+            seed_keys: self.array_or_null(pick.seed_keys).data,
             ..abi::Pick::default()
         };
         match &pick.entries {

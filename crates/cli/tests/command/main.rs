@@ -1,5 +1,6 @@
 //! The command as users run it.
 
+mod append;
 mod backends;
 mod batches;
 mod checker;

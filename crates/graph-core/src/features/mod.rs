@@ -57,6 +57,12 @@ impl Features {
         })
     }
 
+    /// A table with one value in each row, and rows of the shape `[]`.
+    #[doc(hidden)]
+    pub fn list<T: Element>(values: impl Into<Buffer<T>>) -> Result<Self> {
+        Self::new(values, 1)?.with_row_shape(&[])
+    }
+
     /// This table with another shape for each row, such as `[]` for a plain list of labels or `[3,
     /// 32, 32]` for images. Batches and stores keep the shape. It is a `Shape` error unless the
     /// shape has as many values as a row, and at most 31 dimensions.
@@ -145,6 +151,25 @@ impl Features {
         let (bytes, len) = (self.bytes.to_host()?, self.bytes.len());
         let mut list = List::on_host(HostMemory::zeroed(len.div_ceil(size_of::<u64>()))?);
         list.room_mut()[..len].copy_from_slice(&bytes);
+        Ok(self.with_bytes(list.into_buffer(len)))
+    }
+
+    /// A new table on the host with these rows, followed by those of `more`.
+    #[doc(hidden)]
+    pub fn followed_by(&self, more: &Self) -> Result<Self> {
+        let kind = |it: &Self| format!("{} of the shape {:?}", it.dtype.name(), it.row_shape);
+        ensure!(
+            (more.dtype, &more.row_shape) == (self.dtype, &self.row_shape),
+            Shape,
+            "the new rows are {}, but the graph's are {}",
+            kind(more),
+            kind(self)
+        );
+        let _reading = (self.read()?, more.read()?);
+        let (first, len) = (self.bytes.len(), self.bytes.len() + more.bytes.len());
+        let mut list = List::on_host(HostMemory::zeroed(len.div_ceil(size_of::<u64>()))?);
+        list.room_mut()[..first].copy_from_slice(&self.bytes.to_host()?);
+        list.room_mut()[first..len].copy_from_slice(&more.bytes.to_host()?);
         Ok(self.with_bytes(list.into_buffer(len)))
     }
 

@@ -128,6 +128,19 @@ impl Names {
         IdTable::from_name_arrays(self.bytes, self.offsets)
     }
 
+    /// As [`into_table`](Self::into_table), but of integers if all ids are written as such.
+    pub fn into_table_in_order(self) -> Result<IdTable> {
+        let integer = |name| match IdCell::of(name) {
+            IdCell::Integer(id) => Some(id),
+            _ => None,
+        };
+        host::ensure_room(self.len() * size_of::<i64>())?;
+        match self.iter().map(integer).collect::<Option<Vec<_>>>() {
+            Some(ids) => Ok(IdTable::of_distinct_integers(ids.into())),
+            None => self.into_table(),
+        }
+    }
+
     /// The table of these ids, which are put in ascending order if they are all integers. The second
     /// result has each id's new number, unless none has changed.
     pub fn into_ordered(self) -> Result<(IdTable, Option<Vec<u64>>)> {

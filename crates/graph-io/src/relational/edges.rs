@@ -11,7 +11,7 @@ use crate::edges::{
     Attributes, Columns, IdCell, Integers, Place, Rows, Sink, Value, marks_a_missing_value,
 };
 use crate::errors::quoted;
-use crate::{Column, Destinations, Edges, IdTable, OptionName, ReadOptions};
+use crate::{Column, Destinations, Edges, IdTable, Nodes, OptionName, ReadOptions};
 
 /// A relation whose ends wait for the final numbers of the nodes.
 pub struct UnnumberedEdges {
@@ -140,16 +140,35 @@ impl EdgeSink<'_> {
         // Only text files write a word, such as NULL, for a missing value.
         let is_mark =
             place.is_in_text() && matches!(key, Some(Key::Text(it)) if marks_a_missing_value(it));
+        let options = self.options;
+        let is_known = |nodes: &Nodes, key: Key| {
+            let known = options.known_nodes.get(&nodes.name);
+            known.is_some_and(|it| it.find(&key.canonical(options).spelling()).is_some())
+        };
         let error = match (key, &mut self.node_types[self.ends.node_types[end]]) {
-            (Some(key), NodeType::Listed(nodes))
+            (Some(key), NodeType::Listed(nodes, _))
+                if end == 0 && self.is_foreign_key && is_known(nodes, key) =>
+            {
+                return Err(error!(
+                    Duplicate,
+                    "the store has the node {} already, and so the edge of its foreign key: list \
+                     only new rows",
+                    quoted(&key.spelling())
+                ));
+            }
+            (Some(key), NodeType::Listed(nodes, _))
                 if let Some(node) = nodes.id_table.as_ref().and_then(|it| find(it, key)) =>
             {
                 return Ok(Some(node as i64));
             }
+            (Some(key), NodeType::Listed(nodes, known)) if is_known(nodes, key) => {
+                let number = known.add(&key.canonical(options).spelling())?;
+                return Ok(Some(nodes.count as i64 + number));
+            }
             (Some(key), NodeType::Open(_, ids)) if !is_mark || self.options.named_ids => {
                 return ids.add(&key.canonical(self.options).spelling()).map(Some);
             }
-            (Some(key), NodeType::Listed(nodes)) if !is_mark => error!(
+            (Some(key), NodeType::Listed(nodes, _)) if !is_mark => error!(
                 NotListed,
                 "the {column:?} {} is not an id in the table of {:?}",
                 quoted(&key.spelling()),

@@ -73,7 +73,8 @@ pub fn read_json(description: &str, given: &Tables, options: &ReadOptions) -> Re
 
 /// A node type while the edges are read.
 enum NodeType {
-    Listed(Nodes),
+    /// One with a table, and the ids that edges have named and that only the store has.
+    Listed(Nodes, Names),
     /// One without a table: its name, and the ids that edges have named so far.
     Open(String, Names),
 }
@@ -139,7 +140,10 @@ fn read(
     let mut node_types = Vec::new();
     for (name, nodes) in &description.nodes {
         node_types.push(match nodes.table.as_deref().zip(nodes.id.as_deref()) {
-            Some(place) => NodeType::Listed(reader.read_nodes(name, place.into(), nodes)?),
+            Some(place) => NodeType::Listed(
+                reader.read_nodes(name, place.into(), nodes)?,
+                Names::default(),
+            ),
             None => NodeType::Open(name.clone(), Names::default()),
         });
     }
@@ -156,7 +160,7 @@ fn read(
     let (mut numbered, mut graph_nodes) = (Vec::new(), Vec::new());
     for node_type in node_types {
         let (nodes, numbers) = match node_type {
-            NodeType::Listed(nodes) => (nodes, None),
+            NodeType::Listed(nodes, known) => (followed_by(nodes, known)?, None),
             NodeType::Open(name, ids) => named_by_edges(&name, ids, options)
                 .map_err(|it| it.at(format_args!("nodes.{name}")))?,
         };
@@ -197,6 +201,15 @@ fn ordered(ids: Names, options: &ReadOptions) -> Result<(IdTable, Option<Vec<u64
         ));
     }
     ids.into_ordered()
+}
+
+/// Lists the `known` nodes of a store after those of a table. They have no times or features.
+fn followed_by(mut nodes: Nodes, known: Names) -> Result<Nodes> {
+    if let Some(table) = nodes.id_table.as_mut().filter(|_| known.len() > 0) {
+        *table = table.append(&known.into_table_in_order()?)?;
+        nodes.count = table.len();
+    }
+    Ok(nodes)
 }
 
 /// The nodes of a type that has no table, and the new number of each if any has changed.

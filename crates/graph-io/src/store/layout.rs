@@ -33,6 +33,9 @@ pub fn lay_out<I: Id>(
     for (number, edges) in parts.relations.iter().enumerate() {
         layout.prefix = format!("relation-{number}");
         extra.undirected.extend(edges.undirected.then_some(number));
+        if !edges.appended_at.is_empty() {
+            extra.appended_at.insert(number, edges.appended_at.clone());
+        }
         let [mask, times] = edges
             .inherited
             .map(|is_inherited| is_inherited.then_some(number));

@@ -49,6 +49,9 @@ pub struct Extra {
     /// The positions of the relations that were read as undirected.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub undirected: BTreeSet<usize>,
+    /// For such a relation, the first edge id of each list that was appended to it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub appended_at: BTreeMap<usize, Vec<u64>>,
     /// The positions of the relations whose mask was attached to their reverse.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub mask_from_reverse: BTreeSet<usize>,

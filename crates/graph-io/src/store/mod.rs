@@ -1,8 +1,10 @@
 //! The store: a graph as a folder of `.npy` arrays and a manifest. `docs/reference/store.md`
 //! defines it.
 
+mod append;
 mod checksums;
 mod layout;
+mod lock;
 mod manifest;
 mod open;
 mod sort;
@@ -15,7 +17,9 @@ use std::sync::Arc;
 
 use graph_core::{Result, ensure};
 
+pub use append::Additions;
 pub use checksums::{Verified, verify};
+pub use lock::StoreLock;
 pub use open::Store;
 pub use sort::sort_on_disk;
 pub use staging_folder::check_destination;
@@ -28,6 +32,8 @@ use crate::{IdTable, Progress, Spelling};
 #[allow(missing_docs)]
 pub struct WriteOptions {
     pub force: bool,
+    /// If set, it replaces no other store than the one with this lock.
+    pub replaces: Option<Arc<StoreLock>>,
     pub progress: Progress,
     pub spelling: Spelling,
 }

@@ -30,7 +30,7 @@ const ATTEMPTS: usize = 8;
 #[derive(Clone, Debug)]
 pub struct Store {
     path: PathBuf,
-    manifest: Manifest,
+    pub(super) manifest: Manifest,
     arrays: HashMap<String, Features>,
     /// The store's id tables.
     pub tables: IdTables,
@@ -174,17 +174,23 @@ impl Store {
         self.manifest.relations.iter().any(is_wide)
     }
 
+    /// The arrays of the node type at this position.
+    pub fn node_type(&self, number: usize) -> Result<NodeTypeParts> {
+        let nodes = &self.manifest.node_types[number];
+        Ok(NodeTypeParts {
+            name: Arc::clone(&nodes.name),
+            count: nodes.num_nodes,
+            inferred_count: self.manifest.extra.inferred_num_nodes.contains(&number),
+            times: self.times(nodes.times.as_deref())?,
+            features: self.features(&nodes.features),
+        })
+    }
+
     /// The graph's arrays. Node ids are copied only if `I` has another width.
     pub fn parts<I: Id>(&self) -> Result<GraphParts<I>> {
         let node_type = |(number, nodes): (usize, &manifest::NodeType)| {
             check::fits_id::<I>("nodes", nodes.num_nodes).map_err(|it| self.locate_error(it))?;
-            Ok(NodeTypeParts {
-                name: Arc::clone(&nodes.name),
-                count: nodes.num_nodes,
-                inferred_count: self.manifest.extra.inferred_num_nodes.contains(&number),
-                times: self.times(nodes.times.as_deref())?,
-                features: self.features(&nodes.features),
-            })
+            self.node_type(number)
         };
         let Manifest {
             node_types,
@@ -247,6 +253,8 @@ impl Store {
                 .transpose()?,
             consecutive_ids: edges.consecutive_edge_ids,
             undirected: self.manifest.extra.undirected.contains(&number),
+            appended_at: (self.manifest.extra.appended_at.get(&number))
+                .map_or_else(Vec::new, Vec::clone),
             inherited: self.manifest.extra.inherited(number),
             weights: weights.transpose()?,
             mask: edges.mask.as_deref().map(|it| self.list(it)).transpose()?,
@@ -287,7 +295,7 @@ impl Store {
         Ok(tables)
     }
 
-    fn features(&self, tables: &[manifest::Table]) -> NamedFeatures {
+    pub(super) fn features(&self, tables: &[manifest::Table]) -> NamedFeatures {
         let table = |it: &manifest::Table| (Arc::clone(&it.name), self.arrays[&it.file].clone());
         tables.iter().map(table).collect()
     }
@@ -385,6 +393,6 @@ fn mapped_files(path: &Path, manifest: &Manifest, options: &ReadOptions) -> Mapp
 
 /// Whether `path` still names the open `file`. On Windows it always does, because a folder that
 /// holds an open file cannot be renamed.
-fn is_still_at(file: &File, path: &Path) -> bool {
+pub(super) fn is_still_at(file: &File, path: &Path) -> bool {
     matches!((file.metadata(), fs::metadata(path)), (Ok(open), Ok(named)) if is_same_file(&open, &named))
 }

@@ -156,6 +156,7 @@ impl Sorter<'_> {
             edge_ids,
             consecutive_ids: true,
             undirected: edges.undirected,
+            appended_at: Vec::new(),
             inherited: [false; 2],
             weights: edges.weights,
             mask: None,

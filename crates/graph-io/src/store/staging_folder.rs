@@ -68,6 +68,7 @@ impl StagingFolder {
         sync_folder(&new).map_err(cannot_write)?;
         // Check the destination again, because writing may have taken hours.
         let replaces = check_replaceable(destination, &self.options)?;
+        (self.options.replaces.iter()).try_for_each(|lock| lock.ensure_same_store())?;
         let moved = || {
             if let Ok(old) = fs::metadata(destination) {
                 fs::set_permissions(&new, old.permissions())?;

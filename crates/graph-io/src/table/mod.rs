@@ -136,9 +136,21 @@ pub fn from_bytes(bytes: Bytes, dtype: DType, row_shape: &[usize]) -> Result<Fea
     table?.with_row_shape(row_shape)
 }
 
+/// A new table with these `rows` of `table`.
+pub fn select(table: &Features, rows: impl ExactSizeIterator<Item = usize>) -> Result<Features> {
+    let (from, size) = (table.bytes().host(), table.row_bytes());
+    let bytes = Bytes::filled(rows.len() * size, |to| {
+        for (to, row) in to.chunks_exact_mut(size).zip(rows) {
+            to.copy_from_slice(&from[row * size..][..size]);
+        }
+        Ok(())
+    })?;
+    from_bytes(bytes, table.dtype(), table.row_shape())
+}
+
 /// The table with one of these values in each row.
 pub fn from_list<T: Element>(values: &Buffer<T>) -> Result<Features> {
-    Features::new(values, 1)?.with_row_shape(&[])
+    Features::list(values)
 }
 
 /// Opens a regular file, and returns its length too. A pipe is refused, because opening it would

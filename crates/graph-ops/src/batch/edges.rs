@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use graph_core::{Buffer, Features, Id, Result, error};
 
-use super::{Block, Edges, Reduced};
+use super::{Block, Edges, OnRequest, Reduced};
 use crate::graph::NamedFeatures;
 
 /// The edges of one relation in a [`Batch`](crate::Batch).
@@ -18,6 +18,7 @@ pub struct SampledEdges<I: Id> {
     pub(crate) edges: Edges<I>,
     pub(crate) blocks: Vec<Block<I>>,
     pub(crate) features: NamedFeatures,
+    pub(crate) times: Option<OnRequest<Features>>,
     pub(crate) is_by_hop: bool,
     pub(crate) reduced: Option<Reduced<I>>,
 }
@@ -51,6 +52,15 @@ impl<I: Id> SampledEdges<I> {
     /// For each edge, the id in the relation's original edge list.
     pub fn edge_ids(&self) -> &Buffer<u64> {
         &self.edges.ids
+    }
+
+    /// For each edge, its own time or, if the relation has none, that of its source node. They are
+    /// `i64` if all of the graph's times and the loader's cut-offs are integers, and otherwise `f64`.
+    /// Dates are seconds since 1970.
+    ///
+    /// Each call looks them up. The first makes a table of 8 bytes an edge, which the graph keeps.
+    pub fn times(&self) -> Result<Option<Features>> {
+        self.times.as_ref().map(OnRequest::get).transpose()
     }
 
     /// One block per hop, from the seeds outward, empty ones too.

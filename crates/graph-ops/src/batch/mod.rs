@@ -4,6 +4,7 @@ mod block;
 mod edge_list;
 mod edges;
 mod nodes;
+mod on_request;
 mod reduced;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ pub(crate) use block::Offsets;
 pub(crate) use edge_list::Edges;
 pub use edges::SampledEdges;
 pub use nodes::SampledNodes;
+pub(crate) use on_request::OnRequest;
 pub use reduced::Reduced;
 
 use crate::graph::{NamedFeatures, number_of};
@@ -40,6 +42,7 @@ pub struct Batch<I: Id> {
     pub(crate) inputs: Vec<usize>,
     pub(crate) labels: Option<Features>,
     pub(crate) pairs: Option<Pairs<I>>,
+    pub(crate) cutoffs: Option<OnRequest<Features>>,
 }
 
 impl<I: Id> Batch<I> {
@@ -106,6 +109,20 @@ impl<I: Id> Batch<I> {
     pub fn reduced(&self) -> Result<&Features> {
         let names = self.relations.iter().map(SampledEdges::name);
         self.relations[number_of("relation", names, None)?].reduced()
+    }
+
+    /// The [time of each edge](SampledEdges::times). Fails with `BadOption` if there are several
+    /// relations.
+    pub fn edge_times(&self) -> Result<Option<Features>> {
+        let names = self.relations.iter().map(SampledEdges::name);
+        self.relations[number_of("relation", names, None)?].times()
+    }
+
+    /// If the sampler is temporal, each seed's cut-off, listed by its
+    /// [number](SampledNodes::seed_numbers). They have the type of the [edges'
+    /// times](SampledEdges::times), and each call computes them.
+    pub fn cutoffs(&self) -> Result<Option<Features>> {
+        self.cutoffs.as_ref().map(OnRequest::get).transpose()
     }
 
     /// The nodes of each type, in the graph's order.
@@ -190,6 +207,7 @@ pub struct Pairs<I: Id> {
     pub(crate) relation: Arc<str>,
     pub(crate) src: Buffer<I>,
     pub(crate) dst: Buffer<I>,
+    pub(crate) valid: Buffer<bool>,
     pub(crate) num_positive: usize,
 }
 
@@ -207,6 +225,12 @@ impl<I: Id> Pairs<I> {
     /// Each pair's destination, among the nodes of the relation's destination type.
     pub fn dst(&self) -> &Buffer<I> {
         &self.dst
+    }
+
+    /// For each pair, whether it is to be scored. It is false only where a negative does not exist,
+    /// and a copy of its link holds its place.
+    pub fn valid(&self) -> &Buffer<bool> {
+        &self.valid
     }
 
     /// How many of the pairs are the batch's own links.

@@ -1,9 +1,8 @@
 //! The worst-case size of a batch, which lets a GPU sample it without reporting sizes to the host.
 
-use graph_core::{Backend, Id, LaborKeys, Picks};
+use graph_core::{Backend, Features, Id, LaborKeys, Picks};
 
 use crate::Graph;
-use crate::graph::NamedFeatures;
 
 /// A GPU reserves a batch's worst case up to this many nodes and edges together, and then waits
 /// once per batch. For a larger batch it waits in each hop to learn the real size.
@@ -133,16 +132,17 @@ impl Bounds {
 
     /// The size of the worst case, with its features.
     pub fn bytes<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> usize {
-        let bytes = |count: usize, own: usize, tables: &NamedFeatures| {
-            let rows = tables
-                .iter()
-                .map(|(_, table)| table.width() * table.dtype().size());
-            count.saturating_mul(total(rows.chain([own])))
-        };
-        let nodes = self.nodes.iter().zip(&graph.node_types);
-        let nodes = nodes.map(|(&count, it)| bytes(count, size_of::<I>(), &it.features));
-        let edges = self.edges.iter().zip(graph.relations.iter());
-        total(nodes.chain(edges.map(|(&count, it)| bytes(count, Picks::<I>::BYTES, &it.features))))
+        let row_bytes = |(_, table): &(_, Features)| table.row_bytes();
+        let nodes = self.nodes.iter().zip(&graph.node_types).map(|(count, it)| {
+            count.saturating_mul(total(
+                it.features.iter().map(row_bytes).chain([size_of::<I>()]),
+            ))
+        });
+        let edges = self.edges.iter().enumerate().map(|(number, count)| {
+            let rows = graph.edge_tables(number).map(row_bytes);
+            count.saturating_mul(total(rows.chain([Picks::<I>::BYTES])))
+        });
+        total(nodes.chain(edges))
     }
 }
 

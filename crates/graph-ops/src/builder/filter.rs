@@ -6,13 +6,15 @@ use super::bounds::Draw;
 use crate::graph::Relation;
 use crate::seeds::Request;
 
-/// A request's time limits and excluded edges, in the backend's memory.
+/// A request's time limits, excluded edges and seeds' keys, in the backend's memory.
 pub(super) struct BatchFilter {
     /// The first and last time that each seed may see, if the sampler is temporal.
     limits: Option<Buffer<u64>>,
     /// Whether only the latest edges within those limits count.
     latest: bool,
     excluded: Vec<Excluded>,
+    /// Each seed's own random key, if its draws must not depend on the rest of the batch.
+    seed_keys: Option<Buffer<u64>>,
 }
 
 /// A [`crate::seeds::Excluded`] in the backend's memory.
@@ -23,13 +25,21 @@ struct Excluded {
 }
 
 impl BatchFilter {
-    pub fn new<I>(queue: &mut impl Queue, request: &Request<I>) -> Result<Self> {
+    pub fn new<I: Id>(queue: &mut impl Queue, request: &Request<I>) -> Result<Self> {
         let temporal = request.rules.temporal.as_ref();
         let limits = temporal.map(|_| {
             let limits = request.periods.iter().flatten().flat_map(|it| it.limits());
             queue.place("limits", &limits.collect::<Vec<_>>().into())
         });
         let limits = limits.transpose()?;
+        let seed_keys = request.rules.per_seed.then(|| {
+            let keys = (0..).zip(&request.seeds).flat_map(|(node_type, seeds)| {
+                let key = Key::new(node_type);
+                seeds.iter().map(move |seed| key.at(seed.bits()).bits())
+            });
+            queue.place("keys", &Vec::from_iter(keys).into())
+        });
+        let seed_keys = seed_keys.transpose()?;
         let mut place = |values: &Vec<u64>| queue.place("excluded", &values.into());
         let lists = request.excluded.iter();
         let excluded = lists.filter(|list| !list.positions.is_empty()).map(|list| {
@@ -41,6 +51,7 @@ impl BatchFilter {
         });
         Ok(Self {
             limits,
+            seed_keys,
             latest: temporal.is_some_and(|temporal| temporal.latest),
             excluded: excluded.collect::<Result<_>>()?,
         })
@@ -72,6 +83,7 @@ impl BatchFilter {
                 excluded: excluded.map(|list| &list.positions),
                 excluded_by_seed: excluded.and_then(|list| list.seed_bounds.as_ref()),
             },
+            seed_keys: self.seed_keys.as_ref(),
             bound: draw.most_edges,
             ..plain
         }

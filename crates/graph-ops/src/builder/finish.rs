@@ -6,7 +6,7 @@ use graph_core::{ArrayOps, Backend, Buffer, Cores, Id, MemoryOps, Queue, Result,
 
 use super::partial::{HopRange, PartialBatch};
 use super::subgraph::{Subgraph, bidirectional, induced};
-use super::{BatchBuilder, LastHop};
+use super::{BatchBuilder, LastHop, times};
 use crate::Graph;
 use crate::arrays::{counting, join};
 use crate::batch::{Batch, Block, Edges, Offsets, Pairs, SampledEdges, SampledNodes};
@@ -82,6 +82,7 @@ fn assemble<I: Id, Q: Queue>(
     };
 
     let is_by_hop = subgraph == Subgraph::Sampled;
+    let are_whole = times::are_whole(graph, &batch.request);
     let derived_offsets = derived_offsets(graph.backend.clone());
     let mut relations = Vec::with_capacity(edges.len());
     for (number, ((hops, unnumbered), edges)) in hops.into_iter().zip(edges).enumerate() {
@@ -121,7 +122,12 @@ fn assemble<I: Id, Q: Queue>(
             name: Arc::clone(&relation.name),
             types: [&sources.name, &destinations.name].map(Arc::clone),
             blocks: blocks.collect::<Result<_>>()?,
-            features: gather(queue, &relation.features, gathers.then_some(&edges.ids))?,
+            features: gather(
+                queue,
+                graph.edge_tables(number),
+                gathers.then_some(&edges.ids),
+            )?,
+            times: times::edge_times(graph, (number, are_whole), &edges, sources),
             edges,
             is_by_hop,
             reduced,
@@ -130,6 +136,7 @@ fn assemble<I: Id, Q: Queue>(
     Ok(Batch {
         node_types,
         relations,
+        cutoffs: times::cutoffs(graph, &batch.request),
         inputs: batch.request.inputs,
         labels: None,
         pairs: None,
@@ -148,13 +155,15 @@ fn derived_offsets<I: Id>(backend: impl Backend) -> Offsets<I> {
 }
 
 fn pairs<I: Id>(queue: &mut impl Queue, request: &Request<I>) -> Result<Option<Pairs<I>>> {
-    let Some((relation, [src, dst])) = &request.pairs else {
+    let Some(pairs) = &request.pairs else {
         return Ok(None);
     };
+    let [src, dst] = &pairs.ends;
     Ok(Some(Pairs {
-        relation: Arc::clone(relation),
+        relation: Arc::clone(&pairs.relation),
         src: queue.place("src", &src.into())?,
         dst: queue.place("dst", &dst.into())?,
+        valid: queue.place("valid", &(&pairs.valid).into())?,
         num_positive: request.inputs.len(),
     }))
 }
@@ -168,15 +177,15 @@ fn labels<I>(queue: &mut impl Queue, request: &Request<I>) -> Result<Option<grap
     labels.gather(queue, &rows)
 }
 
-fn gather<P: Id>(
+fn gather<'a, P: Id>(
     queue: &mut impl Queue,
-    tables: &NamedFeatures,
+    tables: impl IntoIterator<Item = &'a (Arc<str>, graph_core::Features)>,
     rows: Option<&Buffer<P>>,
 ) -> Result<NamedFeatures> {
     let Some(rows) = rows else {
         return Ok(Vec::new());
     };
-    let mut gathered = Vec::with_capacity(tables.len());
+    let mut gathered = Vec::new();
     for (name, table) in tables {
         gathered.extend(
             table

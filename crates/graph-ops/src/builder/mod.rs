@@ -12,6 +12,7 @@ mod finish;
 mod partial;
 mod reduce;
 mod subgraph;
+mod times;
 
 use graph_core::{Backend, Cores, Count, Id, Incoming, Key, Result, SamplingOps};
 

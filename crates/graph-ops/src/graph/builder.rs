@@ -72,8 +72,8 @@ impl<B: Backend, I: Id> GraphBuilder<B, I> {
 
     /// Adds a relation that has the edges of the earlier relation `forward` in the opposite
     /// direction, with the same edge ids. Each is then the other's reverse, for link exclusion and
-    /// bidirectional subgraphs. A mask or edge times on either apply to both. Weights, edge types
-    /// and features are attached to each separately.
+    /// bidirectional subgraphs. A mask, edge times or edge features on either apply to both.
+    /// Weights and edge types are attached to each separately.
     #[must_use]
     pub fn reverse(self, forward: &str, name: &str) -> Self {
         self.add(name, Source::ReverseOf(forward.into()))
@@ -184,9 +184,9 @@ impl<I: Id> Source<I> {
         // In a graph with one relation every row is kept, so that `Graph::csr` need not copy.
         let sparse_rows = match relation_numbers.len() {
             1 => None,
-            _ => SparseRows::compact(queue, &mut topology.csr)?,
+            _ => SparseRows::compact(queue, &mut topology.csr.offsets, topology.csr.columns.len())?,
         };
-        let mut relation = Relation::new(queue, Arc::clone(name), types, topology, sparse_rows)?;
+        let mut relation = topology.into_relation(queue, Arc::clone(name), types, sparse_rows)?;
         relation.reverse = reverse;
         relations.push(relation);
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use graph_core::host::HostMemory;
 use graph_core::{Buffer, Id, Number, Queue, Result, Side, Tally, check, ensure, error};
 
 use super::{Relation, Twins};
@@ -72,7 +73,24 @@ impl<I: Id> Relation<I> {
         queue.gather(values, &positions)
     }
 
-    fn ensure_consecutive_ids(&self, queue: &mut impl Queue, purpose: &str) -> Result<()> {
+    /// The sources and the destinations of all edges, in the order of their ids, on the host.
+    pub fn ends_by_id(&self, queue: &mut impl Queue) -> Result<(Buffer<I>, Buffer<I>)> {
+        self.ensure_consecutive_ids(queue, "listing edges by id")?;
+        let count = self.csr.num_entries();
+        let (mut sources, mut destinations) =
+            (HostMemory::zeroed(count)?, HostMemory::zeroed(count)?);
+        let (from, to) = (&mut *sources, &mut *destinations);
+        self.for_each_edge(|src, dst, id| {
+            (from[id as usize], to[id as usize]) = (I::with_bits(src), I::with_bits(dst));
+        })?;
+        Ok((sources.into(), destinations.into()))
+    }
+
+    pub(super) fn ensure_consecutive_ids(
+        &self,
+        queue: &mut impl Queue,
+        purpose: &str,
+    ) -> Result<()> {
         if self.consecutive_ids {
             return Ok(());
         }

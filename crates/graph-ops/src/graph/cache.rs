@@ -57,7 +57,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         if tables.is_empty() || room == 0 {
             return Ok(vec![Vec::new().into(); node_bytes.len()]);
         }
-        let types = self.out_degrees()?.iter().zip(node_bytes);
+        let types = self.eligible_out_degrees()?.iter().zip(node_bytes);
         // A byte saves the same traffic in any table, so all node types share one threshold.
         let mut bytes_by_degree = vec![0; 1 << u16::BITS];
         for (degrees, node_bytes) in types.clone() {
@@ -84,7 +84,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
         chosen.collect()
     }
 
-    fn out_degrees(&self) -> Result<&[Buffer<u16>]> {
+    fn eligible_out_degrees(&self) -> Result<&[Buffer<u16>]> {
         let known = &self.relations.out_degrees;
         if let Some(degrees) = known.get() {
             return Ok(degrees);

@@ -20,6 +20,7 @@ pub fn fingerprint<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<u64> {
         })?;
         key = key.at_list([relation.src_type as u64, relation.dst_type as u64, sum]);
         key = key.at(relation.undirected.into());
+        key = (relation.appended_at.iter()).fold(key, |key, &first| key.at(first));
         key = mix(key, attributes.mask.as_ref())?;
         key = mix(key, attributes.times.as_ref())?;
         key = mix(key, attributes.labels.as_ref().map(|types| &types.values))?;

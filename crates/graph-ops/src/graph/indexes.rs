@@ -78,7 +78,7 @@ impl<I: Id> Relation<I> {
         }
         let mut self_loops = Vec::new();
         self.for_each_edge(|src, dst, id| self_loops.extend((src == dst).then_some(id)))?;
-        let twins = Twins::new(self.csr.num_entries(), self_loops);
+        let twins = Twins::new(self.csr.num_entries(), &self.appended_at, self_loops);
         let twins = twins.filter(|_| self.consecutive_ids).ok_or_else(|| {
             error!(
                 Format,

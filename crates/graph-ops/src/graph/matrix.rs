@@ -24,6 +24,16 @@ impl<I: Id> Matrix<I> {
         }
     }
 
+    /// A matrix whose rows are in no known order.
+    pub fn of_entries(num_columns: usize, offsets: Buffer<u64>, entries: Entries<I>) -> Self {
+        Self {
+            num_columns,
+            offsets,
+            entries,
+            columns_sorted: false,
+        }
+    }
+
     pub fn num_entries(&self) -> usize {
         self.entries.count()
     }

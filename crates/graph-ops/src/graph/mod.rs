@@ -1,10 +1,12 @@
 //! The graph that samplers draw from.
 
+mod append;
 pub(crate) mod attributes;
 mod builder;
 mod by_id;
 mod by_node;
 mod cache;
+mod degrees;
 mod drop_in;
 mod fingerprint;
 mod gaps;
@@ -22,6 +24,7 @@ mod relation_ref;
 mod relations;
 mod reverses;
 mod sparse;
+mod time_tables;
 mod times;
 mod topology;
 mod twins;
@@ -34,6 +37,7 @@ use graph_core::{
     check, ensure, error,
 };
 
+pub use append::{NewEdges, NewNodes};
 pub use builder::GraphBuilder;
 pub(crate) use by_id::IdIndex;
 pub use fingerprint::fingerprint;
@@ -224,7 +228,8 @@ impl<B: Backend, I: Id> Graph<B, I> {
         self.only_node_type()?.with_node_features(name, features)
     }
 
-    /// As [`with_node_features`](Self::with_node_features), with a row per edge id.
+    /// As [`with_node_features`](Self::with_node_features), with a row per edge id. A relation
+    /// and its [reverse](GraphBuilder::reverse) share a table, unless both have one of that name.
     pub fn with_edge_features(&self, name: &str, features: Features) -> Result<Self> {
         self.only_relation()?.with_edge_features(name, features)
     }
@@ -249,6 +254,22 @@ impl<B: Backend, I: Id> Graph<B, I> {
     /// `BadOption` if there are several relations.
     pub fn csr(&self) -> Result<Csr<I>> {
         self.only_relation()?.csr()
+    }
+
+    /// The [sources and the destinations](RelationRef::edges) of all edges. `BadOption` if there are
+    /// several relations.
+    pub fn edges(&self) -> Result<(Buffer<I>, Buffer<I>)> {
+        self.only_relation()?.edges()
+    }
+
+    /// Each node's [in-degree](RelationRef::in_degrees). `BadOption` if there are several relations.
+    pub fn in_degrees(&self) -> Result<Buffer<u64>> {
+        self.only_relation()?.in_degrees()
+    }
+
+    /// Each node's [out-degree](RelationRef::out_degrees). `BadOption` if there are several relations.
+    pub fn out_degrees(&self) -> Result<Buffer<u64>> {
+        self.only_relation()?.out_degrees()
     }
 
     /// Records how the graph came from a file: whether each node type's count was inferred from the
@@ -326,6 +347,17 @@ impl<B: Backend, I: Id> Graph<B, I> {
         })
     }
 
+    /// A relation's own feature tables, and then those of its declared reverse that have other names.
+    pub(crate) fn edge_tables(&self, number: usize) -> impl Iterator<Item = &(Arc<str>, Features)> {
+        let relation = &self.relations[number];
+        let shared = relation
+            .reverse
+            .into_iter()
+            .flat_map(|it| &self.relations[it].features);
+        let is_new = |(name, _): &&(Arc<str>, _)| find_table(&relation.features, name).is_none();
+        relation.features.iter().chain(shared.filter(is_new))
+    }
+
     /// Adds the relation's name to an error, if the graph has several relations.
     pub(crate) fn in_relation(&self, relation: usize, error: Error) -> Error {
         within(
@@ -380,4 +412,9 @@ fn attach_features(
     check::reachable(queue, &format!("the table {name:?}"), features.location())?;
     put_features(attached, name, features.pinned_for(queue, Pinning::InPlace));
     Ok(())
+}
+
+/// The table with this name.
+fn find_table<'a>(tables: &'a NamedFeatures, name: &str) -> Option<&'a Features> {
+    tables.iter().find(|it| *it.0 == *name).map(|it| &it.1)
 }

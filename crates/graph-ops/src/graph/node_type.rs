@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use graph_core::{Backend, Buffer, Cores, Features, Id, Result, ensure};
 
+use super::time_tables::TimeTables;
 use super::{Graph, NamedFeatures, attach_features, suggest_host_memory};
 use crate::arrays::time::{Time, Times};
 
@@ -12,6 +13,7 @@ pub(crate) struct NodeType {
     pub name: Arc<str>,
     pub count: usize,
     pub times: Option<Times>,
+    pub(super) time_tables: TimeTables,
     pub features: NamedFeatures,
     /// Whether the count was inferred as a file's largest id plus 1, so that some ids may be
     /// unused.
@@ -26,6 +28,7 @@ impl NodeType {
             name,
             count,
             times: None,
+            time_tables: TimeTables::default(),
             features: Vec::new(),
             inferred_count: false,
             existing: Arc::default(),

@@ -55,6 +55,7 @@ pub fn to_parts<B: Backend, I: Id>(graph: &Graph<B, I>) -> Result<GraphParts<I>>
             edge_ids: csr.edge_ids,
             consecutive_ids: relation.consecutive_ids,
             undirected: relation.undirected,
+            appended_at: relation.appended_at.clone(),
             inherited: relation.inherited,
             weights: attributes.weights.clone(),
             mask: mask.transpose()?.map(Buffer::from),
@@ -203,9 +204,10 @@ impl<Q: Queue, I: Id> Assembly<'_, Q, I> {
             attributes.source_times = Some(self.queue.gather(&keys, &topology.csr.columns)?);
         }
         let name = Arc::clone(&parts.name);
-        let mut relation = Relation::new(self.queue, name, types, topology, sparse_rows)?;
+        let mut relation = topology.into_relation(self.queue, name, types, sparse_rows)?;
         (relation.reverse, relation.features) = (parts.reverse, parts.features.clone());
         (relation.undirected, relation.inherited) = (parts.undirected, parts.inherited);
+        relation.appended_at.clone_from(&parts.appended_at);
         if attributes.is_empty() {
             return Ok(relation);
         }

@@ -92,6 +92,25 @@ impl<I: Id> Prepared<I> {
         })
     }
 
+    /// The entries of a matrix that has no attributes, which are all eligible.
+    pub fn as_stored(
+        queue: &mut impl Queue,
+        offsets: &Buffer<u64>,
+        entries: &Entries<I>,
+    ) -> Result<Self> {
+        Ok(Self {
+            offsets: offsets.clone(),
+            entries: entries.clone(),
+            is_as_stored: true,
+            weights: None,
+            times: None,
+            groups: 1,
+            max_group_len: queue.max_group_len(offsets)?,
+            parallel: OnceLock::new(),
+            pinned: OnceLock::new(),
+        })
+    }
+
     /// A request for picks from `frontier`, with one checked fanout per group.
     pub fn pick<'a>(
         &'a self,
@@ -105,6 +124,7 @@ impl<I: Id> Prepared<I> {
             sparse_rows: None,
             node_index: None,
             needs_offsets: true,
+            seed_keys: None,
             filter: Filter::NONE,
             entries: self.entries.clone(),
             frontier,

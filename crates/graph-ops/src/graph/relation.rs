@@ -8,6 +8,7 @@ use super::NamedFeatures;
 use super::matrix::Matrix;
 use super::pairs::PairIndex;
 use super::sparse::SparseRows;
+use super::time_tables::TimeTables;
 use super::topology::Topology;
 use super::twins::Twins;
 use crate::graph::attributes::Attributes;
@@ -24,7 +25,9 @@ pub(crate) struct Relation<I: Id> {
     pub csr: Matrix<I>,
     pub sparse_rows: Option<SparseRows<I>>,
     pub eligible: Arc<Prepared<I>>,
+    /// The tables that were attached to it. [`Graph::edge_tables`](super::Graph) adds the shared.
     pub features: NamedFeatures,
+    pub(super) time_tables: TimeTables,
     pub max_in_degree: usize,
     /// The indexes by source and destination, of all edges and of the eligible ones. Each is built
     /// on first use.
@@ -38,6 +41,8 @@ pub(crate) struct Relation<I: Id> {
     pub(super) partial_reverses: Arc<OnceLock<Vec<usize>>>,
     /// Whether the edges were read as undirected: a file's edges, followed by their reverses.
     pub undirected: bool,
+    /// If so, the first id of each list that was appended, and is followed by its own reverses.
+    pub(super) appended_at: Vec<u64>,
     /// The pairing of each edge with its reverse, if `undirected`. It is built on first use.
     pub(super) twins: Arc<OnceLock<Arc<Twins>>>,
     /// For the mask and for the times, whether they were copied from a relation that has the same
@@ -47,21 +52,32 @@ pub(crate) struct Relation<I: Id> {
     pub(super) attributes: Attributes,
 }
 
+impl<I: Id> Topology<I> {
+    pub(super) fn into_relation(
+        self,
+        queue: &mut impl Queue,
+        name: Arc<str>,
+        types: (usize, usize),
+        sparse_rows: Option<SparseRows<I>>,
+    ) -> Result<Relation<I>> {
+        Ok(Relation {
+            consecutive_ids: self.consecutive_ids,
+            ..Relation::new(queue, name, types, Matrix::new(self.csr), sparse_rows)?
+        })
+    }
+}
+
 impl<I: Id> Relation<I> {
+    /// A relation without attributes, whose edge ids are 0, 1, 2 and so on, in some order.
     pub(super) fn new(
         queue: &mut impl Queue,
         name: Arc<str>,
         (src_type, dst_type): (usize, usize),
-        Topology {
-            csr,
-            consecutive_ids,
-        }: Topology<I>,
+        csr: Matrix<I>,
         sparse_rows: Option<SparseRows<I>>,
     ) -> Result<Self> {
         let (attributes, pairs) = (Attributes::default(), Arc::default());
-        let csr = Matrix::new(csr);
-        let parts = csr.parts(queue)?;
-        let eligible = Arc::new(Prepared::new(queue, &parts, &attributes)?);
+        let eligible = Arc::new(Prepared::as_stored(queue, &csr.offsets, &csr.entries)?);
         Ok(Self {
             name,
             src_type,
@@ -72,14 +88,16 @@ impl<I: Id> Relation<I> {
             max_in_degree: eligible.max_group_len as usize,
             eligible,
             features: Vec::new(),
+            time_tables: TimeTables::default(),
             pairs: [Arc::clone(&pairs), pairs],
             positions: Arc::default(),
             checksums: Arc::default(),
             partial_reverses: Arc::default(),
             undirected: false,
+            appended_at: Vec::new(),
             twins: Arc::default(),
             inherited: [false; 2],
-            consecutive_ids,
+            consecutive_ids: true,
             attributes,
         })
     }
@@ -90,6 +108,16 @@ impl<I: Id> Relation<I> {
             Some(sparse) => queue.gather(&sparse.nodes, &rows),
             None => Ok(rows),
         }
+    }
+
+    /// An offset for each of the destination type's `nodes`, and then the number of edges.
+    pub(super) fn full_offsets(&self, queue: &mut impl Queue, nodes: usize) -> Result<Buffer<u64>> {
+        if self.sparse_rows.is_none() {
+            return Ok(self.csr.offsets.clone());
+        }
+        let rows = queue.repeat(&self.csr.offsets, self.csr.num_entries())?;
+        let destinations = self.nodes_of_rows(queue, rows)?;
+        crate::arrays::offsets_of_sorted(queue, &destinations, nodes)
     }
 
     /// Its edges reversed, with the same ids. `counts` are the result's numbers of source and
@@ -162,6 +190,7 @@ impl<I: Id> Relation<I> {
             attributes,
             pairs: [Arc::clone(&self.pairs[0]), Arc::default()],
             positions: Arc::default(),
+            time_tables: TimeTables::default(),
             ..self.clone()
         })
     }

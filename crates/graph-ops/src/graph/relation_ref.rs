@@ -10,8 +10,7 @@ use graph_core::{
 };
 
 use super::{Graph, Relation, attach_features, suggest_host_memory, with_graph_queue};
-use crate::arrays;
-use crate::arrays::time::{Scale, Time, Times};
+use crate::arrays::time::{Time, Times};
 use crate::graph::attributes::{self, Attributes};
 
 /// One relation of a [`Graph`]. Each `with_` method works like the [`Graph`] method of the same
@@ -94,7 +93,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
 
     /// Whether its edges have times of their own.
     pub fn has_times(&self) -> bool {
-        self.relation().attributes.times.is_some()
+        self.relation().has_times()
     }
 
     /// The number of edge types, if its edges have types.
@@ -132,10 +131,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         let Some(times) = self.times_by_id()? else {
             return Ok(None);
         };
-        match times.clock.scale {
-            Scale::Ticks(1) => list(times.counts()?),
-            _ => list(times.reals()?),
-        }
+        times.table(times.clock.is_whole()).map(Some)
     }
 
     /// As [`edge_times`](Self::edge_times), but with dates as counts of ticks, and how many ticks
@@ -166,12 +162,40 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         })
     }
 
-    /// Its tables of features with their names, in the order they were attached.
+    /// Its tables of features with their names, in the order they were attached. Those that it shares
+    /// with its [reverse](crate::GraphBuilder::reverse) come last.
     pub fn feature_tables(
         &self,
     ) -> impl ExactSizeIterator<Item = (&'g str, &'g Features)> + use<'g, B, I> {
-        let tables = self.relation().features.iter();
-        tables.map(|(name, table)| (&**name, table))
+        let tables = self.graph.edge_tables(self.number);
+        Vec::from_iter(tables.map(|(name, table)| (&**name, table))).into_iter()
+    }
+
+    /// How many of its [tables](Self::feature_tables) were attached to it, and not to its reverse.
+    #[doc(hidden)]
+    pub fn num_own_tables(&self) -> usize {
+        self.relation().features.len()
+    }
+
+    /// The source and the destination of each edge, by edge id, in new arrays on the host.
+    ///
+    /// # Errors
+    ///
+    /// `BadOption` unless the edge ids are 0, 1, 2 and so on, in some order.
+    pub fn edges(&self) -> Result<(Buffer<I>, Buffer<I>)> {
+        with_graph_queue!(self.graph.backend, queue => self.relation().ends_by_id(queue))
+    }
+
+    /// For each node of the destination type, how many of these edges lead into it, eligible or not.
+    /// The array is new, and on the host.
+    pub fn in_degrees(&self) -> Result<Buffer<u64>> {
+        let nodes = self.graph.node_types[self.relation().dst_type].count;
+        self.relation().in_degrees(nodes)
+    }
+
+    /// As [`in_degrees`](Self::in_degrees), for the edges that leave each node of the source type.
+    pub fn out_degrees(&self) -> Result<Buffer<u64>> {
+        with_graph_queue!(self.graph.backend, queue => self.relation().out_degrees(queue))
     }
 
     /// All its edges, in a matrix with a row for each destination and a column for each source.
@@ -187,12 +211,8 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
     fn full_csr(&self, queue: &mut impl Queue) -> Result<Csr<I>> {
         let relation = self.relation();
         let mut csr = relation.csr.parts(queue)?;
-        if relation.sparse_rows.is_some() {
-            let rows = queue.repeat(&csr.offsets, self.num_edges())?;
-            let destinations = relation.nodes_of_rows(queue, rows)?;
-            let num_dst = self.graph.node_types[relation.dst_type].count;
-            csr.offsets = arrays::offsets_of_sorted(queue, &destinations, num_dst)?;
-        }
+        csr.offsets =
+            relation.full_offsets(queue, self.graph.node_types[relation.dst_type].count)?;
         queue.wait()?;
         Ok(csr.assume_valid())
     }
@@ -413,5 +433,5 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
 
 /// A table with one value in each row.
 fn list<T: Element>(values: impl Into<Buffer<T>>) -> Result<Option<Features>> {
-    Features::new(values, 1)?.with_row_shape(&[]).map(Some)
+    Features::list(values).map(Some)
 }

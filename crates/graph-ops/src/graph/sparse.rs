@@ -1,7 +1,7 @@
 //! Relations that reach few of their destination type's nodes.
 
 use graph_core::parts::is_sparse;
-use graph_core::{Buffer, CsrParts, Id, Queue, Result, check, ensure, host, sparse_index};
+use graph_core::{Buffer, Id, Queue, Result, check, ensure, host, sparse_index};
 
 /// The nodes that have a row in a matrix. Row 0 is empty, and stands for all other nodes.
 #[derive(Clone, Debug)]
@@ -13,14 +13,18 @@ pub(crate) struct SparseRows<I: Id> {
 }
 
 impl<I: Id> SparseRows<I> {
-    /// Drops the empty rows of `csr` if it has few edges for its number of rows.
-    pub fn compact(queue: &mut impl Queue, csr: &mut CsrParts<I>) -> Result<Option<Self>> {
-        let (num_nodes, edges) = (csr.offsets.len() - 1, csr.columns.len());
+    /// Drops the empty rows of a matrix's `all_offsets` if it has few `edges` for its number of rows.
+    pub fn compact(
+        queue: &mut impl Queue,
+        all_offsets: &mut Buffer<u64>,
+        edges: usize,
+    ) -> Result<Option<Self>> {
+        let num_nodes = all_offsets.len() - 1;
         if !is_sparse(num_nodes, edges) {
             return Ok(None);
         }
         // This runs on the host, because it is done once and there are few edges.
-        let destinations = queue.repeat::<I>(&csr.offsets, edges)?;
+        let destinations = queue.repeat::<I>(all_offsets, edges)?;
         queue.wait()?;
         host::ensure_room(edges * 4 * size_of::<u64>())?;
         let (mut offsets, mut nodes) = (vec![0u64], Vec::new());
@@ -28,8 +32,8 @@ impl<I: Id> SparseRows<I> {
             offsets.push(offsets[nodes.len()] + row.len() as u64);
             nodes.push(row[0]);
         }
-        csr.offsets = offsets.into();
-        Self::of_listed(queue, num_nodes, &nodes.into(), &mut csr.offsets).map(Some)
+        *all_offsets = offsets.into();
+        Self::of_listed(queue, num_nodes, &nodes.into(), all_offsets).map(Some)
     }
 
     /// Builds the index for `nodes`, whose rows `offsets` delimit. Checks that the nodes are in

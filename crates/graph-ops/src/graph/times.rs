@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use graph_core::{ArrayOps, Backend, Cores, Id, MemoryOps, Result};
 
+use super::time_tables::TimeTables;
 use super::{Graph, Relation};
 use crate::arrays::time::{Clock, Times};
 
@@ -21,7 +22,8 @@ impl<B: Backend, I: Id> Graph<B, I> {
                 self.relations.set(number, relation);
             }
         }
-        Arc::make_mut(&mut self.node_types[node_type]).times = Some(times);
+        let nodes = Arc::make_mut(&mut self.node_types[node_type]);
+        (nodes.times, nodes.time_tables) = (Some(times), TimeTables::default());
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use graph_core::{Backend, Buffer, Features, Id, Key, Queue, Result, check, ensur
 use super::exclusion::{Choice, Exclude, Exclusion, Target};
 use super::negatives::{Ends, NegativeSampler, Negatives};
 use super::temporal::Period;
-use super::{Annotations, Inputs, Kind, Request, SeedRules, checked_ids};
+use super::{Annotations, Inputs, Kind, LocalPairs, Request, SeedRules, checked_ids};
 use crate::arrays::time::Times;
 use crate::graph::with_graph_queue;
 use crate::{Graph, Time};
@@ -168,11 +168,10 @@ impl<I: Id> LinkSeeds<I> {
             is_bidirectional: rules.bidirectional,
         };
         let exclusions = choice.exclusions(queue, graph, number)?;
-        let negatives = self.negatives.map(|negatives| {
-            NegativeSampler::new(queue, graph, rules.temporal.is_some(), number, &negatives)
-        });
-        let negatives = negatives.transpose()?;
         let len = ends[0].len();
+        let negatives = (self.negatives)
+            .map(|negatives| NegativeSampler::new(queue, graph, rules, (number, len), &negatives));
+        let negatives = negatives.transpose()?;
         let links = Links {
             relation: Arc::clone(&relation.name),
             types,
@@ -227,10 +226,9 @@ impl<I: Id> Links<I> {
         });
         let period_of = |&link: &usize| request.rules.period(graph, cutoffs?.instant(link));
         let periods: Vec<Period> = inputs.iter().filter_map(period_of).collect();
+        let mut valid = vec![true; inputs.len()];
         if let Some(negatives) = &self.negatives {
-            // With the links in the key, requests that share a batch number get other negatives.
-            let key = key.at_list(ends.iter().flatten().map(|(node, _)| node.bits()));
-            negatives.append(&mut ends, inputs, &periods, key)?;
+            valid.extend(negatives.append(&mut ends, inputs, &periods, key)?);
         }
 
         let mut sides = [Vec::new(), Vec::new()];
@@ -251,10 +249,11 @@ impl<I: Id> Links<I> {
         }
         let local_ids =
             |side: Vec<usize>| side.into_iter().map(|at| I::with_bits(at as u64)).collect();
-        request.pairs = Some((
-            Arc::clone(&self.relation),
-            [local_ids(sources), local_ids(destinations)],
-        ));
+        request.pairs = Some(LocalPairs {
+            relation: Arc::clone(&self.relation),
+            ends: [local_ids(sources), local_ids(destinations)],
+            valid,
+        });
         Ok(())
     }
 

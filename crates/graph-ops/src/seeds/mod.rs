@@ -1,7 +1,6 @@
 //! A loader's inputs, which are seed nodes or links, and the [`Request`] that a batch of them
 //! becomes. This work is done on the host for every backend.
 
-mod candidates;
 mod exclusion;
 mod links;
 mod negatives;
@@ -29,6 +28,8 @@ pub(crate) struct SeedRules {
     pub temporal: Option<Temporal>,
     /// Whether the user asked for disjoint mode, which a temporal sampler has regardless.
     pub disjoint: bool,
+    /// Whether each seed and link draws by a key of its own.
+    pub per_seed: bool,
     /// Whether the batch's edges will also be reversed.
     pub bidirectional: bool,
 }
@@ -74,14 +75,23 @@ pub(crate) struct Request<I> {
     pub seeds: Vec<Vec<I>>,
     /// For each node type, the times that each seed may see if the sampler is temporal.
     pub periods: Vec<Vec<Period>>,
+    /// Whether the cut-offs of all the loader's inputs are whole numbers, as no cut-offs are.
+    pub has_whole_cutoffs: bool,
     /// The edges that must not be picked, with at most one entry for each relation.
     pub excluded: Vec<Excluded>,
-    /// The links' relation, and the local ids of each pair's source and destination.
-    pub pairs: Option<(Arc<str>, [Vec<I>; 2])>,
+    pub pairs: Option<LocalPairs<I>>,
     /// The positions of this batch's inputs in the loader's list.
     pub inputs: Vec<usize>,
     /// The labels of all the loader's inputs, and not only of this batch's.
     pub labels: Option<Features>,
+}
+
+/// The links of one batch, followed by their negatives.
+pub(crate) struct LocalPairs<I> {
+    pub relation: Arc<str>,
+    /// The local ids of the sources and of the destinations.
+    pub ends: [Vec<I>; 2],
+    pub valid: Vec<bool>,
 }
 
 impl<I: Id> Inputs<I> {
@@ -155,6 +165,7 @@ impl<I: Id> Inputs<I> {
             rules: self.rules.clone(),
             seeds: vec![Vec::new(); types],
             periods: vec![Vec::new(); types],
+            has_whole_cutoffs: self.cutoffs.as_ref().is_none_or(|it| it.clock.is_whole()),
             excluded: Vec::new(),
             pairs: None,
             inputs,

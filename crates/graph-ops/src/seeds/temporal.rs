@@ -20,6 +20,8 @@ pub struct Temporal {
 /// A cut-off in the keys of a graph's times.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Period {
+    /// The cut-off as it was given.
+    pub cutoff: Instant,
     /// The first key inside the window.
     first: u64,
     /// The last key that the seed may see, if there is any.
@@ -83,11 +85,12 @@ impl Temporal {
     /// What a seed with this cut-off may see of a graph whose times have this scale.
     pub(crate) fn period(&self, cutoff: Instant, scale: Scale) -> Period {
         let Scale::Ticks(per_second) = scale else {
-            let (cutoff, window) = (cutoff.real(), self.window.map(Instant::real));
+            let (real, window) = (cutoff.real(), self.window.map(Instant::real));
             return Period {
-                first: window.map_or(0, |window| key_of_real(cutoff - window)),
-                last: key_of_real(cutoff).checked_sub(self.strict.into()),
-                present: key_of_real(cutoff),
+                cutoff,
+                first: window.map_or(0, |window| key_of_real(real - window)),
+                last: key_of_real(real).checked_sub(self.strict.into()),
+                present: key_of_real(real),
             };
         };
         // The cut-off may lie between two ticks, or beyond all that 64 bits can count.
@@ -100,6 +103,7 @@ impl Temporal {
         });
         let last = whole.saturating_sub((self.strict && rest == 0.0).into());
         Period {
+            cutoff,
             first: key(first),
             last: (last >= i64::MIN.into() && first <= i64::MAX.into()).then(|| key(last)),
             present: key(whole.saturating_add((rest > 0.0).into())),

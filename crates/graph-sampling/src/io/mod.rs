@@ -15,11 +15,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod append;
 mod batch;
 mod file;
 mod reader;
 mod store;
 
+#[doc(hidden)]
+pub use append::StoreAppender;
 pub use batch::BatchWriter;
 pub use file::GraphFile;
 pub use graph_io::store::Verified;

@@ -13,7 +13,7 @@ use crate::{Backend, Features, Result};
 /// Reads graphs from files.
 #[derive(Clone, Debug, Default)]
 pub struct GraphReader {
-    options: ReadOptions,
+    pub(super) options: ReadOptions,
 }
 
 impl GraphReader {

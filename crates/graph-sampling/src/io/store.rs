@@ -35,8 +35,8 @@ use crate::{Backend, Graph, Id, Result};
 #[derive(Clone, Debug)]
 pub struct StoreWriter {
     path: PathBuf,
-    options: WriteOptions,
-    tables: IdTables,
+    pub(super) options: WriteOptions,
+    pub(super) tables: IdTables,
 }
 
 impl StoreWriter {

@@ -253,6 +253,7 @@ pub fn link_batches<I: Id>(dice: &mut Dice) -> Option<()> {
                     assert!(edges.entries.contains(&[dst, src, ids[link] as usize]))
                 }
                 (Some(&link), None) => assert_eq!((src, dst), (sources[link], destinations[link])),
+                (None, _) if !pairs.valid().to_vec().unwrap()[number] => {}
                 (None, _) => {
                     assert!(!filtered || edges.row(dst).all(|edge| edge[1] != src));
                     let mut ends = weights.iter().zip([src, dst]);

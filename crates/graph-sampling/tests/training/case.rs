@@ -1,10 +1,10 @@
 //! A graph, a sampler and its inputs as plain data, which any backend and the model can read.
 
 use graph_sampling::{
-    Backend, Exclude, Fanout, Features, Graph, Layout, LinkSeeds, Loader, Negatives,
+    Backend, Batch, Exclude, Fanout, Features, Graph, Layout, LinkSeeds, Loader, Negatives,
     NeighborSampler, NodeSeeds, Result, Subgraph, Temporal,
 };
-use test_support::Serial;
+use test_support::{Serial, host};
 
 use crate::model::Model;
 use crate::sample::Sample;
@@ -20,6 +20,8 @@ pub struct Case {
     pub layout: Layout,
     pub subgraph: Subgraph,
     pub disjoint: bool,
+    pub per_seed: bool,
+    pub labor: bool,
     pub replace: bool,
     pub clock: Option<Clock>,
     /// Whether times reach the library as floats: a quarter of their value here.
@@ -90,7 +92,7 @@ fn table(owner: usize, rows: usize) -> Result<Features> {
     Features::new(Vec::from_iter(values), 3)
 }
 
-fn real(time: i64) -> f64 {
+pub fn real(time: i64) -> f64 {
     time as f64 / 4.0
 }
 
@@ -145,35 +147,28 @@ impl Case {
         }
     }
 
-    /// An epoch's batches, which must satisfy the model and have the oracle's bytes. They end early
-    /// if the model agrees that a batch has no negative.
+    /// An epoch's batches, which must satisfy the model and have the oracle's bytes.
     pub fn check(&self, backend: &impl Backend) -> Vec<Sample> {
-        let (samples, error) = self.run(backend);
-        let model = Model::new(self);
-        samples.iter().for_each(|sample| model.check(sample));
-        if let Some(error) = &error {
-            assert!(error.contains("no negative exists"), "{error}");
-            let mut positives = self.clone();
-            positives.links.as_mut().unwrap().negatives = None;
-            let links = &positives.run(&Serial).0[samples.len()].inputs;
-            assert!(links.iter().any(|&link| model.negatives(link).is_empty()));
+        let (samples, model) = (self.run(backend), Model::new(self));
+        for (sample, valid) in &samples {
+            model.check(sample);
+            assert_eq!(*valid, model.valid_pairs(sample));
         }
-        let expected = self.run(&Serial);
-        assert!(samples == expected.0, "the oracle has other bytes");
-        assert_eq!(error, expected.1);
-        samples
+        assert!(samples == self.run(&Serial), "the oracle has other bytes");
+        samples.into_iter().map(|(sample, _)| sample).collect()
     }
 
-    fn run(&self, backend: &impl Backend) -> (Vec<Sample>, Option<String>) {
-        let (mut samples, loader) = (Vec::new(), self.loader(backend).unwrap());
-        for batch in loader.epoch(EPOCH) {
-            match batch {
-                Ok(batch) => samples.push(Sample::of(&batch)),
-                Err(error) => return (samples, Some(error.to_string())),
-            }
-        }
+    /// The batches, each with which of its pairs are valid.
+    fn run(&self, backend: &impl Backend) -> Vec<(Sample, Vec<bool>)> {
+        let batches = self
+            .loader(backend)
+            .unwrap()
+            .epoch(EPOCH)
+            .map(Result::unwrap);
+        let valid = |batch: &Batch<u32>| batch.pairs().map_or_else(Vec::new, |it| host(it.valid()));
+        let samples = Vec::from_iter(batches.map(|batch| (Sample::of(&batch), valid(&batch))));
         assert_eq!(samples.len(), self.num_inputs().div_ceil(self.batch_size));
-        (samples, None)
+        samples
     }
 
     pub fn num_inputs(&self) -> usize {
@@ -270,6 +265,7 @@ impl Case {
             })?;
         }
         let sampler = sampler.layout(self.layout).disjoint(self.disjoint);
+        let sampler = sampler.per_seed(self.per_seed).labor(self.labor);
         Ok(sampler.replace(self.replace).seed(self.seed))
     }
 

@@ -28,8 +28,7 @@ fn checksum(values: impl Debug) -> u32 {
 
 fn epoch(backend: &impl Backend, case: &Case) -> Vec<Sample> {
     let batches = case.loader(backend).unwrap().epoch(2);
-    // An epoch ends early where a link has no negative.
-    Sample::all(batches.take_while(Result::is_ok))
+    Sample::all(batches)
 }
 
 fn of_each_option_alone<B: Backend>(backend: &B) {

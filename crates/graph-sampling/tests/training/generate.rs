@@ -183,7 +183,8 @@ impl Generator<'_> {
         let weights = [0, 1].map(|side| {
             let count = case.types[relation.types[side]].count;
             let weights = self.maybe(Weighted, count, |g| g.one_of(&[0.0, 1e-300, 1.0, 1e300]));
-            weights.filter(|_| side == 1 || !triplet)
+            let has_any = |weights: &Vec<f64>| weights.iter().any(|&weight| weight > 0.0);
+            weights.filter(|it| has_any(it) && (side == 1 || !triplet))
         });
         let draws = Draws {
             triplet,

@@ -1,6 +1,8 @@
 //! What training needs beyond plain neighbourhoods: node types, links, time, disjoint mode, kinds
 //! of subgraph, features, ranks and resuming. Ids are `u32` unless a test is about their width.
 
+mod append;
+mod batch_times;
 mod case;
 mod checksums;
 mod cuda_host_memory;
@@ -14,8 +16,10 @@ mod links;
 mod many_relations;
 mod model;
 mod negatives;
+mod per_seed;
 mod processes;
 mod properties;
+mod ranking;
 mod ranks;
 mod real_graphs;
 mod reduced;

@@ -12,7 +12,7 @@ on_every_backend!(
     pairs_are_drawn_in_proportion_to_their_weights,
     the_few_free_pairs_of_a_dense_graph_keep_their_ratios,
     free_pairs_of_negligible_weight_are_found,
-    no_free_pair_is_an_error,
+    a_link_without_a_free_pair_gets_invalid_negatives,
     each_epoch_and_batch_draws_anew,
 );
 
@@ -116,28 +116,29 @@ fn free_pairs_of_negligible_weight_are_found<B: Backend>(backend: &B) {
     }
 }
 
-fn no_free_pair_is_an_error<B: Backend>(backend: &B) {
-    let refused = |case: Case| {
-        let loader = case.loader(backend).unwrap();
-        let mut epoch = loader.epoch(0);
-        let words = ["no negative exists for link 0"];
-        assert_error(epoch.next().unwrap(), ErrorKind::BadOption, &words);
-        assert!(epoch.next().is_none());
+fn a_link_without_a_free_pair_gets_invalid_negatives<B: Backend>(backend: &B) {
+    let lacks_negatives = |mut case: Case| {
+        case.links.as_mut().unwrap().pairs.truncate(5);
+        case.cutoffs
+            .iter_mut()
+            .for_each(|cutoffs| cutoffs.truncate(5));
+        assert!(!Model::new(&case).valid_pairs(&case.check(backend)[0])[5]);
     };
-    let counts = [scaled(300, 30); 2];
+    let counts = [30; 2];
     for draws in every_draw(counts, |_| 1.0, true) {
-        refused(case(counts, |_, _| true, draws.clone()));
-        refused(with_future_nodes(case(
+        lacks_negatives(case(counts, |_, _| true, draws.clone()));
+        lacks_negatives(with_future_nodes(case(
             counts,
             |_, dst| dst % 3 != 2,
             draws.clone(),
         )));
         let mut too_early = with_future_nodes(case(counts, |_, _| false, draws));
         too_early.cutoffs.as_mut().unwrap()[0] = -1;
-        refused(too_early);
+        lacks_negatives(too_early);
     }
     for draws in every_draw(counts, |_| 0.0, false).split_off(2) {
-        refused(case(counts, |_, _| false, draws));
+        let loader = case(counts, |_, _| false, draws).loader(backend);
+        assert_error(loader, ErrorKind::BadWeight, &["_weights are all 0"]);
     }
 }
 

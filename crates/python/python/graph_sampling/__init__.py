@@ -13,7 +13,7 @@ Inputs are NumPy arrays, torch tensors, lists, or CUDA arrays with DLPack. Resul
 on the CPU and `Array`s on a GPU, and `torch.from_dlpack` takes either without a copy.
 """
 
-from . import ops
+from . import _recorded, ops  # noqa: F401 (the first registers how results are pickled)
 from ._array import Array
 from ._batch import Batch, Block, Pairs, SampledEdges, SampledNodes
 from ._builder import GraphBuilder
@@ -25,9 +25,10 @@ from ._id_table import IdTable
 from ._loader import Epoch, Loader
 from ._matrix import Coo, Csr
 from ._native import __version__
-from ._options import Negatives, Temporal
+from ._negatives import Negatives
 from ._sampler import NeighborSampler
 from ._schema import NodeType, Relation
+from ._temporal import Temporal
 
 __all__ = [
     "Array",

@@ -158,6 +158,14 @@ def output(native: _native.Array) -> Output:
     return _shared(native, dtype)
 
 
+def read_only(native: _native.Array) -> Output:
+    """Hands the user an array that the library goes on using."""
+    if native.cuda is not None or native.dtype == "bfloat16":
+        return Array(native.copy("the array", native.dtype, Device(native.cuda).backend))
+    memory: Any = native
+    return np.frombuffer(memoryview(memory).toreadonly(), native.dtype).reshape(native.shape)
+
+
 def reader(dtype: str, device: Device) -> Callable[[_native.Array], Output]:
     """A faster `output`, for arrays of one dimension whose type and device are known."""
     if device.cuda is not None:

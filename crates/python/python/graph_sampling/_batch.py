@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -202,6 +202,16 @@ class SampledEdges:
         return output(self._edge_ids)
 
     @cached_property
+    def times(self) -> Output | None:
+        """For each edge, its own time, or that of its source node if the relation has none.
+
+        They are int64 if all of the graph's times and the cut-offs are whole numbers, and otherwise
+        float64. Dates are seconds since 1970. They are looked up on first use, so read them before
+        you write to `edge_ids` or `src`.
+        """
+        return optional_output(self._batch.edge_times(self._relation._number))
+
+    @cached_property
     def blocks(self) -> tuple[Block, ...]:
         """One block per hop, from the seeds outward, including blocks without edges."""
         return tuple(Block(self._batch, self._relation._number, hop) for hop in range(self._hops))
@@ -235,6 +245,9 @@ class Pairs:
     """Each pair's source, among the nodes of the relation's source type."""
     dst: Output
     """Each pair's destination, among the nodes of the relation's destination type."""
+    valid: Output
+    """Whether each pair is to be scored. It is false only where a negative does not exist, and a
+    copy of its link holds its place."""
     num_positive: int
     """The number of positive pairs, which are the links that the batch was sampled for."""
 
@@ -292,8 +305,8 @@ class Batch:
                 rows = self._native.edge_features(self._graph._relations[owner]._number, name)
         return output(rows) if type(rows) is _native.Array else rows
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a Batch cannot be pickled: send its arrays, or the Loader that makes it")
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_native": self._native, "_graph": self._graph._schema(), "_late": self._late}
 
     @property
     def nodes(self) -> Output:
@@ -324,6 +337,19 @@ class Batch:
     def edge_ids(self) -> Output:
         """For each edge, the id in the graph's original edge list, in int64."""
         return self._edges.edge_ids
+
+    @property
+    def edge_times(self) -> Output | None:
+        """For each edge, its time as in `SampledEdges.times`, or None if the graph has no times."""
+        return self._edges.times
+
+    @cached_property
+    def cutoffs(self) -> Output | None:
+        """With a temporal sampler, each seed's cut-off, in the type of `edge_times`.
+
+        The age of each edge is `cutoffs[seed_numbers[dst]] - edge_times`.
+        """
+        return optional_output(self._native.cutoffs())
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -397,8 +423,9 @@ class Batch:
         """The pairs to score, if this batch comes from a link loader."""
         if (found := self._native.pairs()) is None:
             return None
-        relation, src, dst, positive = found
-        return Pairs(relation=relation, src=output(src), dst=output(dst), num_positive=positive)
+        relation, *arrays, positive = found
+        src, dst, valid = map(output, arrays)
+        return Pairs(relation=relation, src=src, dst=dst, valid=valid, num_positive=positive)
 
     @cached_property
     def _nodes(self) -> SampledNodes:

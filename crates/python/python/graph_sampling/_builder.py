@@ -70,7 +70,8 @@ class GraphBuilder:
         """Adds the reverse of the relation `forward`, with the same edge ids.
 
         `forward` must have been added already. Link exclusion and bidirectional subgraphs treat
-        each of the two as the other's reverse. A mask or edge times on either apply to both.
+        each of the two as the other's reverse. A mask, edge times or edge features on either apply
+        to both.
         """
         self._relations.append((_names((forward, name), 2), None))
         return self

@@ -2,15 +2,17 @@
 
 import contextlib
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from numpy.typing import DTypeLike
 
 from . import _inputs, _pickling, _scalars, _times
-from ._array import Output, output
+from ._append import Additions
+from ._array import Output, output, read_only
 from ._builder import GraphBuilder
 from ._device import Device, DeviceLike, GraphMemory
+from ._graph_base import TableKey
 from ._graph_files import GraphFiles
 from ._inputs import Input
 from ._matrix import Csr
@@ -151,6 +153,37 @@ class Graph(GraphFiles):
             self._native.csr(self._relation_name(relation)), self._device.of_graphs, is_private=True
         )
 
+    def edges(self, relation: RelationName | None = None) -> tuple[Output, Output]:
+        """The source and the destination of each edge, by edge id, in new NumPy arrays."""
+        sources, destinations = self._native.edges(self._relation_name(relation))
+        return output(sources), output(destinations)
+
+    def in_degrees(self, relation: RelationName | None = None) -> Output:
+        """The number of edges into each node, masked ones included, in a new int64 NumPy array."""
+        return output(self._native.degrees(self._relation_name(relation), True))
+
+    def out_degrees(self, relation: RelationName | None = None) -> Output:
+        """The number of edges that leave each node. See `in_degrees`."""
+        return output(self._native.degrees(self._relation_name(relation), False))
+
+    def node_features(self, name: str, *, node_type: str | None = None) -> Any:
+        """A whole feature table: the very array that you attached, if the graph has borrowed it.
+
+        Any other table, such as a store's, is a read-only NumPy array that shares its memory, or a
+        copy as an `Array` if it is on a GPU or in bfloat16.
+        """
+        return self._whole_table(self._table_key("node_features", self.node_type(node_type), name))
+
+    def edge_features(self, name: str, *, relation: RelationName | None = None) -> Any:
+        """A whole table with a row for each edge id. See `node_features`."""
+        return self._whole_table(self._table_key("edge_features", self.relation(relation), name))
+
+    def _whole_table(self, key: TableKey) -> Any:
+        table = self._used_tables.get(key)
+        if table is not None and table.borrowed() is not None:
+            return table.borrowed()
+        return read_only(self._table_array(key))
+
     def edge_types(self, relation: RelationName | None = None) -> Output | None:
         """Each edge's type by edge id, in a new int64 NumPy array, or None without edge types.
 
@@ -175,6 +208,72 @@ class Graph(GraphFiles):
         """Whether each edge may be sampled, in a new NumPy array, or None without a mask."""
         mask = self._native.edge_mask(self._relation_name(relation))
         return None if mask is None else output(mask)
+
+    def append(
+        self,
+        sources: Input | Iterable[str] = (),
+        destinations: Input | Iterable[str] = (),
+        *,
+        relation: RelationName | None = None,
+        by_id: bool = False,
+        weights: Input | None = None,
+        times: Input | None = None,
+        types: Input | None = None,
+        mask: Input | None = None,
+        edge_features: Mapping[str, Input] | None = None,
+        reverse: Mapping[str, Any] | None = None,
+        nodes: Any = None,
+        node_times: Input | Mapping[str, Input] | None = None,
+        node_features: Mapping[str, Any] | None = None,
+    ) -> "Graph":
+        """A new graph with more edges and nodes. Old node numbers and edge ids stay as they are.
+
+        It gives the batches of a graph that was built from the old edges followed by the new. This
+        graph does not change. New nodes and edges need every kind of value that the old have. A
+        table that grows is copied, so later writes to your array no longer reach it.
+
+        Args:
+            sources: The source of each new edge, as the number of an old or a new node.
+            destinations: Its destination. The edge also joins the relation's `reverse`, and gets a
+                twin in a graph that was read as undirected.
+            relation: The relation of the edges, which a graph with several needs.
+            by_id: Whether the two lists have the ids of an `id_table` in place of numbers. An id
+                that is neither there nor in `nodes` becomes a new node.
+            weights: Each new edge's weight.
+            times: Its time.
+            types: Its type.
+            mask: Whether it may be sampled.
+            edge_features: The new edges' rows of each table, by name.
+            reverse: Other `weights`, `types` or `edge_features` for the reverse relation, by those
+                names. They are needed only if its old ones differ from this relation's.
+            nodes: The number of new nodes, or their ids if there is an `id_table`. With several
+                node types, this and the next two arguments are dicts by type.
+            node_times: Each new node's time.
+            node_features: The new nodes' rows of each table, by name.
+
+        >>> from graph_sampling import Graph
+        >>> graph = Graph.from_edges(2, [0], [1]).with_edge_times([10])
+        >>> graph.append([2], [1], times=[11], nodes=1).in_degrees()
+        array([0, 2, 0])
+        """
+        new = Additions(self)
+        new.add_nodes(nodes, node_times, node_features)
+        values = {"weights": weights, "times": times, "types": types, "mask": mask}
+        given = [sources, destinations, relation, edge_features, reverse, *values.values()]
+        if all(it is None or (type(it) is tuple and not it) for it in given):
+            return new.build()
+        own = self.relation(relation)
+        if _scalars.flag(by_id, "by_id"):
+            sources = new.numbers(sources, own.src_type)
+            destinations = new.numbers(destinations, own.dst_type)
+        new.add_edges(own.name, (sources, destinations), edge_features=edge_features, **values)
+        if reverse is not None:
+            if own.reverse is None:
+                raise ValueError(f"reverse is given, but {own.name!r} has no reverse relation")
+            for name in _scalars.instance(reverse, dict, "reverse"):
+                _scalars.choice(name, "a key of reverse", "weights", "types", "edge_features")
+            new.add_edges(own.reverse, (destinations, sources), **reverse)
+        return new.build()
 
     def with_weights(self, weights: Input, *, relation: RelationName | None = None) -> "Graph":
         """Makes each draw proportional to a weight per edge. An edge of weight 0 is never picked.
@@ -289,7 +388,10 @@ class Graph(GraphFiles):
         relation: RelationName | None = None,
         upload: bool = False,
     ) -> "Graph":
-        """Attaches a feature table with one row per edge id. See `with_node_features`."""
+        """Attaches a feature table with one row per edge id. See `with_node_features`.
+
+        A relation and its `reverse` share a table, unless both have one of that name.
+        """
         return self._with_table(
             "edge_features", self._relation_name(relation), name, features, upload
         )

@@ -10,7 +10,7 @@ from . import _native, _pickling, _scalars
 from ._device import Device, GraphMemory
 from ._feature_cache import FeatureAccess
 from ._id_table import IdTable
-from ._schema import NodeType, Relation, RelationName, Triple, by_name, triple_of
+from ._schema import NodeType, Relation, RelationName, Schema, by_name
 from ._tables import Table
 
 TableKey: TypeAlias = tuple[str, str, str]
@@ -18,7 +18,7 @@ TableKey: TypeAlias = tuple[str, str, str]
 ID_TABLES = ("id_table", "edge_type_names")
 
 
-class GraphBase:
+class GraphBase(Schema):
     """The part of `Graph` that describes it, and keeps track of what is attached."""
 
     @_scalars.not_for_users(
@@ -63,40 +63,11 @@ class GraphBase:
         """The largest in-degree of any node within a single relation."""
         return max(each.max_in_degree for each in self.relations)
 
-    @property
-    def node_types(self) -> tuple[NodeType, ...]:
-        """The node types, in the order they were added."""
-        return tuple(self._node_types.values())
-
-    @property
-    def relations(self) -> tuple[Relation, ...]:
-        """The relations, in the order they were added."""
-        return tuple(self._relations.values())
-
-    def node_type(self, name: str | None = None) -> NodeType:
-        """The node type with this name. The name may be omitted if there is only one type."""
-        return _scalars.named(self._node_types, name, "node type")
-
-    def relation(self, name: RelationName | None = None) -> Relation:
-        """The relation with this name. The name may be omitted if there is only one relation.
-
-        Here and in every `relation` argument, `("a", "to", "b")` stands for the relation from `a`
-        to `b` whose name is `"to"` or `"a__to__b"`.
-        """
-        if not isinstance(name, tuple):
-            return _scalars.named(self._relations, name, "relation")
-        is_triple = all(isinstance(part, str) for part in name)
-        found = self._by_triple.get(name, []) if is_triple else []
-        if not found:
-            known = [triple_of(each) for each in self.relations]
-            raise ValueError(f"there is no relation {name!r}, only {_scalars.some(known)}")
-        return _scalars.only(found, f"relations {name!r}", "rename one")
-
     def feature_access(self) -> tuple[FeatureAccess, ...]:
         """How batches get the rows of each feature table, and how often a cache has had them."""
         found = []
         for key in self._table_keys:
-            (kind, owner, name), table = key, self._tables.get(key)
+            (kind, owner, name), table = key, self._used_tables.get(key)
             nodes, edges = (owner, None) if kind == "node_features" else (None, owner)
             access = (table or self._table_array(key)).access()
             found.append(FeatureAccess(name=name, node_type=nodes, relation=edges, **access))
@@ -113,10 +84,39 @@ class GraphBase:
             for name in owner.feature_tables
         ]
 
-    def _table_array(self, key: TableKey) -> _native.Array:
-        """What the workers gather from."""
-        table = self._tables.get(key)
-        return table.array if table else self._native.table(key[0] == "edge_features", *key[1:])
+    @cached_property
+    def _used_tables(self) -> dict[Any, Table]:
+        """The `_tables`, each also under the key of any reverse relation that shares it."""
+        if not any(key[0] == "edge_features" for key in self._tables):
+            return self._tables
+        return self._tables | {
+            ("edge_features", each.name, name): table
+            for each in self.relations
+            for name in each.feature_tables[each._num_own_tables :]
+            if (table := self._tables.get(("edge_features", each.reverse, name)))
+        }
+
+    def _table_array(self, key: TableKey, *, latest: bool = False) -> _native.Array:
+        """What the workers gather from, or with `latest` the whole table as it is now."""
+        if table := self._used_tables.get(key):
+            return table.latest() if latest else table.array
+        return self._native.table(key[0] == "edge_features", *key[1:])
+
+    def _table_key(self, kind: str, owner: NodeType | Relation, name: str) -> TableKey:
+        """The key of a table that `owner` must have."""
+        _scalars.named(
+            dict.fromkeys(owner.feature_tables), _scalars.instance(name, str, "name"), "table"
+        )
+        return kind, owner.name, name
+
+    def _table_rows(self, key: TableKey, ids: _native.Array) -> _native.Array:
+        """Gathers these rows of a table on the calling thread."""
+        table = self._used_tables.get(key)
+        return (
+            table.rows(ids)
+            if table
+            else self._table_array(key).select_rows(ids, self._device.backend)
+        )
 
     def _with_cache(self, keys: Iterable[TableKey], cache_bytes: int) -> Self:
         """This graph with one cache for those of these node tables whose rows a GPU can cache."""
@@ -153,19 +153,12 @@ class GraphBase:
             table.refresh_cache()
 
     @cached_property
-    def _node_types(self) -> dict[str, NodeType]:
+    def _node_types(self) -> dict[str, NodeType]:  # type: ignore[override]
         return by_name(NodeType, self._native.node_types())
 
     @cached_property
-    def _relations(self) -> dict[str, Relation]:
+    def _relations(self) -> dict[str, Relation]:  # type: ignore[override]
         return by_name(Relation, self._native.relations())
-
-    @cached_property
-    def _by_triple(self) -> dict[Triple, list[Relation]]:
-        found: dict[Triple, list[Relation]] = {}
-        for each in self.relations:
-            found.setdefault(triple_of(each), []).append(each)
-        return found
 
     @cached_property
     def _names(self) -> tuple[frozenset[str], dict[Any, str]]:

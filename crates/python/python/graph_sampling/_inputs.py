@@ -192,6 +192,14 @@ def two_rows(value: Any, name: str) -> list[Any]:
     return [array.row(0), array.row(1)]
 
 
+def pairs(value: Any, name: str, dtype: str) -> tuple[_native.Array, ...]:
+    """Private copies of the sources and of the destinations of some pairs of nodes."""
+    if isinstance(value, list) and any(isinstance(pair, tuple) for pair in value):
+        raise TypeError(f"{name} must be (sources, destinations), not a list of single pairs")
+    ends = zip(two_rows(value, name), ("sources", "destinations"), strict=True)
+    return tuple(ids(each, end, dtype) for each, end in ends)
+
+
 def device_of(chosen: Any, arrays: Iterable[_native.Array]) -> Device:
     """The `chosen` device. By default it is the first GPU that has one of the arrays, if any."""
     if chosen is not None:

@@ -9,9 +9,10 @@ from ._batch import Batch
 from ._graph import Graph
 from ._inputs import Input
 from ._loader import Loader
-from ._options import Negatives, Temporal
+from ._negatives import Negatives
 from ._schema import RelationName
 from ._seeds import Seeds
+from ._temporal import Temporal
 
 Fanouts: TypeAlias = Iterable[int] | Iterable[Iterable[int]]
 
@@ -36,6 +37,9 @@ class NeighborSampler:
         subgraph: Chooses the subgraph layout, with the `"sampled"` edges, those and their reverses
             (`"bidirectional"`), or all edges among the nodes (`"induced"`).
         disjoint: Whether each seed gets a neighbourhood of its own.
+        per_seed: Whether a seed's neighbourhood depends only on that seed, its cut-off and the
+            random seed, and a link's negatives only on that link and those two. A prediction can
+            then be repeated in any batch. Every epoch draws the same again. It needs `disjoint`.
         temporal: Lets each seed see only the edges up to its cut-off. It implies `disjoint`.
         labor: Whether to draw by LABOR-0, which gives a batch fewer nodes. Each node's picks keep
             their distribution, but nodes that share neighbours tend to pick the same ones.
@@ -63,6 +67,7 @@ class NeighborSampler:
         layout: Literal["blocks", "subgraph"] | None = None,
         subgraph: Literal["sampled", "bidirectional", "induced"] | None = None,
         disjoint: bool = False,
+        per_seed: bool = False,
         temporal: Temporal | None = None,
         labor: bool = False,
         layer_dependency: bool = False,
@@ -98,6 +103,7 @@ class NeighborSampler:
             "replace": _scalars.flag(replace, "replace"),
             "subgraph": subgraph or ("sampled" if layout == "subgraph" else None),
             "disjoint": _scalars.flag(disjoint, "disjoint"),
+            "per_seed": _scalars.flag(per_seed, "per_seed"),
             "temporal": temporal and temporal._checked(),
             "labor": _scalars.flag(labor, "labor"),
             "layer_dependency": _scalars.flag(layer_dependency, "layer_dependency"),
@@ -115,7 +121,7 @@ class NeighborSampler:
         seeds: Input | Mapping[str, Input],
         *,
         exclude_edges: Input | Mapping[Any, Input] | None = None,
-        cutoffs: Input | None = None,
+        cutoffs: Input | Mapping[str, Input] | None = None,
         labels: Input | None = None,
         epoch: int = 0,
         batch: int = 0,
@@ -135,7 +141,7 @@ class NeighborSampler:
         seeds: Input | Mapping[str, Input],
         *,
         exclude_edges: Input | Mapping[Any, Input] | None = None,
-        cutoffs: Input | None = None,
+        cutoffs: Input | Mapping[str, Input] | None = None,
         labels: Input | None = None,
         batch_size: int = 1024,
         shuffle: bool = False,
@@ -153,7 +159,8 @@ class NeighborSampler:
             exclude_edges: The ids of edges that no batch may sample; or for each named relation
                 its ids. Like a mask they hold in its reverse too, but they cost no pass over the
                 graph after the first.
-            cutoffs: Each seed's cut-off for a temporal sampler, in place of its own time.
+            cutoffs: Each seed's cut-off for a temporal sampler, in place of its own time. They may
+                be listed by type too.
             labels: A row for each seed, which `Batch.labels` gives back. Borrowed, like features.
             batch_size: The number of seeds in a batch.
             shuffle: Whether each epoch shuffles all seeds anew.

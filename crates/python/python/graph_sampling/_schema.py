@@ -1,8 +1,10 @@
 """Descriptions of a graph's node types and relations."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
+from . import _scalars
 from ._scalars import T
 
 Triple: TypeAlias = tuple[str, str, str]
@@ -52,8 +54,58 @@ class Relation:
     num_edge_types: int | None
     """The number of edge types, if its edges have types."""
     feature_tables: tuple[str, ...]
-    """The names of its feature tables."""
+    """The names of its feature tables. Those that it shares with its `reverse` come last."""
     _number: int = field(repr=False)
+    _num_own_tables: int = field(repr=False)
+
+
+class Schema:
+    """A graph's node types and relations, by name."""
+
+    _node_types: dict[str, NodeType]
+    _relations: dict[str, Relation]
+
+    @property
+    def node_types(self) -> tuple[NodeType, ...]:
+        """The node types, in the order they were added."""
+        return tuple(self._node_types.values())
+
+    @property
+    def relations(self) -> tuple[Relation, ...]:
+        """The relations, in the order they were added."""
+        return tuple(self._relations.values())
+
+    def node_type(self, name: str | None = None) -> NodeType:
+        """The node type with this name. The name may be omitted if there is only one type."""
+        return _scalars.named(self._node_types, name, "node type")
+
+    def relation(self, name: RelationName | None = None) -> Relation:
+        """The relation with this name. The name may be omitted if there is only one relation.
+
+        Here and in every `relation` argument, `("a", "to", "b")` stands for the relation from `a`
+        to `b` whose name is `"to"` or `"a__to__b"`.
+        """
+        if not isinstance(name, tuple):
+            return _scalars.named(self._relations, name, "relation")
+        is_triple = all(isinstance(part, str) for part in name)
+        found = self._by_triple.get(name, []) if is_triple else []
+        if not found:
+            known = [triple_of(each) for each in self.relations]
+            raise ValueError(f"there is no relation {name!r}, only {_scalars.some(known)}")
+        return _scalars.only(found, f"relations {name!r}", "rename one")
+
+    @cached_property
+    def _by_triple(self) -> dict[Triple, list[Relation]]:
+        found: dict[Triple, list[Relation]] = {}
+        for each in self.relations:
+            found.setdefault(triple_of(each), []).append(each)
+        return found
+
+    def _schema(self) -> "Schema":
+        """A copy that holds nothing else of the graph."""
+        schema = Schema()
+        schema._node_types, schema._relations = self._node_types, self._relations
+        return schema
 
 
 def joined(triple: Triple) -> str:

@@ -10,7 +10,7 @@ from . import _inputs, _native, _scalars, _times
 from ._array import Array, from_host
 from ._batch import LABELS
 from ._graph import Graph
-from ._options import Negatives
+from ._negatives import Negatives
 from ._schema import RelationName
 from ._tables import Table, Watch
 
@@ -23,11 +23,14 @@ class Seeds(NamedTuple):
 
     def native(self) -> dict[str, Any]:
         """The form that the native module takes."""
-        return self.options | {"labels": self.labels and self.labels.array}
+        options = self.options | {"labels": self.labels and self.labels.array}
+        if type(links := options["seeds"]) is dict and links["negatives"]:
+            options["seeds"] = links | {"negatives": links["negatives"]._native}
+        return options
 
     def watch(self, graph: Graph, *, prefetches: bool) -> Watch:
         """Starts to watch for writes to the tables that their batches have rows of."""
-        tables = graph._tables | {LABELS: self.labels} if self.labels else graph._tables
+        tables = graph._used_tables | {LABELS: self.labels} if self.labels else graph._used_tables
         return Watch(tables, prefetches=prefetches)
 
 
@@ -48,6 +51,8 @@ def nodes(
     if isinstance(seeds, Mapping):
         names = [_scalars.instance(name, str, "the name of a node type") for name in seeds]
         lists = [(name, _node_ids(graph, seeds[name], name, cutoffs)) for name in names]
+        if isinstance(cutoffs, Mapping):
+            cutoffs = end_to_end(cutoffs, {name: ids.shape[0] for name, ids in lists})
     else:
         lists = _node_ids(graph, seeds, None, cutoffs)
     excluded = []
@@ -101,18 +106,17 @@ def links(
         targets = _inputs.ids(edges, "edges", "uint64"), None
     elif pairs is None:
         targets = _edge_ids(graph, edges, "edges", relation), None
-    elif isinstance(pairs, list) and any(isinstance(pair, tuple) for pair in pairs):
-        raise TypeError("pairs must be (sources, destinations), not a list of single pairs")
     else:
-        ends = zip(_inputs.two_rows(pairs, "pairs"), ("sources", "destinations"), strict=True)
-        targets = tuple(_inputs.ids(ids, name, graph.id_dtype) for ids, name in ends)
+        targets = _inputs.pairs(pairs, "pairs", graph.id_dtype)
     negatives = _scalars.optional(negatives, Negatives, "negatives")
+    if negatives and targets[0]:
+        negatives._check_links(targets[0].shape[0])
     choices = "nothing", "targets", "targets_and_reverses"
     described = {
         "targets": targets,
         "relation": _name_of(graph, relation),
         "reverse_relation": _name_of(graph, reverse_relation),
-        "negatives": negatives and negatives._checked(),
+        "negatives": negatives,
         "exclude": None if exclude is None else _scalars.choice(exclude, "exclude", *choices),
         "as_in_pyg": as_in_pyg,
     }
@@ -127,8 +131,27 @@ def picked_links(graph: Graph, links: Seeds, index: NDArray[np.int64], cutoffs: 
         None if ids is None else _inputs.ids(Array(ids).numpy()[index], "links", ids.dtype)
         for ids in described["targets"]
     )
-    options = links.options | {"seeds": described | {"targets": targets}}
+    negatives = described["negatives"] and described["negatives"]._of_links(index)
+    options = links.options | {"seeds": described | {"targets": targets, "negatives": negatives}}
     return _annotated(graph, options, cutoffs, None)
+
+
+def end_to_end(cutoffs: Mapping[str, Any], seeds: Mapping[str, int]) -> Any:
+    """Joins the cut-offs of several types, each of which has this many `seeds`."""
+    if set(cutoffs) != set(seeds):
+        raise ValueError("cutoffs must be a dict with the same keys as seeds")
+    parts = []
+    for name, count in seeds.items():
+        given, what = cutoffs[name], f"cutoffs[{name!r}]"
+        is_dates = _times.are_dates(given)
+        part = _times.dates(given, what) if is_dates else Array(_inputs.flat(given, what)).numpy()
+        if len(part) != count:
+            raise ValueError(f"{what} has {len(part)} elements, but there are {count} seeds")
+        parts += [part] if len(part) else []
+    # Converting one to the type of another could round it.
+    if len({part.dtype.kind if part.dtype.kind in "iMm" else part.dtype for part in parts}) > 1:
+        raise TypeError("cutoffs must hold the same type of values for every node type")
+    return np.concatenate(parts) if parts else []
 
 
 def _annotated(graph: Graph, options: dict[str, Any], cutoffs: Any, labels: Any) -> Seeds:

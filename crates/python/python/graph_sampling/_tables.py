@@ -192,6 +192,10 @@ class Table:
         on_host = self._device.cuda is None
         return rows if on_host else rows.copy(self._name, dtype, self._device.backend)
 
+    def borrowed(self) -> Any:
+        """The user's array, or None if the table is a private copy."""
+        return self._value
+
     def trained(self) -> Any:
         """The user's tensor if it requires gradients, and otherwise None."""
         return self._value if is_tensor(self._value) and self._value.requires_grad else None

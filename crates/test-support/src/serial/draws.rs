@@ -55,7 +55,8 @@ pub fn plan<'a, I: Id>(pick: &Pick<'a, I>) -> Vec<Row<'a>> {
 
 fn groups<'a, I: Id>(pick: &Pick<'a, I>, owner: u64, row: usize) -> Vec<Group<'a>> {
     let (offsets, count) = (slice(pick.offsets), pick.groups());
-    let key = |group: usize| pick.key.at(owner * count as u64 + group as u64);
+    let first_group = pick.row_name(owner as usize).wrapping_mul(count as u64);
+    let key = |group: usize| pick.key.at(first_group.wrapping_add(group as u64));
     if let Rule::Biased { tag_offsets, bias } = pick.rule {
         let &[fanout] = pick.fanouts else {
             panic!("a biased row has one fanout");

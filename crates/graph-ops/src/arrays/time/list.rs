@@ -2,7 +2,7 @@
 
 use graph_core::host::HostMemory;
 use graph_core::parts::TimeValues;
-use graph_core::{Buffer, Number, Result, ensure, error};
+use graph_core::{Buffer, Features, Number, Result, ensure, error};
 
 use super::instant::{Instant, Scale, Time, key_of_real, key_of_ticks, ticks_of_key};
 
@@ -19,6 +19,11 @@ pub struct Clock {
 }
 
 impl Clock {
+    /// Whether the times are integers, or dates without fractions of a second.
+    pub fn is_whole(self) -> bool {
+        self.scale == Scale::Ticks(1)
+    }
+
     /// The common clock of two named lists. Fails with `BadOption` if one is of a float type that
     /// cannot hold the other's times, since its own may then have been rounded.
     pub fn join((name, one): (&str, Self), (other_name, other): (&str, Self)) -> Result<Self> {
@@ -142,6 +147,22 @@ impl Times {
         Self::of_instants("times", instants, scale, self.clock.digits)
     }
 
+    /// These times and `new` ones on one scale, each with the clock of both.
+    pub(crate) fn with_common_clock(&self, new: &Self) -> Result<[Self; 2]> {
+        let clock = Clock::join(
+            ("the new times", new.clock),
+            ("the graph's times", self.clock),
+        )?;
+        let converted = |times: &Self| {
+            let keys = match times.clock.scale == clock.scale {
+                true => times.keys.clone(),
+                false => times.rescaled(clock.scale)?.keys,
+            };
+            Ok(Self { keys, clock })
+        };
+        Ok([converted(self)?, converted(new)?])
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.keys.len()
     }
@@ -159,6 +180,14 @@ impl Times {
         match self.clock.scale {
             Scale::Real => self.reals().map(TimeValues::Real),
             Scale::Ticks(_) => self.counts().map(TimeValues::Whole),
+        }
+    }
+
+    /// The times as a table of `i64` if they are `whole`, and otherwise of `f64`.
+    pub(crate) fn table(&self, whole: bool) -> Result<Features> {
+        match whole {
+            true => Features::list(self.counts()?),
+            false => Features::list(self.reals()?),
         }
     }
 

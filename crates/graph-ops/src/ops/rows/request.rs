@@ -126,6 +126,7 @@ pub(super) fn uniform<'a, I: Id>(
         sparse_rows: None,
         node_index: None,
         needs_offsets: true,
+        seed_keys: None,
         filter: graph_core::Filter::NONE,
         entries: Entries::Apart {
             columns: csr.columns.clone(),

@@ -27,6 +27,7 @@ pub struct NeighborSampler<B: Backend, I: Id> {
     layout: Layout,
     subgraph: Subgraph,
     disjoint: bool,
+    per_seed: bool,
     replace: bool,
     labor: bool,
     layer_dependency: bool,
@@ -46,6 +47,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             layout: Layout::default(),
             subgraph: Subgraph::default(),
             disjoint: false,
+            per_seed: false,
             replace: false,
             labor: false,
             layer_dependency: false,
@@ -215,6 +217,17 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         Self { disjoint, ..self }
     }
 
+    /// Sets whether a seed's neighbourhood depends only on that seed, its cut-off and the
+    /// [random seed](Self::seed), and a link's negatives only on that link and those two. Nothing
+    /// then depends on the rest of the batch, so a prediction can be repeated in any other batch.
+    /// Every epoch draws the same again, so this is for evaluating and serving.
+    ///
+    /// Sampling fails with `BadOption` unless the sampler is [disjoint](Self::disjoint).
+    #[must_use]
+    pub fn per_seed(self, per_seed: bool) -> Self {
+        Self { per_seed, ..self }
+    }
+
     /// Lets each seed see only the edges up to its cut-off. Seeds with different cut-offs cannot
     /// share nodes, so this implies [`disjoint`](Self::disjoint).
     ///
@@ -347,6 +360,11 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             BadOption,
             "layer dependency is an option of LABOR, so labor must be set too"
         );
+        ensure!(
+            !self.per_seed || self.seed_rules().is_disjoint(),
+            BadOption,
+            "per_seed gives each seed draws of its own, so disjoint must be set too"
+        );
         if let Some(last_hop) = &self.last_hop {
             ensure!(
                 self.num_hops() > 0,
@@ -367,6 +385,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         SeedRules {
             temporal: self.temporal.clone(),
             disjoint: self.disjoint,
+            per_seed: self.per_seed,
             bidirectional: self.subgraph == Subgraph::Bidirectional,
         }
     }

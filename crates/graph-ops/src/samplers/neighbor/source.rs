@@ -63,6 +63,14 @@ impl<B: Backend, I: Id> Source<B, I> {
         self.fanouts.len() - usize::from(self.sampler.last_hop.is_some())
     }
 
+    /// The key for the batch at this place in the run. With draws for each seed, all share one.
+    fn key(&self, purpose: KeyPurpose, at: BatchId) -> Key {
+        match self.sampler.per_seed {
+            true => purpose.in_epoch(self.sampler.seed, 0),
+            false => purpose.in_batch(self.sampler.seed, at),
+        }
+    }
+
     /// The bounds of the batch at this place in the run, and how it draws.
     fn plan(&self, at: BatchId, request: &Request<I>) -> (Bounds, Plan<'_>) {
         let seeds = Vec::from_iter(request.seeds.iter().map(Vec::len));
@@ -76,8 +84,8 @@ impl<B: Backend, I: Id> Source<B, I> {
             false => KeyPurpose::Neighbors,
         };
         // With the seeds in the key, requests that share a batch number still draw differently.
-        let mut key = purpose.in_batch(self.sampler.seed, at);
-        for seeds in &request.seeds {
+        let mut key = self.key(purpose, at);
+        for seeds in request.seeds.iter().filter(|_| !self.sampler.per_seed) {
             key = key.at_list(seeds.iter().map(|seed| seed.bits()));
         }
         (bounds, Plan { hops, key })
@@ -114,10 +122,10 @@ struct Plan<'a> {
 
 impl<B: Backend, I: Id> BatchSource<I> for Source<B, I> {
     fn sample(&self, batches: Vec<(BatchId, Vec<usize>)>, cores: Cores) -> Result<Vec<Batch<I>>> {
-        let (graph, seed) = (&self.sampler.graph, self.sampler.seed);
+        let graph = &self.sampler.graph;
         let (mut requests, mut plans) = (Vec::new(), Vec::new());
         for (at, positions) in batches {
-            let negatives = KeyPurpose::Negatives.in_batch(seed, at);
+            let negatives = self.key(KeyPurpose::Negatives, at);
             let request = self.inputs.request(graph, positions, negatives)?;
             let (bounds, plan) = self.plan(at, &request);
             requests.push((request, bounds));

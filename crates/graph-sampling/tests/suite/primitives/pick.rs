@@ -156,6 +156,7 @@ impl<I: Id> Matrix<'_, I> {
         let tag_offsets = &self.tag_offsets;
         Pick {
             needs_offsets: true,
+            seed_keys: None,
             offsets: &self.offsets,
             entries: Entries::Apart {
                 columns: self.columns.clone(),

@@ -71,7 +71,8 @@ impl Model<'_> {
                 false => (number % inputs.len(), pairs.len()),
             };
             assert!(
-                self.is_negative(pair, inputs[at]),
+                self.is_negative(pair, inputs[at])
+                    || pair == links.pairs[inputs[at]] && self.negatives(inputs[at]).is_empty(),
                 "{pair:?} for link {}",
                 inputs[at]
             );
@@ -113,6 +114,23 @@ impl Model<'_> {
         seeds
     }
 
+    /// For each pair of the sample, whether it is a link or a negative that exists.
+    pub fn valid_pairs(&self, sample: &Sample) -> Vec<bool> {
+        let (Some(links), inputs) = (&self.case.links, &sample.inputs) else {
+            return Vec::new();
+        };
+        let draws = links.negatives.clone().unwrap_or_default();
+        let negatives = sample.negatives(self.case.relations[links.relation].types);
+        let exists = negatives
+            .into_iter()
+            .enumerate()
+            .map(|(number, pair)| match draws.triplet {
+                true => self.is_negative(pair, inputs[number / draws.amount as usize]),
+                false => self.is_negative(pair, inputs[number % inputs.len()]),
+            });
+        inputs.iter().map(|_| true).chain(exists).collect()
+    }
+
     /// Whether this pair may be drawn as a negative with the cut-off of `link`.
     pub fn is_negative(&self, (src, dst): (u32, u32), link: usize) -> bool {
         let links = self.case.links.as_ref().unwrap();
@@ -127,7 +145,8 @@ impl Model<'_> {
             false => can_draw(0, src),
         };
         let is_edge = || self.between(links.relation, src, dst).next().is_some();
-        src_fits && can_draw(1, dst) && !(draws.filtered && is_edge())
+        let is_own = draws.triplet && dst == links.pairs[link].1;
+        src_fits && can_draw(1, dst) && !(draws.filtered && (is_own || is_edge()))
     }
 
     /// Every pair that may be drawn with the cut-off of `link`.

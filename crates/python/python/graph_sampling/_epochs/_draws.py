@@ -30,6 +30,13 @@ def seeded(seed: int) -> Iterator[None]:
         _thread.is_seeded = outer[1]
 
 
+def repeatable_seed(seed: int | None, generator: torch.Generator | None) -> int:
+    """The random seed with `per_seed`, whose draws must be the same in every epoch and process."""
+    if generator is not None:
+        raise ValueError("per_seed repeats its draws, so give seed and not generator")
+    return 0 if seed is None else _scalars.word(seed, "seed")
+
+
 class Draws:
     """Gives each call its own random key, which follows `seed`, or else a torch generator."""
 

@@ -18,6 +18,7 @@ tensor([[1., 2., 1., 0.]])
 from ._aggregate import aggregate
 from ._batch import Layer, LayerBatch, TypedLayerBatch
 from ._captured import CapturedStep
+from ._inference import infer
 from ._link_loader import LinkLoader
 from ._node_loader import NodeLoader
 
@@ -29,4 +30,5 @@ __all__ = [
     "NodeLoader",
     "TypedLayerBatch",
     "aggregate",
+    "infer",
 ]

@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader
 from .. import _scalars, _times
 from .._batch import Batch
 from .._epochs._ahead import ahead
+from .._epochs._draws import repeatable_seed
 from .._epochs._inputs import Cutoffs
 from .._epochs._iterator import Batches
 from .._epochs._pinning import can_pin, gather_ahead, gather_on_demand, pinned
@@ -43,6 +44,8 @@ IN_PLACE_OF = {
     "neg_sampling_ratio": "negatives",
     "num_workers": "workers",
     "prefetch_factor": "prefetch",
+    "strict": "temporal",
+    "window": "temporal",
     "subgraph_type": "subgraph",
     "temporal_strategy": "temporal",
     "time_attr": "temporal, and a graph from Graph.from_pyg(data, time_attr=...)",
@@ -84,6 +87,8 @@ class BaseLoader(ABC):
         if sampling.get("layout") is None:
             sampling["layout"] = "subgraph"
         self._sampler = NeighborSampler(graph, fanouts, **sampling)
+        if self._sampler._options["per_seed"]:
+            seed = repeatable_seed(seed, generator)
         self._labels = None if labels is None else _checked_labels(labels, count)
         if not (cutoffs is None or isinstance(cutoffs, Tensor) or _times.are_dates(cutoffs)):
             cutoffs = as_numpy(cutoffs, "cutoffs")
@@ -161,7 +166,8 @@ class BaseLoader(ABC):
     def _sampling(self) -> list[Any]:
         # A reduced hop changes no draw, so a run may resume with or without it.
         options = self._sampler._options
-        return [it for name, it in options.items() if name not in ("seed", "reduce_last_hop")]
+        unused = ("seed", "reduce_last_hop", *["per_seed"] * (not options["per_seed"]))
+        return [it for name, it in options.items() if name not in unused]
 
     @cached_property
     def _identity(self) -> dict[str, int]:

@@ -35,12 +35,14 @@ class Layer(NamedTuple):
     """With fixed shapes, which edges are not padding."""
     row_mask: Tensor | None = None
     """With fixed shapes, which rows of the output are not padding."""
+    times: Tensor | None = None
+    """With a temporal sampler, each edge's time, as in `SampledEdges.times`."""
 
 
 class LayerBatch(NamedTuple):
     """A batch of a graph with one node type and one relation. Ids and positions are int64.
 
-    A tensor that does not apply is None, as all masks are without fixed shapes.
+    A tensor that does not apply is None, as the masks of padding are without fixed shapes.
     """
 
     nodes: Tensor
@@ -75,7 +77,10 @@ class LayerBatch(NamedTuple):
     seed_mask: Tensor | None
     """Which of `seeds` are not padding."""
     negative_mask: Tensor | None
-    """Which of `negatives` are not padding."""
+    """Which of `negatives` exist and are not padding. Every batch of links has it."""
+    cutoffs: Tensor | None
+    """With a temporal sampler, for each of `nodes` the cut-off of its seed. The age of a layer's
+    edges is `cutoffs[layer.edge_index[1]] - layer.times`."""
 
     def to(self, device: Any, non_blocking: bool = False) -> "LayerBatch":
         """The batch on another device."""
@@ -121,6 +126,8 @@ class TypedLayerBatch(NamedTuple):
     """By node type."""
     negative_mask: dict[str, Tensor]
     """Like `pairs`."""
+    cutoffs: dict[str, Tensor]
+    """By node type."""
 
     def to(self, device: Any, non_blocking: bool = False) -> "TypedLayerBatch":
         """The batch on another device."""

@@ -38,7 +38,7 @@ def convert(
         for each in relations:
             degrees[each.name] = _degrees(each, layers[each.name][0], len(nodes[each.dst_type]))
 
-    positives, negatives = {}, {}
+    positives, negatives, valid = {}, {}, {}
     if (pairs := batch.pairs) is None:
         by_type = inputs.split([each.num_seeds for each in types])
         listed = dict(zip(nodes, by_type, strict=True))
@@ -46,6 +46,9 @@ def convert(
         ends, listed = stacked(pairs.src, pairs.dst), {pairs.relation: inputs}
         positives[pairs.relation] = ends[:, : pairs.num_positive].contiguous()
         negatives[pairs.relation] = ends[:, pairs.num_positive :].contiguous()
+        valid[pairs.relation] = tensor(pairs.valid)[pairs.num_positive :]
+    seed_numbers = {it.name: long(it.seed_numbers) for it in types if it.seed_numbers is not None}
+    cutoffs = None if batch.cutoffs is None else tensor(batch.cutoffs)
 
     converted = TypedLayerBatch(
         nodes=nodes,
@@ -66,14 +69,13 @@ def convert(
         labels={},
         pairs=positives,
         negatives=negatives,
-        seed_numbers={
-            it.name: long(it.seed_numbers) for it in types if it.seed_numbers is not None
-        },
+        seed_numbers=seed_numbers,
         degrees=degrees,
         mask={},
         node_mask={},
         seed_mask={},
-        negative_mask={},
+        negative_mask=valid,
+        cutoffs={} if cutoffs is None else {name: cutoffs[it] for name, it in seed_numbers.items()},
     )
     return converted, rows
 
@@ -94,9 +96,10 @@ def _layers(batch: Batch, edges: SampledEdges, kind: str | None, rows: Rows) -> 
         table: _table_rows(batch, ("edge_features", edges.name, table), ids)
         for table in relation.feature_tables
     }
+    times = None if batch.cutoffs is None or edges.times is None else tensor(edges.times)
     if kind in ("induced", "bidirectional"):
         order = index[1].argsort(stable=True)
-        index, ids = index[:, order], ids[order]
+        index, ids, times = index[:, order], ids[order], None if times is None else times[order]
         tables = {name: it[order.to(it.device)] for name, it in tables.items()}
     src, dst = index
     ends = [0, *itertools.accumulate(batch._native.edge_counts(relation._number))]
@@ -114,7 +117,8 @@ def _layers(batch: Batch, edges: SampledEdges, kind: str | None, rows: Rows) -> 
             part = slice(int(torch.searchsorted(dst, bounds[-1])))
         offsets = torch.searchsorted(dst[part], bounds)
         features = {name: it[part] for name, it in tables.items()}
-        layers.append(Layer(offsets, src[part], index[:, part], num_rows, ids[part], features))
+        layer = Layer(offsets, src[part], index[:, part], num_rows, ids[part], features)
+        layers.append(layer if times is None else layer._replace(times=times[part]))
     return layers[::-1]
 
 
@@ -129,7 +133,7 @@ def _degrees(edges: SampledEdges, first: Layer, num_nodes: int) -> Tensor:
 
 def _table_rows(batch: Batch, key: TableKey, ids: Tensor) -> Tensor:
     """A table's rows. Those of a table that is trained go through autograd."""
-    table = batch._graph._tables.get(key)
+    table = batch._graph._used_tables.get(key)
     if table is not None and (trained := table.trained()) is not None:
         return trained.index_select(0, ids.to(trained.device))
     return tensor(batch._rows(key))

@@ -7,7 +7,7 @@ from .._array import Array
 from .._epochs._inputs import as_index
 from .._graph import Graph
 from .._inputs import Input
-from .._options import Negatives
+from .._negatives import Negatives
 from .._sampler import Fanouts
 from .._schema import RelationName
 from ._base import BaseLoader
@@ -62,7 +62,10 @@ class LinkLoader(BaseLoader):
 
     def _described_inputs(self) -> list[Any]:
         links = self._links
-        amount, *weights, filtered = links["negatives"] or (None, None)
-        arrays = [None if it is None else Array(it).numpy() for it in (*links["targets"], *weights)]
+        negatives = links["negatives"]
+        amount, filtered, weights, others = (
+            negatives._described() if negatives else (None, None, [], [])
+        )
+        targets = [None if it is None else Array(it).numpy() for it in links["targets"]]
         options = [links[name] for name in ("relation", "reverse_relation", "exclude")]
-        return [*options, amount, filtered, *arrays]
+        return [*options, amount, filtered, *targets, *weights, *others]

@@ -35,7 +35,7 @@ class NodeLoader(BaseLoader):
         sampler: A torch sampler of positions among the seeds, as in `DataLoader`.
         batch_sampler: The same for whole batches.
         seed: The random seed. By default it comes from `generator` or torch's global generator. In
-            a process group, rank 0's generator decides.
+            a process group, rank 0's generator decides. With `per_seed`, the default is 0.
         generator: A torch generator to draw random seeds from.
         rank: Which process's share of each epoch to take. `graph_sampling.distributed.share`
             returns `rank`, `world_size` and `share`.
@@ -50,9 +50,9 @@ class NodeLoader(BaseLoader):
         device: Where batches are moved to. By default they stay on the graph's device.
         transform: Changes each batch, on the thread that asks for it.
         **options: The arguments from `labels` on, and those of `NeighborSampler`:
-            `relation_fanouts`, `replace`, `layout`, `subgraph`, `disjoint`, `temporal`, `labor`,
-            `layer_dependency`, `reduce_last_hop` and `reduction`. Here the default `layout` is
-            `"subgraph"`, which gives the draws of the PyG loaders.
+            `relation_fanouts`, `replace`, `layout`, `subgraph`, `disjoint`, `per_seed`, `temporal`,
+            `labor`, `layer_dependency`, `reduce_last_hop` and `reduction`. Here the default
+            `layout` is `"subgraph"`, which gives the draws of the PyG loaders.
     """
 
     def __init__(
@@ -75,6 +75,10 @@ class NodeLoader(BaseLoader):
         self._names, self._ids = list(lists), np.concatenate(list(lists.values()))
         lengths = [len(each) for each in lists.values()]
         self._types = np.arange(len(lists), dtype=np.uint32).repeat(lengths)
+        if isinstance(options.get("cutoffs"), Mapping):
+            options["cutoffs"] = _seeds.end_to_end(
+                options["cutoffs"], dict(zip(lists, lengths, strict=True))
+            )
         self._all = _seeds.nodes(
             graph, lists, exclude_edges=exclude_edges, cutoffs=options.get("cutoffs")
         )

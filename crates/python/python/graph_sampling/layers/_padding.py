@@ -64,8 +64,10 @@ def padded(batch: TypedLayerBatch, graph: Graph, shape: Shape) -> TypedLayerBatc
         node_mask=_each(_mask, batch.nodes, nodes),
         seed_mask=_each(_mask, batch.seeds, seeds),
         negative_mask={
-            name: _mask(it[0], shape.links["negatives"]) for name, it in batch.negatives.items()
+            name: _zeros_after(it, shape.links["negatives"])
+            for name, it in batch.negative_mask.items()
         },
+        cutoffs=_each(_zeros_after, batch.cutoffs, nodes),
     )
 
 
@@ -92,6 +94,7 @@ def _layer(layer: Layer, *, num_edges: int, num_sources: int, num_rows: int) -> 
         features=_tables(layer.features, num_edges),
         edge_mask=_mask(layer.sources, num_edges),
         row_mask=_mask(layer.offsets[1:], num_rows),
+        times=None if layer.times is None else _zeros_after(layer.times, num_edges),
     )
 
 

@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader
 from torch_geometric.sampler import BaseSampler
 
 from .. import _sampler, _scalars
-from .._epochs._draws import Draws
+from .._epochs._draws import Draws, repeatable_seed
 from .._epochs._iterator import Batches
 from .._epochs._order import checked_positions
 from .._epochs._pinning import can_pin
@@ -46,6 +46,10 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
                 raise ValueError("give graph and device to the neighbor_sampler, not to the loader")
             if options["graph_memory"] != "device":
                 raise ValueError("give graph_memory to the neighbor_sampler, not to the loader")
+            for name in ("strict", "window", "per_seed"):
+                is_given = options[name] is not None and options[name] is not False
+                if is_given and options[name] != getattr(sampler, name, None):
+                    raise ValueError(f"give {name} to the neighbor_sampler, not to the loader")
             graph = sampler._given_graph if _is_ours(sampler) else None
         self.data, self.custom_cls = data, custom_cls
         self._normalised = _source.normalised(data, graph, custom_cls)
@@ -81,6 +85,10 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
             # A forked worker process cannot read tensors on a GPU.
             filter_per_worker = not (self.num_workers and self._normalised.is_cuda)
         self.filter_per_worker = flag(filter_per_worker, "filter_per_worker")
+        if _is_ours(self._sampler) and self._sampler.per_seed:
+            seed = repeatable_seed(self._sampler._seed if seed is None else seed, self.generator)
+            if seed != self._sampler._seed:
+                raise ValueError("with per_seed, give seed to the neighbor_sampler")
         self.seed, (self.rank, self.world_size, self.share) = seed, ranks
         self._inputs, self._draws = inputs, Draws(seed, self.generator)
         self._on_demand: tuple[tuple[Any, ...], Assembler] | None = None
@@ -284,10 +292,15 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         if not _is_ours(self._sampler):
             return [type(self._sampler).__qualname__]
         options = self._sampler._options(self._inputs.has_cutoffs)
-        options["temporal"] = options["temporal"] and options["temporal"].latest
+        temporal = options["temporal"]
+        options["temporal"] = temporal and temporal.latest
+        # Options that are not used are left out, so that adding one changes no saved checksum.
+        if temporal and (temporal.strict or temporal.window is not None):
+            options["limits"] = temporal._checked()
         if not options["labor"]:
-            # States from releases without these options must keep their checksum.
             del options["labor"], options["layer_dependency"]
+        if not options["per_seed"]:
+            del options["per_seed"]
         return [self._sampler._kind, *options.values()]
 
     def _identity(self) -> dict[str, int]:

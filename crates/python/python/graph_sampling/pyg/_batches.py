@@ -30,6 +30,8 @@ class Converted(NamedTuple):
     batch: Batch
     sample: HeteroSamplerOutput
     ends: dict[Any, Tensor]
+    times: list[tuple[Place, str, Tensor]]
+    """The attributes that show times which only the graph has."""
 
 
 class Assembler:
@@ -71,7 +73,8 @@ class Assembler:
         attached = [(*key, value) for key, value in self._attached.items()]
         self.graph = source.graph._with_tables(attached) if attached else source.graph
         """The graph, with the tables that its workers are to gather."""
-        self._tables = self.graph._table_keys
+        # Two edge types of `data` share no attribute, even if one is the other's reverse.
+        self._tables = [*dict.fromkeys([*_graph_tables(described, source), *self._attached])]
         self._prepare(data, described, attributes)
 
     def _describe(self, data: AnyData) -> tuple[AnyData, dict[Place, list[Attribute]]]:
@@ -118,10 +121,28 @@ class Assembler:
     def convert(self, batch: Batch, *, pins: bool = False) -> Converted:
         """Converts a batch's arrays to tensors. Any thread may run it."""
         sample, ends = _samples.convert(batch, self._source, self._subgraph_type)
+        times = (
+            self._times(batch)
+            if not self._source.has_own_times and batch.cutoffs is not None
+            else []
+        )
         if pins:
             ends = {key: pinned(pair) for key, pair in ends.items()}
             gather_ahead(batch)
-        return Converted(batch, sample, ends)
+        return Converted(batch, sample, ends, times)
+
+    def _times(self, batch: Batch) -> list[tuple[Place, str, Tensor]]:
+        found, cutoffs = [], tensor(batch.cutoffs)
+        # PyG adds reversed edges, and a transform may change any, after the times are looked up.
+        if not (self._turns or self._transform):
+            for edges in batch.relations:
+                if edges.times is not None:
+                    found.append((("edge_features", edges.name), "edge_time", tensor(edges.times)))
+        if not self._inputs.has_cutoffs:
+            own = cutoffs.split([it.num_seeds for it in batch.node_types])
+            for nodes, times in zip(batch.node_types, own, strict=True):
+                found += [(("node_features", nodes.name), "seed_time", times)] * bool(len(times))
+        return found
 
     def assemble(self, converted: Converted, positions: Tensor) -> AnyData:
         """Builds the PyG batch of the inputs at `positions`."""
@@ -138,7 +159,7 @@ class Assembler:
         if rows := self._rows(converted):
             # A graph's tables are gathered only with a sample, so their rows travel with it.
             ids = self._ids(sample)
-            output._gathered = rows, {place: ids[place].clone() for place in rows}
+            output._gathered = rows, {place: ids[place].clone() for place in rows if place in ids}
         return output
 
     def assemble_output(self, output: AnyOutput) -> AnyData:
@@ -171,6 +192,9 @@ class Assembler:
         rows: Rows = {}
         for key in self._tables:
             rows.setdefault(key[:2], {})[key[2]] = tensor(converted.batch._rows(key))
+        for place, name, times in converted.times:
+            if name not in self._template.names(place):
+                rows.setdefault(place, {}).setdefault(name, times)
         return rows
 
     def _build(
@@ -192,6 +216,12 @@ def _values(data: AnyData) -> list[Any]:
     return found
 
 
+def _graph_tables(data: AnyData, source: Source) -> list[TableKey]:
+    """The tables of the graph that batches have. An attribute hides one that is only shared."""
+    stores = {("edge_features", source.relations[key]): it for key, it in edge_stores(data).items()}
+    return [key for key in source.graph._table_keys if key[2] not in stores.get(key[:2], ())]
+
+
 def _refuse_clashes(data: AnyData, source: Source, fields: tuple[str, ...]) -> None:
     """Raises if a table of the graph has the same name as another attribute of the batch."""
     graph, typed = source.graph, isinstance(data, HeteroData)
@@ -205,8 +235,8 @@ def _refuse_clashes(data: AnyData, source: Source, fields: tuple[str, ...]) -> N
             )
         _refuse_taken(tables, store, (*fields, "e_id"))
     for edge_key, store in edge_stores(data).items():
-        tables = graph.relation(source.relations[edge_key]).feature_tables
-        _refuse_taken(tables, store, (*fields, "n_id"))
+        relation = graph.relation(source.relations[edge_key])
+        _refuse_taken(relation.feature_tables[: relation._num_own_tables], store, (*fields, "n_id"))
 
 
 def _refuse_taken(tables: tuple[str, ...], store: Any, fields: tuple[str, ...]) -> None:

@@ -55,9 +55,16 @@ class GcnNorm(NamedTuple):
                 "batch lacks: sample with layout='subgraph', without reduce_last_hop, and with at "
                 "least two hops if the subgraph is induced or bidirectional"
             )
+        return GcnNorm.of_edges(conv, batch.layers[0], batch.degrees, table, dtype)
+
+    @staticmethod
+    def of_edges(
+        conv: Any, first: Layer, degrees: Tensor, table: str | None, dtype: torch.dtype
+    ) -> "GcnNorm":
+        """From all edges into some nodes, of which each has `degrees` that are not self-loops."""
         # Half precision would round large degrees.
         dtype = torch.promote_types(dtype, torch.float32)
-        degrees, first = batch.degrees.to(dtype), batch.layers[0]
+        degrees = degrees.to(dtype)
         loops = torch.ones_like(degrees) if conv.add_self_loops else None
         if table is not None or loops is None:
             weights = _edge_weights(first, table, dtype)

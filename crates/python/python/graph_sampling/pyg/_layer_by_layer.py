@@ -1,6 +1,7 @@
 """Runs a PyG model on the batches of `graph_sampling.layers`."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,6 +15,8 @@ from .._graph import Graph
 from .._sampler import Fanouts, NeighborSampler
 from .._tensors import tensor
 from ..layers import Layer, LayerBatch, LinkLoader, NodeLoader, aggregate
+from ..layers._embeddings import Embeddings
+from ..layers._inference import MAX_EDGES, Inference, Part
 from . import _convolutions, _exact_models
 from ._convolutions import GcnNorm, plain_reduction, table_of
 
@@ -98,21 +101,105 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         outputs, defers_relu = [], False
         for at, (conv, layer) in enumerate(zip(model.convs, layers, strict=True)):
             if layer is not None:
-                h = self._convolve(conv, h, layer, batch, defers_relu)
+                norm = (
+                    GcnNorm.of(conv, batch, self._edge_weight, h.dtype)
+                    if _normalises(conv)
+                    else None
+                )
+                h = self._convolve(conv, h, layer, norm, defers_relu)
             elif reduced is not None:
                 h = _convolutions.combine(conv, h, reduced)
             if at < model.num_layers - 1 or model.jk_mode is not None:
-                norm, act = model.norms[at], model.act or torch.nn.Identity()
                 # A ReLU commutes with dropout, so the next layer can apply it in place.
-                defers_relu = type(act) is torch.nn.ReLU and type(norm) is torch.nn.Identity
+                defers_relu = (
+                    type(model.act) is torch.nn.ReLU and type(model.norms[at]) is torch.nn.Identity
+                )
                 defers_relu &= model.jk_mode is None and type(model.dropout) is torch.nn.Dropout
-                if not defers_relu:
-                    h = norm(act(h)) if model.act_first else act(norm(h))
-                h = model.dropout(h)
+                h = model.dropout(h if defers_relu else self._activate(at, h))
                 if hasattr(model, "jk"):
                     outputs.append(h[: batch.seeds.shape[0]])
-        h = model.jk(outputs) if hasattr(model, "jk") else h
-        return model.lin(h) if hasattr(model, "lin") else h
+        return self._head(h, outputs)
+
+    def inference(
+        self,
+        graph: Graph | Data,
+        x: Any = None,
+        *,
+        out: Any = None,
+        max_edges: int = MAX_EDGES,
+        progress: bool = True,
+    ) -> Any:
+        """What `model(x, edge_index)` gives for the whole graph in eval mode, within rounding.
+
+        The layers run on the model's device, and `x` replaces the table as the input. See
+        `graph_sampling.layers.infer` for the other arguments and the result.
+        """
+        graph, model = self._graph(graph), self.model
+        graph.relation()
+        modes = {module: module.training for module in model.modules()}
+        model.eval()
+        try:
+            _exact_models.check(model, self._row_wise)
+            passes = len(model.convs) + any(map(_normalises, model.convs))
+            device = next(model.parameters()).device
+            with Inference(graph, passes, out, max_edges, device, progress) as run:
+                return self._infer(run, self._x if x is None else x)
+        finally:
+            for module, training in modes.items():
+                module.training = training
+
+    def _infer(self, run: Inference, x: Any) -> Any:
+        model, earlier = self.model, list[Embeddings]()
+        dtype = next(model.parameters()).dtype
+        normalised = [conv for conv in model.convs if _normalises(conv)]
+
+        def gcn_norms(_: Any, part: Part) -> Tensor:
+            (layer,) = part.layers.values()
+            src, dst = layer.edge_index
+            degrees = layer.offsets.diff().index_add(0, dst, (src == dst).long(), alpha=-1)
+            found = (
+                GcnNorm.of_edges(it, layer, degrees, self._edge_weight, dtype) for it in normalised
+            )
+            columns = [
+                it for scales, loops in found for it in (scales, scales if loops is None else loops)
+            ]
+            return torch.stack(columns, dim=1)
+
+        def step(at: int, inputs: dict[str, Tensor], part: Part) -> Tensor:
+            (h,), (layer,), conv, norm = (
+                inputs.values(),
+                part.layers.values(),
+                model.convs[at],
+                None,
+            )
+            if _normalises(conv):
+                columns = norms.rows(part.batch.node_types[0]._ids).to(h.device).T
+                scales, loops = columns[2 * normalised.index(conv) :][:2]
+                norm = GcnNorm(scales, loops if conv.add_self_loops else None)
+            h = self._convolve(conv, h.to(dtype), layer, norm, False)
+            if at < model.num_layers - 1 or model.jk_mode is not None:
+                h = self._activate(at, h)
+            if at < model.num_layers - 1:
+                return h
+            return self._head(h, [*(it.tensor[part.span].to(h.device) for it in earlier), h])
+
+        rows = run.input(x)
+        if normalised:
+            (norms,) = run.layer(gcn_norms, {}).values()
+        for at in range(model.num_layers):
+            results = run.layer(partial(step, at), rows, is_last=at == model.num_layers - 1)
+            rows = {name: it.rows for name, it in results.items()}
+            earlier += results.values() if hasattr(model, "jk") else ()
+        return next(iter(results.values())).finish()
+
+    def _activate(self, at: int, h: Tensor) -> Any:
+        norm, act = self.model.norms[at], self.model.act or torch.nn.Identity()
+        return norm(act(h)) if self.model.act_first else act(norm(h))
+
+    def _head(self, h: Tensor, outputs: list[Tensor]) -> Any:
+        """The model's result, from the last layer's or, with jumping knowledge, all `outputs`."""
+        h = self.model.jk(outputs) if hasattr(self.model, "jk") else h
+        return self.model.lin(h) if hasattr(self.model, "lin") else h
 
     def _inputs(self, batch: LayerBatch, x: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """The nodes' features, and the reduced last hop if there is one, in the weights' type."""
@@ -142,14 +229,13 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         return h.to(dtype), reduced[self._x].to(dtype) if reduced else None
 
     def _convolve(
-        self, conv: Any, h: Tensor, layer: Layer, batch: LayerBatch, relu: bool
+        self, conv: Any, h: Tensor, layer: Layer, norm: GcnNorm | None, relu: bool
     ) -> Tensor:
         weight, attr = self._edge_weight, self._edge_attr
         if reduction := plain_reduction(conv, weight is not None):
             return _convolutions.combine(conv, *aggregate(h, layer, reduction, relu=relu))
         h = h.relu_() if relu else h
         if type(conv) is GCNConv:
-            norm = GcnNorm.of(conv, batch, weight, h.dtype) if conv.normalize else None
             return _convolutions.gcn(conv, h, layer, weight, norm)
         if attr is None and _convolutions.has_plain_attention(conv):
             return _convolutions.gat(conv, h, layer)
@@ -177,12 +263,16 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         reduction = self._reduction()
         # A later GCNConv that normalises needs the degrees, which count the last hop's edges.
         needs_hop = options.get("subgraph") not in (None, "sampled") or any(
-            type(conv) is GCNConv and conv.normalize for conv in self.model.convs
+            map(_normalises, self.model.convs)
         )
         is_declined = options.get("reduce_last_hop", self._x) is None
         if reduction is None or needs_hop or is_declined or not _can_reduce(graph, self._x):
             return options
         return {"reduce_last_hop": self._x, "reduction": reduction} | options
+
+
+def _normalises(conv: Any) -> bool:
+    return type(conv) is GCNConv and bool(conv.normalize)
 
 
 def _labels(data: Data, seeds: Any) -> Tensor:

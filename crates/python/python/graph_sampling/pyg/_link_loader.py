@@ -10,9 +10,11 @@ from torch_geometric.sampler.base import SubgraphType
 
 from .. import _scalars
 from .._graph import Graph
+from .._negatives import Negatives
+from .._times import Duration
 from . import _source
 from ._base import BaseLoader
-from ._links import LinkInputs
+from ._links import LinkInputs, cast_negatives
 
 
 class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore[misc, unused-ignore]
@@ -26,7 +28,9 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
         edge_label: A label for each link. With binary negatives, whose label is 0, labels that
             start at 0 are raised by 1.
         edge_label_time: Each link's cut-off time. It needs `time_attr`, or a `graph` with times.
-        neg_sampling: A `NegativeSampling`, or its mode, or a dict or tuple of its arguments.
+        neg_sampling: A `NegativeSampling`, or its mode, or a dict or tuple of its arguments. Or
+            else `graph_sampling.Negatives`, which may be filtered, distinct or given. A batch then
+            says which negatives exist, in `edge_label_mask` or for triplets in `dst_neg_mask`.
         neg_sampling_ratio: A shorthand for binary `neg_sampling` with this many negatives per link.
         exclude: Which edges a batch must not sample, so that the model cannot see the target links.
         reverse_relation: The edge type from which reverse links are excluded. By default it is the
@@ -65,6 +69,9 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
         custom_cls: type | None = None,
         exclude: Literal["nothing", "targets", "targets_and_reverses"] = "nothing",
         reverse_relation: _source.EdgeType | str | None = None,
+        strict: bool = False,
+        window: Duration | None = None,
+        per_seed: bool = False,
         labor: bool = False,
         layer_dependency: bool = False,
         graph: Graph | None = None,
@@ -91,6 +98,10 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
             weight_attr=weight_attr,
             is_sorted=is_sorted,
             directed=directed,
+            strict=strict,
+            window=window,
+            per_seed=per_seed,
+            seed=seed if per_seed else None,
             labor=labor,
             layer_dependency=layer_dependency,
             device=device,
@@ -103,7 +114,7 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
         # As in PyG, a ratio overrides `neg_sampling`.
         if neg_sampling_ratio is not None and _scalars.real(neg_sampling_ratio, "the ratio"):
             neg_sampling = NegativeSampling("binary", neg_sampling_ratio)
-        self.neg_sampling = self._negatives = NegativeSampling.cast(neg_sampling)
+        self.neg_sampling = self._negatives = cast_negatives(neg_sampling)
         self.edge_label_index, self.edge_label = edge_label_index, edge_label
         self.edge_label_time, self.input_id = edge_label_time, input_id
         self.exclude, self.reverse_relation = exclude, reverse_relation
@@ -138,6 +149,11 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
         return super()._samples_own_inputs() and self.neg_sampling is self._negatives
 
     def _refuse_other_sampling(self) -> None:
+        if isinstance(self.neg_sampling, Negatives):
+            raise ValueError(
+                "Negatives need the loader's own sample_from_edges and input_data, and cannot be "
+                "assigned later: make another loader, or use PyG's NegativeSampling"
+            )
         if self.exclude != "nothing":
             raise ValueError(
                 "exclude needs the loader's own sample_from_edges, input_data and neg_sampling, "
@@ -145,5 +161,7 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
             )
 
 
-def _is_triplet(negatives: NegativeSampling | None) -> bool:
+def _is_triplet(negatives: NegativeSampling | Negatives | None) -> bool:
+    if isinstance(negatives, Negatives):
+        return negatives._per_link is not None
     return negatives is not None and bool(negatives.is_triplet())

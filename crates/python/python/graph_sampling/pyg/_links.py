@@ -9,11 +9,10 @@ from torch_geometric.data import HeteroData
 from torch_geometric.sampler import EdgeSamplerInput, HeteroSamplerOutput, NegativeSampling
 
 from .. import _inputs, _scalars, _seeds
-from .._array import Array
 from .._batch import Batch, Pairs
-from .._epochs._inputs import Cutoffs, one_each, rows
+from .._epochs._inputs import Cutoffs, as_index, one_each, rows
 from .._graph import Graph
-from .._options import Negatives
+from .._negatives import Negatives
 from .._schema import triple_of
 from .._tensors import host_ids, stacked, tensor
 from . import _edges
@@ -26,6 +25,7 @@ class LinkInputs:
     fields: tuple[str, ...] = (
         *("input_id", "edge_label_index", "edge_label", "edge_label_time"),
         *("src_index", "dst_pos_index", "dst_neg_index", "seed_time"),
+        *("edge_label_mask", "dst_neg_mask"),
     )
 
     def __init__(
@@ -36,7 +36,7 @@ class LinkInputs:
         labels: Any,
         times: Any,
         ids: Any,
-        negatives: NegativeSampling | None,
+        negatives: NegativeSampling | Negatives | None,
         exclude: Any,
         reverse: Any,
         graph: Any,
@@ -101,37 +101,34 @@ class LinkInputs:
             with contextlib.suppress(ValueError):
                 self._reverse = _reverse_of(self.edge_type, known)
 
-    def _set_negatives(self, given: NegativeSampling | None, shift_labels: bool) -> None:
-        self._negatives: Negatives | None = None
-        self._per_link = 0
-        if given is None:
+    def _set_negatives(
+        self, given: NegativeSampling | Negatives | None, shift_labels: bool
+    ) -> None:
+        # PyG's negatives always exist, so only the library's own have a mask.
+        self._has_mask = isinstance(given, Negatives)
+        self._negatives = given if isinstance(given, Negatives | None) else _converted(given)
+        self._per_link = self._negatives._per_link if self._negatives else None
+        if self._negatives is None:
             return
-        # PyG 2.5 has one `weight` for both ends.
-        src, dst = (
-            getattr(given, name if hasattr(given, name) else "weight")
-            for name in ("src_weight", "dst_weight")
-        )
-        if given.is_binary():
-            self._negatives = Negatives.binary(given.amount, src_weights=src, dst_weights=dst)
-            # As in PyG, negatives get the label 0, so labels that start at 0 are shifted up.
-            labels = self._labels
-            if shift_labels and labels is not None and labels.numel() and labels.min() == 0:
-                self._labels = labels + 1
-            return
-        if self._labels is not None:
+        self._negatives._check_links(self._count)
+        labels = self._labels
+        if labels is not None and self._per_link is not None:
             raise ValueError("edge_label cannot be used with triplet negatives")
-        # A triplet keeps its link's source, so the weights of sources do not matter.
-        self._negatives = Negatives.triplet(given.amount, dst_weights=dst)
-        self._per_link = given.amount
+        # As in PyG, negatives get the label 0, so labels that start at 0 are shifted up.
+        if shift_labels and labels is not None and labels.numel() and labels.min() == 0:
+            self._labels = labels + 1
 
     def __len__(self) -> int:
         return int(self._count)
 
     def identity(self) -> list[Any]:
-        amount, *weights, _ = self._negatives._checked() if self._negatives else (None, None)
+        negatives = self._negatives
+        amount, filtered, weights, others = (
+            negatives._described() if negatives else (None, False, [], [])
+        )
         options = [self.edge_type, self._exclude, self._reverse, amount]
-        weights = [None if each is None else Array(each).numpy() for each in weights]
-        return [*options, *weights, self._pairs, self._times.exact(slice(None))]
+        others += ["filtered"] * filtered
+        return [*options, *weights, self._pairs, self._times.exact(slice(None)), *others]
 
     def sampler_input(self) -> EdgeSamplerInput:
         """All the inputs, as PyG's samplers take them."""
@@ -173,6 +170,7 @@ class LinkInputs:
             )
 
     def seeds(self, source: Source, graph: Graph, chosen: Any) -> _seeds.Seeds:
+        negatives = self._negatives and self._negatives._of_links(as_index(chosen))
         chosen = self._rows(chosen)
         edges = torch.arange(self._count) if isinstance(chosen, slice) else chosen
         return _seeds.links(
@@ -181,7 +179,7 @@ class LinkInputs:
             edges=edges if self._pairs is None else None,
             relation=source.link_relation,
             reverse_relation=None if self._reverse is None else source.relations[self._reverse],
-            negatives=self._negatives,
+            negatives=negatives,
             exclude=self._exclude,
             cutoffs=self._times.exact(chosen),
             as_in_pyg=True,
@@ -201,27 +199,52 @@ class LinkInputs:
         positions = self._rows(positions)
         ids = positions if self._ids is None else self._ids[positions]
         labels, times = rows(self._labels, positions), rows(self._times.shown, positions)
-        if self._per_link:
-            negatives = ends[1, links:].view(self._per_link, links).T.contiguous().squeeze(-1)
-            sample.metadata = ids, ends[0, :links], ends[1, :links], negatives, times
+        masks = [tensor(pairs.valid)] if self._has_mask else []
+        if self._per_link is not None:
+            negatives, *masks = (
+                it[links:].view(self._per_link, links).T.contiguous().squeeze(-1)
+                for it in (ends[1], *masks)
+            )
+            sample.metadata = ids, ends[0, :links], ends[1, :links], negatives, times, *masks
             return
         if self._negatives is not None:
             labels = torch.ones(links) if labels is None else labels
             labels = torch.cat([labels, labels.new_zeros(len(owners) - links, *labels.shape[1:])])
-        sample.metadata = ids, ends, labels, rows(times, owners)
+        sample.metadata = ids, ends, labels, rows(times, owners), *masks
 
     def annotate(self, data: AnyData, metadata: Any) -> None:
         store = data.stores[0] if self.edge_type is None else data[self.edge_type]
-        if not self._per_link:
+        if self._per_link is None:
             store.input_id, store.edge_label_index, store.edge_label, store.edge_label_time = (
-                metadata
+                metadata[:4]
             )
+            if self._has_mask:
+                store.edge_label_mask = metadata[4]
             return
         src, dst = (node_stores(data)[key] for key in self._ends)
-        store.input_id, src.src_index, dst.dst_pos_index, dst.dst_neg_index, times = metadata
+        store.input_id, src.src_index, dst.dst_pos_index, dst.dst_neg_index, times = metadata[:5]
+        if self._has_mask:
+            dst.dst_neg_mask = metadata[5]
         if times is not None:
             src.seed_time = dst.seed_time = times
         store.edge_label_index = store.edge_label_time = None
+
+
+def cast_negatives(given: Any) -> Any:
+    """The argument `neg_sampling` as `Negatives`, a `NegativeSampling` or None."""
+    return given if isinstance(given, Negatives) else NegativeSampling.cast(given)
+
+
+def _converted(given: NegativeSampling) -> Negatives:
+    # PyG 2.5 has one `weight` for both ends.
+    src, dst = (
+        getattr(given, name if hasattr(given, name) else "weight")
+        for name in ("src_weight", "dst_weight")
+    )
+    if given.is_binary():
+        return Negatives.binary(given.amount, src_weights=src, dst_weights=dst)
+    # A triplet keeps its link's source, so the weights of sources do not matter.
+    return Negatives.triplet(given.amount, dst_weights=dst)
 
 
 def _pairs(links: Any) -> Tensor:

@@ -19,26 +19,27 @@ from torch_geometric.sampler.base import SubgraphType
 
 from .. import _sampler, _scalars
 from .._batch import Batch
-from .._epochs._draws import Draws
+from .._epochs._draws import Draws, repeatable_seed
 from .._graph import Graph
-from .._options import Temporal
+from .._temporal import Temporal
 from .._tensors import host_ids, stacked
+from .._times import Duration
 from . import _edges, _samples, _source
-from ._links import LinkInputs
+from ._links import LinkInputs, cast_negatives
 from ._samples import AnyOutput, Inputs
 from ._seeds import NodeInputs
 from ._source import AnyData, EdgeKey, Source
 
-# The options that are built into the sampler's graph.
-FIXED = ("time_attr", "weight_attr", "sample_direction")
+# The options that are built into the sampler's graph or its random seed.
+FIXED = ("per_seed", "time_attr", "weight_attr", "sample_direction")
 
 
 class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
     """`torch_geometric.sampler.NeighborSampler`, for PyG's `NodeLoader`, `LinkLoader` and others.
 
     Every call gives new draws, also in a worker process. You may assign to `num_neighbors`,
-    `subgraph_type`, `replace`, `disjoint`, `temporal_strategy`, `labor` and `layer_dependency`
-    between calls. The arguments that are not listed here are those of `NeighborLoader`.
+    `subgraph_type`, `replace`, `disjoint`, `temporal_strategy`, `strict`, `window`, `labor` and
+    `layer_dependency` between calls. The other arguments are those of `NeighborLoader`.
 
     Args:
         share_memory: Has no effect, because forked worker processes share the graph anyway.
@@ -69,6 +70,9 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         directed: bool = True,
         sample_direction: Literal["forward", "backward"] = "forward",
         *,
+        strict: bool = False,
+        window: Duration | None = None,
+        per_seed: bool = False,
         labor: bool = False,
         layer_dependency: bool = False,
         graph: Graph | None = None,
@@ -83,13 +87,16 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         if not flag(directed, "directed"):
             self.subgraph_type = SubgraphType.induced
         self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
-        self.temporal_strategy = temporal_strategy
+        self.temporal_strategy, self.strict, self.window = temporal_strategy, strict, window
+        self.per_seed = flag(per_seed, "per_seed")
         self.labor, self.layer_dependency = labor, layer_dependency
         self.time_attr, self.weight_attr = time_attr, weight_attr
         self.sample_direction = _scalars.choice(
             sample_direction, "sample_direction", "forward", "backward"
         )
         self._draws = Draws(seed)
+        # Other draws get their random seed through `_draws`.
+        self._seed = repeatable_seed(seed, None) if per_seed else 0
 
         is_backward = sample_direction == "backward"
         if is_backward and (graph is not None or time_attr is not None):
@@ -99,9 +106,10 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         source.attach(sampled, weight_attr, time_attr)
         self._sources: dict[EdgeKey, Source] = {None: source}
         # This checks the options now, and not at the first call.
-        options = self._options(has_cutoffs=False)
-        if labor or layer_dependency:
+        options = self._options(has_cutoffs=_source.has_times(source.graph))
+        if labor or layer_dependency or per_seed:
             _sampler.NeighborSampler(source.graph, **options)
+        if labor:
             _sampler.prepare_labor(source.graph)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -190,7 +198,7 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
             labels=inputs.label,
             times=inputs.time,
             ids=None,
-            negatives=NegativeSampling.cast(neg_sampling),
+            negatives=cast_negatives(neg_sampling),
             exclude="nothing",
             reverse=None,
             graph=self._given_graph,
@@ -223,20 +231,25 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         strategy = _scalars.choice(self.temporal_strategy, "temporal_strategy", "uniform", "last")
         is_plain = kind == "directional" or _samples.is_turned_by_pyg(source, kind)
         is_temporal = self.is_temporal or has_cutoffs
+        limits: dict[str, Any] = {"strict": flag(self.strict, "strict"), "window": self.window}
+        if not is_temporal and (self.strict or self.window is not None):
+            raise ValueError("strict and window need time_attr, or cut-offs and a graph with times")
         return source.fanouts(fanouts) | {
             "replace": flag(self.replace, "replace"),
             "disjoint": self._disjoint,
             "subgraph": "sampled" if is_plain else kind,
-            "temporal": Temporal(latest=strategy == "last") if is_temporal else None,
+            "temporal": Temporal(latest=strategy == "last", **limits) if is_temporal else None,
             "labor": flag(self.labor, "labor"),
             "layer_dependency": flag(self.layer_dependency, "layer_dependency"),
+            "per_seed": self.per_seed,
         }
 
     def _batch(self, inputs: Inputs, positions: Tensor, draws: Draws) -> Batch:
         """Samples the inputs at `positions`, on the calling thread."""
         source, key = self._source_of(inputs), (inputs.edge_type, inputs.has_cutoffs)
         if (sampler := self._prepared.get(key)) is None:
-            sampler = _sampler.NeighborSampler(source.graph, **self._options(inputs.has_cutoffs))
+            options = self._options(inputs.has_cutoffs)
+            sampler = _sampler.NeighborSampler(source.graph, seed=self._seed, **options)
             self._prepared[key] = sampler
         seeds = inputs.seeds(source, source.graph, positions)
         return sampler._sample(seeds, *draws.next(), one_thread=get_worker_info() is not None)

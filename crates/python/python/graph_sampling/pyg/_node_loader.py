@@ -9,6 +9,7 @@ from torch_geometric.sampler import BaseSampler
 from torch_geometric.sampler.base import SubgraphType
 
 from .._graph import Graph
+from .._times import Duration
 from ._base import BaseLoader
 from ._seeds import NodeInputs
 
@@ -35,7 +36,8 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
         disjoint: Whether each seed gets its own subgraph, as it always does in temporal sampling.
         temporal_strategy: `"uniform"`, or `"last"` for the latest edges.
         time_attr: The attribute with the times of nodes or edges. To use the times of `graph`,
-            pass `"time"` and give `data` no attribute of that name.
+            pass `"time"` and give `data` no attribute of that name. A batch then has them as
+            `edge_time`, and its cut-offs as `seed_time`.
         weight_attr: The attribute with the weights of edges.
         transform: Changes each batch, on the thread that asks for it.
         transform_sampler_output: Changes each `SamplerOutput`, before its attributes are gathered.
@@ -47,6 +49,10 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
         directed: False is PyG's old name for `subgraph_type="induced"`.
         input_id: What `batch.input_id` has for each input, in place of its position.
         custom_cls: The class of the batches of a `FeatureStore` and a `GraphStore`.
+        strict: Whether an edge whose time equals the cut-off is too late.
+        window: Leaves out the edges that are earlier than the cut-off by more than this.
+        per_seed: Whether a seed's draws are the same in every batch and epoch, as in the library's
+            own `NeighborSampler`. It needs `disjoint` or times. The default `seed` is then 0.
         labor: Whether to draw by LABOR-0, which gives a batch fewer nodes. Each node's picks keep
             their distribution, but nodes that share neighbours tend to pick the same ones.
         layer_dependency: Whether all hops of `labor` prefer the same neighbours.
@@ -92,6 +98,9 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
         *,
         input_id: Tensor | None = None,
         custom_cls: type | None = None,
+        strict: bool = False,
+        window: Duration | None = None,
+        per_seed: bool = False,
         labor: bool = False,
         layer_dependency: bool = False,
         graph: Graph | None = None,
@@ -118,6 +127,10 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
             weight_attr=weight_attr,
             is_sorted=is_sorted,
             directed=directed,
+            strict=strict,
+            window=window,
+            per_seed=per_seed,
+            seed=seed if per_seed else None,
             labor=labor,
             layer_dependency=layer_dependency,
             device=device,

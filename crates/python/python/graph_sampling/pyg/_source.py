@@ -99,6 +99,8 @@ class Source:
                 f"graph_memory is 'host', but graph is in the memory of {graph.device}"
             )
         self.graph = graph
+        self.has_own_times = False
+        """Whether the times are attributes of `data`, which its batches have too."""
         self.bare = graph
         """The graph without this loader's weights, times and links, for other loaders to share."""
         self.relations = _relations_of(graph, data)
@@ -242,6 +244,7 @@ class Source:
         edges = {k: s for k, s in edge_stores(data).items() if _has(s, name, of_edges=True)}
         if len(nodes) + len(edges) < max(sum(name in store for store in data.stores), 1):
             raise ValueError(f"time_attr is {name!r}, which is not a node or an edge attribute")
+        self.has_own_times = True
         for node_key, store in nodes.items():
             node_type = self.node_types[node_key]
             self.graph = self.graph.with_node_times(_whole(store[name]), node_type=node_type)

@@ -1,7 +1,7 @@
 """Makes a batch by copying `data` and replacing what belongs to its nodes and edges."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from torch import Tensor
@@ -27,11 +27,14 @@ class Template:
         self, data: AnyData, source: Source, attributes: Mapping[Place, Sequence[Attribute]]
     ) -> None:
         self._data, self._nodes, self._edges = data, [], []
-        for node_key in node_stores(data):
+        self._names: dict[Place, set[str]] = {}
+        for node_key, store in node_stores(data).items():
             place = "node_features", source.node_types[node_key]
+            self._names[place] = set(store.keys())
             self._nodes.append((node_key, place, attributes[place]))
         for key, store in edge_stores(data).items():
             place = "edge_features", source.relations[key]
+            self._names[place] = set(store.keys())
             matrix = next((it for it in store.values() if type(it) is _edges.Matrix), None)
             is_listed = key not in source.unlisted or (not matrix and store["edge_index"].numel())
             device = (source.device or store["edge_index"].device) if is_listed else None
@@ -39,6 +42,10 @@ class Template:
         self._has_stored = any(
             isinstance(value, _stores.Stored) for store in data.stores for value in store.values()
         )
+
+    def names(self, place: Place) -> Container[str]:
+        """The attributes that `data` has for a node type or an edge type."""
+        return self._names.get(place, ())
 
     def fill(self, sample: HeteroSamplerOutput, ends: Mapping[Any, Tensor], rows: Rows) -> AnyData:
         """The batch of a sample. `ends` has each edge type's local `edge_index`."""

@@ -159,6 +159,11 @@ fn relative(name: &str, weights: &[f64], num_nodes: usize) -> Result<Vec<f64>> {
         );
     }
     let largest = weights.iter().copied().fold(0.0, f64::max);
+    ensure!(
+        largest > 0.0 || weights.is_empty(),
+        BadWeight,
+        "{name} are all 0, so no negative can be drawn"
+    );
     let scaled = |&weight: &f64| {
         if weight > 0.0 {
             (weight / largest).max(f64::MIN_POSITIVE)
