@@ -80,7 +80,7 @@ def whole_graph(request: Request, is_sparse: bool) -> Data:
         nodes, edges, width = SPARSE
         random = torch.Generator().manual_seed(0)
         return Data(torch.rand(nodes, width), torch.randint(nodes, (2, edges), generator=random))
-    offsets = request.load("indptr")[: 50 * request.batch_size + 1]
+    offsets = request.load("indptr")[: 20 * request.batch_size + 1]
     nodes = len(offsets) - 1
     sources = request.load("indices", "int64")[: offsets[-1]] % nodes
     edge_index = torch.stack([sources, torch.arange(nodes).repeat_interleave(offsets.diff())])
@@ -100,7 +100,7 @@ def inference(request: Request, is_sparse: bool, whose: str) -> Iterator[Setting
         fast = graph_sampling.pyg.LayerByLayer(model)
         yield Setting(OURS, "inference", timer(partial(fast.inference, graph, progress=False)))
         return
-    for size in 256, 1024, 4096, 16_384:
+    for size in 1024, 16_384:
         loader = torch_geometric.loader.NeighborLoader(data, [-1], batch_size=size)
         peer = f"PyG {torch_geometric.__version__}"
         yield Setting(peer, f"batch_size: {size}", timer(partial(model.inference, loader)))

@@ -15,7 +15,11 @@ HOOKS = "__copy__ __deepcopy__ __getstate__ __post_init__ __reduce__ __repr__ __
 
 def show(name: str, item: griffe.Object | griffe.Alias) -> None:
     target = item.final_target if isinstance(item, griffe.Alias) else item
-    if isinstance(target, griffe.Function):
+    if isinstance(target, griffe.Function) and any(
+        str(it.value) == "lazy" for it in target.decorators
+    ):
+        print(f"{name}: {target.returns}")
+    elif isinstance(target, griffe.Function):
         print(target.signature(name=name))
     elif isinstance(target, griffe.Attribute):
         print(f"{name}: {target.annotation}" if target.annotation else name)

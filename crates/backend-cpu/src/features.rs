@@ -2,15 +2,17 @@
 
 use graph_core::{Id, List, Number, Reducer, Result};
 
-use crate::machine::{AHEAD, prefetch, vectorized};
+use crate::machine::{prefetch, vectorized};
 use crate::queue::elements_mut;
 use crate::threads::{CHUNK, MinChunk, split_off};
 use crate::{CpuQueue, arrays};
 
 const LINE: usize = 64;
-/// How many bytes are prefetched ahead of the copy. If a row is longer, the processor's own
-/// prefetcher fetches the rest of it.
-const BYTES_AHEAD: usize = 4096;
+/// Rows are prefetched in blocks of about this many bytes, and then copied. Prefetches that are
+/// issued between the copies overlap far less.
+const BLOCK_BYTES: usize = 32 << 10;
+/// If a row is longer than this, the processor's own prefetcher fetches the rest of it.
+const PREFETCHED_BYTES: usize = 4096;
 
 pub fn gather_rows<P: Id>(
     queue: &CpuQueue,
@@ -102,24 +104,20 @@ fn copy<P: Id>(table: &[u8], row_bytes: usize, rows: &[P], into: &mut [u8]) {
     }
 }
 
-/// A function to call with each position in `rows`, which prefetches later rows of the table.
+/// A function to call with each position in `rows`, which prefetches a block of the table's rows
+/// at the first position of each.
 #[inline(always)]
 fn prefetcher<P: Id>(table: &[u8], row_bytes: usize, rows: &[P]) -> impl Fn(usize) {
-    let ahead = (BYTES_AHEAD / row_bytes).clamp(1, AHEAD);
-    let fetched = row_bytes.min(BYTES_AHEAD);
-    let start_of = move |row: &P| row.bits() as usize * row_bytes;
+    let fetched = row_bytes.min(PREFETCHED_BYTES);
+    let block = (BLOCK_BYTES / fetched.max(LINE)).next_power_of_two();
     #[inline(always)]
     move |at| {
-        // TLB misses overlap only if they are issued close together, so this tight loop prefetches
-        // the first and last byte of several later rows at once.
-        if at.is_multiple_of(AHEAD) {
-            for start in rows[at..].iter().skip(AHEAD).take(AHEAD).map(start_of) {
-                prefetch(table, start);
+        if at & (block - 1) == 0 {
+            for row in rows[at..].iter().take(block) {
+                let start = row.bits() as usize * row_bytes;
+                (0..fetched.div_ceil(LINE)).for_each(|line| prefetch(table, start + line * LINE));
                 prefetch(table, start + fetched - 1);
             }
-        }
-        if let Some(start) = rows.get(at + ahead).map(start_of) {
-            (1..fetched.div_ceil(LINE)).for_each(|line| prefetch(table, start + line * LINE));
         }
     }
 }

@@ -9,20 +9,22 @@ use std::sync::atomic::AtomicU32;
 pub const AHEAD: usize = 32;
 
 /// Starts to load `elements[position]` into the cache. Any position is harmless.
+///
+/// It goes to the second level, which can wait for far more misses at once than the first.
 #[inline(always)]
 pub fn prefetch<T>(elements: &[T], position: usize) {
     let _address = elements.as_ptr().wrapping_add(position);
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and every x86-64 processor has SSE.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: a prefetch never faults and changes no state.
     unsafe {
         std::arch::asm!(
-            "prfm pldl1keep, [{}]",
+            "prfm pldl2keep, [{}]",
             in(reg) _address,
             options(nostack, readonly, preserves_flags),
         );

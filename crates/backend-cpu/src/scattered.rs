@@ -9,7 +9,7 @@ use graph_core::Id;
 use crate::machine::prefetch;
 
 /// How many reads ahead a position is prefetched, and how many make one step of the loop.
-const AHEAD: usize = 48;
+const AHEAD: usize = 128;
 const STEP: usize = 4;
 
 /// Sets `into[i]` to `values[positions[i]]` for each `i`.

@@ -11,6 +11,9 @@ use crate::Result;
 /// had allocations in use at once. A batch requests each allocation about once, so this is some
 /// dozens of batches.
 const STALE_AFTER: u64 = 32;
+/// Nothing is stale while fewer bytes than this are idle. Single requests come in many small sizes,
+/// and the page faults of allocating a rare one again would triple its time.
+const ALWAYS_KEPT: usize = 8 << 20;
 
 /// Idle allocations of type `M`, by size in bytes, up to a limit on their total.
 ///
@@ -160,6 +163,9 @@ impl<M> PoolState<M> {
     fn remove_stale(&mut self) -> Vec<M> {
         let patience = STALE_AFTER * self.most_lent;
         let mut stale = Vec::new();
+        if self.idle_bytes < ALWAYS_KEPT {
+            return stale;
+        }
         self.idle.retain(|bytes, same_size| {
             let count = same_size.partition_point(|(since, _)| self.requests - since > patience);
             stale.extend(same_size.drain(..count).map(|(_, memory)| memory));
@@ -245,17 +251,25 @@ mod tests {
 
     #[test]
     fn a_size_that_no_longer_occurs_goes_when_a_new_one_comes() {
-        let pool = Pool::new(1 << 20);
-        assert!(allocates(&pool, 1024) && allocates(&pool, 2048));
-        let use_the_first = |times| (0..times).all(|_| !allocates(&pool, 1024));
-        assert!(use_the_first(10) && allocates(&pool, 4096));
-        assert!(!allocates(&pool, 2048), "it was recent");
+        let (pool, size) = (Pool::new(1 << 30), |times: usize| times * ALWAYS_KEPT);
+        assert!(allocates(&pool, size(1)) && allocates(&pool, size(2)));
+        let use_the_first = |times| (0..times).all(|_| !allocates(&pool, size(1)));
+        assert!(use_the_first(10) && allocates(&pool, size(4)));
+        assert!(!allocates(&pool, size(2)), "it was recent");
         assert!(
-            use_the_first(1000) && !allocates(&pool, 4096),
+            use_the_first(1000) && !allocates(&pool, size(4)),
             "nothing new came"
         );
-        assert!(allocates(&pool, 8192) && allocates(&pool, 2048));
-        assert!(use_the_first(1) && !allocates(&pool, 4096));
+        assert!(allocates(&pool, size(8)) && allocates(&pool, size(2)));
+        assert!(use_the_first(1) && !allocates(&pool, size(4)));
+    }
+
+    #[test]
+    fn a_few_small_allocations_never_go() {
+        let pool = Pool::new(1 << 30);
+        assert!(allocates(&pool, 1024) && allocates(&pool, 2048));
+        assert!((0..1000).all(|_| !allocates(&pool, 1024)));
+        assert!(allocates(&pool, 4096) && !allocates(&pool, 2048));
     }
 
     #[test]

@@ -21,7 +21,6 @@ pub struct SeedOptions {
 }
 
 #[derive(FromPyObject)]
-#[expect(clippy::large_enum_variant, reason = "there is one for each call")]
 enum Seeds {
     Plain(Array),
     Typed(Vec<(String, Array)>),

@@ -108,8 +108,8 @@ def test_refusal(error, words):
 
 
 def test_an_epoch_ends_after_its_first_error():
-    sampler = NeighborSampler(Graph.from_edges(1, [0], [0]), [])
-    epoch = sampler.link_loader(edges=[0], negatives=Negatives.binary(filtered=True)).epoch(0)
+    sampler = NeighborSampler(Graph.from_edges(1, [0], [0]), [2**31 - 1], replace=True)
+    epoch = sampler.loader([0] * 2048).epoch(0)
     with pytest.raises(ValueError):
         next(epoch)
     assert list(epoch) == [] and epoch.position == 0

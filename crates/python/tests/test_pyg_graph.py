@@ -93,7 +93,9 @@ def test_the_graphs_times_are_used(time_attr, strategy):
 def test_the_graphs_times_are_used_only_when_asked_for():
     graph = GRAPH.with_node_times(DATA.node_time)
     wanted = contents(NeighborLoader(DATA, time_attr="node_time", **OPTIONS))
-    assert contents(NeighborLoader(DATA, graph=graph, time_attr="time", **OPTIONS)) == wanted
+    found = contents(NeighborLoader(DATA, graph=graph, time_attr="time", **OPTIONS))
+    # Only the graph has these times, so a batch shows its cut-offs.
+    assert all(batch.pop((None, "seed_time")) for batch in found) and found == wanted
     (timeless,) = NeighborLoader(DATA, [-1], graph=graph, batch_size=NODES)
     assert sorted(timeless.e_id.tolist()) == list(range(EDGES)) and "batch" not in timeless
     with pytest.raises(ValueError, match="own times are 'time'"):

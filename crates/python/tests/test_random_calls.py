@@ -4,7 +4,6 @@ GRAPH_SAMPLING_CALLS sets how many there are, and GRAPH_SAMPLING_DEVICE where th
 """
 
 import collections
-import functools
 import inspect
 import itertools
 import os
@@ -19,6 +18,7 @@ import scipy.sparse
 import torch
 from common import entries, listed
 from graph_sampling import ops
+from graph_sampling._lazy import lazy
 from torch_geometric.data import Data
 
 CALLS = int(os.environ.get("GRAPH_SAMPLING_CALLS", 10_000))
@@ -62,6 +62,12 @@ def valid_arguments(rng):
         "tags types": lambda: ids(2),
         "unique_dst_ids dst_nodes src_nodes": lambda: rng.sample(range(N), N),
         "dst_nodes_by_type src_nodes_by_type": one_of([range(N)]),
+        "candidates": lambda: [[rng.randrange(-1, N) for _ in range(2)] for _ in range(N)],
+        "filtered": lambda: rng.choice([True, False, (ids(), ids())]),
+        "append.nodes": one_of(0, 1),
+        "node_times": lambda: ids(size=1),
+        "node_features edge_features": lambda: {rng.choice(["node", "edge"]): ids()},
+        "append.reverse": lambda: {"weights": ids()},
         "pairs": lambda: (ids(), ids()),
         "mask": lambda: np.asarray(ids(2)) > 0,
         "offsets": rising,
@@ -140,8 +146,8 @@ def entry_points():
             member = inspect.getattr_static(kind, name)
             if isinstance(member, classmethod | staticmethod):
                 yield None, getattr(kind, name)
-            elif isinstance(member, property | functools.cached_property):
-                yield kind, getattr(member, "fget", None) or member.func
+            elif isinstance(member, property | lazy):
+                yield kind, getattr(member, "fget", None) or member._compute
             elif inspect.isfunction(member):
                 yield kind, member
 
@@ -245,6 +251,7 @@ def test_every_call_gives_a_right_result_or_a_clear_error(tmp_path, monkeypatch)
             worked.add(point)
     # A function that only ever refused has not been tested. Few random batches have tables.
     caller.results[gs.Batch], caller.results[gs.SampledEdges] = [reduced], [*reduced.relations]
+    caller.results[gs.Graph].append(featured)
     caller.results[gs.FeatureAccess] += featured.feature_access()
     rare = [point for point in points if point not in worked]
     assert [point for point in rare if not any(caller.call(*point) for _ in range(999))] == []

@@ -168,3 +168,18 @@ impl<T> Drop for Workers<T> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_among_items_made_together_comes_in_its_own_place() {
+        let make = |numbers: Range<usize>| {
+            ensure!(!numbers.contains(&6), Overflow, "too large");
+            Ok(Vec::from_iter(numbers))
+        };
+        let items = make_each(&make, 4..8).into_iter().map(Result::ok);
+        assert_eq!(Vec::from_iter(items), [Some(4), Some(5), None, Some(7)]);
+    }
+}

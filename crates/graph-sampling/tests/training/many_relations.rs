@@ -1,10 +1,9 @@
 //! Graphs with so many sparse relations that the CPU finds their rows through an index by node, and
 //! loaders whose batches a GPU samples together.
 
-use graph_sampling::ErrorKind::BadOption;
+use graph_sampling::ErrorKind::Overflow;
 use graph_sampling::{
-    Backend, Fanout, Graph, Layout, LinkSeeds, Negatives, NeighborSampler, NodeSeeds, Subgraph,
-    Temporal,
+    Backend, Fanout, Graph, Layout, NeighborSampler, NodeSeeds, Subgraph, Temporal,
 };
 use test_support::graphs::{Edges, values_below};
 use test_support::{Serial, assert_error, from_bits, on_every_backend};
@@ -101,17 +100,14 @@ fn batches_do_not_depend_on_those_sampled_with_them<B: Backend>(backend: &B) {
 }
 
 fn an_error_comes_in_the_place_of_its_batch<B: Backend>(backend: &B) {
-    // Node 0 has an edge to every node, so its link has no negative.
-    let graph = Graph::from_edges(backend, 3, [0u32, 0, 0], [0, 1, 2]).unwrap();
-    let links = LinkSeeds::pairs([1, 2, 1, 0, 2, 1], [0; 6]);
-    let links = links.negatives(Negatives::triplet(1).filtered(true));
-    let loader = NeighborSampler::new(&graph, [1])
-        .link_loader(links)
-        .unwrap();
-    let mut epoch = loader.batch_size(1).workers(1).epoch(0);
-    for link in 0..3 {
-        assert_eq!(epoch.next().unwrap().unwrap().inputs(), [link]);
+    // Only node 1 has a neighbour, and no machine holds that many copies of it.
+    let graph = Graph::from_edges(backend, 2, [0u32], [1]).unwrap();
+    let sampler = NeighborSampler::new(&graph, [i32::MAX as usize]).replace(true);
+    let seeds = [0, 0, 0, 1, 0].map(|seed| [seed; 1024]).concat();
+    let mut epoch = sampler.loader(seeds).workers(1).epoch(0);
+    for batch in 0..3 {
+        assert_eq!(epoch.next().unwrap().unwrap().inputs()[0], 1024 * batch);
     }
-    assert_error(epoch.next().unwrap(), BadOption, &["negative"]);
+    assert_error(epoch.next().unwrap(), Overflow, &["bytes"]);
     assert!(epoch.next().is_none());
 }

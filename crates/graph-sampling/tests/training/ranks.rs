@@ -3,7 +3,6 @@
 use graph_sampling::{Backend, ErrorKind, Graph, Loader, NeighborSampler, Share};
 use test_support::{assert_error, on_every_backend, scaled};
 
-use crate::case::{Case, Draws, Links, Relation};
 use crate::properties::shop;
 use crate::sample::Sample;
 
@@ -112,33 +111,13 @@ fn an_epoch_resumes_from_any_position<B: Backend>(backend: &B) {
     }
 }
 
-/// The skipped batches are ones that fail if they are sampled: their source has no negative.
+/// The skipped batches are ones that fail if they are sampled: they would fit in no memory.
 fn skipped_batches_are_never_sampled<B: Backend>(backend: &B) {
-    let skipped = scaled(1_000_000, 1000);
-    let case = Case {
-        links: Some(Links {
-            pairs: [vec![(0, 0); skipped], vec![(1, 0); 3]].concat(),
-            negatives: Some(Draws {
-                triplet: true,
-                amount: 1.0,
-                filtered: true,
-                ..Draws::default()
-            }),
-            ..Links::default()
-        }),
-        batch_size: 1,
-        ..Case::new(
-            &[2],
-            vec![Relation::new([0, 0], vec![(0, 0), (0, 1)], &[1])],
-        )
-    };
-    let loader = case.loader(backend).unwrap();
-    assert_eq!(Sample::all(loader.resume(0, skipped)).len(), 3);
-    let mut too_soon = loader.resume(0, skipped - 1);
-    assert_error(
-        too_soon.next().unwrap(),
-        ErrorKind::BadOption,
-        &["no negative"],
-    );
-    assert_eq!(too_soon.position(), skipped - 1);
+    let graph = Graph::from_edges(backend, 2, [0u32], [1]).unwrap();
+    let sampler = NeighborSampler::new(&graph, [i32::MAX as usize]).replace(true);
+    let loader = sampler.loader([vec![1; 100 * 1024], vec![0; 3 * 1024]].concat());
+    assert_eq!(Sample::all(loader.resume(0, 100)).len(), 3);
+    let mut too_soon = loader.resume(0, 99);
+    assert_error(too_soon.next().unwrap(), ErrorKind::Overflow, &["bytes"]);
+    assert_eq!(too_soon.position(), 99);
 }

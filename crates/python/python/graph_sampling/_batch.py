@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from . import _native, _scalars
 from ._array import Output, optional_output, output
+from ._lazy import lazy
 from ._schema import NodeType, Relation, RelationName
 from ._tables import Table, Watch
 
@@ -91,7 +91,7 @@ class Block:
         """
         return range(*self._parts["rows"])
 
-    @cached_property
+    @lazy
     def offsets(self) -> Output:
         """The position of the first edge of each node in `rows`, and then the number of edges.
 
@@ -201,7 +201,7 @@ class SampledEdges:
         """For each edge, the id in the relation's original edge list, in int64."""
         return output(self._edge_ids)
 
-    @cached_property
+    @lazy
     def times(self) -> Output | None:
         """For each edge, its own time, or that of its source node if the relation has none.
 
@@ -211,7 +211,7 @@ class SampledEdges:
         """
         return optional_output(self._batch.edge_times(self._relation._number))
 
-    @cached_property
+    @lazy
     def blocks(self) -> tuple[Block, ...]:
         """One block per hop, from the seeds outward, including blocks without edges."""
         return tuple(Block(self._batch, self._relation._number, hop) for hop in range(self._hops))
@@ -343,7 +343,7 @@ class Batch:
         """For each edge, its time as in `SampledEdges.times`, or None if the graph has no times."""
         return self._edges.times
 
-    @cached_property
+    @lazy
     def cutoffs(self) -> Output | None:
         """With a temporal sampler, each seed's cut-off, in the type of `edge_times`.
 
@@ -369,17 +369,17 @@ class Batch:
         """With `reduce_last_hop`, the reduced features of each node's picks, in float32."""
         return self._edges.reduced
 
-    @cached_property
+    @lazy
     def node_types(self) -> tuple[SampledNodes, ...]:
         """The nodes of each type, in the graph's order, including types without any."""
         return tuple(
             SampledNodes(self._native, each, self._late) for each in self._graph.node_types
         )
 
-    @cached_property
+    @lazy
     def relations(self) -> tuple[SampledEdges, ...]:
         """The edges of each relation, in the graph's order, including relations without any."""
-        return tuple(SampledEdges(self._native, each, self._late) for each in self._graph.relations)
+        return tuple([SampledEdges(self._native, it, self._late) for it in self._graph.relations])
 
     def node_type(self, name: str) -> SampledNodes:
         """The nodes of the named type."""
@@ -404,7 +404,7 @@ class Batch:
         """The number of edges of all relations."""
         return self._native.sizes[2]
 
-    @cached_property
+    @lazy
     def inputs(self) -> NDArray[np.int64]:
         """Which of the loader's seed nodes or links are in this batch, always as a NumPy array.
 
@@ -418,7 +418,7 @@ class Batch:
         """The label of each of the `inputs`, or None if the loader has no labels."""
         return optional_output(self._late.get(LABELS) or self._native.labels())
 
-    @cached_property
+    @lazy
     def pairs(self) -> Pairs | None:
         """The pairs to score, if this batch comes from a link loader."""
         if (found := self._native.pairs()) is None:
@@ -427,11 +427,14 @@ class Batch:
         src, dst, valid = map(output, arrays)
         return Pairs(relation=relation, src=src, dst=dst, valid=valid, num_positive=positive)
 
-    @cached_property
+    @lazy
     def _nodes(self) -> SampledNodes:
-        return _scalars.only(self.node_types, "node types", "name one with batch.node_type(name)")
+        only = _scalars.only(
+            self._graph.node_types, "node types", "name one with batch.node_type(name)"
+        )
+        return SampledNodes(self._native, only, self._late)
 
-    @cached_property
+    @lazy
     def _edges(self) -> SampledEdges:
         return _scalars.only(self.relations, "relations", "name one with batch.relation(name)")
 

@@ -148,6 +148,9 @@ def copy_to(array: _native.Array, name: str, dtype: str, device: Device) -> _nat
 
 
 def ids(value: Any, name: str, dtype: str, device: Device = HOST) -> _native.Array:
+    # A request's few seeds need none of NumPy's conversions.
+    if type(value) is list and (plain := _native.Array.from_integers(value, dtype)):
+        return plain
     return copy(whole(value, name), name, dtype, device)
 
 

@@ -17,7 +17,7 @@ use graph_core::{Backend as _, Cores, Number, Pinning, check, ensure};
 use graph_sampling::{Buffer, Element, Features, Id, Location, Reduction, Result};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyMemoryView};
+use pyo3::types::{PyCapsule, PyInt, PyList, PyMemoryView};
 
 #[cfg(target_os = "linux")]
 pub use deferred_drop::finish_drops;
@@ -148,6 +148,33 @@ impl Array {
         shape: Vec<usize>,
     ) -> PyResult<Self> {
         buffer::borrow(memory, parse_dtype(dtype)?, shape)
+    }
+
+    /// A private copy of a list of plain integers, if they fit the id type `dtype`.
+    #[staticmethod]
+    fn from_integers(values: &Bound<'_, PyList>, dtype: &str) -> Option<Self> {
+        fn collect<T: Id + TryFrom<i64>>(values: &Bound<'_, PyList>) -> Option<Array> {
+            let id = |it: Bound<'_, PyAny>| {
+                it.cast_exact::<PyInt>()
+                    .ok()?
+                    .extract::<i64>()
+                    .ok()?
+                    .try_into()
+                    .ok()
+            };
+            Some(Array::new(
+                &values.iter().map(id).collect::<Option<Vec<T>>>()?.into(),
+            ))
+        }
+        let array = match dtype {
+            "int32" => collect::<i32>(values),
+            "int64" => collect::<i64>(values),
+            _ => None,
+        };
+        Some(Self {
+            private: true,
+            ..array?
+        })
     }
 
     /// Borrows an array on the GPU of `backend`, after waiting for the work on the default stream.
