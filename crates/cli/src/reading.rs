@@ -21,7 +21,7 @@ GRAPH is known by its contents, and is one of:
   a .toml file      a description of node tables and edge tables, in CSV or Parquet";
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Reading GRAPH")]
+#[command(next_help_heading = "Reading the graph's file")]
 pub struct ReadingArgs {
     /// What each column is, in order: src, dst, weight, time, type, or _ to ignore it; or by name,
     /// as in src=payer,dst=payee [default: src,dst, and then weight with --weighted]

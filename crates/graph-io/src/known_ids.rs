@@ -25,6 +25,15 @@ impl KnownIds {
         }
     }
 
+    pub(crate) fn are_names(&self) -> bool {
+        (self.table.as_ref()).is_some_and(|it| it.integers().is_none())
+    }
+
+    pub(crate) fn has_negative(&self) -> bool {
+        let integers = self.table.as_ref().and_then(IdTable::integers);
+        integers.is_some_and(|ids| ids.host().iter().any(|&id| id < 0))
+    }
+
     /// The id of `number`, as a file writes it.
     pub(crate) fn spelling(&self, number: usize) -> Cow<'_, [u8]> {
         match &self.table {
@@ -46,13 +55,9 @@ impl KnownIds {
                 .map(|id| quoted(&id).to_string())
         };
         let named_ids = options.spelling.on(OptionName::NamedIds);
-        let has_names = self
-            .table
-            .as_ref()
-            .is_some_and(|it| it.integers().is_none());
         if let Some(id) = first(file, |kind| !kind.is_integer()) {
             ensure!(
-                has_names || self.count == 0,
+                self.are_names() || self.count == 0,
                 Format,
                 "the file has the id {id}, but the store's ids are whole numbers. If it is a new \
                  node, add {named_ids}"

@@ -38,8 +38,8 @@ struct Links {
     reverse_relation: Option<String>,
     negatives: Option<Negatives>,
     exclude: Option<String>,
-    /// Whether negatives follow PyG's rules.
-    as_in_pyg: bool,
+    /// If negatives follow PyG's rules, whether a mask shows those that do not exist.
+    pyg_mask: Option<bool>,
 }
 
 pub enum NodesOrLinks<I: Id> {
@@ -117,7 +117,10 @@ impl Links {
             links = links.reverse_relation(name);
         }
         if let Some(Negatives(negatives)) = &self.negatives {
-            links = links.negatives(negatives.clone().as_in_pyg(self.as_in_pyg));
+            links = links.negatives(match self.pyg_mask {
+                Some(mask) => negatives.clone().as_in_pyg(mask),
+                None => negatives.clone(),
+            });
         }
         Ok(match self.exclude.as_deref() {
             None => links,

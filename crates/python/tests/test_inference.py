@@ -111,3 +111,12 @@ def test_graphs_are_batched_in_worker_processes():
 def test_the_guide(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_manual("guides/serving.md")
+
+
+def test_a_layer_may_refresh_its_own_input():
+    x, graph = torch.ones(3, 1), Graph.from_edges(3, [0, 1], [1, 2])
+    layers = [lambda h, layer: sum(aggregate(h, layer, "sum"))]
+    assert infer(layers, graph, x, out=x, max_edges=2, progress=False) is x
+    assert x.flatten().tolist() == [1, 2, 2]
+    with pytest.raises(TypeError, match="int64"):
+        infer(layers, graph, x, out=torch.zeros(3, 1, dtype=torch.long), progress=False)

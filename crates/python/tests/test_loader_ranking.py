@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from common import DESTINATIONS, EDGES, NODES, SOURCES, TIMES, plain, rich
-from graph_sampling import Negatives, Temporal
+from graph_sampling import Graph, Negatives, Temporal
 from graph_sampling.layers import LinkLoader
 from graph_sampling.pyg import LinkNeighborLoader, NeighborLoader
 from torch_geometric.data import Data, HeteroData
@@ -125,3 +125,21 @@ def test_layers_have_times(options):
             layer.times[real].equal(TIME[layer.edge_ids[real]])
             and 0 <= ages.min() < ages.max() <= 30
         )
+
+
+def test_a_future_node_is_no_valid_negative():
+    data = Data(edge_index=torch.tensor([[0], [1]]), time=torch.tensor([50, 50, 90]), num_nodes=3)
+    links = {"edge_label_index": data.edge_index, "edge_label_time": torch.tensor([5])}
+    loader = LinkNeighborLoader(
+        data, [1], **links, time_attr="time", neg_sampling=Negatives.triplet(2)
+    )
+    assert not next(iter(loader)).dst_neg_mask.any()
+
+
+def test_fixed_shapes_keep_a_row_of_negatives_for_each_link():
+    graph, negatives = Graph.from_edges(30, range(29), range(1, 30)), Negatives.triplet(4)
+    loader = LinkLoader(
+        graph, [1], edges=range(29), negatives=negatives, batch_size=7, fixed_shapes=True
+    )
+    for batch in loader:
+        assert batch.negative_mask.view(-1, 4).all(dim=1).equal(batch.mask)

@@ -185,3 +185,29 @@ def test_results_of_operations_can_be_pickled():
     batch = pickle.loads(pickle.dumps(ops.batch_graphs([graph, graph])))
     assert batch.graph_numbers().tolist() == [0, 0, 0, 1, 1, 1]
     assert [it.edges.rows.tolist() for it in ops.unbatch_graphs(batch)] == [[0, 2]] * 2
+
+
+def named(ids, **features):
+    graph = Graph.from_edges(len(ids), [0], [1])
+    for name, rows in features.items():
+        graph = graph.with_node_features(name, rows)
+    return graph.with_id_table(IdTable(ids))
+
+
+def test_new_ids_are_numbered_edge_by_edge_and_keep_their_kind():
+    grown = named(["a", "b"]).append(["a", "y"], ["x", "b"], by_id=True)
+    assert [*grown.id_table()] == ["a", "b", "x", "y"]
+    assert [*named([100, 200]).append(["100"], ["300"], by_id=True).id_table()] == [100, 200, 300]
+    with pytest.raises(ValueError, match="is text"):
+        named([100, 200]).append(["100.0"], ["200"], by_id=True)
+    with pytest.raises(ValueError, match="list it in nodes"):
+        named(["a", "b"], x=[1, 2]).append(["d"], ["c"], by_id=True, node_features={"x": [3, 4]})
+
+
+def test_a_declared_node_without_edges_can_be_a_negative(tmp_path):
+    (tmp_path / "edges.csv").write_text("0,1\n1,2\n2,3\n")
+    sampler = NeighborSampler(Graph.from_file(tmp_path / "edges.csv").append(nodes=3), [])
+    batch = sampler.link_loader(edges=[0], negatives=Negatives.triplet(6, distinct=True)).batch(
+        0, 0
+    )
+    assert sorted(batch.nodes[batch.pairs.dst[1:]]) == [0, 2, 3, 4, 5, 6]

@@ -280,3 +280,30 @@ fn a_failure_changes_nothing() {
     scratch.write("store/relation-0-times.npy", damaged);
     scratch.fails(again, &["relation-0-times.npy", "checksum"]);
 }
+
+#[test]
+fn a_file_that_contradicts_the_store_changes_nothing() {
+    let scratch = Scratch::new();
+    scratch.write("first.csv", "s,d,t\n1,2,1704067200000\n");
+    scratch.write("dates.csv", "s,d,t\n2,3,2024-01-02\n");
+    let columns = "--columns src=s,dst=d,time=t";
+    scratch.run(&format!("convert first.csv store {columns}"));
+    let before = scratch.files("store");
+    for (arguments, words) in [
+        ("dates.csv", "different units"),
+        ("first.csv --undirected", "the store was not"),
+        ("first.csv --bipartite", "two types"),
+    ] {
+        scratch.fails(&format!("append store {arguments} {columns}"), &[words]);
+    }
+    assert!(scratch.files("store") == before);
+}
+
+#[test]
+fn the_store_settles_doubts_about_ids_that_it_has() {
+    let first = "src,dst\na1,12\nb1,13\nc1,d1\n";
+    let names = grown(first, "src,dst\n12,13\n13,12\na1,12\n", "");
+    assert_eq!(open(&names).1.num_nodes(), 6);
+    let hashes = grown("src,dst\n-7,-9000000000000\n", "src,dst\n5,-7\n", "");
+    assert_eq!(open(&hashes).1.num_nodes(), 3);
+}

@@ -176,7 +176,9 @@ impl<'a> EdgeList<'a> {
         let range = (sources.range().join(destinations.range())).join(self.declared.range());
         self.checks.check_layout(&sources, self.names.is_some())?;
         self.checks.check_values()?;
-        self.checks.check_negative_ids(range.least, *spelling)?;
+        if !(self.options.known_nodes.values()).any(crate::KnownIds::has_negative) {
+            self.checks.check_negative_ids(range.least, *spelling)?;
+        }
         (self.checks).check_counts(&sources, &destinations, self.names.is_some())?;
         let nodes = if let Some(names) = self.names {
             (self.checks).check_names(&names, &sources, &destinations, *spelling)?;

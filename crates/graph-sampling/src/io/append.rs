@@ -83,6 +83,7 @@ impl StoreAppender {
 
 fn new_nodes(nodes: Nodes) -> NewNodes {
     let new = NewNodes::new(nodes.count).node_type(&nodes.name);
+    let new = new.inferred_count(nodes.inferred_count);
     let new = match nodes.times {
         Some(TimeValues::Whole(times)) => new.times(times),
         Some(TimeValues::Real(times)) => new.times(times),

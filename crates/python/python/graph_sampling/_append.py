@@ -1,5 +1,6 @@
 """Describes new nodes and edges to the native library, and carries a graph's tables over."""
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -55,24 +56,55 @@ class Additions:
 
     def _add_ids(self, node_type: str, ids: Any) -> int:
         old = self._id_tables["id_table", node_type]
-        self._id_tables["id_table", node_type] = table = old.append(ids)
+        self._id_tables["id_table", node_type] = table = old.append(
+            self._checked_ids(ids, node_type)
+        )
         return len(table) - len(old)
 
-    def numbers(self, ids: Any, node_type: str) -> Any:
-        """The numbers of the nodes that have these `ids`. An unknown id becomes a new node."""
+    def numbers(self, relation: Relation, ends: tuple[Any, Any]) -> list[Any]:
+        """The numbers of the nodes that have these ids. Unknown ids become nodes, edge by edge."""
+        types = relation.src_type, relation.dst_type
+        wanted = [self._checked_ids(*each) for each in zip(ends, types, strict=True)]
+        unknown = [
+            (at, end, ids[at])
+            for end, ids in enumerate(wanted)
+            for at in np.flatnonzero(self._find(ids, types[end]) < 0)
+        ]
+        for node_type in dict.fromkeys(types):
+            new = [*dict.fromkeys(it for _, end, it in sorted(unknown) if types[end] == node_type)]
+            if node_type not in self._nodes:
+                self._add_nodes_of(self._graph.node_type(node_type), None, None, None)
+            nodes = self._nodes[node_type]
+            if new and (nodes["times"] or nodes["features"]):
+                raise ValueError(
+                    f"the id {new[0]!r} is new, so list it in nodes, in the order of the rows of "
+                    "node_features and node_times"
+                )
+            nodes["count"] += self._add_ids(node_type, new)
+        return [self._find(*each) for each in zip(wanted, types, strict=True)]
+
+    def _find(self, ids: Any, node_type: str) -> Any:
+        return output(self._id_tables["id_table", node_type]._native.find(native_ids(ids)))
+
+    def _checked_ids(self, ids: Any, node_type: str) -> list[Any]:
+        """The `ids` as the type's table has its own: as integers or as strings."""
         if (table := self._id_tables.get(("id_table", node_type))) is None:
             raise ValueError(f"by_id is set, but the node type {node_type!r} has no id table")
-        wanted = native_ids(ids)
-        missing = np.flatnonzero(output(table._native.find(wanted)) < 0)
-        if isinstance(wanted, list):
-            new = [wanted[at].decode(errors="surrogateescape") for at in missing]
-        else:
-            new = output(wanted)[missing].tolist()
-        added = self._add_ids(node_type, list(dict.fromkeys(new)))
-        if node_type not in self._nodes:
-            self._add_nodes_of(self._graph.node_type(node_type), None, None, None)
-        self._nodes[node_type]["count"] += added
-        return output(self._id_tables["id_table", node_type]._native.find(wanted))
+        given, has_names = native_ids(ids), len(table) and not table._native.integers()
+        if not isinstance(given, list):
+            integers: list[Any] = output(given).tolist()
+            return [*map(str, integers)] if has_names else integers
+        names = [name.decode(errors="surrogateescape") for name in given]
+        if has_names or not len(table):
+            if "" in names:
+                raise ValueError("an id is empty")
+            return names
+        for name in names:
+            if not re.fullmatch("0|-?[1-9][0-9]*", name):
+                raise ValueError(
+                    f"the id {name!r} is text, but those of {node_type!r} are integers"
+                )
+        return [*map(int, names)]
 
     def add_edges(
         self,

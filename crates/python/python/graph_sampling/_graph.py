@@ -238,7 +238,7 @@ class Graph(GraphFiles):
                 twin in a graph that was read as undirected.
             relation: The relation of the edges, which a graph with several needs.
             by_id: Whether the two lists have the ids of an `id_table` in place of numbers. An id
-                that is neither there nor in `nodes` becomes a new node.
+                that is neither there nor in `nodes` becomes a new node, unless nodes have values.
             weights: Each new edge's weight.
             times: Its time.
             types: Its type.
@@ -264,8 +264,7 @@ class Graph(GraphFiles):
             return new.build()
         own = self.relation(relation)
         if _scalars.flag(by_id, "by_id"):
-            sources = new.numbers(sources, own.src_type)
-            destinations = new.numbers(destinations, own.dst_type)
+            sources, destinations = new.numbers(own, (sources, destinations))
         new.add_edges(own.name, (sources, destinations), edge_features=edge_features, **values)
         if reverse is not None:
             if own.reverse is None:

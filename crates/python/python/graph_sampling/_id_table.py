@@ -100,9 +100,8 @@ def _flattened(values: Any, name: str) -> tuple[Any, tuple[int, ...]]:
         return values, (-1,)
     is_on_host = hasattr(values, "__array__") and not _inputs.is_on_cuda(values)
     values = np.asarray(values) if is_on_host else Array(_inputs.borrow(values, name)).numpy()
-    return values.reshape(-1).tolist() if values.dtype == object else values.reshape(
-        -1
-    ), values.shape
+    flat = values.reshape(-1)
+    return flat.tolist() if values.dtype == object else flat, values.shape
 
 
 def _place(name: str, at: int, shape: tuple[int, ...]) -> str:

@@ -91,18 +91,18 @@ def links(
     exclude: str | None,
     cutoffs: Any,
     labels: Any = None,
-    as_in_pyg: bool = False,
+    pyg_mask: bool | None = None,
 ) -> Seeds:
     """The arguments of `NeighborSampler.link_loader`.
 
-    With `as_in_pyg`, triplet negatives cycle through the links, and a link that is earlier than
-    every node gets the earliest nodes as negatives. The `edges` are then the loader's own choice,
-    so they cannot be a mask.
+    PyG's loader gives `pyg_mask`, and its triplet negatives cycle through the links. If it shows no
+    mask, a link that is earlier than every node gets the earliest nodes as negatives. Its `edges`
+    are the loader's own choice, so they cannot be a mask.
     """
     if (pairs is None) == (edges is None):
         raise TypeError("give either pairs or edges")
     targets: tuple[_native.Array | None, ...]
-    if pairs is None and as_in_pyg:
+    if pairs is None and pyg_mask is not None:
         targets = _inputs.ids(edges, "edges", "uint64"), None
     elif pairs is None:
         targets = _edge_ids(graph, edges, "edges", relation), None
@@ -118,7 +118,7 @@ def links(
         "reverse_relation": _name_of(graph, reverse_relation),
         "negatives": negatives,
         "exclude": None if exclude is None else _scalars.choice(exclude, "exclude", *choices),
-        "as_in_pyg": as_in_pyg,
+        "pyg_mask": pyg_mask,
     }
     options = {"seeds": described, "exclude_edges": [], "alone": False}
     return _annotated(graph, options, cutoffs, labels)

@@ -58,6 +58,13 @@ pub(super) fn find(store: &Manifest, file: &GraphArrays, chosen: Option<&str>) -
             stored.name
         );
         let ends = [stored.src_type, stored.dst_type];
+        ensure!(
+            edges.ends[0] == edges.ends[1] || ends[0] != ends[1],
+            BadOption,
+            "the file's sources and destinations are of two types, but those of the store's {:?} \
+             are of one",
+            stored.name
+        );
         for (theirs, own) in edges.ends.into_iter().zip(ends) {
             let (name, stored_name) = (&*file.node_types[theirs].name, node_types.get(own));
             let stored_name = stored_name.ok_or_else(|| error!(Format, "the store is damaged"))?;

@@ -59,7 +59,16 @@ impl Additions {
                 .collect(),
             ..options.clone()
         };
-        let mut file = read_graph(path, options)?;
+        let mut file = read_graph(path, options).or_else(|error| {
+            // A day's few rows may leave in doubt that the ids are names, but the store does not.
+            let named = ReadOptions {
+                named_ids: true,
+                ..options.clone()
+            };
+            let is_settled = !options.named_ids && known.iter().all(KnownIds::are_names);
+            let file = is_settled.then(|| read_graph(path, &named).ok());
+            file.flatten().ok_or(error)
+        })?;
         let mut additions = Self {
             nodes: old.iter().map(|it| Nodes::named(&it.name, 0)).collect(),
             relations: Vec::new(),
@@ -96,6 +105,7 @@ impl Additions {
             let limit = plain_limit.max(ids.table.as_ref().map_or(ids.count as u64, |_| 0));
             let listed = (0..ids.count).filter(|&node| exists[node] != 0);
             let found = known[own].add(&ids, listed, limit)?;
+            self.nodes[own].inferred_count = nodes.inferred_count;
             self.nodes[own].count = known[own].count - self.old[own].count;
             if let Some(table) = &known[own].table {
                 self.tables
@@ -123,7 +133,18 @@ impl Additions {
             let destinations = renumbered(1, stored.dst_type, &mut edges.destinations.iter())?;
             (edges.sources, edges.destinations) = (sources, Destinations::Listed(destinations));
             edges.name = Arc::clone(&stored.name);
-            if edges.undirected && store.manifest.extra.undirected.contains(&number) {
+            ensure!(
+                stored.mask.is_none() || edges.sources.count() == 0,
+                BadOption,
+                "the store has a mask, which a file cannot extend: append in Python or Rust"
+            );
+            if edges.undirected {
+                ensure!(
+                    store.manifest.extra.undirected.contains(&number),
+                    BadOption,
+                    "the file is read as undirected, but the store was not: leave that option out, \
+                     or convert the store's own file again with it"
+                );
                 drop_twins(&mut edges)?;
             }
             self.renumber_types(

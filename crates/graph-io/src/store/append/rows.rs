@@ -106,13 +106,15 @@ pub(super) fn like_old(table: &Features, name: &str, old: &NamedFeatures) -> Res
     else {
         return Ok(table.clone());
     };
+    fn rounded<T: Copy>(values: &[T], round: fn(T) -> f32, width: usize) -> Result<Features> {
+        Features::new(host::collect(values.iter().copied().map(round))?, width)
+    }
     let table = match (table.dtype(), old.dtype()) {
         (DType::I64, DType::F32) => {
-            let values = table.values::<i64>()?;
-            Features::new(
-                host::collect(values.host().iter().map(|&it| it as f32))?,
-                old.width(),
-            )?
+            rounded(table.values::<i64>()?.host(), |it| it as f32, old.width())?
+        }
+        (DType::F64, DType::F32) => {
+            rounded(table.values::<f64>()?.host(), |it| it as f32, old.width())?
         }
         _ => table.clone(),
     };

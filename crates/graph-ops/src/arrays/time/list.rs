@@ -149,6 +149,7 @@ impl Times {
 
     /// These times and `new` ones on one scale, each with the clock of both.
     pub(crate) fn with_common_clock(&self, new: &Self) -> Result<[Self; 2]> {
+        self.ensure_same_unit(new)?;
         let clock = Clock::join(
             ("the new times", new.clock),
             ("the graph's times", self.clock),
@@ -161,6 +162,28 @@ impl Times {
             Ok(Self { keys, clock })
         };
         Ok([converted(self)?, converted(new)?])
+    }
+
+    /// Fails if both lists look like points in the calendar, but in different units, as with dates
+    /// beside milliseconds since 1970. Cut-offs would then let in edges from the future.
+    fn ensure_same_unit(&self, new: &Self) -> Result<()> {
+        // A date such as 20240102 is above the first, and is 84 times less than its seconds.
+        const LEAST_DATE: f64 = 1e7;
+        const LEAST_RATIO: f64 = 50.0;
+        let latest = |times: &Self| {
+            let key = times.keys.host().iter().max()?;
+            Some(times.clock.scale.instant(*key).real()).filter(|&it| it > LEAST_DATE)
+        };
+        if let Some((old, new)) = latest(self).zip(latest(new)) {
+            let (first, ratio) = (self.instant(0).real(), old.max(new) / old.min(new));
+            ensure!(
+                ratio < LEAST_RATIO || first.max(old) / first.min(old).max(1.0) >= LEAST_RATIO,
+                BadOption,
+                "the graph's times go up to {old} and the new ones to {new}, so they seem to have \
+                 different units: write all in one way. A date counts as seconds since 1970"
+            );
+        }
+        Ok(())
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -12,6 +12,7 @@ use crate::graph::NamedFeatures;
 pub struct NewNodes {
     pub(super) node_type: Option<String>,
     pub(super) count: usize,
+    pub(super) inferred_count: bool,
     pub(super) times: Option<Result<Times>>,
     pub(super) features: NamedFeatures,
 }
@@ -22,9 +23,18 @@ impl NewNodes {
         Self {
             node_type: None,
             count,
+            inferred_count: false,
             times: None,
             features: Vec::new(),
         }
+    }
+
+    /// Sets whether the count only follows from a file's largest id, so that some may be unused.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn inferred_count(mut self, inferred_count: bool) -> Self {
+        self.inferred_count = inferred_count;
+        self
     }
 
     /// Names their type, which a graph with several needs.

@@ -78,6 +78,17 @@ impl<B: Backend, I: Id> Graph<B, I> {
         for nodes in &mut graph.node_types {
             Arc::make_mut(nodes).existing = Arc::default();
         }
+        for (&number, new) in nodes
+            .iter()
+            .filter(|(_, it)| it.count > 0 && !it.inferred_count)
+        {
+            // A node that the user has declared is no gap in the ids, even if it has no edge.
+            let exists = graph.existing_nodes(number)?;
+            if exists.is_some_and(|it| it.host()[it.len() - new.count..].contains(&false)) {
+                let nodes = Arc::make_mut(&mut graph.node_types[number]);
+                (nodes.inferred_count, nodes.existing) = (false, Arc::default());
+            }
+        }
         let graph = match graph.on_host() {
             Some(graph) => graph
                 .rescaled_since(&self.node_types)?

@@ -27,7 +27,8 @@ pub struct NegativeSampler<I: Id> {
     amount: Amount,
     distinct: bool,
     per_seed: bool,
-    as_in_pyg: bool,
+    cycles: bool,
+    takes_earliest: bool,
     given: Option<Arc<dyn GivenLists>>,
     sources: Candidates,
     destinations: Candidates,
@@ -115,7 +116,8 @@ impl<I: Id> NegativeSampler<I> {
             amount: negatives.amount,
             distinct: negatives.distinct,
             per_seed: rules.per_seed,
-            as_in_pyg: negatives.as_in_pyg,
+            cycles: negatives.cycles,
+            takes_earliest: negatives.takes_earliest,
             given,
             sources: candidates("src_weights", relation.src_type, src_weights)?,
             destinations: candidates("dst_weights", relation.dst_type, dst_weights)?,
@@ -202,7 +204,7 @@ impl<I: Id> NegativeSampler<I> {
         let mut valid = vec![false; count];
         destinations.resize(links.len() + count, (I::zeroed(), 0));
         for (at, (link, input)) in links.iter().zip(inputs).enumerate() {
-            let place = |nth: usize| match self.as_in_pyg {
+            let place = |nth: usize| match self.cycles {
                 true => nth * links.len() + at,
                 false => at * per_link + nth,
             };
@@ -233,7 +235,7 @@ impl<I: Id> NegativeSampler<I> {
     }
 
     fn eligible<'a>(&self, candidates: &'a Candidates, link: &Link<I>) -> Eligible<'a> {
-        let earliest = self.as_in_pyg.then(|| candidates.earliest_time());
+        let earliest = self.takes_earliest.then(|| candidates.earliest_time());
         candidates.until(link.last.max(earliest.flatten()))
     }
 

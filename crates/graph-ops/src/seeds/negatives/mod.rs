@@ -29,7 +29,8 @@ pub struct Negatives {
     known: Option<Result<Arc<KnownPairs>>>,
     distinct: bool,
     given: Option<Arc<dyn GivenLists>>,
-    as_in_pyg: bool,
+    cycles: bool,
+    takes_earliest: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -69,7 +70,8 @@ impl Negatives {
             known: None,
             distinct: false,
             given: None,
-            as_in_pyg: false,
+            cycles: false,
+            takes_earliest: false,
         }
     }
 
@@ -115,13 +117,14 @@ impl Negatives {
         Self { distinct, ..self }
     }
 
-    /// Sets whether to follow two rules of PyG's loader, for its drop-in replacement. Triplet
-    /// negative `j` belongs to link `j % links`, and a link that is earlier than every node gets
-    /// the earliest nodes as negatives.
+    /// Follows a rule of PyG's loader, for its drop-in replacement: triplet negative `j` belongs to
+    /// link `j % links`. If the batch has no `mask` for negatives that do not exist, a link that is
+    /// earlier than every node gets the earliest nodes.
     #[doc(hidden)]
     #[must_use]
-    pub fn as_in_pyg(self, as_in_pyg: bool) -> Self {
-        Self { as_in_pyg, ..self }
+    pub fn as_in_pyg(mut self, mask: bool) -> Self {
+        (self.cycles, self.takes_earliest) = (true, !mask);
+        self
     }
 
     fn weighted<W: Float>(mut self, side: usize, weights: &[W]) -> Self {

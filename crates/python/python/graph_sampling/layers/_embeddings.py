@@ -40,6 +40,11 @@ class Embeddings:
         if self._path and not os.path.isdir(self.folder):
             raise FileNotFoundError(f"out is to be in {self.folder}, which is no folder")
 
+    @property
+    def is_given(self) -> bool:
+        """Whether it has an array already, which before the first write is the user's."""
+        return self._array is not None
+
     def write(self, span: slice, rows: Any) -> None:
         rows = _scalars.instance(rows, Tensor, "the result of a layer").detach()
         if self._array is None:
@@ -50,6 +55,8 @@ class Embeddings:
                 f"a layer has returned the shape {tuple(rows.shape)}, but {wanted} is needed"
             )
         if isinstance(self._array, Tensor):
+            if not torch.can_cast(rows.dtype, self._array.dtype):
+                raise TypeError(f"out holds {self._array.dtype}, but the rows are {rows.dtype}")
             self._array[span] = rows
         else:
             np.copyto(self._array[span], _for_numpy(rows).numpy())

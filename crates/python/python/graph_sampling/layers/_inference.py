@@ -1,6 +1,7 @@
 """Runs a model over a whole graph, one layer after another."""
 
 import itertools
+import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
@@ -113,6 +114,10 @@ class Inference(AbstractContextManager["Inference"]):
             name: Embeddings(graph.node_type(name).num_nodes, given)
             for name, given in self._by_type(out, "out").items()
         }
+        paths = [os.path.realpath(it._path) for it in self._out.values() if it._path]
+        if len(set(paths)) < len(paths):
+            raise ValueError("out has the same path for two node types")
+        self._passes = passes
         self._folder = next(filter(None, (it.folder for it in self._out.values())), None)
         hidden = not _scalars.flag(progress, "progress")
         self._bar = tqdm(total=passes * graph.num_nodes, unit="node", disable=hidden)
@@ -161,28 +166,28 @@ class Inference(AbstractContextManager["Inference"]):
         """One pass. It leaves out a node type for which `step` returns None."""
         results = {}
         for name, cuts in self._cuts.items():
-            result = self._out.get(name) if is_last else None
-            if result is None:
-                result = Embeddings(cuts[-1], None, None if is_last else self._folder)
-            for part in ahead(
-                partial(self._part, name, slice(*it)) for it in itertools.pairwise(cuts)
-            ):
+            out = self._out.get(name) if is_last else None
+            result = out or Embeddings(cuts[-1], None, None if is_last else self._folder)
+            if out and out.is_given and self._passes == 1:
+                # The array may also be the input, which later parts must still read unchanged.
+                result = Embeddings(cuts[-1], None, self._folder)
+            spans = [slice(*it) for it in itertools.pairwise(cuts)]
+            for part in ahead(partial(self._part, name, span) for span in spans):
                 h = {key: gather(part.batch.node_type(key)._ids) for key, gather in rows.items()}
                 h, layers = map_tensors(lambda it: it.to(self._device), (h, part.layers))
                 with torch.no_grad():
                     computed = step(h, part._replace(layers=layers))
-                if (
-                    computed is None
-                    and self.is_typed
-                    and not part.span.start
-                    and result not in self._out.values()
-                ):
+                if computed is None and self.is_typed and not (part.span.start or out):
                     self._bar.update(cuts[-1])
                     break
                 result.write(part.span, computed)
                 self._bar.update(part.span.stop - part.span.start)
             else:
                 results[name] = result
+        for name, out in self._out.items() if is_last else ():
+            if results[name] is not out:
+                out.write(slice(0, self._cuts[name][-1]), results[name].tensor)
+                results[name] = out
         return results
 
     def _part(self, node_type: str, span: slice) -> Part:
@@ -215,13 +220,7 @@ def _cuts(graph: Graph, node_type: str, most: int) -> list[int]:
             costs += graph.in_degrees(each.name)
     totals, cuts = np.concatenate([[0], costs.cumsum()]), [0]
     while cuts[-1] < len(costs):
-        end = (
-            int(
-                np.searchsorted(
-                    totals, int(totals[cuts[-1]]) + min(most, int(totals[-1])), side="right"
-                )
-            )
-            - 1
-        )
+        limit = int(totals[cuts[-1]]) + min(most, int(totals[-1]))
+        end = int(np.searchsorted(totals, limit, side="right")) - 1
         cuts.append(max(end, cuts[-1] + 1))
     return cuts if len(costs) else [0, 0]

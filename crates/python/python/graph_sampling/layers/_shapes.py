@@ -56,6 +56,9 @@ class Shapes:
         self._usual = usual = trials[0].with_parts(
             [{key: _capacity([it[key] for it in same]) for key in same[0]} for same in parts]
         )
+        # If each link has this many negatives, a model may view them as a row for each.
+        ratios = {it.links.get("negatives", 0) / max(it.links.get("pairs", 0), 1) for it in trials}
+        self._per_link = int(max(ratios)) if ratios == {int(max(ratios))} else 0
         self._spare_degrees = [
             {
                 name: max(SPARE_DEGREE, math.ceil(2 * count / rows[self._destinations[name]]))
@@ -73,6 +76,8 @@ class Shapes:
         shape = self._usual.with_parts(
             [{key: math.ceil(n * factor) for key, n in it.items()} for it in self._usual.parts()]
         )
+        if self._per_link:
+            shape.links["negatives"] = self._per_link * shape.links["pairs"]
         for layer in reversed(range(len(shape.edges))):
             before, after = shape.rows[layer : layer + 2]
             spare = dict.fromkeys(after, 0)

@@ -182,7 +182,7 @@ class LinkInputs:
             negatives=negatives,
             exclude=self._exclude,
             cutoffs=self._times.exact(chosen),
-            as_in_pyg=True,
+            pyg_mask=self._has_mask,
         )
 
     def describe(self, sample: HeteroSamplerOutput, batch: Batch, positions: Tensor) -> None:
