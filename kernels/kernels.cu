@@ -19,4 +19,5 @@
 #include "reduce.cuh"
 #include "rows.cuh"
 #include "sort.cuh"
+#include "walk.cuh"
 #include "weigh.cuh"

@@ -82,6 +82,15 @@ __device__ __noinline__ inline u64 finish_time(Key group, u64 offset, double wei
   return time_bits(exponential(group.at(SIDE_STREAM).at(offset)), weight);
 }
 
+// As finish_time, for the weight `weight / divisor`, which may lie outside the range of a double.
+__device__ __noinline__ inline u64 divided_finish_time(Key group, u64 offset, double weight,
+                                                       double divisor) {
+  SplitWeight above(weight), below(divisor);
+  double time = exponential(group.at(SIDE_STREAM).at(offset)) * below.mantissa / above.mantissa;
+  return (u64(__double_as_longlong(time)) >> 3) +
+         (u64(4096 + below.exponent - above.exponent) << 49);
+}
+
 // Returns a lower bound on finish_time that takes no loop.
 __device__ inline u64 earliest_finish_time(Key group, u64 offset, double weight) {
   return time_bits(group.at(SIDE_STREAM).at(offset).at(1).fraction(), weight);

@@ -34,6 +34,7 @@ pub const TORCH: Environment = Environment {
         "torch-geometric==2.8.1",
         "lightning==2.6.6",
         "accelerate==1.16.0",
+        "pymetis",
         "pandas",
         "polars",
         "pyarrow",

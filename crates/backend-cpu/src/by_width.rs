@@ -5,13 +5,14 @@
 //! that code in a `static` makes this crate compile it, which takes most of the time out of
 //! building a program or a test.
 
+use graph_core::walk::{Walk, Walked};
 use graph_core::{
     Buffer, Grouped, Half, Id, IdMap, List, NodeSet, Pick, Picks, Piece, Reducer, Result, Tally,
     Test,
 };
 
 use crate::id_map::{self, IncomingIds, Table};
-use crate::{CpuQueue, arrays, features, find, group, pick, segments};
+use crate::{CpuQueue, arrays, features, find, group, pick, segments, walk};
 
 type Group<K, I> =
     fn(&CpuQueue, &[K], usize, &Buffer<I>, Option<&Buffer<u64>>) -> Result<Grouped<I>>;
@@ -25,6 +26,7 @@ pub struct ForWidth<U: Id> {
     pub pick_all:
         fn(&mut CpuQueue, &[Pick<'_, U>], &mut [Picks<U>]) -> Result<Vec<Option<List<u64>>>>,
     pub induce: fn(&mut CpuQueue, &NodeSet<U>, &[Pick<'_, U>]) -> Result<Vec<Picks<U>>>,
+    pub walk: fn(&CpuQueue, &Walk<'_, U>) -> Result<Walked<U>>,
     pub intern_all:
         fn(&mut CpuQueue, &mut [IdMap<U, Table>], Vec<IncomingIds<'_, U>>) -> Result<()>,
     pub lookup: fn(&CpuQueue, &mut IdMap<U, Table>, &[U]) -> Result<List<U>>,
@@ -46,6 +48,7 @@ impl<U: Id> ForWidth<U> {
     const ALL: Self = Self {
         pick_all: pick::pick_all,
         induce: pick::induce,
+        walk: walk::walk,
         intern_all: id_map::intern_all,
         lookup: id_map::lookup,
         half: arrays::half,

@@ -17,6 +17,7 @@ mod queue;
 mod scattered;
 mod segments;
 mod threads;
+mod walk;
 
 pub use cpu::Cpu;
 pub use queue::CpuQueue;

@@ -2,6 +2,7 @@
 //! as unsigned integers and call the code for that width in [`mod@crate::by_width`].
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use graph_core::walk::{Node2Vec, Walk, WalkRows, Walked};
 use graph_core::weights::{Reals, WeightTable};
 use graph_core::{
     ArrayOps, Buffer, Combine, Frontier, Grouped, Half, Id, IdMap, Incoming, List, MemoryOps,
@@ -95,6 +96,14 @@ impl SamplingOps for CpuQueue {
             let requests = Vec::from_iter(requests.iter().map(pick_of_bits));
             let mut picks = (code.induce)(self, &sources, &requests)?;
             Ok(picks.iter_mut().map(Picks::take_as).collect())
+        })
+    }
+
+    fn walk<I: Id>(&mut self, request: &Walk<'_, I>) -> Result<Walked<I>> {
+        by_width!(I, code => {
+            let starts = request.starts.reinterpret();
+            let Walked { nodes, edge_ids, lengths } = (code.walk)(self, &walk_of_bits(request, &starts))?;
+            Ok(Walked { nodes: nodes.reinterpret(), edge_ids, lengths })
         })
     }
 }
@@ -276,5 +285,28 @@ fn pick_of_bits<'a, I: Id, U: Id>(pick: &Pick<'a, I>) -> Pick<'a, U> {
         seed_keys: pick.seed_keys,
         needs_offsets: pick.needs_offsets,
         bound: pick.bound,
+    }
+}
+
+/// The same request with its ids reinterpreted as `U`, as its `starts` are already.
+fn walk_of_bits<'a, I: Id, U: Id>(walk: &Walk<'a, I>, starts: &'a Buffer<U>) -> Walk<'a, U> {
+    let rows = |rows: &WalkRows<'a, I>| WalkRows {
+        offsets: rows.offsets,
+        sparse_rows: rows.sparse_rows,
+        entries: rows.entries.reinterpret(),
+        weights: rows.weights,
+    };
+    Walk {
+        starts,
+        steps: walk.steps,
+        path: walk.path.iter().map(rows).collect(),
+        stops: walk.stops,
+        node2vec: walk.node2vec.as_ref().map(|bias| Node2Vec {
+            p: bias.p,
+            q: bias.q,
+            sorted: rows(&bias.sorted),
+        }),
+        key: walk.key,
+        needs_edge_ids: walk.needs_edge_ids,
     }
 }

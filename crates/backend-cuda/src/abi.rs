@@ -44,6 +44,7 @@ macro_rules! kernels {
 kernels! {
     share_picks count_picks record_draws draw_weighted draw_labor emit_picks emit_sparse_picks
     emit_weighted_picks weigh sum_weights find_columns keep_found_picks
+    walk_uniformly walk_by_weight
     claim_ids flag_new_ids number_ids collect_ids return_numbers look_up_ids
     count_digits sum_digits scatter_digits
     find_between find_descent find_bad_tag_offsets max_group_len copy_lists half_of_words
@@ -177,6 +178,30 @@ structs! {
         gaps: Address,
     }
     struct Picks { owners: AnyArray, columns: AnyArray, edge_ids: Address, before: Count }
+    struct WalkRows {
+        offsets: Address,
+        sparse_rows: Address,
+        packed: Address,
+        columns: AnyArray,
+        edge_ids: AnyArray,
+        weights: WeightTable,
+    }
+    struct Walk {
+        starts: AnyArray,
+        count: usize,
+        steps: usize,
+        path: Address,
+        path_len: usize,
+        stops: Address,
+        num_stops: usize,
+        sorted: WalkRows,
+        p: f64,
+        q: f64,
+        key: u64,
+        nodes: AnyArray,
+        edge_ids: Address,
+        lengths: Address,
+    }
     struct Piece {
         values: AnyArray,
         start: usize,

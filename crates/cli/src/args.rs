@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use graph_sampling::{Fanout, Layout};
 
+use crate::backend::{BackendArgs, parse_count};
 use crate::reading::{GRAPH_HELP, ReadingArgs};
 
 const EXAMPLES: &str = "\
@@ -16,6 +17,7 @@ Examples:
   graph-sampling sample
   graph-sampling info edges.txt.gz
   graph-sampling sample edges.csv --fanouts 10,-1 --seeds train.txt --shuffle --out batches
+  graph-sampling walk edges.csv --undirected --length 80 --q 0.5 --out walks.txt
   graph-sampling convert edges.csv store --node-features x=features.npy
   graph-sampling convert graph.toml store --memory 8G
   graph-sampling append store today.csv
@@ -37,6 +39,9 @@ pub enum Command {
     /// Sample the neighbourhoods of seed nodes in batches, and show their sizes and the rate
     #[command(after_help = format!("{GRAPH_HELP}\n\n{EXAMPLES}"))]
     Sample(SampleArgs),
+    /// Take random walks, as for DeepWalk or node2vec, and write them for NumPy or gensim
+    #[command(after_help = GRAPH_HELP)]
+    Walk(WalkArgs),
     /// Write a graph as a store: a folder of .npy arrays that opens at once and can be mapped
     #[command(after_help = GRAPH_HELP)]
     Convert(ConvertArgs),
@@ -219,21 +224,12 @@ pub struct SampleArgs {
     #[arg(long, value_enum, default_value_t = LayoutName::Blocks)]
     pub layout: LayoutName,
 
-    /// Where to sample; cuda needs a build with the cuda feature
-    #[arg(long, value_enum, default_value_t = BackendName::Cpu)]
-    pub backend: BackendName,
-
-    /// Where --backend cuda keeps the graph; in host memory it may be larger than the GPU's
-    #[arg(long, value_enum, default_value_t = MemoryName::Device)]
-    pub graph_memory: MemoryName,
+    #[command(flatten)]
+    pub backend: BackendArgs,
 
     /// Keep this many bytes of a store's node features on the GPU, for the nodes with most edges
     #[arg(long, value_name = "BYTES", value_parser = parse_size, requires = "graph")]
     pub feature_cache: Option<usize>,
-
-    /// Worker threads, each on its own batch [default: one per core, or enough to fill the GPU]
-    #[arg(long, value_name = "N", value_parser = parse_count)]
-    pub threads: Option<usize>,
 
     /// Write batch-000000.npz and so on, with nodes, counts and each hop's src_h, dst_h and edge_ids_h
     #[arg(long, value_name = "DIR")]
@@ -244,6 +240,57 @@ pub struct SampleArgs {
     pub force: bool,
 
     /// Print only JSON, with batches, edges, seconds, write_seconds and, on a GPU, features
+    #[arg(long)]
+    pub json: bool,
+
+    #[command(flatten)]
+    pub reading: ReadingArgs,
+}
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct WalkArgs {
+    /// The graph's file or folder
+    pub graph: PathBuf,
+
+    /// The steps of a walk, each along an edge out of its node; a node without one ends the walk
+    #[arg(long, value_name = "L")]
+    pub length: usize,
+
+    /// The walks from each start
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = parse_count)]
+    pub walks_per_node: usize,
+
+    /// The start nodes: a text list or a .npy of integers [default: all nodes]
+    #[arg(long, value_name = "FILE")]
+    pub starts: Option<PathBuf>,
+
+    /// node2vec's return parameter: a step back to the last node is 1/P times as likely
+    #[arg(long, default_value_t = 1.0)]
+    pub p: f64,
+
+    /// node2vec's in-out parameter: a step away from the last node is 1/Q times as likely
+    #[arg(long, default_value_t = 1.0)]
+    pub q: f64,
+
+    /// Take edges in proportion to their weights, such as an edge list's third column
+    /// [default: true for a store with weights, or if --columns names a weight column]
+    #[arg(long, value_name = "BOOL")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub weighted: Option<bool>,
+
+    /// The random seed; equal seeds give equal walks on any thread count and backend
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+
+    #[command(flatten)]
+    pub backend: BackendArgs,
+
+    /// Write a .npy array of node numbers, or a .txt file with a line of the graph's own ids a walk
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+
+    /// Print only JSON, with walks, steps, seconds and write_seconds
     #[arg(long)]
     pub json: bool,
 
@@ -267,18 +314,6 @@ impl From<LayoutName> for Layout {
             LayoutName::Subgraph => Self::Subgraph,
         }
     }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum BackendName {
-    Cpu,
-    Cuda,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum MemoryName {
-    Device,
-    Host,
 }
 
 fn parse_fanouts(list: &str) -> Result<Fanouts, String> {
@@ -306,9 +341,4 @@ fn parse_size(text: &str) -> Result<usize, String> {
         .ok()
         .and_then(|it| it.try_into().ok());
     bytes.ok_or_else(|| "give a number of bytes, or a size such as 512M or 8GiB".to_owned())
-}
-
-fn parse_count(text: &str) -> Result<usize, String> {
-    let count = text.parse().ok().filter(|&count| count > 0);
-    count.ok_or_else(|| "it must be a whole number of at least 1".to_owned())
 }

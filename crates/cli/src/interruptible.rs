@@ -1,4 +1,4 @@
-//! Writing a store so that an interruption leaves nothing behind.
+//! Writing so that an interruption leaves nothing behind.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,25 +10,41 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::output::byte_progress;
 
-/// Runs `write` with a progress bar. Ctrl-C and `kill` then stop it through an error, which removes
-/// the partial store, before they end the process.
+/// The signal that has arrived, or 0.
+#[derive(Clone)]
+pub struct Interruption(Arc<AtomicUsize>);
+
+impl Interruption {
+    /// Runs `work`, which must call [`check`](Self::check) often. Ctrl-C and `kill` then stop it
+    /// through an error, which removes its partial files, before they end the process.
+    pub fn during<T>(work: impl FnOnce(Self) -> Result<T>) -> Result<T> {
+        let caught = Arc::new(AtomicUsize::new(0));
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
+        }
+        let result = work(Self(Arc::clone(&caught)));
+        if let signal @ 1.. = caught.load(Ordering::Relaxed) {
+            signal_hook::low_level::emulate_default_handler(signal as i32)?;
+        }
+        result
+    }
+
+    pub fn check(&self) -> graph_sampling::Result<()> {
+        match self.0.load(Ordering::Relaxed) {
+            0 => Ok(()),
+            _ => Err(Error::new(ErrorKind::Io, "interrupted")),
+        }
+    }
+}
+
+/// Runs `write` with a progress bar, and lets it be interrupted.
 pub fn interruptible(
     writer: StoreWriter,
     write: impl FnOnce(StoreWriter) -> graph_sampling::Result<u64>,
 ) -> Result<u64> {
-    let (caught, draw) = (Arc::new(AtomicUsize::new(0)), byte_progress("Writing")?);
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
-    }
-    let seen = Arc::clone(&caught);
-    let written = write(
-        writer.progress(move |done, total| match seen.load(Ordering::Relaxed) {
-            0 => draw(done, total),
-            _ => Err(Error::new(ErrorKind::Io, "interrupted")),
-        }),
-    );
-    if let signal @ 1.. = caught.load(Ordering::Relaxed) {
-        signal_hook::low_level::emulate_default_handler(signal as i32)?;
-    }
-    Ok(written?)
+    let draw = byte_progress("Writing")?;
+    Interruption::during(|interruption| {
+        let report = move |done, total| interruption.check().and_then(|()| draw(done, total));
+        Ok(write(writer.progress(report))?)
+    })
 }

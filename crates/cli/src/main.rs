@@ -2,6 +2,7 @@
 
 mod append;
 mod args;
+mod backend;
 mod batch_folder;
 mod convert;
 mod features;
@@ -15,6 +16,7 @@ mod reading;
 mod sample;
 mod totals;
 mod verify;
+mod walk;
 
 use std::process::ExitCode;
 
@@ -28,7 +30,8 @@ fn main() -> ExitCode {
         Command::Append(args) => append::run(&args),
         Command::Convert(args) => convert::run(&args),
         Command::Info(args) => info::run(&args),
-        Command::Sample(args) => sample::run(&args),
+        Command::Sample(args) => args.backend.run(&args),
+        Command::Walk(args) => args.backend.run(&args),
         Command::Verify(args) => verify::run(&args),
     };
     match outcome {

@@ -43,9 +43,10 @@ pub fn with_spinner<T>(message: &'static str, work: impl FnOnce() -> T) -> T {
 }
 
 /// A bar that clears itself when it is dropped.
-pub fn batch_progress(batches: usize) -> Result<ProgressBar> {
-    let template = "Sampling {wide_bar} {human_pos}/{human_len} batches, {eta} left";
-    Ok(ProgressBar::new(batches as u64)
+pub fn sampling_progress(count: usize, things: &'static str) -> Result<ProgressBar> {
+    let template = "Sampling {wide_bar} {human_pos}/{human_len} {msg}, {eta} left";
+    Ok(ProgressBar::new(count as u64)
+        .with_message(things)
         .with_style(ProgressStyle::with_template(template)?)
         .with_finish(ProgressFinish::AndClear))
 }

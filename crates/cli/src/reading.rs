@@ -7,7 +7,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use graph_sampling::io::{GraphFile, GraphReader, Reading, Spelling, TextFormat};
+use graph_sampling::io::{
+    GraphFile, GraphReader, IdTable, Reading, Spelling, TextFormat, read_seeds,
+};
+use graph_sampling::{Buffer, Id, reserve};
 
 use crate::output::{byte_progress, print_to_stderr};
 
@@ -122,6 +125,24 @@ impl ReadingArgs {
 /// Reads a graph, with a progress bar on a terminal.
 pub fn read(reader: GraphReader, path: &Path) -> Result<GraphFile> {
     Ok(reader.progress(byte_progress("Reading")?).read(path)?)
+}
+
+/// The nodes that the file of this `flag` lists, or without a file all of them.
+pub fn nodes_or_all<I: Id>(
+    flag: &str,
+    file: Option<&Path>,
+    count: usize,
+    ids: Option<&IdTable>,
+) -> Result<Buffer<I>> {
+    if let Some(path) = file {
+        return read_seeds(path, count, ids).with_context(|| format!("the {flag} file"));
+    }
+    let mut all = Vec::new();
+    reserve(&mut all, count).with_context(|| {
+        format!("all {count} nodes are too many seeds: choose some with {flag}")
+    })?;
+    all.extend((0..count as u64).map(I::with_bits));
+    Ok(all.into())
 }
 
 /// Tells the user what was left out of the file, or assumed about it.

@@ -3,37 +3,20 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use graph_sampling::io::{BatchWriter, GraphFile, IdTable, read_seeds};
-use graph_sampling::{Backend, Buffer, Cpu, Graph, Id, NeighborSampler, NodeSeeds, reserve};
+use graph_sampling::io::{BatchWriter, GraphFile, IdTable};
+use graph_sampling::{Backend, Graph, Id, NeighborSampler, NodeSeeds};
 
-use crate::args::{BackendName, SampleArgs};
+use crate::args::SampleArgs;
+use crate::backend::Job;
 use crate::batch_folder::BatchFolder;
-use crate::output::{batch_progress, count, print_report, print_to_stderr, with_spinner};
-use crate::reading::{print_notes, read};
+use crate::output::{count, print_report, print_to_stderr, sampling_progress, with_spinner};
+use crate::reading::{nodes_or_all, print_notes, read};
 use crate::totals::Totals;
 use crate::{generated, node_type};
 
-pub fn run(args: &SampleArgs) -> Result<()> {
-    match args.backend {
-        BackendName::Cpu => {
-            let cpu = args.threads.map_or(Ok(Cpu::new()), Cpu::with_threads);
-            let cpu = cpu.context("--threads")?;
-            run_on(&cpu, format!("CPU, threads: {}", cpu.threads()), args)
-        }
-        #[cfg(feature = "cuda")]
-        BackendName::Cuda => {
-            let cuda = graph_sampling::Cuda::new(0).context("--backend cuda")?;
-            let cuda = cuda.graph_memory(match args.graph_memory {
-                crate::args::MemoryName::Device => graph_sampling::GraphMemory::Device,
-                crate::args::MemoryName::Host => graph_sampling::GraphMemory::Host,
-            });
-            run_on(&cuda, format!("CUDA, {}", cuda.name()), args)
-        }
-        #[cfg(not(feature = "cuda"))]
-        BackendName::Cuda => anyhow::bail!(
-            "--backend cuda: this program was built without CUDA. In a clone of the repository, \
-             install it with `cargo install --path crates/cli --features cuda`"
-        ),
+impl Job for SampleArgs {
+    fn run_on(&self, backend: &impl Backend, name: String) -> Result<()> {
+        run_on(backend, name, self)
     }
 }
 
@@ -57,7 +40,7 @@ fn run_on(backend: &impl Backend, backend_name: String, args: &SampleArgs) -> Re
     print_report(&totals, args.json)
 }
 
-fn sample_file<I: Id + TryFrom<usize>>(
+fn sample_file<I: Id>(
     backend: &impl Backend,
     file: GraphFile,
     args: &SampleArgs,
@@ -69,28 +52,6 @@ fn sample_file<I: Id + TryFrom<usize>>(
     let writer = BatchWriter::new().ids_from(&file);
     let graph = with_spinner("Preparing the graph", || file.into_graph::<_, I>(backend))?;
     sample(&graph, ids.as_ref(), writer, args, totals)
-}
-
-fn seeds<I: Id + TryFrom<usize>>(
-    args: &SampleArgs,
-    num_nodes: usize,
-    id_table: Option<&IdTable>,
-) -> Result<Buffer<I>> {
-    if let Some(path) = &args.seeds {
-        return read_seeds(path, num_nodes, id_table).context("the --seeds file");
-    }
-    let mut all = Vec::new();
-    reserve(&mut all, num_nodes).with_context(|| {
-        format!("all {num_nodes} nodes are too many seeds: choose some with --seeds")
-    })?;
-    for node in 0..num_nodes {
-        all.push(
-            I::try_from(node)
-                .ok()
-                .context("the nodes do not fit their id type")?,
-        );
-    }
-    Ok(all.into())
 }
 
 /// Pins a graph in host memory, and gives it the feature cache.
@@ -117,7 +78,7 @@ fn ready<B: Backend, I: Id>(graph: &Graph<B, I>, args: &SampleArgs) -> Result<Gr
 }
 
 /// Samples every batch of the run. `ids` is the id table of the seeds' node type.
-fn sample<B: Backend, I: Id + TryFrom<usize>>(
+fn sample<B: Backend, I: Id>(
     graph: &Graph<B, I>,
     ids: Option<&IdTable>,
     writer: BatchWriter,
@@ -129,7 +90,7 @@ fn sample<B: Backend, I: Id + TryFrom<usize>>(
         Some(name) => graph.node_type(name)?,
         None => graph.node_types().next().context("there is no node type")?,
     };
-    let seeds = seeds(args, seed_type.num_nodes(), ids)?;
+    let seeds = nodes_or_all("--seeds", args.seeds.as_deref(), seed_type.num_nodes(), ids)?;
     let (nodes, edges) = (count(graph.num_nodes()), count(graph.num_edges()));
     totals.graph_size = format!("{nodes} nodes, {edges} edges");
     if graph.relations().any(|edges| edges.has_weights()) {
@@ -144,7 +105,7 @@ fn sample<B: Backend, I: Id + TryFrom<usize>>(
         .node_loader(NodeSeeds::of_type(seed_type.name(), seeds))?
         .batch_size(args.batch_size)
         .shuffle(args.shuffle);
-    if let Some(threads) = args.threads {
+    if let Some(threads) = args.backend.threads {
         loader = loader.workers(threads);
     }
     let batches = loader.num_batches().saturating_mul(args.epochs);
@@ -155,7 +116,7 @@ fn sample<B: Backend, I: Id + TryFrom<usize>>(
         print_to_stderr("note: there are no seed nodes, so nothing is sampled");
     }
 
-    let progress = batch_progress(batches)?;
+    let progress = sampling_progress(batches, "batches")?;
     let started = Instant::now();
     let epochs = (0..args.epochs as u64).flat_map(|epoch| loader.epoch(epoch));
     for (number, batch) in epochs.take(batches).enumerate() {

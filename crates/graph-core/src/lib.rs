@@ -31,6 +31,7 @@ mod pool;
 mod random;
 mod reduce;
 mod sampling_ops;
+pub mod walk;
 pub mod weight_tree;
 pub mod weights;
 

@@ -1,5 +1,6 @@
 //! The part of the backend contract that draws edges and numbers nodes.
 
+use crate::walk::{Walk, Walked};
 use crate::weights::{Reals, WeightTable};
 use crate::{Buffer, Count, Id, IdMap, Incoming, List, MemoryOps, NodeSet, Pick, Picks, Result};
 
@@ -46,6 +47,9 @@ pub trait SamplingOps: MemoryOps {
         sources: &NodeSet<I>,
         requests: &[Pick<'_, I>],
     ) -> Result<Vec<Picks<I>>>;
+
+    /// Takes random walks.
+    fn walk<I: Id>(&mut self, request: &Walk<'_, I>) -> Result<Walked<I>>;
 
     /// [`pick_all`](Self::pick_all) for one request.
     fn pick<I: Id>(

@@ -134,6 +134,14 @@ pub fn finish_time(group: Key, offset: u64, weight: f64) -> u64 {
     time_bits(exponential(group.at(u64::MAX - 1).at(offset)), weight)
 }
 
+/// As [`finish_time`], for the weight `weight / divisor`, which may lie outside the range of `f64`.
+pub fn divided_finish_time(group: Key, offset: u64, weight: f64, divisor: f64) -> u64 {
+    let (weight, divisor) = (split(weight), split(divisor));
+    let time = exponential(group.at(u64::MAX - 1).at(offset)) * divisor.0 / weight.0;
+    // Three bits of the mantissa make room for the exponents of both.
+    (time.to_bits() >> 3) + (((4096 + divisor.1 - weight.1) as u64) << 49)
+}
+
 /// A lower bound on [`finish_time`] that takes no loop. An exponential variate is never below the
 /// first fraction that it draws.
 #[inline(always)]

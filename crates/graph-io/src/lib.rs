@@ -30,6 +30,7 @@ mod storage;
 pub mod store;
 mod table;
 mod text;
+mod walks;
 
 use std::path::Path;
 
@@ -49,6 +50,7 @@ pub use seeds::read_seeds;
 pub use spelling::{OptionName, Spelling};
 pub use storage::{Disk, Storage};
 pub use table::read_features;
+pub use walks::WalkWriter;
 
 /// Reads a graph in any format but a store. The contents decide the format, except that a
 /// description of tables is known by its extension.

@@ -15,12 +15,14 @@ mod samplers;
 mod seeds;
 
 pub use arrays::time::{Instant, Time, Times};
-pub use batch::{Batch, Block, Pairs, SampledEdges, SampledNodes};
+pub use batch::{Batch, Block, Pairs, SampledEdges, SampledNodes, Walks};
 pub use builder::{Fanout, Layout, Subgraph};
 pub use graph::{
     Graph, GraphBuilder, NewEdges, NewNodes, NodeTypeRef, RelationRef, fingerprint, from_parts,
     number_of, suggest_host_memory, to_parts,
 };
 pub use loader::{BatchId, Epoch, Loader, Share};
-pub use samplers::NeighborSampler;
+pub use samplers::{
+    ClusterSampler, HgtSampler, NeighborSampler, PinSageSampler, SaintSampler, WalkSampler,
+};
 pub use seeds::{Exclude, LinkSeeds, Negatives, NodeSeeds, Temporal};

@@ -17,6 +17,9 @@
 //! # Ok::<(), graph_sampling::Error>(())
 //! ```
 //!
+//! [`WalkSampler`], [`ClusterSampler`], [`SaintSampler`], [`HgtSampler`] and [`PinSageSampler`] have
+//! loaders of the same kind.
+//!
 //! # Features
 //!
 //! | Feature | Adds |
@@ -41,9 +44,10 @@ pub use graph_core::{
     Float, Id, Integer, Location, Reduction, Result,
 };
 pub use graph_ops::{
-    Batch, Block, Epoch, Exclude, Fanout, Graph, GraphBuilder, Layout, LinkSeeds, Loader,
-    Negatives, NeighborSampler, NewEdges, NewNodes, NodeSeeds, NodeTypeRef, Pairs, RelationRef,
-    SampledEdges, SampledNodes, Share, Subgraph, Temporal, Time,
+    Batch, Block, ClusterSampler, Epoch, Exclude, Fanout, Graph, GraphBuilder, HgtSampler, Layout,
+    LinkSeeds, Loader, Negatives, NeighborSampler, NewEdges, NewNodes, NodeSeeds, NodeTypeRef,
+    Pairs, PinSageSampler, RelationRef, SaintSampler, SampledEdges, SampledNodes, Share, Subgraph,
+    Temporal, Time, WalkSampler, Walks,
 };
 #[doc(no_inline)]
 pub use half::{bf16, f16};

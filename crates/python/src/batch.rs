@@ -12,10 +12,45 @@ use crate::call::exception;
 #[pyclass(frozen, module = "graph_sampling._native")]
 pub struct Batch(Box<dyn AnyBatch>);
 
-impl<I: Id> From<library::Batch<I>> for Batch {
+/// What a sampler gives.
+#[derive(IntoPyObject)]
+#[expect(clippy::large_enum_variant, reason = "it is converted at once")]
+pub enum Sampled {
+    Batch(Batch),
+    Walks(Walks),
+}
+
+/// The fields of the Python class of this name.
+#[derive(IntoPyObject)]
+pub struct Walks {
+    nodes: Array,
+    edge_ids: Option<Array>,
+    lengths: Array,
+    inputs: Array,
+}
+
+impl<I: Id> From<library::Batch<I>> for Sampled {
     fn from(batch: library::Batch<I>) -> Self {
-        Self(Box::new(batch))
+        Self::Batch(Batch(Box::new(batch)))
     }
+}
+
+impl<I: Id> From<library::Walks<I>> for Sampled {
+    fn from(walks: library::Walks<I>) -> Self {
+        let (count, steps) = (walks.num_walks(), walks.max_length());
+        Self::Walks(Walks {
+            nodes: Array::new(walks.nodes()).in_rows(count, steps + 1),
+            edge_ids: walks
+                .edge_ids()
+                .map(|ids| Array::signed(ids).in_rows(count, steps)),
+            lengths: Array::signed(walks.lengths()),
+            inputs: positions(walks.inputs()),
+        })
+    }
+}
+
+fn positions(inputs: &[usize]) -> Array {
+    Array::new(&Vec::from_iter(inputs.iter().map(|&at| at as i64)).into())
 }
 
 /// Ids, seed numbers and counts.
@@ -250,8 +285,7 @@ impl Batch {
     }
 
     fn inputs(&self) -> Array {
-        let inputs: Vec<i64> = self.0.inputs().iter().map(|&at| at as i64).collect();
-        Array::new(&inputs.into())
+        positions(self.0.inputs())
     }
 
     fn labels(&self) -> Option<Array> {

@@ -12,6 +12,7 @@ use crate::backend::{Backend, on_backend};
 use crate::call::{LONG, exception, run};
 use crate::matrix::{Matrix, on_width};
 use crate::sampler::{Sampler, SamplerOptions};
+use crate::samplers::{Kind, Saint};
 use crate::times::GivenTimes;
 
 #[pyclass(frozen, from_py_object, module = "graph_sampling._native")]
@@ -120,6 +121,13 @@ trait AnyGraph: Send + Sync {
     fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph>;
     fn attach_tables(&self, of_nodes: &[Table], of_edges: &[Table]) -> Result<Graph>;
     fn sampler(&self, options: SamplerOptions) -> Result<Sampler>;
+    fn other_sampler(&self, kind: &Kind, seed: u64, gathers: bool) -> Result<Sampler>;
+    fn saint_norms(
+        &self,
+        saint: &Saint,
+        seed: u64,
+        sizes: (usize, usize),
+    ) -> Result<[Vec<Array>; 2]>;
     fn write(&self, writer: &StoreWriter) -> Result<u64>;
 }
 
@@ -260,6 +268,20 @@ impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
         options.build(self)
     }
 
+    fn other_sampler(&self, kind: &Kind, seed: u64, gathers: bool) -> Result<Sampler> {
+        kind.build(self, seed, gathers)
+    }
+
+    fn saint_norms(
+        &self,
+        saint: &Saint,
+        seed: u64,
+        (coverage, steps): (usize, usize),
+    ) -> Result<[Vec<Array>; 2]> {
+        let norms = saint.sampler(self)?.seed(seed).norms(coverage, steps)?;
+        Ok(norms.map(|lists| lists.iter().map(Array::new).collect()))
+    }
+
     fn write(&self, writer: &StoreWriter) -> Result<u64> {
         writer.write(self)
     }
@@ -381,8 +403,28 @@ impl Graph {
         run(py, LONG, move || graph.attach_tables(&of_nodes, &of_edges))
     }
 
-    fn sampler(&self, options: SamplerOptions) -> PyResult<Sampler> {
-        self.0.sampler(options).map_err(exception)
+    fn sampler(&self, py: Python<'_>, kind: &str, options: &Bound<'_, PyAny>) -> PyResult<Sampler> {
+        if kind == "neighbor" {
+            return self.0.sampler(options.extract()?).map_err(exception);
+        }
+        let (graph, kind) = (Arc::clone(&self.0), Kind::new(kind, options)?);
+        let (seed, gathers) = (
+            options.get_item("seed")?.extract()?,
+            options.get_item("gathers")?.extract()?,
+        );
+        run(py, LONG, move || graph.other_sampler(&kind, seed, gathers))
+    }
+
+    /// The norms of each node type and of each relation. `sizes` are the coverage and the steps.
+    fn saint_norms(
+        &self,
+        py: Python<'_>,
+        options: Saint,
+        seed: u64,
+        sizes: (usize, usize),
+    ) -> PyResult<[Vec<Array>; 2]> {
+        let graph = Arc::clone(&self.0);
+        run(py, LONG, move || graph.saint_norms(&options, seed, sizes))
     }
 }
 

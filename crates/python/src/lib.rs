@@ -16,6 +16,7 @@ mod matrix;
 mod negatives;
 mod ops;
 mod sampler;
+mod samplers;
 mod seeds;
 mod times;
 

@@ -5,20 +5,25 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 use std::time::Duration;
 
-use graph_sampling::{self as library, Backend, Id, NeighborSampler, Result, Share};
+use graph_sampling::{self as library, Backend, Id, Result, Share};
 use pyo3::prelude::*;
 
-use crate::batch::Batch;
+use crate::batch::Sampled;
 use crate::call::{LONG, exception, run, spawn, wait};
-use crate::seeds::{NodesOrLinks, SeedOptions};
+use crate::seeds::SeedOptions;
 
 /// How long dropping an epoch waits for its workers, which finish the batches that they are on.
 const PATIENCE: Duration = Duration::from_millis(250);
 
+/// A kind of batch.
+pub trait Item: Into<Sampled> + Clone + Send + 'static {}
+
+impl<T: Into<Sampled> + Clone + Send + 'static> Item for T {}
+
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct LoaderOptions {
-    seeds: SeedOptions,
+    pub seeds: SeedOptions,
     batch_size: usize,
     shuffle: bool,
     drop_last: bool,
@@ -30,15 +35,11 @@ pub struct LoaderOptions {
 }
 
 impl LoaderOptions {
-    pub fn build<B: Backend, I: Id>(&self, sampler: &NeighborSampler<B, I>) -> Result<Loader> {
-        self.configure(match self.seeds.build()? {
-            NodesOrLinks::Nodes(nodes) => sampler.node_loader(nodes),
-            NodesOrLinks::Links(links) => sampler.link_loader(links),
-        }?)
-    }
-
     /// Applies the options that do not depend on the sampler.
-    fn configure<B: Backend, I: Id>(&self, loader: library::Loader<B, I>) -> Result<Loader> {
+    pub fn configure<B: Backend, I: Id, T: Item>(
+        &self,
+        loader: library::Loader<B, I, T>,
+    ) -> Result<Loader> {
         let share = if self.exact {
             Share::Exact
         } else {
@@ -65,10 +66,10 @@ pub struct Loader(Arc<dyn AnyLoader>);
 trait AnyLoader: Send + Sync {
     fn num_batches(&self) -> usize;
     fn resume(&self, epoch: u64, position: usize) -> Result<Box<dyn AnyEpoch>>;
-    fn batch(&self, epoch: u64, position: usize) -> Result<Batch>;
+    fn batch(&self, epoch: u64, position: usize) -> Result<Sampled>;
 }
 
-impl<B: Backend, I: Id> AnyLoader for library::Loader<B, I> {
+impl<B: Backend, I: Id, T: Item> AnyLoader for library::Loader<B, I, T> {
     fn num_batches(&self) -> usize {
         self.num_batches()
     }
@@ -81,8 +82,8 @@ impl<B: Backend, I: Id> AnyLoader for library::Loader<B, I> {
         Ok(Box::new(epoch))
     }
 
-    fn batch(&self, epoch: u64, position: usize) -> Result<Batch> {
-        self.batch(epoch, position).map(Batch::from)
+    fn batch(&self, epoch: u64, position: usize) -> Result<Sampled> {
+        self.batch(epoch, position).map(T::into)
     }
 }
 
@@ -101,19 +102,19 @@ impl Loader {
         })
     }
 
-    fn batch(&self, py: Python<'_>, epoch: u64, position: usize) -> PyResult<Batch> {
+    fn batch(&self, py: Python<'_>, epoch: u64, position: usize) -> PyResult<Sampled> {
         let loader = Arc::clone(&self.0);
         run(py, LONG, move || loader.batch(epoch, position))
     }
 }
 
 trait AnyEpoch: Send {
-    fn next_within(&mut self, timeout: Duration) -> Poll<Option<Result<Batch>>>;
+    fn next_within(&mut self, timeout: Duration) -> Poll<Option<Result<Sampled>>>;
 }
 
-impl<I: Id> AnyEpoch for library::Epoch<I> {
-    fn next_within(&mut self, timeout: Duration) -> Poll<Option<Result<Batch>>> {
-        self.next_within(timeout).map_ok(Batch::from)
+impl<I: Id, T: Item> AnyEpoch for library::Epoch<I, T> {
+    fn next_within(&mut self, timeout: Duration) -> Poll<Option<Result<Sampled>>> {
+        self.next_within(timeout).map_ok(T::into)
     }
 }
 
@@ -127,7 +128,7 @@ pub struct Epoch {
 
 #[pymethods]
 impl Epoch {
-    fn next(&mut self, py: Python<'_>) -> PyResult<Option<Batch>> {
+    fn next(&mut self, py: Python<'_>) -> PyResult<Option<Sampled>> {
         let Some(batches) = &mut self.batches else {
             return Ok(None);
         };

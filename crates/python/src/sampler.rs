@@ -1,4 +1,4 @@
-//! Samplers of any graph.
+//! A sampler of any graph, and the options of the neighbour sampler.
 
 use std::sync::Arc;
 
@@ -9,9 +9,9 @@ use graph_sampling::{
 };
 use pyo3::prelude::*;
 
-use crate::batch::Batch;
+use crate::batch::Sampled;
 use crate::call::{LONG, run};
-use crate::loader::{Loader, LoaderOptions};
+use crate::loader::{Item, Loader, LoaderOptions};
 use crate::seeds::{NodesOrLinks, SeedOptions};
 use crate::times::Duration;
 
@@ -83,6 +83,7 @@ impl SamplerOptions {
             None => sampler,
             Some("bidirectional") => sampler.subgraph(Subgraph::Bidirectional)?,
             Some("induced") => sampler.subgraph(Subgraph::Induced)?,
+            Some("induced by blocks") => sampler.subgraph(Subgraph::InducedByBlocks)?,
             Some(_) => sampler.subgraph(Subgraph::Sampled)?,
         };
         if let Some((latest, strict, window)) = self.temporal {
@@ -102,7 +103,11 @@ impl SamplerOptions {
 
     /// The most edges that one seed can lead to, if the fanouts are plain counts for each hop.
     fn edges_per_seed<B: Backend, I: Id>(&self, graph: &Graph<B, I>) -> Option<usize> {
-        let reads_whole_rows = self.labor || self.subgraph.as_deref() == Some("induced");
+        let reads_whole_rows = self.labor
+            || self
+                .subgraph
+                .as_ref()
+                .is_some_and(|it| it.starts_with("induced"));
         let plain = self.relation_fanouts.is_empty() && !reads_whole_rows;
         let (Fanouts::PerHop(hops), true) = (&self.fanouts, plain) else {
             return None;
@@ -119,21 +124,50 @@ impl SamplerOptions {
 }
 
 trait AnySampler: Send + Sync {
-    fn sample(&self, seeds: &SeedOptions, at: BatchId, cores: Cores) -> Result<Batch>;
+    fn sample(&self, seeds: &SeedOptions, at: BatchId, cores: Cores) -> Result<Sampled>;
     fn loader(&self, options: &LoaderOptions) -> Result<Loader>;
 }
 
 impl<B: Backend, I: Id> AnySampler for NeighborSampler<B, I> {
-    fn sample(&self, seeds: &SeedOptions, at: BatchId, cores: Cores) -> Result<Batch> {
+    fn sample(&self, seeds: &SeedOptions, at: BatchId, cores: Cores) -> Result<Sampled> {
         let sampled = match seeds.build()? {
             NodesOrLinks::Nodes(nodes) => self.sample_nodes_on(nodes, at, cores),
             NodesOrLinks::Links(links) => self.sample_links_on(links, at, cores),
         };
-        sampled.map(Batch::from)
+        sampled.map(Sampled::from)
     }
 
     fn loader(&self, options: &LoaderOptions) -> Result<Loader> {
-        options.build(self)
+        options.configure(match options.seeds.build()? {
+            NodesOrLinks::Nodes(nodes) => self.node_loader(nodes),
+            NodesOrLinks::Links(links) => self.link_loader(links),
+        }?)
+    }
+}
+
+type MakeLoader<L> = Box<dyn Fn(&SeedOptions) -> Result<L> + Send + Sync>;
+
+impl<B: Backend, I: Id, T: Item> AnySampler for MakeLoader<graph_sampling::Loader<B, I, T>> {
+    fn sample(&self, seeds: &SeedOptions, at: BatchId, cores: Cores) -> Result<Sampled> {
+        self(seeds)?.sample_all(at, cores).map(T::into)
+    }
+
+    fn loader(&self, options: &LoaderOptions) -> Result<Loader> {
+        options.configure(self(&options.seeds)?)
+    }
+}
+
+impl Sampler {
+    /// The sampler whose loaders `make` gives.
+    pub fn of_loaders<B: Backend, I: Id, T: Item>(
+        edges_per_seed: usize,
+        make: impl Fn(&SeedOptions) -> Result<graph_sampling::Loader<B, I, T>> + Send + Sync + 'static,
+    ) -> Self {
+        let typed = Arc::new(Box::new(make) as MakeLoader<_>);
+        Self {
+            typed,
+            edges_per_seed,
+        }
     }
 }
 
@@ -146,7 +180,7 @@ impl Sampler {
         epoch: u64,
         batch: u64,
         one_thread: bool,
-    ) -> PyResult<Batch> {
+    ) -> PyResult<Sampled> {
         let (sampler, at) = (Arc::clone(&self.typed), BatchId { epoch, batch });
         let cores = if one_thread { Cores::One } else { Cores::All };
         let size = seeds

@@ -1,7 +1,7 @@
 //! Seed nodes and links as the Python half describes them.
 
 use graph_core::ensure;
-use graph_sampling::{Exclude, Id, LinkSeeds, NodeSeeds, Result};
+use graph_sampling::{Buffer, Exclude, Id, LinkSeeds, NodeSeeds, Result};
 use pyo3::prelude::*;
 
 use crate::array::Array;
@@ -27,6 +27,8 @@ enum Seeds {
     Links(Links),
     /// The names of node types, and each seed's place among those and its id.
     Mixed(Vec<String>, Array, Array),
+    /// The number of GraphSAINT's steps.
+    Steps(usize),
 }
 
 #[derive(FromPyObject)]
@@ -54,7 +56,24 @@ impl SeedOptions {
             _ if !self.exclude_edges.is_empty() => None,
             Seeds::Plain(ids) | Seeds::Mixed(_, _, ids) => Some(ids.len()),
             Seeds::Typed(lists) => Some(lists.iter().map(|(_, ids)| ids.len()).sum()),
+            Seeds::Steps(count) => Some(*count),
             Seeds::Links(_) => None,
+        }
+    }
+
+    /// The seeds of a sampler that Python gives only a list.
+    pub fn ids<T: Id>(&self) -> Result<Buffer<T>> {
+        match &self.seeds {
+            Seeds::Plain(ids) => ids.trusted(),
+            _ => unreachable!("Python passes a list"),
+        }
+    }
+
+    /// The seeds of a sampler that Python gives only nodes.
+    pub fn nodes<I: Id>(&self) -> Result<NodeSeeds<I>> {
+        match self.build()? {
+            NodesOrLinks::Nodes(nodes) => Ok(nodes),
+            NodesOrLinks::Links(_) => unreachable!("Python passes nodes"),
         }
     }
 
@@ -75,6 +94,7 @@ impl SeedOptions {
             Seeds::Plain(ids) => NodeSeeds::new(ids.trusted()?),
             Seeds::Typed(lists) => typed_seeds(lists)?,
             Seeds::Mixed(names, types, ids) => mixed_seeds(names, types, ids)?,
+            Seeds::Steps(_) => unreachable!("steps are only counted"),
             Seeds::Links(links) => return Ok(NodesOrLinks::Links(annotated!(links.seeds()?))),
         };
         for (relation, edges) in &self.exclude_edges {

@@ -24,6 +24,7 @@ fn for_id<I: Id>() {
     black_box(Serial::pick_all::<I> as *const ());
     black_box(Serial::intern_all::<I> as *const ());
     black_box(Serial::induce::<I> as *const ());
+    black_box(Serial::walk::<I> as *const ());
     black_box(Serial::lookup::<I> as *const ());
     black_box(Serial::find::<I> as *const ());
     black_box(Serial::tally::<I> as *const ());

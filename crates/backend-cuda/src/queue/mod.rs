@@ -9,6 +9,7 @@ mod jobs;
 mod pick;
 mod primitives;
 mod sort;
+mod walk;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;

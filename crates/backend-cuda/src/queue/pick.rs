@@ -1,10 +1,10 @@
 //! Launches the kernels of `kernels/pick.cuh`, which sample neighbours.
 
-use graph_core::weights::Reals;
+use graph_core::weights::{Reals, WeightTable};
 use graph_core::{ALL, Count, Entries, Id, List, MemoryOps, Pick, Picks, Result, Rule, ensure};
 
 use super::CudaQueue;
-use crate::abi::{self, AnyArray, FEW_PICKS, Kernel, MAX_JOBS, WARP};
+use crate::abi::{self, Address, AnyArray, FEW_PICKS, Kernel, MAX_JOBS, WARP};
 
 /// Requests share their launches as long as their items need at most this much scratch memory.
 const ITEM_BYTES_TOGETHER: usize = 256 << 20;
@@ -220,23 +220,12 @@ impl CudaQueue {
             seed_keys: self.array_or_null(pick.seed_keys).data,
             ..abi::Pick::default()
         };
-        match &pick.entries {
-            Entries::Apart { columns, edge_ids } => {
-                argument.columns = self.array(columns);
-                argument.edge_ids = self.array_or_null(edge_ids.as_ref());
-            }
-            Entries::Packed(words) => argument.packed = self.array(words).data,
-        }
+        (argument.packed, argument.columns, argument.edge_ids) = self.entries(&pick.entries);
         if pick.fanouts.iter().any(|&other| other != argument.fanout) {
             argument.fanouts = self.upload(pick.fanouts)?;
         }
         if let Rule::Weighted(table) = pick.rule {
-            argument.weights = abi::WeightTable {
-                weights: self.reals(&table.weights),
-                sums: self.array(&table.sums).data,
-                exponents: self.array(&table.exponents).data,
-                tree: self.array(&table.tree).data,
-            };
+            argument.weights = self.weight_table(table);
         }
         if let Rule::Labor(labor) = pick.rule {
             argument.labor = abi::Labor {
@@ -304,6 +293,28 @@ impl CudaQueue {
             (job.table_slots, job.gaps) = (table, gaps);
         }
         Ok(())
+    }
+
+    /// The packed words, the columns and the edge ids. Those that are not used are null.
+    pub(super) fn entries<I: Id>(&mut self, entries: &Entries<I>) -> (Address, AnyArray, AnyArray) {
+        let null = AnyArray::POSITIONS;
+        match entries {
+            Entries::Apart { columns, edge_ids } => (
+                0,
+                self.array(columns),
+                self.array_or_null(edge_ids.as_ref()),
+            ),
+            Entries::Packed(words) => (self.array(words).data, null, null),
+        }
+    }
+
+    pub(super) fn weight_table(&mut self, table: &WeightTable) -> abi::WeightTable {
+        abi::WeightTable {
+            weights: self.reals(&table.weights),
+            sums: self.array(&table.sums).data,
+            exponents: self.array(&table.exponents).data,
+            tree: self.array(&table.tree).data,
+        }
     }
 
     pub(super) fn reals(&mut self, weights: &Reals) -> AnyArray {

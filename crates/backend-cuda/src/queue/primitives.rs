@@ -1,6 +1,7 @@
 //! Implements the three traits of the backend contract. Primitives that need few launches are
 //! written here, and the longer ones have modules of their own.
 
+use graph_core::walk::{Walk, Walked};
 use graph_core::weights::{Reals, WeightTable};
 use graph_core::{
     ArrayOps, Buffer, Combine, Count, Error, Grouped, Half, HostTable, Id, IdMap, Incoming, List,
@@ -177,6 +178,10 @@ impl SamplingOps for CudaQueue {
         requests: &[Pick<'_, I>],
     ) -> Result<Vec<Picks<I>>> {
         self.induce_edges(sources, requests)
+    }
+
+    fn walk<I: Id>(&mut self, request: &Walk<'_, I>) -> Result<Walked<I>> {
+        self.take_walks(request)
     }
 }
 

@@ -15,3 +15,4 @@ mod reports;
 mod scratch;
 mod stores;
 mod stress;
+mod walks;

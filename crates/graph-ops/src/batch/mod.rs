@@ -6,6 +6,7 @@ mod edges;
 mod nodes;
 mod on_request;
 mod reduced;
+mod walks;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ pub use edges::SampledEdges;
 pub use nodes::SampledNodes;
 pub(crate) use on_request::OnRequest;
 pub use reduced::Reduced;
+pub use walks::Walks;
 
 use crate::graph::{NamedFeatures, number_of};
 

@@ -69,7 +69,9 @@ fn assemble<I: Id, Q: Queue>(
     }
     let edges = match subgraph {
         Subgraph::Sampled => sampled.clone(),
-        Subgraph::Induced => induced(queue, graph, &node_types, &batch.filter)?,
+        Subgraph::Induced | Subgraph::InducedByBlocks => {
+            induced(queue, graph, &node_types, &batch.filter)?
+        }
         Subgraph::Bidirectional => {
             let both_ways =
                 |(number, edges)| bidirectional(queue, edges, &sampled[graph.reverse_of(number)?]);
@@ -177,7 +179,8 @@ fn labels<I>(queue: &mut impl Queue, request: &Request<I>) -> Result<Option<grap
     labels.gather(queue, &rows)
 }
 
-fn gather<'a, P: Id>(
+/// The given `rows` of each table, or no tables without them.
+pub(crate) fn gather<'a, P: Id>(
     queue: &mut impl Queue,
     tables: impl IntoIterator<Item = &'a (Arc<str>, graph_core::Features)>,
     rows: Option<&Buffer<P>>,

@@ -3,8 +3,11 @@
 //! A sampler calls [`BatchBuilder::begin`]. In each hop it then calls `draw`, `number` and
 //! `end_hop`. A last hop may instead be one call of `draw_to_reduce`. At last `finish` gives the
 //! batches. Each step covers all relations of all batches, so that a GPU can do it in a few launches.
+//!
+//! A sampler that only chooses nodes calls [`induced_batch`] instead.
 
 mod bounds;
+mod chosen;
 mod fanout;
 pub(crate) mod fanout_lists;
 mod filter;
@@ -18,7 +21,9 @@ use graph_core::{Backend, Cores, Count, Id, Incoming, Key, Result, SamplingOps};
 
 pub use bounds::Layout;
 pub(crate) use bounds::{Bounds, Draw};
+pub(crate) use chosen::induced_batch;
 pub use fanout::Fanout;
+pub(crate) use finish::gather;
 pub(crate) use reduce::LastHop;
 pub use subgraph::Subgraph;
 

@@ -24,7 +24,10 @@ pub enum Subgraph {
     Bidirectional,
     /// Every eligible edge between two of the nodes, by destination. It takes time in proportion to
     /// the nodes' degrees.
+    /// With [`disjoint`](crate::NeighborSampler::disjoint), this is ShaDow.
     Induced,
+    /// The same among the nodes of the [blocks layout](crate::Layout::Blocks), as in DGL's ShaDow.
+    InducedByBlocks,
 }
 
 /// For each relation, all its edges among the `nodes` of each type.

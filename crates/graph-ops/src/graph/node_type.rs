@@ -35,7 +35,7 @@ impl NodeType {
         }
     }
 
-    pub(super) fn ensure_one_per_node(&self, what: &str, len: usize, units: &str) -> Result<()> {
+    pub fn ensure_one_per_node(&self, what: &str, len: usize, units: &str) -> Result<()> {
         let (nodes, name) = (self.count, &self.name);
         ensure!(
             len == nodes,

@@ -22,17 +22,17 @@ impl<B: Backend, I: Id> Graph<B, I> {
     ///
     /// `Overflow` if the host has too little memory to pin. The call may then be repeated.
     pub fn pin(&self) -> Result<usize> {
+        self.pin_relations(&self.relations)
+    }
+
+    pub(super) fn pin_relations(&self, relations: &[Arc<Relation<I>>]) -> Result<usize> {
         if self.backend.graph_host().is_none() {
             return Ok(0);
         }
         let (queue, mut copied) = (&mut self.backend.queue(Cores::One)?, 0);
-        let offsets: usize = self
-            .relations
-            .iter()
-            .map(|it| it.eligible.offsets.len())
-            .sum();
+        let offsets: usize = relations.iter().map(|it| it.eligible.offsets.len()).sum();
         let uploads = queue.ensure_fits(offsets.saturating_mul(size_of::<u64>() * DEVICE_DIVISOR));
-        for relation in self.relations.iter() {
+        for relation in relations {
             let slot = &relation.eligible.pinned;
             if slot.get().is_none() {
                 let pinned = Pinner::new(queue, uploads.is_ok()).relation(relation);

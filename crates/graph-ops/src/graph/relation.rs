@@ -35,6 +35,8 @@ pub(crate) struct Relation<I: Id> {
     /// The storage position of the eligible edge with each id. It is built on first use, on the
     /// host.
     pub(super) positions: Arc<OnceLock<Buffer<u64>>>,
+    /// The eligible edges in each `Orientation`. Each is built on first use.
+    pub(super) oriented: Arc<[OnceLock<Arc<Self>>; 3]>,
     /// Checksums of the edges as they are and reversed, computed on first use.
     pub(super) checksums: Arc<OnceLock<[u64; 2]>>,
     /// The numbers of the relations that hold some of its edges reversed, found on first use.
@@ -91,6 +93,7 @@ impl<I: Id> Relation<I> {
             time_tables: TimeTables::default(),
             pairs: [Arc::clone(&pairs), pairs],
             positions: Arc::default(),
+            oriented: Arc::default(),
             checksums: Arc::default(),
             partial_reverses: Arc::default(),
             undirected: false,
@@ -146,7 +149,7 @@ impl<I: Id> Relation<I> {
     }
 
     /// Calls `visit` with the source, the destination and the id of every edge, on the host.
-    pub(super) fn for_each_edge(&self, mut visit: impl FnMut(u64, u64, u64)) -> Result<()> {
+    pub fn for_each_edge(&self, mut visit: impl FnMut(u64, u64, u64)) -> Result<()> {
         let (offsets, entries) = (self.csr.offsets.to_host()?, self.csr.entries.download()?);
         let nodes = self.sparse_rows.as_ref().map(|rows| rows.nodes.to_host());
         let nodes = nodes.transpose()?;
@@ -190,6 +193,7 @@ impl<I: Id> Relation<I> {
             attributes,
             pairs: [Arc::clone(&self.pairs[0]), Arc::default()],
             positions: Arc::default(),
+            oriented: Arc::default(),
             time_tables: TimeTables::default(),
             ..self.clone()
         })

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::iter::FusedIterator;
+use std::marker::PhantomData;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -12,17 +13,23 @@ use crate::Batch;
 
 /// The batches of one epoch, in order. It ends after the first error. Dropping it stops its
 /// workers, and returns once each has finished the batch that it is on.
-pub struct Epoch<I: Id> {
+pub struct Epoch<I: Id, T = Batch<I>> {
     /// None after an error.
-    workers: Option<Result<Workers<Batch<I>>>>,
+    workers: Option<Result<Workers<T>>>,
     next: usize,
     len: usize,
+    ids: PhantomData<I>,
 }
 
-impl<I: Id> Epoch<I> {
-    pub(super) fn new(workers: Result<Workers<Batch<I>>>, next: usize, len: usize) -> Self {
+impl<I: Id, T: Send + 'static> Epoch<I, T> {
+    pub(super) fn new(workers: Result<Workers<T>>, next: usize, len: usize) -> Self {
         let workers = Some(workers);
-        Self { workers, next, len }
+        Self {
+            workers,
+            next,
+            len,
+            ids: PhantomData,
+        }
     }
 
     /// How many of the epoch's batches have been given out, whatever the workers have prefetched.
@@ -33,7 +40,7 @@ impl<I: Id> Epoch<I> {
 
     /// As `next`, but `Pending` once `timeout` has passed, so that a caller can look for signals.
     #[doc(hidden)]
-    pub fn next_within(&mut self, timeout: Duration) -> Poll<Option<Result<Batch<I>>>> {
+    pub fn next_within(&mut self, timeout: Duration) -> Poll<Option<Result<T>>> {
         let batch = match &self.workers {
             Some(Err(error)) => Err(error.clone()),
             Some(Ok(workers)) if self.next < self.len => match workers.take(timeout).transpose() {
@@ -50,8 +57,8 @@ impl<I: Id> Epoch<I> {
     }
 }
 
-impl<I: Id> Iterator for Epoch<I> {
-    type Item = Result<Batch<I>>;
+impl<I: Id, T: Send + 'static> Iterator for Epoch<I, T> {
+    type Item = Result<T>;
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
@@ -71,9 +78,9 @@ impl<I: Id> Iterator for Epoch<I> {
     }
 }
 
-impl<I: Id> FusedIterator for Epoch<I> {}
+impl<I: Id, T: Send + 'static> FusedIterator for Epoch<I, T> {}
 
-impl<I: Id> fmt::Debug for Epoch<I> {
+impl<I: Id, T: Send + 'static> fmt::Debug for Epoch<I, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Epoch at batch {} of {}", self.next, self.len)
     }

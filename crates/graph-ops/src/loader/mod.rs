@@ -10,14 +10,14 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
-use graph_core::{Backend, Cores, Id, Result, ensure};
+use graph_core::{Backend, Cores, Id, MappedFiles, Result, ensure};
 
 pub use epoch::Epoch;
 pub use schedule::Share;
 pub use source::BatchId;
 pub(crate) use source::{BatchSource, KeyPurpose};
 
-use crate::Batch;
+use crate::{Batch, Graph};
 use schedule::Schedule;
 use shuffle::Shuffle;
 use workers::{Pace, Workers};
@@ -25,31 +25,33 @@ use workers::{Pace, Workers};
 /// More workers than this could exhaust the system's threads, and would be no faster.
 const MAX_WORKERS: usize = 4096;
 
-/// Cuts seed nodes or links into batches and samples them on worker threads. It comes from
-/// [`NeighborSampler::loader`](crate::NeighborSampler::loader) or its siblings, and gives any
-/// number of [epochs](Self::epoch).
+/// Cuts seed nodes or links into batches and samples them on worker threads. It comes from a
+/// sampler, as in [`NeighborSampler::loader`](crate::NeighborSampler::loader), and gives any number
+/// of [epochs](Self::epoch) of batches of the type `T`.
 #[derive(Clone, Debug)]
-pub struct Loader<B: Backend, I: Id> {
-    source: Result<Arc<dyn BatchSource<I>>>,
+pub struct Loader<B: Backend, I: Id, T = Batch<I>> {
+    source: Result<Arc<dyn BatchSource<T>>>,
+    mapped_files: MappedFiles,
     seed: u64,
     schedule: Schedule,
     shuffle: bool,
     workers: usize,
     prefetch: usize,
-    backend: PhantomData<B>,
+    graph: PhantomData<(B, I)>,
 }
 
-impl<B: Backend, I: Id> Loader<B, I> {
+impl<B: Backend, I: Id, T: Clone + Send + 'static> Loader<B, I, T> {
     /// A loader over the `len` inputs of a `source`. If that is an error, every epoch gives it as
     /// its first item. `seed` is the random seed of the shuffle.
     pub(crate) fn new(
-        backend: &B,
-        source: Result<Arc<dyn BatchSource<I>>>,
+        graph: &Graph<B, I>,
+        source: Result<impl BatchSource<T> + 'static>,
         len: usize,
         seed: u64,
     ) -> Self {
         Self {
-            source,
+            source: source.map(|source| Arc::new(source) as _),
+            mapped_files: graph.mapped_files.clone(),
             seed,
             schedule: Schedule {
                 len,
@@ -60,13 +62,14 @@ impl<B: Backend, I: Id> Loader<B, I> {
                 share: Share::Padded,
             },
             shuffle: false,
-            workers: backend.workers(),
+            workers: graph.backend.workers(),
             prefetch: 2,
-            backend: PhantomData,
+            graph: PhantomData,
         }
     }
 
-    /// Sets the number of seed nodes or links in a batch. The default is 1024.
+    /// Sets the number of seed nodes or links in a batch. The default is 1024, but 1 for the parts of a
+    /// cluster sampler and the steps of GraphSAINT.
     #[must_use]
     pub fn batch_size(mut self, batch_size: usize) -> Self {
         self.schedule.batch_size = batch_size;
@@ -125,14 +128,14 @@ impl<B: Backend, I: Id> Loader<B, I> {
     ///
     /// A seed that is no node (`OutOfRange`) or an invalid option (`BadOption`) gives an error as
     /// the first item.
-    pub fn epoch(&self, epoch: u64) -> Epoch<I> {
+    pub fn epoch(&self, epoch: u64) -> Epoch<I, T> {
         self.resume(epoch, 0)
     }
 
     /// The rest of an epoch, from the [`position`](Epoch::position) that an earlier run had reached.
     /// The earlier batches cost nothing. The two numbers are all the state there is: given the same
     /// graph, seeds and options, any process gets the batches of an unbroken run.
-    pub fn resume(&self, epoch: u64, position: usize) -> Epoch<I> {
+    pub fn resume(&self, epoch: u64, position: usize) -> Epoch<I, T> {
         Epoch::new(self.start(epoch, position), position, self.num_batches())
     }
 
@@ -142,14 +145,21 @@ impl<B: Backend, I: Id> Loader<B, I> {
     ///
     /// `OutOfRange` unless `position` is below [`num_batches`](Self::num_batches), and whatever the
     /// epoch would give in its place.
-    pub fn batch(&self, epoch: u64, position: usize) -> Result<Batch<I>> {
+    pub fn batch(&self, epoch: u64, position: usize) -> Result<T> {
         self.schedule.check()?;
         self.ensure_position(position, position < self.num_batches())?;
         let (at, inputs) = self.inputs(epoch, position);
-        self.source()?.sample_one(at, inputs, Cores::All)
+        self.source()?.sample(at, inputs, Cores::All)
     }
 
-    fn start(&self, epoch: u64, first: usize) -> Result<Workers<Batch<I>>> {
+    /// Samples all the inputs as the one batch that has this place in a run.
+    #[doc(hidden)]
+    pub fn sample_all(&self, at: BatchId, cores: Cores) -> Result<T> {
+        self.source()?
+            .sample(at, graph_core::host::collect(0..self.schedule.len)?, cores)
+    }
+
+    fn start(&self, epoch: u64, first: usize) -> Result<Workers<T>> {
         let Self {
             workers, prefetch, ..
         } = *self;
@@ -176,7 +186,7 @@ impl<B: Backend, I: Id> Loader<B, I> {
         let together = together.min(left.div_ceil(workers)).max(1);
         let sample = move |items: Range<usize>| {
             let batches = items.map(|item| loader.inputs(epoch, first + item));
-            source.sample(batches.collect(), cores)
+            source.sample_together(batches.collect(), cores)
         };
         let pace = Pace {
             together,
@@ -185,9 +195,9 @@ impl<B: Backend, I: Id> Loader<B, I> {
         Workers::start(left, workers, pace, Arc::new(sample))
     }
 
-    fn source(&self) -> Result<&Arc<dyn BatchSource<I>>> {
+    fn source(&self) -> Result<&Arc<dyn BatchSource<T>>> {
         let source = self.source.as_ref().map_err(Clone::clone)?;
-        source.ensure_unchanged().map(|()| source)
+        self.mapped_files.ensure_unchanged().map(|()| source)
     }
 
     fn ensure_position(&self, position: usize, valid: bool) -> Result<()> {

@@ -86,6 +86,22 @@ pub(crate) struct Request<I> {
     pub labels: Option<Features>,
 }
 
+impl<I> Request<I> {
+    /// A request for `seeds` of each type, which may see every eligible edge.
+    pub fn new(seeds: Vec<Vec<I>>, inputs: Vec<usize>) -> Self {
+        Self {
+            rules: SeedRules::default(),
+            periods: vec![Vec::new(); seeds.len()],
+            seeds,
+            has_whole_cutoffs: true,
+            excluded: Vec::new(),
+            pairs: None,
+            inputs,
+            labels: None,
+        }
+    }
+}
+
 /// The links of one batch, followed by their negatives.
 pub(crate) struct LocalPairs<I> {
     pub relation: Arc<str>,
@@ -160,16 +176,11 @@ impl<I: Id> Inputs<I> {
     ) -> Result<Request<I>> {
         // The lists of seeds, with their times and local ids, grow without further checks.
         graph_core::host::ensure_room(inputs.len().saturating_mul(64))?;
-        let types = graph.node_types.len();
         let mut request = Request {
             rules: self.rules.clone(),
-            seeds: vec![Vec::new(); types],
-            periods: vec![Vec::new(); types],
             has_whole_cutoffs: self.cutoffs.as_ref().is_none_or(|it| it.clock.is_whole()),
-            excluded: Vec::new(),
-            pairs: None,
-            inputs,
             labels: self.labels.clone(),
+            ..Request::new(vec![Vec::new(); graph.node_types.len()], inputs)
         };
         match &self.kind {
             Kind::Nodes(nodes) => nodes.fill(graph, self.cutoffs.as_ref(), &mut request),
@@ -180,7 +191,7 @@ impl<I: Id> Inputs<I> {
 }
 
 /// The `name`d ids on the host, each of which must be one of `bound` `things`.
-fn checked_ids<I: Id>(
+pub(crate) fn checked_ids<I: Id>(
     name: &str,
     ids: &Buffer<I>,
     bound: usize,

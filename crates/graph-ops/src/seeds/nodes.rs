@@ -88,6 +88,11 @@ impl<I: Id> NodeSeeds<I> {
         Self { alone, ..self }
     }
 
+    /// Whether they have cut-offs or excluded edges.
+    pub(crate) fn limits_edges(&self) -> bool {
+        self.annotations.cutoffs.is_some() || !self.excluded.is_empty()
+    }
+
     pub(crate) fn checked<B: Backend>(
         self,
         graph: &Graph<B, I>,

@@ -27,7 +27,7 @@ pub use batch::BatchWriter;
 pub use file::GraphFile;
 pub use graph_io::store::Verified;
 #[doc(hidden)]
-pub use graph_io::{Claim, Disk, Spelling, Storage, relational};
+pub use graph_io::{Claim, Disk, Spelling, Storage, WalkWriter, relational};
 pub use graph_io::{Column, IdTable, Reading, TextFormat, read_seeds};
 pub use reader::GraphReader;
 pub use store::StoreWriter;

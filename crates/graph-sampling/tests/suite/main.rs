@@ -10,4 +10,5 @@ mod primitives;
 mod properties;
 mod sample;
 mod sampler;
+mod samplers;
 mod workers;

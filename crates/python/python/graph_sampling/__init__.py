@@ -26,14 +26,23 @@ from ._loader import Epoch, Loader
 from ._matrix import Coo, Csr
 from ._native import __version__
 from ._negatives import Negatives
+from ._pinsage import PinSageSampler
 from ._sampler import NeighborSampler
 from ._schema import NodeType, Relation
+from ._subgraph_samplers import ClusterSampler, HgtSampler, SaintSampler
 from ._temporal import Temporal
+from ._walks import Walks, WalkSampler
 
 __all__ = [
     "Array",
     "Batch",
     "Block",
+    "ClusterSampler",
+    "HgtSampler",
+    "PinSageSampler",
+    "SaintSampler",
+    "WalkSampler",
+    "Walks",
     "Coo",
     "Cpu",
     "Csr",

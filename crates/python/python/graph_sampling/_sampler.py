@@ -1,6 +1,5 @@
 """Multi-hop neighbour sampling."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
@@ -10,14 +9,14 @@ from ._graph import Graph
 from ._inputs import Input
 from ._loader import Loader
 from ._negatives import Negatives
+from ._sampler_base import Sampler
 from ._schema import RelationName
-from ._seeds import Seeds
 from ._temporal import Temporal
 
 Fanouts: TypeAlias = Iterable[int] | Iterable[Iterable[int]]
 
 
-class NeighborSampler:
+class NeighborSampler(Sampler[Batch]):
     """Samples the neighbourhoods of seed nodes, hop by hop, and renumbers them into a `Batch`.
 
     A sampler is immutable, and can be shared between threads, forked and pickled. A batch depends
@@ -35,7 +34,8 @@ class NeighborSampler:
         layout: In `"blocks"`, the default, each hop samples every node found so far, as in DGL. In
             `"subgraph"` it samples those that the last hop found, as in PyTorch Geometric.
         subgraph: Chooses the subgraph layout, with the `"sampled"` edges, those and their reverses
-            (`"bidirectional"`), or all edges among the nodes (`"induced"`).
+            (`"bidirectional"`), or all edges among the nodes (`"induced"`), which with `disjoint`
+            is ShaDow. Only `"induced"` may also have the nodes of `layout="blocks"`.
         disjoint: Whether each seed gets a neighbourhood of its own.
         per_seed: Whether a seed's neighbourhood depends only on that seed, its cut-off and the
             random seed, and a link's negatives only on that link and those two. A prediction can
@@ -55,6 +55,8 @@ class NeighborSampler:
     >>> NeighborSampler(graph, [5, 5], seed=42).sample([0]).blocks
     (Block(num_src=2, num_dst=1, num_edges=1), Block(num_src=3, num_dst=2, num_edges=2))
     """
+
+    _KIND = "neighbor"
 
     def __init__(
         self,
@@ -79,7 +81,7 @@ class NeighborSampler:
             _scalars.choice(layout, "layout", "blocks", "subgraph")
         if subgraph is not None:
             _scalars.choice(subgraph, "subgraph", "sampled", "bidirectional", "induced")
-            if layout == "blocks":
+            if layout == "blocks" and subgraph != "induced":
                 raise ValueError(f"subgraph is {subgraph!r}, so the layout cannot be 'blocks'")
         if isinstance(fanouts, Mapping):
             raise TypeError("fanouts must be a sequence: give a mapping as relation_fanouts")
@@ -101,7 +103,9 @@ class NeighborSampler:
             ],
             "seed": _scalars.word(seed, "seed"),
             "replace": _scalars.flag(replace, "replace"),
-            "subgraph": subgraph or ("sampled" if layout == "subgraph" else None),
+            "subgraph": "induced by blocks"
+            if subgraph and layout == "blocks"
+            else subgraph or ("sampled" if layout == "subgraph" else None),
             "disjoint": _scalars.flag(disjoint, "disjoint"),
             "per_seed": _scalars.flag(per_seed, "per_seed"),
             "temporal": temporal and temporal._checked(),
@@ -110,11 +114,6 @@ class NeighborSampler:
             "reduce_last_hop": None if table is None else (table, is_mean),
         }
         self.__setstate__((graph, options))
-
-    @property
-    def graph(self) -> Graph:
-        """The graph that it samples."""
-        return self._graph
 
     def sample(
         self,
@@ -240,55 +239,6 @@ class NeighborSampler:
         return self._loader(
             links, batch_size, shuffle, drop_last, rank, world_size, share, workers, prefetch
         )
-
-    def _with_options(self, **options: Any) -> "NeighborSampler":
-        sampler = object.__new__(NeighborSampler)
-        sampler.__setstate__((self._graph, self._options | options))
-        return sampler
-
-    def _sample(self, seeds: Seeds, epoch: int, batch: int, *, one_thread: bool = False) -> Batch:
-        place = _scalars.word(epoch, "epoch"), _scalars.word(batch, "batch")
-        watch = seeds.watch(self._graph, prefetches=False)
-        native = self._native.sample(seeds.native(), *place, one_thread)
-        return Batch(native, self._graph, watch)._bring_up_to_date()
-
-    def _loader(
-        self,
-        seeds: Seeds,
-        batch_size: int,
-        shuffle: bool = False,
-        drop_last: bool = False,
-        rank: int = 0,
-        world_size: int = 1,
-        share: str = "padded",
-        workers: int | None = None,
-        prefetch: int = 2,
-    ) -> Loader:
-        options = {
-            "seeds": seeds,
-            "batch_size": _scalars.integer(batch_size, "batch_size"),
-            "shuffle": _scalars.flag(shuffle, "shuffle"),
-            "drop_last": _scalars.flag(drop_last, "drop_last"),
-            "rank": _scalars.integer(rank, "rank"),
-            "world_size": _scalars.integer(world_size, "world_size"),
-            "exact": _scalars.choice(share, "share", "padded", "exact") == "exact",
-            "workers": None if workers is None else _scalars.integer(workers, "workers", 1),
-            "prefetch": _scalars.integer(prefetch, "prefetch", 1),
-        }
-        return Loader(self, options)
-
-    def __getstate__(self) -> tuple[Graph, dict[str, Any]]:
-        return self._graph, self._options
-
-    def __setstate__(self, state: tuple[Graph, dict[str, Any]]) -> None:
-        self._graph, self._options = state
-        self._native = self._graph._native.sampler({"gathers": True} | self._options)
-        if self._graph._device.has_host_graphs and (copied := self._graph._native.pin()):
-            warnings.warn(
-                f"this GPU cannot pin the graph where it is, so {copied} bytes were copied to "
-                "pinned memory",
-                stacklevel=3,
-            )
 
     def __repr__(self) -> str:
         return f"NeighborSampler({self._graph!r}, {self._options['fanouts']})"

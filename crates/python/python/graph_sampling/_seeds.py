@@ -66,6 +66,11 @@ def nodes(
     return _annotated(graph, options, cutoffs, labels)
 
 
+def plain(seeds: _native.Array | int) -> Seeds:
+    """Seeds that are only a private list of numbers, or only a count."""
+    return Seeds({"seeds": seeds, "exclude_edges": [], "alone": False, "cutoffs": None}, None)
+
+
 def picked_nodes(
     graph: Graph, names: list[str], types: Any, ids: NDArray[np.int64], cutoffs: Any
 ) -> Seeds:

@@ -55,6 +55,13 @@ impl Array {
         Self::new(&values.reinterpret::<i64>())
     }
 
+    /// This list as a result with two dimensions. It cannot be used as a table.
+    pub fn in_rows(self, rows: usize, columns: usize) -> Self {
+        assert_eq!(self.shape, [rows * columns]);
+        let shape = vec![rows, columns];
+        Self { shape, ..self }
+    }
+
     /// The bits of `values` as a dtype of the same size.
     pub fn from_bits<N: Number>(values: &Buffer<N>, dtype: DType) -> Self {
         let array = on_dtype!(dtype, T => Self::new(&values.reinterpret::<T>()));

@@ -3,9 +3,11 @@
 
 mod draws;
 mod span;
+mod walks;
 
 use std::collections::HashMap;
 
+use graph_core::walk::{Walk, Walked};
 use graph_core::weights::{MAX_DEGREE, Reals, Scale, WeightTable};
 use graph_core::{
     ArrayOps, Backend, Buffer, Combine, Cores, Count, DISJOINT_ID_BITS, DType, Grouped, Half, Id,
@@ -225,6 +227,10 @@ impl SamplingOps for Serial {
             })
         };
         requests.iter().map(induce).collect()
+    }
+
+    fn walk<I: Id>(&mut self, request: &Walk<'_, I>) -> Result<Walked<I>> {
+        Ok(walks::walk(request))
     }
 }
 

@@ -34,6 +34,7 @@ impl<I: Id> Relation<I> {
         if new.is_none() && ends.destinations == ends.old_destinations {
             let mut same = self.clone();
             (same.csr.num_columns, same.partial_reverses) = (counts.0, Arc::default());
+            same.oriented = Arc::default();
             return Ok(same);
         }
         if new.is_some() {

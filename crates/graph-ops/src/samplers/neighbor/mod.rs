@@ -180,9 +180,10 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     /// [`subgraph`](Self::subgraph) said before.
     #[must_use]
     pub fn layout(self, layout: Layout) -> Self {
-        let subgraph = match layout {
-            Layout::Blocks => Subgraph::Sampled,
-            Layout::Subgraph => self.subgraph,
+        let subgraph = match (layout, self.subgraph) {
+            (Layout::Blocks, _) => Subgraph::Sampled,
+            (Layout::Subgraph, Subgraph::InducedByBlocks) => Subgraph::Induced,
+            (Layout::Subgraph, subgraph) => subgraph,
         };
         Self {
             layout,
@@ -192,6 +193,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     }
 
     /// Chooses the [subgraph layout](Layout::Subgraph), with these edges among the sampled nodes.
+    /// Only [`Subgraph::InducedByBlocks`] keeps the hops of the blocks layout.
     ///
     /// # Errors
     ///
@@ -202,8 +204,12 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             (0..self.graph.relations.len())
                 .try_for_each(|relation| self.graph.reverse_of(relation).map(drop))?;
         }
+        let layout = match subgraph {
+            Subgraph::InducedByBlocks => Layout::Blocks,
+            _ => Layout::Subgraph,
+        };
         Ok(Self {
-            layout: Layout::Subgraph,
+            layout,
             subgraph,
             ..self
         })
@@ -314,7 +320,9 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
         let seeds = seeds.into();
         let len = seeds.len();
         self.node_loader(NodeSeeds::new(seeds))
-            .unwrap_or_else(|error| Loader::new(&self.graph.backend, Err(error), len, self.seed))
+            .unwrap_or_else(|error| {
+                Loader::new(&self.graph, Err::<Source<B, I>, _>(error), len, self.seed)
+            })
     }
 
     /// A loader for seed nodes that may have types, cut-offs and labels.

@@ -1,7 +1,5 @@
 //! How the neighbour sampler makes batches: each hop draws in every relation.
 
-use std::sync::Arc;
-
 use graph_core::{Backend, Cores, Id, Key, LaborKeys, Result};
 
 use super::NeighborSampler;
@@ -36,14 +34,17 @@ impl<B: Backend, I: Id> Source<B, I> {
     }
 
     pub fn loader(self) -> Loader<B, I> {
-        let (backend, seed) = (self.sampler.graph.backend.clone(), self.sampler.seed);
-        let len = self.inputs.len;
-        Loader::new(&backend, Ok(Arc::new(self)), len, seed)
+        let (graph, seed, len) = (
+            self.sampler.graph.clone(),
+            self.sampler.seed,
+            self.inputs.len,
+        );
+        Loader::new(&graph, Ok(self), len, seed)
     }
 
     /// Samples all the inputs as one batch.
     pub fn sample_all(&self, at: BatchId, cores: Cores) -> Result<Batch<I>> {
-        self.sample_one(at, graph_core::host::collect(0..self.inputs.len)?, cores)
+        self.sample(at, graph_core::host::collect(0..self.inputs.len)?, cores)
     }
 
     /// The bounds and the draws of the first `hops`.
@@ -83,11 +84,10 @@ impl<B: Backend, I: Id> Source<B, I> {
             true => KeyPurpose::Labor,
             false => KeyPurpose::Neighbors,
         };
-        // With the seeds in the key, requests that share a batch number still draw differently.
-        let mut key = self.key(purpose, at);
-        for seeds in request.seeds.iter().filter(|_| !self.sampler.per_seed) {
-            key = key.at_list(seeds.iter().map(|seed| seed.bits()));
-        }
+        let key = match self.sampler.per_seed {
+            true => self.key(purpose, at),
+            false => purpose.for_seeds(self.sampler.seed, at, &request.seeds),
+        };
         (bounds, Plan { hops, key })
     }
 
@@ -120,8 +120,18 @@ struct Plan<'a> {
     key: Key,
 }
 
-impl<B: Backend, I: Id> BatchSource<I> for Source<B, I> {
-    fn sample(&self, batches: Vec<(BatchId, Vec<usize>)>, cores: Cores) -> Result<Vec<Batch<I>>> {
+impl<B: Backend, I: Id> BatchSource<Batch<I>> for Source<B, I> {
+    fn sample(&self, at: BatchId, inputs: Vec<usize>, cores: Cores) -> Result<Batch<I>> {
+        Ok(self
+            .sample_together(vec![(at, inputs)], cores)?
+            .swap_remove(0))
+    }
+
+    fn sample_together(
+        &self,
+        batches: Vec<(BatchId, Vec<usize>)>,
+        cores: Cores,
+    ) -> Result<Vec<Batch<I>>> {
         let graph = &self.sampler.graph;
         let (mut requests, mut plans) = (Vec::new(), Vec::new());
         for (at, positions) in batches {
@@ -143,10 +153,6 @@ impl<B: Backend, I: Id> BatchSource<I> for Source<B, I> {
             builder.draw_to_reduce(last_hop, in_hop(self.numbered_hops()))?;
         }
         builder.finish(self.sampler.subgraph, self.sampler.gathers)
-    }
-
-    fn ensure_unchanged(&self) -> Result<()> {
-        self.sampler.graph.mapped_files.ensure_unchanged()
     }
 
     fn batches_together(&self, batch_size: usize) -> usize {

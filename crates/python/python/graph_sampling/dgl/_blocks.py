@@ -1,4 +1,4 @@
-"""Turns a batch into DGL's blocks."""
+"""Turns a batch into DGL's blocks, or into one graph."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,13 +7,19 @@ import dgl
 import torch
 from dgl.frame import Frame
 from dgl.heterograph import DGLBlock
-from dgl.heterograph_index import create_heterograph_from_relations, create_unitgraph_from_csr
+from dgl.heterograph_index import (
+    create_heterograph_from_relations,
+    create_unitgraph_from_coo,
+    create_unitgraph_from_csr,
+)
 from torch import Tensor
 
 from .. import _scalars
 from .._batch import Batch, Block, SampledEdges, SampledNodes
 from .._schema import PLAIN, Triple
 from .._tensors import tensor
+
+FORMATS = ["coo", "csr", "csc"]
 
 
 def to_blocks(batch: Batch) -> list[Any]:
@@ -38,6 +44,31 @@ def blocks_of(g: Any, batch: Batch) -> list[Any]:
     nodes = dict(zip(g.ntypes, batch.node_types, strict=True))
     edges = dict(zip(g.canonical_etypes, batch.relations, strict=True))
     return _blocks(nodes, edges, g)
+
+
+def subgraph_of(g: Any, batch: Batch) -> Any:
+    """The edges of a batch from a copy of `g` as one graph, with `g`'s types and features."""
+    nodes = {each.name: tensor(each.ids) for each in batch.node_types}
+    relations = [
+        create_unitgraph_from_coo(
+            len({each.src_type, each.dst_type}),
+            len(nodes[each.src_type]),
+            len(nodes[each.dst_type]),
+            tensor(each.src),
+            tensor(each.dst),
+            FORMATS,
+        )
+        for each in batch.relations
+    ]
+    sizes = dgl.utils.toindex([len(ids) for ids in nodes.values()], "int64")
+    edge_ids = [tensor(each.edge_ids).to(g.idtype) for each in batch.relations]
+    return dgl.DGLGraph(
+        create_heterograph_from_relations(g._graph.metagraph, relations, sizes),
+        g.ntypes,
+        g.etypes,
+        _frames(g._node_frames, [*nodes.values()], dgl.NID),
+        _frames(g._edge_frames, edge_ids, dgl.EID),
+    )
 
 
 def _blocks(
@@ -84,9 +115,8 @@ def _csc(block: Block) -> Any:
         offsets = torch.cat([offsets.new_zeros(block.rows.start), offsets])
     # DGL lets a CSC leave out its edge ids, but some of its kernels then crash.
     positions = torch.arange(len(sources), dtype=sources.dtype, device=sources.device)
-    formats = ["coo", "csr", "csc"]
     return create_unitgraph_from_csr(
-        2, block.num_src, block.num_dst, offsets, sources, positions, formats, transpose=True
+        2, block.num_src, block.num_dst, offsets, sources, positions, FORMATS, transpose=True
     )
 
 

@@ -1,15 +1,19 @@
 """The copy of a DGL graph that we sample, and the checks that it is still current."""
 
-from typing import Any
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 import dgl
 import torch
 from torch import Tensor
 
-from .._batch import Batch
+from .. import _scalars
 from .._graph import Graph
 from .._matrix import Csr
-from .._tensors import tensor
+from .._scalars import T
 
 # DGL reads an edge feature of these types as a mask, and any other as weights.
 MASK_DTYPES = torch.bool, torch.int8, torch.uint8
@@ -37,10 +41,11 @@ class GraphCopy:
             else:
                 listed = g if "coo" in created else g[edge_type].formats("coo")
                 builder.relation(names, *listed.edges(etype=edge_type, order="eid"))
-        self.graph = self._bare = builder.build()
+        self.graph = self.bare = builder.build()
         self._structure = g._graph
         self._names: tuple[str | None, str | None] = None, None
         self._values: dict[tuple[str, int], Tensor] = {}
+        self._sampler: tuple[Any, Any] = None, None
 
     def has_edges_of(self, g: Any) -> bool:
         # Adding or removing nodes or edges replaces `_graph`.
@@ -49,7 +54,7 @@ class GraphCopy:
     def update(self, g: Any, prob: str | None, mask: str | None) -> None:
         """Attaches the edge features `prob` and `mask` of `g`, as they are now."""
         values = {key: each.clone() for key, each in _edge_values(g, prob, mask).items()}
-        graph = self._bare
+        graph = self.bare
         for number, relation in enumerate(graph.relations):
             weights, kept = values.get(("prob", number)), values.get(("mask", number))
             kept = None if kept is None else kept != 0
@@ -61,12 +66,35 @@ class GraphCopy:
                 graph = graph._with_mask(kept, relation.name, alone=True)
         self.graph, self._names, self._values = graph, (prob, mask), values
 
-    def has_features(self, prob: str | None, mask: str | None) -> bool:
-        """Whether the last `update` named these features."""
-        return self._names == (prob, mask)
+    def sample(
+        self,
+        g: Any,
+        features: tuple[str | None, str | None],
+        sample: Callable[[Graph], T],
+        rows_read: Callable[[T, int], Tensor | None],
+        *,
+        outgoing: bool = False,
+    ) -> T:
+        """What `sample` gives on this copy with the weights and the mask that `g` has now.
 
-    def is_current_for(self, g: Any, batch: Batch) -> bool:
-        """Whether `g` still has the attached values on every edge that `batch` could have drawn."""
+        `rows_read` is given a result and a relation's number. It returns the nodes whose incoming
+        or `outgoing` edges mattered, or None for all.
+        """
+        # Only a result can tell which edges matter, so it is sampled first and checked afterwards.
+        if self._names == features:
+            result = sample(self.graph)
+            if self._is_current(g, partial(rows_read, result), outgoing):
+                return result
+        self.update(g, *features)
+        return sample(self.graph)
+
+    def sampler(self, kind: Callable[..., T], *arguments: Any, **options: Any) -> T:
+        """A sampler of this copy, which is made again only if anything differs from the last."""
+        if self._sampler[0] != (key := (self.graph, kind, arguments, options)):
+            self._sampler = key, kind(self.graph, *arguments, **options)
+        return cast(T, self._sampler[1])
+
+    def _is_current(self, g: Any, rows: Callable[[int], Tensor | None], outgoing: bool) -> bool:
         values = _edge_values(g, *self._names)
         if values.keys() != self._values.keys():
             return False
@@ -74,13 +102,38 @@ class GraphCopy:
             then = self._values[argument, number]
             if (now.shape, now.dtype, now.device) != (then.shape, then.dtype, then.device):
                 return False
-            # The last hop samples all the nodes that the earlier hops did.
-            nodes = tensor(batch.relations[number].blocks[-1].dst_nodes)
-            if (ids := _few_edges_into(nodes, g, g.canonical_etypes[number])) is not None:
+            if (
+                ids := _few_edges(rows(number), g, g.canonical_etypes[number], outgoing)
+            ) is not None:
                 now, then = now[ids], then[ids]
             if not _equal(now, then):
                 return False
         return True
+
+
+class GraphCopies:
+    """A copy of each DGL graph that has been sampled, for as long as that graph exists."""
+
+    def __init__(self, copies: Any = ()) -> None:
+        self._copies: WeakKeyDictionary[Any, GraphCopy] = WeakKeyDictionary(copies)
+
+    def of(self, g: Any, advice: str = "call sampler.prepare(g)") -> GraphCopy:
+        copy = self._copies.get(_scalars.instance(g, dgl.DGLGraph, "g"))
+        if copy is None or not copy.has_edges_of(g):
+            if in_worker():
+                message = f"each worker copies the graph: {advice} before they start"
+                warnings.warn(message, stacklevel=4)
+            copy = self._copies[g] = GraphCopy(g)
+        return copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker that is spawned gets the graphs in the same pickle, so its copies still match.
+        return GraphCopies, (dict(self._copies),)
+
+
+def in_worker() -> bool:
+    """Whether this is one of several processes that fill the cores, and so keep to one thread."""
+    return torch.utils.data.get_worker_info() is not None
 
 
 def relation_name(g: Any, edge_type: Any) -> str:
@@ -115,15 +168,21 @@ def _edge_values(g: Any, prob: str | None, mask: str | None) -> dict[tuple[str, 
     return values
 
 
-def _few_edges_into(nodes: Tensor, g: Any, edge_type: Any) -> Tensor | None:
-    """The ids of the edges into `nodes`, or None if it is faster to read all edges."""
-    most = g.num_edges(edge_type) // LOOKUP_COST
-    formats = g.formats()
-    if len(nodes) >= most or "csc" not in formats["created"] + formats["not created"]:
+def _few_edges(nodes: Tensor | None, g: Any, edge_type: Any, outgoing: bool) -> Tensor | None:
+    """The ids of the edges into or out of `nodes`, or None if it is faster to read all edges."""
+    most, formats = g.num_edges(edge_type) // LOOKUP_COST, g.formats()
+    form, degrees, edges = ("csc", g.in_degrees, g.in_edges)
+    if outgoing:
+        form, degrees, edges = "csr", g.out_degrees, g.out_edges
+    if (
+        nodes is None
+        or len(nodes) >= most
+        or form not in formats["created"] + formats["not created"]
+    ):
         return None
-    if g.in_degrees(nodes, etype=edge_type).sum() >= most:
+    if degrees(nodes, etype=edge_type).sum() >= most:
         return None
-    return g.in_edges(nodes, form="eid", etype=edge_type)
+    return edges(nodes, form="eid", etype=edge_type)
 
 
 def _equal(first: Tensor, second: Tensor) -> bool:

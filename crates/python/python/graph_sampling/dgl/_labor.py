@@ -59,7 +59,7 @@ class LaborSampler(NeighborSampler):
     def prepare(self, g: Any) -> None:
         """As in `NeighborSampler`, and it also makes LABOR's one pass over the edges."""
         super().prepare(g)
-        _sampler.prepare_labor(self._copy_of(g).graph)
+        _sampler.prepare_labor(self._copies.of(g).graph)
 
     def set_seed(self, random_seed: int | None = None) -> None:
         """Makes the later batches follow `random_seed`, or with None torch's generator again.

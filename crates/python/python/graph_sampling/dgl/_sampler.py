@@ -1,18 +1,18 @@
 """The samplers for DGL's `DataLoader`."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import dgl
 import torch
 
 from .. import _sampler, _scalars, _seeds
 from .._batch import Batch
+from .._epochs._draws import draw
 from .._graph import Graph
+from .._tensors import tensor
 from ._blocks import blocks_of
-from ._graph_copy import GraphCopy, relation_name
+from ._graph_copy import GraphCopies, GraphCopy, in_worker, relation_name
 
 
 class NeighborSampler(dgl.dataloading.BlockSampler):  # type: ignore[misc]
@@ -59,7 +59,7 @@ class NeighborSampler(dgl.dataloading.BlockSampler):  # type: ignore[misc]
         self.replace = replace
         self.fused = fused
         self._mask_beside_prob = mask if prob else None
-        self._copies: WeakKeyDictionary[Any, GraphCopy] = WeakKeyDictionary()
+        self._copies = GraphCopies()
 
     def prepare(self, g: Any) -> None:
         """Copies the edges, weights and mask of `g`, which the first batch does otherwise.
@@ -67,7 +67,7 @@ class NeighborSampler(dgl.dataloading.BlockSampler):  # type: ignore[misc]
         This only saves time and memory: worker processes that start afterwards share the copy.
         A sampler keeps a copy of each graph that it samples, for as long as that graph exists.
         """
-        self._copy_of(g).update(g, self.prob, self._mask_beside_prob)
+        self._copies.of(g).update(g, self.prob, self._mask_beside_prob)
 
     def sample_blocks(
         self, g: Any, seed_nodes: Any, exclude_eids: Any = None
@@ -77,30 +77,15 @@ class NeighborSampler(dgl.dataloading.BlockSampler):  # type: ignore[misc]
         The edges `exclude_eids` are left out before drawing, so they use up no fanout.
         """
         _scalars.choice(self.edge_dir, "edge_dir", "in")
-        options = self._draw_options()
-        copy, features = self._copy_of(g), (self.prob, self._mask_beside_prob)
-        fanouts = _fanouts_by_relation(g, self.fanouts)
-        seeds = _by_type(seed_nodes, g.ntypes, "seed_nodes") or {g.ntypes[0]: []}
-        nodes = _seeds.nodes(
-            copy.graph, seeds, exclude_edges=_excluded(g, exclude_eids), alone=True
+        features = self.prob, self._mask_beside_prob
+        options = self._draw_options() | {"seed_nodes": seed_nodes, "exclude_eids": exclude_eids}
+        batch = neighborhoods(
+            self._copies.of(g), g, features, self.fanouts, self._next_random_seed(), **options
         )
-        epoch = self._next_random_seed()
-
-        def sample(graph: Graph) -> Batch:
-            hops = [0] * len(self.fanouts)
-            sampler = _sampler.NeighborSampler(graph, hops, relation_fanouts=fanouts, **options)
-            # Worker processes fill the cores already, so each keeps to one thread.
-            return sampler._sample(nodes, epoch, 0, one_thread=_in_worker())
-
-        # Only a batch can tell which edges matter, so it is sampled first and checked afterwards.
-        batch = sample(copy.graph) if copy.has_features(*features) else None
-        if batch is None or not copy.is_current_for(g, batch):
-            copy.update(g, *features)
-            batch = sample(copy.graph)
-
         blocks, device = blocks_of(g, batch), self.output_device
         if device is None:
-            device = next((ids.device for ids in seeds.values() if torch.is_tensor(ids)), None)
+            seeds = seed_nodes.values() if isinstance(seed_nodes, Mapping) else [seed_nodes]
+            device = next((ids.device for ids in seeds if torch.is_tensor(ids)), None)
         blocks = [block.to(device) for block in blocks]
         return blocks[0].srcdata[dgl.NID], seed_nodes, blocks
 
@@ -109,23 +94,38 @@ class NeighborSampler(dgl.dataloading.BlockSampler):  # type: ignore[misc]
         return {"replace": bool(self.replace)}
 
     def _next_random_seed(self) -> int:
-        return int(torch.randint(2**63 - 1, (), device="cpu"))
+        return draw(None)
 
-    def _copy_of(self, g: Any) -> GraphCopy:
-        copy = self._copies.get(_scalars.instance(g, dgl.DGLGraph, "g"))
-        if copy is None or not copy.has_edges_of(g):
-            if _in_worker():
-                message = "each worker copies the graph: call sampler.prepare(g) before they start"
-                warnings.warn(message, stacklevel=3)
-            copy = self._copies[g] = GraphCopy(g)
-        return copy
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A worker that is spawned gets the graphs in the same pickle, so its copies still match.
-        return self.__dict__ | {"_copies": dict(self._copies)}
+def neighborhoods(
+    copy: GraphCopy,
+    g: Any,
+    features: tuple[str | None, str | None],
+    fanouts: Any,
+    random_seed: int,
+    *,
+    seed_nodes: Any,
+    exclude_eids: Any,
+    **options: Any,
+) -> Batch:
+    """Samples `g` with DGL's arguments, and with these `options` of the library's own sampler."""
+    by_relation = _fanouts_by_relation(g, fanouts)
+    seeds = _by_type(seed_nodes, g.ntypes, "seed_nodes") or {g.ntypes[0]: []}
+    nodes = _seeds.nodes(copy.graph, seeds, exclude_edges=_excluded(g, exclude_eids), alone=True)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _copies=WeakKeyDictionary(state["_copies"]))
+    def sample(graph: Graph) -> Batch:
+        hops = [0] * len(fanouts)
+        sampler = _sampler.NeighborSampler(graph, hops, relation_fanouts=by_relation, **options)
+        return sampler._sample(nodes, random_seed, 0, one_thread=in_worker())
+
+    def rows_read(batch: Batch, relation: int) -> Any:
+        edges = batch.relations[relation]
+        if "subgraph" in options:
+            return tensor(batch.node_type(edges.dst_type).ids)
+        # The last hop samples all the nodes that the earlier hops did.
+        return tensor(edges.blocks[-1].dst_nodes)
+
+    return copy.sample(g, features, sample, rows_read)
 
 
 MultiLayerNeighborSampler = NeighborSampler
@@ -136,10 +136,6 @@ class MultiLayerFullNeighborSampler(NeighborSampler):
 
     def __init__(self, num_layers: int, **kwargs: Any) -> None:
         super().__init__([-1] * _scalars.integer(num_layers, "num_layers", least=1), **kwargs)
-
-
-def _in_worker() -> bool:
-    return torch.utils.data.get_worker_info() is not None
 
 
 def _layers(fanouts: Any) -> list[Any]:

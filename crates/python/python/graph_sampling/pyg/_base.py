@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from torch_geometric.sampler import BaseSampler
 
-from .. import _sampler, _scalars
+from .. import _scalars
 from .._epochs._draws import Draws, repeatable_seed
 from .._epochs._iterator import Batches
 from .._epochs._order import checked_positions
@@ -18,9 +18,11 @@ from .._epochs._schedule import MakeLoader, Schedule, checksum
 from .._feature_cache import FeatureAccess
 from .._graph import Graph
 from .._loader import Loader
+from .._sampler_base import Sampler
 from . import _passes, _source
 from ._batches import Assembler
 from ._neighbor_sampler import NeighborSampler, flag
+from ._own_sampler import OwnSampler
 from ._samples import AnyOutput, Inputs
 from ._source import AnyData
 
@@ -267,7 +269,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
 
     def _assembler_now(self) -> Assembler:
         """The assembler for single batches, up to date with `data` and the options."""
-        options = self._sampler, self._sampler.subgraph_type, self.transform_sampler_output
+        options = self._sampler, self._sampler._kind, self.transform_sampler_output
         if self._on_demand is None or self._on_demand[0] != options:
             self._on_demand = options, self._assembler(prefetches=False)
         assembler = self._on_demand[1]
@@ -276,12 +278,12 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
 
     def _loader_maker(self, assembler: Assembler, *, gathers: bool = True) -> MakeLoader:
         source, inputs = self._sampler._source_of(self._inputs), self._inputs
-        options = self._sampler._options(inputs.has_cutoffs)
+        # Options that change during an epoch apply from the next.
+        first: Sampler = self._sampler._library_sampler(source, inputs.has_cutoffs)
         workers, prefetch = self.num_workers or None, self.prefetch_factor or 2
 
         def make(seed: int, chosen: Any, **schedule: Any) -> Loader:
-            sampler = _sampler.NeighborSampler(assembler.graph, seed=seed, **options)
-            sampler = sampler if gathers else sampler._with_options(gathers=False)
+            sampler = first._with_options(assembler.graph, seed=seed, gathers=gathers)
             seeds = inputs.seeds(source, sampler.graph, chosen)
             return sampler._loader(seeds, workers=workers, prefetch=prefetch, **schedule)
 
@@ -291,17 +293,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         """The sampler's options, as plain values."""
         if not _is_ours(self._sampler):
             return [type(self._sampler).__qualname__]
-        options = self._sampler._options(self._inputs.has_cutoffs)
-        temporal = options["temporal"]
-        options["temporal"] = temporal and temporal.latest
-        # Options that are not used are left out, so that adding one changes no saved checksum.
-        if temporal and (temporal.strict or temporal.window is not None):
-            options["limits"] = temporal._checked()
-        if not options["labor"]:
-            del options["labor"], options["layer_dependency"]
-        if not options["per_seed"]:
-            del options["per_seed"]
-        return [self._sampler._kind, *options.values()]
+        return cast(list[Any], self._sampler._description(self._inputs.has_cutoffs))
 
     def _identity(self) -> dict[str, int]:
         """The values that a state must match for this loader to give the saved run's batches."""
@@ -324,11 +316,13 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
 def _is_ours(sampler: Any) -> bool:
     """Whether `sampler` has a graph with the edges of `data`. Other samplers take PyG's path."""
     # `isinstance` is slow for a subclass of an abstract class.
-    return NeighborSampler in type(sampler).__mro__ and sampler.sample_direction == "forward"
+    return OwnSampler in type(sampler).__mro__ and sampler.sample_direction == "forward"
 
 
 def _inherits(instance: Any, owner: type, method: str) -> bool:
-    return method not in vars(instance) and getattr(type(instance), method) is vars(owner)[method]
+    return method not in vars(instance) and getattr(type(instance), method) is getattr(
+        owner, method
+    )
 
 
 def _versions(inputs: Any) -> list[tuple[Any, int | None]]:

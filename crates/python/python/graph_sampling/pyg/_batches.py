@@ -32,6 +32,8 @@ class Converted(NamedTuple):
     ends: dict[Any, Tensor]
     times: list[tuple[Place, str, Tensor]]
     """The attributes that show times which only the graph has."""
+    order: Tensor | None
+    """The batch's local id of each of the sample's nodes, if those have been sorted."""
 
 
 class Assembler:
@@ -121,6 +123,7 @@ class Assembler:
     def convert(self, batch: Batch, *, pins: bool = False) -> Converted:
         """Converts a batch's arrays to tensors. Any thread may run it."""
         sample, ends = _samples.convert(batch, self._source, self._subgraph_type)
+        order = _samples.group_by_seed(sample, ends) if self._subgraph_type == "shadow" else None
         times = (
             self._times(batch)
             if not self._source.has_own_times and batch.cutoffs is not None
@@ -129,7 +132,7 @@ class Assembler:
         if pins:
             ends = {key: pinned(pair) for key, pair in ends.items()}
             gather_ahead(batch)
-        return Converted(batch, sample, ends, times)
+        return Converted(batch, sample, ends, times, order)
 
     def _times(self, batch: Batch) -> list[tuple[Place, str, Tensor]]:
         found, cutoffs = [], tensor(batch.cutoffs)
@@ -191,7 +194,10 @@ class Assembler:
     def _rows(self, converted: Converted) -> Rows:
         rows: Rows = {}
         for key in self._tables:
-            rows.setdefault(key[:2], {})[key[2]] = tensor(converted.batch._rows(key))
+            values = tensor(converted.batch._rows(key))
+            if converted.order is not None and key[0] == "node_features":
+                values = values[converted.order]
+            rows.setdefault(key[:2], {})[key[2]] = values
         for place, name, times in converted.times:
             if name not in self._template.names(place):
                 rows.setdefault(place, {}).setdefault(name, times)

@@ -3,38 +3,35 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-import torch
 from torch import Tensor
-from torch.utils.data import get_worker_info
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.sampler import (
     BaseSampler,
     EdgeSamplerInput,
     HeteroSamplerOutput,
     NegativeSampling,
-    NodeSamplerInput,
     NumNeighbors,
 )
 from torch_geometric.sampler.base import SubgraphType
 
 from .. import _sampler, _scalars
-from .._batch import Batch
 from .._epochs._draws import Draws, repeatable_seed
 from .._graph import Graph
+from .._sampler_base import Sampler
 from .._temporal import Temporal
 from .._tensors import host_ids, stacked
 from .._times import Duration
 from . import _edges, _samples, _source
 from ._links import LinkInputs, cast_negatives
-from ._samples import AnyOutput, Inputs
-from ._seeds import NodeInputs
-from ._source import AnyData, EdgeKey, Source
+from ._own_sampler import OwnSampler
+from ._samples import AnyOutput
+from ._source import AnyData, Source
 
 # The options that are built into the sampler's graph or its random seed.
 FIXED = ("per_seed", "time_attr", "weight_attr", "sample_direction")
 
 
-class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
+class NeighborSampler(OwnSampler, BaseSampler):  # type: ignore[misc, unused-ignore]
     """`torch_geometric.sampler.NeighborSampler`, for PyG's `NodeLoader`, `LinkLoader` and others.
 
     Every call gives new draws, also in a worker process. You may assign to `num_neighbors`,
@@ -104,7 +101,7 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         sampled = _turned(self._data, weight_attr) if is_backward else self._data
         source = Source(sampled, graph, device, graph_memory)
         source.attach(sampled, weight_attr, time_attr)
-        self._sources: dict[EdgeKey, Source] = {None: source}
+        self._sources = {None: source}
         # This checks the options now, and not at the first call.
         options = self._options(has_cutoffs=_source.has_times(source.graph))
         if labor or layer_dependency or per_seed:
@@ -118,12 +115,7 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         super().__setattr__(name, value)
         if not name.startswith("_"):
             # A shallow copy shares the old dict, so that must be replaced and not cleared.
-            self._prepared: dict[tuple[EdgeKey, bool], _sampler.NeighborSampler] = {}
-
-    @property
-    def graph(self) -> Graph:
-        """The graph, without what `weight_attr` and `time_attr` add, for others to share."""
-        return self._sources[None].bare
+            self._prepared = {}
 
     @property
     def num_neighbors(self) -> NumNeighbors:
@@ -179,14 +171,6 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         """None, because an output's `edge` has the positions of the edges in `data`."""
         return None
 
-    def sample_from_nodes(self, inputs: NodeSamplerInput) -> AnyOutput:
-        """Samples the neighbourhoods of seed nodes."""
-        nodes = inputs.node if inputs.input_type is None else (inputs.input_type, inputs.node)
-        seeds = NodeInputs(self._data, nodes, inputs.time, None, self._given_graph)
-        output = self._output(seeds)
-        output.metadata = inputs.input_id, inputs.time
-        return output
-
     def sample_from_edges(
         self, inputs: EdgeSamplerInput, neg_sampling: NegativeSampling | None = None
     ) -> AnyOutput:
@@ -216,12 +200,6 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
         """The name of the `subgraph_type`."""
         return str(SubgraphType(self.subgraph_type).value)
 
-    def _source_of(self, inputs: Inputs) -> Source:
-        """The source that has a relation for the links among `inputs`, if there are any."""
-        if (key := inputs.edge_type) is not None and key not in self._sources:
-            self._sources[key] = self._sources[None].with_links(key)
-        return self._sources[key]
-
     def _options(self, has_cutoffs: bool) -> dict[str, Any]:
         """The arguments of the library's own sampler."""
         source, kind, fanouts = self._sources[None], self._kind, self.num_neighbors
@@ -244,24 +222,31 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc, unused-ignore]
             "per_seed": self.per_seed,
         }
 
-    def _batch(self, inputs: Inputs, positions: Tensor, draws: Draws) -> Batch:
-        """Samples the inputs at `positions`, on the calling thread."""
-        source, key = self._source_of(inputs), (inputs.edge_type, inputs.has_cutoffs)
-        if (sampler := self._prepared.get(key)) is None:
-            options = self._options(inputs.has_cutoffs)
-            sampler = _sampler.NeighborSampler(source.graph, seed=self._seed, **options)
-            self._prepared[key] = sampler
-        seeds = inputs.seeds(source, source.graph, positions)
-        return sampler._sample(seeds, *draws.next(), one_thread=get_worker_info() is not None)
+    def _library_sampler(self, source: Source, has_cutoffs: bool) -> Sampler:
+        return _sampler.NeighborSampler(source.graph, seed=self._seed, **self._options(has_cutoffs))
 
-    def _output(self, inputs: Inputs) -> AnyOutput:
-        source, kind, positions = self._source_of(inputs), self._kind, torch.arange(len(inputs))
-        batch = self._batch(inputs, positions, self._draws)
-        sample, ends = _samples.convert(batch, source, kind)
-        inputs.describe(sample, batch, positions)
-        if self.sample_direction == "backward":
-            ends = _turn_back(sample, ends)
-        return _samples.to_output(sample, ends, source, kind)
+    def _description(self, has_cutoffs: bool) -> list[Any]:
+        options = self._options(has_cutoffs)
+        temporal = options["temporal"]
+        options["temporal"] = temporal and temporal.latest
+        # Options that are not used are left out, so that adding one changes no saved checksum.
+        if temporal and (temporal.strict or temporal.window is not None):
+            options["limits"] = temporal._checked()
+        if not options["labor"]:
+            del options["labor"], options["layer_dependency"]
+        if not options["per_seed"]:
+            del options["per_seed"]
+        return [self._kind, *options.values()]
+
+    def _as_in_data(
+        self, sample: HeteroSamplerOutput, ends: dict[Any, Tensor]
+    ) -> dict[Any, Tensor]:
+        if self.sample_direction == "forward":
+            return ends
+        for name in ("edge", "num_sampled_edges"):
+            if (by_type := getattr(sample, name)) is not None:
+                setattr(sample, name, {key and key[::-1]: it for key, it in by_type.items()})
+        return {key and key[::-1]: pair.flip(0) for key, pair in ends.items()}
 
 
 def flag(value: Any, name: str) -> bool:
@@ -281,11 +266,3 @@ def _turned(data: AnyData, weight_attr: str | None) -> AnyData:
         if weight_attr is not None:
             edges[weight_attr] = store.get(weight_attr)
     return turned
-
-
-def _turn_back(sample: HeteroSamplerOutput, ends: dict[Any, Tensor]) -> dict[Any, Tensor]:
-    """Gives a sample of the `_turned` graph the original's edge types, and returns its edges."""
-    for name in ("edge", "num_sampled_edges"):
-        if (by_type := getattr(sample, name)) is not None:
-            setattr(sample, name, {key and key[::-1]: value for key, value in by_type.items()})
-    return {key and key[::-1]: pair.flip(0) for key, pair in ends.items()}

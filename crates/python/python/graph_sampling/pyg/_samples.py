@@ -87,6 +87,24 @@ def convert(
     return sample, ends
 
 
+def group_by_seed(sample: HeteroSamplerOutput, ends: dict[Any, Tensor]) -> Tensor:
+    """Sorts the nodes of a disjoint sample of a `Data` by seed and id, and returns their order.
+
+    The sample's metadata becomes the new position of each node, starting with the seeds'.
+    """
+    assert sample.batch is not None
+    nodes, seeds = sample.node[None], sample.batch[None]
+    order = (seeds * (nodes.max() + 1) + nodes).argsort() if len(nodes) else nodes
+    sample.metadata = places = torch.empty_like(order)
+    places[order] = torch.arange(len(order), device=order.device)
+    sample.node[None], sample.batch[None], ends[None] = (
+        nodes[order],
+        seeds[order],
+        places[ends[None]],
+    )
+    return order
+
+
 def to_output(
     sample: HeteroSamplerOutput, ends: Mapping[Any, Tensor], source: Source, subgraph_type: str
 ) -> AnyOutput:
