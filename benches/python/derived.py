@@ -60,3 +60,8 @@ def reverse_edges(request: Request, id_type: str) -> Tensor:
     positions = np.empty(len(origins), id_type)
     positions[origins] = np.arange(len(origins))
     return torch.from_numpy(np.roll(positions, len(origins) // 2)[origins])
+
+
+def part_starts(num_nodes: int, parts: int) -> Tensor:
+    """Where each part starts, if node `v` is in part `v * parts // num_nodes`."""
+    return (torch.arange(parts + 1) * num_nodes + parts - 1) // parts

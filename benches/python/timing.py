@@ -4,6 +4,7 @@
 """
 
 import itertools
+import json
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -35,6 +36,11 @@ class Request:
     one_batch_at_a_time: bool
     # Whether ids must have 64 bits.
     wide_ids: bool
+
+    def name_and_numbers(self) -> tuple[str, list[Any]]:
+        """The parts of a job such as `node2vec-2-0.5-80`."""
+        name, *numbers = self.job.split("-")
+        return name, [json.loads(number) for number in numbers]
 
     def load(self, name: str, dtype: str | None = None) -> torch.Tensor:
         """Reads an array. NumPy converts it, because NumPy uses huge pages, as we do."""

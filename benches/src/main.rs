@@ -35,6 +35,7 @@ fn main() -> Result<()> {
             }
             tables::variants::print_cpu(run, &cpu)?;
             tables::hard_cases::print(run, &cpu, 2.5)?;
+            tables::samplers::print(run, &cpu)?;
             tables::python::print(run, &cpu)?;
             tables::serving::print(run, &cpu)?;
             tables::step::print(run)?;
@@ -54,6 +55,7 @@ fn main() -> Result<()> {
                     .and(tables::variants::print_gpu(run, &gpu))
                     .and(tables::hard_cases::print(run, &gpu, 4.0))
                     .and(tables::host_memory::print(run, &gpu, &host_graphs))
+                    .and(tables::samplers::print(run, &gpu))
                     .and(tables::launches::print(run, &gpu, &launches))
                     .and(tables::step::print(run))
                     .and(tables::against::print(run))

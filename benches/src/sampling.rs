@@ -38,15 +38,20 @@ pub fn time_loader<B: Backend, I: Id>(
     length: Length,
     loader: &Loader<B, I>,
 ) -> Result<Timing> {
+    time_items(run, length, loader, |batch| batch.num_edges())
+}
+
+/// As [`time_loader`], for a loader of anything, whose batches have this many `items`.
+pub fn time_items<B: Backend, I: Id, T: Clone + Send + 'static>(
+    run: &Run,
+    length: Length,
+    loader: &Loader<B, I, T>,
+    items: fn(T) -> usize,
+) -> Result<Timing> {
     timing::epochs(
         run.budget_for(length, LOADER_SECONDS),
         loader.num_batches(),
-        |epoch| {
-            loader
-                .epoch(epoch)
-                .map(|batch| Ok(batch?.num_edges()))
-                .sum()
-        },
+        |epoch| loader.epoch(epoch).map(|batch| Ok(items(batch?))).sum(),
     )
 }
 

@@ -41,6 +41,8 @@ fn a_quick_run_prints_every_table() {
         "blocks-links-excluded/loader",
         "blocks-labor/loader",
         "subgraph-many-relations/loader",
+        "sampler/node2vec-0.25-4-80",
+        "sampler/hgt-1024-4",
         "append/reference",
         "memory/subgraph",
         "large/blocks",

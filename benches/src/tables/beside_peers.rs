@@ -9,14 +9,12 @@ pub struct BesidePeers(Table<6>);
 
 impl BesidePeers {
     pub fn new(title: &'static str) -> Self {
-        let columns = [
-            "Row",
-            "Edges a batch",
-            "ms a batch",
-            "M edges/s",
-            "Peer",
-            "Times the peer",
-        ];
+        Self::counting(title, ["Edges a batch", "M edges/s"])
+    }
+
+    /// A table whose rows count something else, with the headings of its size and its rate.
+    pub fn counting(title: &'static str, [size, rate]: [&'static str; 2]) -> Self {
+        let columns = ["Row", size, "ms a batch", rate, "Peer", "Times the peer"];
         Self(Table::new(title, columns))
     }
 

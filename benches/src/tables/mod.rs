@@ -14,6 +14,7 @@ pub mod memory;
 mod modes;
 pub mod operations;
 pub mod python;
+pub mod samplers;
 pub mod scaling;
 pub mod serving;
 pub mod shapes;

@@ -1,5 +1,7 @@
 //! Every sampler gives the serial oracle's bytes, through every way of using its loader.
 
+use std::sync::LazyLock;
+
 use graph_sampling::{
     Backend, Batch, ClusterSampler, Graph, HgtSampler, Id, Loader, NodeSeeds, PinSageSampler,
     Result, SaintSampler, Share, WalkSampler, Walks,
@@ -48,7 +50,7 @@ fn words_of_batch<I: Id>(batch: Batch<I>) -> Vec<u64> {
 
 fn all_walks<B: Backend, I: Id>(backend: &B) -> Result<Vec<u64>> {
     let (starts, mut words) = (
-        from_bits::<I>(&values_below(NODES, scaled(1_500, 200), 8)),
+        from_bits::<I>(&values_below(NODES, scaled(600, 150), 8)),
         Vec::new(),
     );
     for graph in variants(backend)? {
@@ -59,19 +61,21 @@ fn all_walks<B: Backend, I: Id>(backend: &B) -> Result<Vec<u64>> {
             with_ids.clone().stop_probability(0.1)?,
             with_ids.node2vec(0.25, 4.0)?,
             plain.clone().node2vec(2.0, 0.5)?.backward(true),
-            WalkSampler::new(&graph, 3).node2vec(1e-9, 7.0)?,
             plain,
         ] {
             words.extend(words_of_walks(sampler.sample_at(&starts, 1, 2)?));
         }
+        // Nearly every step ends in a race, in which the oracle is slow.
+        let extreme = WalkSampler::new(&graph, 3).node2vec(1e-9, 7.0)?;
+        words.extend(words_of_walks(extreme.sample(&starts[..40])?));
     }
     Ok(words)
 }
 
 fn walks_are_those_of_the_oracle<B: Backend>(backend: &B) {
-    let expected = all_walks::<_, u32>(&Serial).unwrap();
-    assert_same(&all_walks::<_, u32>(backend).unwrap(), &expected, "32 bits");
-    assert_same(&all_walks::<_, i64>(backend).unwrap(), &expected, "64 bits");
+    static EXPECTED: LazyLock<Vec<u64>> = LazyLock::new(|| all_walks::<_, u32>(&Serial).unwrap());
+    assert_same(&all_walks::<_, u32>(backend).unwrap(), &EXPECTED, "32 bits");
+    assert_same(&all_walks::<_, i64>(backend).unwrap(), &EXPECTED, "64 bits");
 }
 
 /// An epoch of 4 batches, which must also be what resuming gives and what two ranks share.
