@@ -35,7 +35,7 @@ pub struct Options {
     #[arg(long, requires = "peers", value_name = "FILE")]
     dgl_python: Option<PathBuf>,
 
-    /// Use this interpreter's pyg-lib instead of installing it
+    /// Use this interpreter's PyG, pyg-lib and torch-sparse instead of installing them
     #[arg(long, requires = "peers", value_name = "FILE")]
     pyg_python: Option<PathBuf>,
 
@@ -77,13 +77,6 @@ pub struct Options {
 }
 
 const BENCHES: &str = "benches";
-
-const PYG: Environment = Environment {
-    name: "pyg",
-    conda: &["python=3.11", "pyg-lib=0.4.0", "numpy"],
-    pip: &[],
-    variables: &[],
-};
 
 const PANDAS: Environment = Environment {
     name: "pandas",
@@ -165,7 +158,10 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
             "--dgl-python",
             interpreter(&options.dgl_python, wheel::DGL)?,
         ),
-        ("--pyg-python", interpreter(&options.pyg_python, PYG)?),
+        (
+            "--pyg-python",
+            interpreter(&options.pyg_python, wheel::TORCH)?,
+        ),
         (
             "--pandas-python",
             interpreter(&options.pandas_python, PANDAS)?,

@@ -117,7 +117,9 @@ pub fn print<B: Backend>(run: &Run, backend: &B) -> Result<()> {
                 ..Job::new(run, &row, &name)
             };
             let comparison = scripts[peer].compare(&job, &mut [&mut ours])?;
-            table.row(&row, &comparison, Some(times));
+            if comparison.rival.is_some() || peer == rivals[0] {
+                table.row(&row, &comparison, Some(times));
+            }
         }
     }
     peers::print_settings(

@@ -6,6 +6,7 @@ import textwrap
 import time
 from pathlib import Path
 
+import graph_sampling as gs
 import numpy as np
 from graph_sampling import Graph
 
@@ -72,6 +73,34 @@ def contents(batch, graph):
 
 def epoch_of(loader, graph, epoch=0):
     return [contents(batch, graph) for batch in loader.epoch(epoch)]
+
+
+def other_loaders(graph, **options):
+    """A loader of 4 batches for each sampler but the neighbour sampler, on a `rich` graph."""
+    users, path = np.arange(40), ["buys", "bought_by"]
+    parts = {"user": np.arange(NODES) % 4, "item": np.arange(50) % 3}
+    in_tens = {"batch_size": 10, **options}
+    walks = gs.WalkSampler(graph, 5, metapath=["follows"], q=0.5, edge_ids=True)
+    saint = gs.SaintSampler(graph, "walk", 9, walk_length=3, metapath=path)
+    return {
+        "walks": walks.loader(users, **in_tens),
+        "clusters": gs.ClusterSampler(graph, parts).loader(**options),
+        "saint nodes": gs.SaintSampler(graph, "node", 30).loader(4, **options),
+        "saint edges": gs.SaintSampler(graph, "edge", 30).loader(4, **options),
+        "saint walks": saint.with_norms(2, 3).loader(4, **options),
+        "hgt": gs.HgtSampler(graph, [6, 9]).loader({"user": users}, labels=users, **in_tens),
+        "pinsage": gs.PinSageSampler(graph, 3, metapath=path).loader(users, **in_tens),
+    }
+
+
+def described(item, graph):
+    """All that one of their batches has, as plain lists."""
+    if isinstance(item, gs.Walks):
+        return [listed(it) for it in (item.nodes, item.edge_ids, item.lengths, item.inputs)]
+    if item.relations[0].name == "visits":
+        found = item.nodes, item.src, item.dst, item.edge_features("counts")
+        return [listed(it) for it in (*found, item.node_features("x"))]
+    return contents(item, graph)
 
 
 def entries(matrix):

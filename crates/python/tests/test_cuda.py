@@ -18,10 +18,12 @@ from common import (
     TIMES,
     X,
     contents,
+    described,
     entries,
     epoch_of,
     eventually,
     listed,
+    other_loaders,
     plain,
     rich,
     run_python,
@@ -117,6 +119,14 @@ def operations(put):
 
 
 class AnyDriver(unittest.TestCase):
+    def test_the_other_samplers_give_what_they_do_on_the_cpu(self):
+        def epochs(**options):
+            graph = rich(**options)
+            loaders = other_loaders(graph, shuffle=True).values()
+            return [[described(it, graph) for it in loader.epoch(1)] for loader in loaders]
+
+        self.assertEqual(epochs(device="cuda"), epochs())
+
     def test_batches_are_those_of_the_cpu(self):
         for id_dtype in ("int32", "int64"):
             (cpu, *expected), (gpu, *actual) = loaders("cpu", id_dtype), loaders("cuda", id_dtype)

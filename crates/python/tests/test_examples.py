@@ -41,6 +41,8 @@ def folder(tmp_path):
     [
         ("nodes.py", ["--runs", "2", "--compare"], "PyG: test accuracy"),
         ("accuracy.py", ["--runs", "1", "--points", "100"], "layer by layer, LABOR: test accuracy"),
+        ("subgraphs.py", ["--runs", "1", "--points", "100"], "clusters: test accuracy"),
+        ("node2vec.py", [], "test accuracy"),
         ("links.py", [], "test AUC"),
         ("heterogeneous.py", [], "test accuracy"),
     ],
@@ -76,7 +78,9 @@ def test_the_training_guide():
 
 def test_the_manual():
     assert doctest.testmod(pyg) == (0, 6)
+    assert doctest.testmod(pyg._embeddings) == (0, 4)
     run_manual("guides/pyg.md")
+    run_manual("guides/samplers.md")
 
 
 def test_torchrun_on_one_store(folder):

@@ -77,6 +77,14 @@ def valid_arguments(rng):
         "entries slice.rows slice.columns": one_of(range(N), range(0)),
         "fanouts": fanouts,
         "relation_fanouts": lambda: {"edge": fanouts()},
+        "starts": ids,
+        "partition": lambda: ids(2),
+        "sample.parts loader.parts": one_of([0], [1, 0], []),
+        "counts": one_of([], [2, 1], {"node": [1]}),
+        "num_parts length walk_length draws neighbors walks rounds steps coverage": one_of(1, 2),
+        "stop_probability p q": one_of(0.5, 1),
+        "metapath": one_of(["edge"], ["edge", "back"]),
+        "mode": one_of("node", "edge", "walk"),
         "num_nodes": one_of(N),
         "node_counts": one_of([N]),
         "shape": one_of((N, N)),
@@ -116,9 +124,10 @@ def valid_arguments(rng):
     return {name: make for names, make in makers.items() for name in names.split()}
 
 
+SAMPLERS = [getattr(gs, name) for name in gs.__all__ if name.endswith("Sampler")]
 # Parameters that take earlier results.
 KINDS = {
-    "NeighborSampler.graph": [gs.Graph],
+    **{f"{sampler.__name__}.graph": [gs.Graph] for sampler in SAMPLERS},
     "graph": [ops.CooGraph],
     "matrix": [gs.Coo, gs.Csr],
     "csr": [gs.Csr],
@@ -133,7 +142,7 @@ KINDS = {
     "unbatch_graphs.batch": [ops.GraphBatch],
 }
 LISTS_OF = {"parts": gs.Coo, "graphs": ops.CooGraph, "relations": ops.CooRelation}
-CONSTRUCTED = [gs.Coo, gs.Csr, gs.Cpu, gs.IdTable, gs.NeighborSampler, gs.Temporal]
+CONSTRUCTED = [gs.Coo, gs.Csr, gs.Cpu, gs.IdTable, gs.Temporal, *SAMPLERS]
 CONSTRUCTED += [ops.CooGraph, ops.CooRelation, ops.EdgeTypes]
 PUBLIC = [getattr(module, name) for module in (gs, ops) for name in module.__all__]
 
@@ -153,7 +162,8 @@ def entry_points():
 
 
 def check_batch(batch):
-    for edges in batch.relations:
+    # PinSAGE's edges are not the graph's.
+    for edges in (it for it in batch.relations if it.name != "visits"):
         matrix = batch._graph.csr(relation=edges.name)
         known = set(entries(matrix))
         known |= {(src, dst, id) for dst, src, id in known}
@@ -212,6 +222,9 @@ class Caller:
                 arguments["self"] = builder.relation(("node", "edge", "node"), *ends)
             elif parameter.name == "self":
                 arguments["self"] = self.earlier(kind)
+            elif parameter.kind is parameter.VAR_KEYWORD:
+                name = self.rng.choice(["batch_size", "workers", "share"])
+                arguments[name] = self.argument(function, inspect.Parameter(name, parameter.kind))
             elif parameter.default is parameter.empty or self.rng.random() < 0.3:
                 arguments[parameter.name] = self.argument(function, parameter)
         if kind and arguments["self"] is None:

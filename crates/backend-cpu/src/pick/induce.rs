@@ -10,22 +10,22 @@ use graph_core::{
     Result, View,
 };
 
+use super::members::{Bitmap, Scan};
 use super::rows::{Rows, frontier};
 use super::sparse::NodesWithRows;
-use super::tiles::{PREFETCHED_BYTES, Tile};
+use super::tiles::Tile;
 use crate::CpuQueue;
 use crate::id_map::{self, Finder};
-use crate::machine::{prefetch, vectorized};
 use crate::threads::{MinChunk, chunks};
 
-/// The bitmap has about this many bits for each node, unless the ids themselves need fewer.
-const BITS_PER_NODE: usize = 32;
 /// About how many entries pass the bitmap for each node.
 const LOOKUPS_PER_NODE: usize = 8;
 /// The rows in one thread's part of the work. What they yield stays in the cache.
 const ROWS_AT_ONCE: usize = 256;
-/// How many parts each thread takes before their edges are appended to the result.
+/// How many parts each of several threads takes before their edges are appended to the result.
 const PARTS_AT_ONCE: usize = 16;
+/// The result grows to the size that the rows so far predict, but by at most this factor.
+const MOST_GROWTH: usize = 16;
 
 pub fn induce<I: Id>(
     queue: &mut CpuQueue,
@@ -35,9 +35,7 @@ pub fn induce<I: Id>(
     let (ids, seeds) = (sources.ids.host(), sources.seed_numbers.as_ref());
     let seed_of = |at: usize| seeds.map_or(0, |seeds| seeds.host()[at].bits());
     let universe = seeds.is_none().then_some(sources.universe);
-    let bits = (ids.len() * BITS_PER_NODE).min(universe.unwrap_or(usize::MAX));
-    let words = std::iter::repeat_n(0, bits.div_ceil(32).next_power_of_two());
-    let mut bitmap = Bitmap(graph_core::host::collect(words)?);
+    let mut bitmap = Bitmap::new(ids.len(), universe)?;
     (0..ids.len()).for_each(|at| bitmap.insert(seed_of(at), ids[at].bits()));
 
     let keys = queue.filled(ids.len(), MinChunk::Streaming, |range, keys| {
@@ -54,56 +52,54 @@ fn key(seed: u64, id: u64) -> u64 {
     seed << DISJOINT_ID_BITS | id
 }
 
-/// A bit for each node of the set, which other nodes may share. Its length is a power of two.
-struct Bitmap(Vec<u32>);
-
-impl Bitmap {
-    /// The word and the bit of a node, in a bitmap with the word number `last` as its last.
-    #[inline(always)]
-    fn place(last: usize, seed: u64, id: u64) -> (usize, u32) {
-        let bit = (id as u32).wrapping_add((seed as u32).wrapping_mul(0x9e37_79b1));
-        ((bit / 32) as usize & last, bit % 32)
-    }
-
-    fn insert(&mut self, seed: u64, id: u64) {
-        let (word, bit) = Self::place(self.0.len() - 1, seed, id);
-        self.0[word] |= 1 << bit;
-    }
-
-    /// A bit for each of up to 64 `ids`, which is set if the id may be in the set.
-    #[inline(always)]
-    fn test(&self, seed: u64, ids: impl DoubleEndedIterator<Item = u64>) -> u64 {
-        // Slicing here spares the loop its bounds checks.
-        let last = self.0.len() - 1;
-        let words = &self.0[..=last];
-        ids.rev().fold(0, |mask, id| {
-            let (word, bit) = Self::place(last, seed, id);
-            mask << 1 | u64::from(words[word] >> bit & 1)
-        })
-    }
-}
-
 struct Set<'a> {
     bitmap: Bitmap,
     finder: Finder<'a, u64>,
 }
 
-/// The edges of some rows.
+/// The edges of some rows, and the memory in which they were found. Later rows use it again.
 struct Found<I> {
+    scan: Scan,
+    /// Each source's key, and then its number.
+    keys: Vec<u64>,
+    numbers: Vec<u64>,
     owners: Vec<I>,
-    /// Each source's key, and at last its number.
-    sources: Vec<u64>,
     /// Each edge's storage position, and at last its id.
     edges: Vec<u64>,
 }
 
-impl<I> Default for Found<I> {
-    fn default() -> Self {
+impl<I: Id> Found<I> {
+    fn new() -> Self {
         Self {
+            scan: Scan::default(),
+            keys: Vec::new(),
+            numbers: Vec::new(),
             owners: Vec::new(),
-            sources: Vec::new(),
             edges: Vec::new(),
         }
+    }
+
+    fn resize(&mut self, len: usize) {
+        self.keys.resize(len, 0);
+        self.numbers.resize(len, 0);
+        self.owners.resize(len, I::zeroed());
+        self.edges.resize(len, 0);
+    }
+
+    /// Removes the entries whose sources have no number, and returns how many are left.
+    fn remove_strangers(&mut self) -> usize {
+        let (numbers, owners, edges) = (
+            &mut self.numbers[..],
+            &mut self.owners[..],
+            &mut self.edges[..],
+        );
+        let first = numbers.iter().position(|&number| number == u64::MAX);
+        let mut len = first.unwrap_or(numbers.len());
+        for at in len..numbers.len() {
+            (numbers[len], owners[len], edges[len]) = (numbers[at], owners[at], edges[at]);
+            len += usize::from(numbers[at] != u64::MAX);
+        }
+        len
     }
 }
 
@@ -118,16 +114,29 @@ impl Set<'_> {
             None => Rows::new(request, ids, None),
         };
         let (mut picks, mut parts) = (Picks::new(queue, 0)?, chunks(rows.len(), ROWS_AT_ONCE));
+        let (work, all_parts) = (request.bound.min(64 * rows.len()), parts.len());
+        let at_once = match queue.loop_threads(work, MinChunk::Random).count {
+            1 => 1,
+            threads => threads * PARTS_AT_ONCE,
+        };
+        let mut all_found = Vec::from_iter((0..at_once.min(all_parts)).map(|_| Found::new()));
         while parts.len() > 0 {
-            let threads = queue.loop_threads(request.bound.min(64 * rows.len()), MinChunk::Random);
-            let some = parts.by_ref().take(threads.count * PARTS_AT_ONCE);
-            let found = threads.map(some, |run| self.find(&rows, run))?;
-            let more: usize = found.iter().map(|found| found.edges.len()).sum();
-            picks.reserve(queue, picks.count().bound() + more)?;
-            for found in found {
+            all_found.truncate(parts.len());
+            let some = all_found.iter_mut().zip(&mut parts);
+            let threads = queue.loop_threads(work, MinChunk::Random);
+            threads.for_each(some, |(found, run)| self.find(&rows, run, found))?;
+            let more: usize = all_found.iter().map(|found| found.owners.len()).sum();
+            let needed = picks.count().bound() + more;
+            if needed > picks.capacity() {
+                let growth = all_parts.div_ceil(all_parts - parts.len()).min(MOST_GROWTH);
+                // A prediction that does not fit in memory is no reason to fail.
+                (picks.reserve(queue, needed.saturating_mul(growth)))
+                    .or_else(|_| picks.reserve(queue, needed))?;
+            }
+            for found in &all_found {
                 let before = picks.count().bound();
                 let columns = &mut picks.columns.room_mut()[before..];
-                for (column, &number) in columns.iter_mut().zip(&found.sources) {
+                for (column, &number) in columns.iter_mut().zip(&found.numbers) {
                     *column = I::with_bits(number);
                 }
                 queue.append(&mut picks.owners, View::Host(&found.owners))?;
@@ -138,71 +147,67 @@ impl Set<'_> {
         Ok(picks)
     }
 
-    fn find<I: Id>(&self, rows: &Rows<'_, I>, run: Range<usize>) -> Found<I> {
-        let (request, mut found) = (rows.pick, Found::default());
-        rows.for_each_tile(run, &mut [], &mut |tile| match &request.entries {
-            Entries::Apart { columns, .. } => {
-                self.scan(request, tile, columns.host(), I::bits, &mut found);
+    fn find<I: Id>(&self, rows: &Rows<'_, I>, run: Range<usize>, found: &mut Found<I>) {
+        let (request, mut len) = (rows.pick, 0);
+        rows.for_each_tile(run, &mut [], &mut |tile| {
+            len = match &request.entries {
+                Entries::Apart { columns, .. } => {
+                    self.scan(request, tile, (columns.host(), I::bits), found, len)
+                }
+                Entries::Packed(words) => {
+                    let column = |word| Half::High.of(word);
+                    self.scan(request, tile, (words.host(), column), found, len)
+                }
+            };
+        });
+        found.resize(len);
+        self.finder.find(&found.keys, &mut found.numbers);
+        len = found.remove_strangers();
+        found.resize(len);
+        let edges = found.edges.iter_mut();
+        match &request.entries {
+            Entries::Apart { edge_ids: None, .. } => {}
+            Entries::Apart {
+                edge_ids: Some(ids),
+                ..
+            } => {
+                let ids = ids.host();
+                edges.for_each(|edge| *edge = ids[*edge as usize]);
             }
             Entries::Packed(words) => {
-                let column = |word| Half::High.of(word);
-                self.scan(request, tile, words.host(), column, &mut found);
-            }
-        });
-        let mut numbers = vec![0; found.sources.len()];
-        self.finder.find(&found.sources, &mut numbers);
-        let mut len = 0;
-        for (at, number) in numbers.into_iter().enumerate() {
-            if number != u64::MAX {
-                found.owners[len] = found.owners[at];
-                found.sources[len] = number;
-                found.edges[len] = request.entries.get(found.edges[at] as usize).1;
-                len += 1;
+                let words = words.host();
+                edges.for_each(|edge| *edge = Half::Low.of(words[*edge as usize]));
             }
         }
-        found.owners.truncate(len);
-        found.sources.truncate(len);
-        found.edges.truncate(len);
-        found
     }
 
-    /// Adds the tile's eligible entries that pass the bitmap.
+    /// Puts the tile's eligible entries that pass the bitmap after the first `len` of `found`, and
+    /// returns how many there are then.
     fn scan<I: Id, T: Copy>(
         &self,
         request: &Pick<'_, I>,
         tile: &Tile,
-        entries: &[T],
-        column: impl Fn(T) -> u64,
+        (entries, column): (&[T], impl Fn(T) -> u64),
         found: &mut Found<I>,
-    ) {
+        len: usize,
+    ) -> usize {
         let seeds = request.frontier.seed_numbers.map(View::host);
-        let all_excluded = request.filter.excluded.map_or(&[][..], Buffer::host);
-        vectorized(
-            #[inline(always)]
-            || {
-                for (lane, group) in tile.groups().enumerate() {
-                    tile.prefetch_later(lane, entries);
-                    let owner = tile.owners[lane];
-                    let seed = seeds.map_or(0, |seeds| seeds[owner].bits());
-                    let excluded = group.excluded(all_excluded);
-                    let span = &entries[group.start as usize..][..group.span_len() as usize];
-                    for (start, block) in (group.start..).step_by(64).zip(span.chunks(64)) {
-                        let later = start as usize + PREFETCHED_BYTES / size_of::<T>();
-                        let later = later..(later + 64).min(group.start as usize + span.len());
-                        (later.step_by(64 / size_of::<T>())).for_each(|at| prefetch(entries, at));
-                        let mut mask = self.bitmap.test(seed, block.iter().map(|&it| column(it)));
-                        while mask != 0 {
-                            let at = mask.trailing_zeros() as usize;
-                            mask &= mask - 1;
-                            if excluded.binary_search(&(start + at as u64)).is_err() {
-                                found.owners.push(I::with_bits(owner as u64));
-                                found.sources.push(key(seed, column(block[at])));
-                                found.edges.push(start + at as u64);
-                            }
-                        }
-                    }
-                }
-            },
-        );
+        let seed_of = |owner: usize| seeds.map_or(0, |seeds| seeds[owner].bits());
+        let excluded = request.filter.excluded.map_or(&[][..], Buffer::host);
+        found
+            .scan
+            .run(&self.bitmap, tile, (entries, &column), excluded, seed_of);
+
+        let end = len + found.scan.hits().len();
+        found.resize(end);
+        let slots = found.keys[len..]
+            .iter_mut()
+            .zip(&mut found.owners[len..])
+            .zip(&mut found.edges[len..]);
+        for (((source, owner), edge), (lane, seed, at)) in slots.zip(found.scan.hits()) {
+            *source = key(seed, column(entries[at]));
+            (*owner, *edge) = (I::with_bits(tile.owners[lane] as u64), at as u64);
+        }
+        end
     }
 }

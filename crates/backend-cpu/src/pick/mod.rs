@@ -12,6 +12,7 @@ mod filter;
 mod induce;
 mod labor;
 mod lanes;
+mod members;
 mod rows;
 mod seen;
 mod sparse;

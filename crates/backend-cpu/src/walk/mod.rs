@@ -1,9 +1,9 @@
 //! Random walks.
 //!
-//! A step is a chain of cache misses, so a thread advances many walks together. In each *round*,
-//! every one of them makes one attempt at its next step. A round is a few tight loops, each of
-//! which reads what the loop before it has prefetched.
+//! A step is a chain of cache misses, so a thread advances many walks together, a step at a time.
+//! A step is a few tight loops, each of which reads what the loop before it has prefetched.
 
+mod attempts;
 mod rows;
 mod search;
 mod walker;
@@ -11,7 +11,7 @@ mod walker;
 use graph_core::walk::{Walk, Walked};
 use graph_core::{Id, Result};
 
-use self::walker::{Part, Walker};
+use self::walker::Part;
 use crate::CpuQueue;
 use crate::queue::{elements_mut, finished};
 use crate::threads::{MinChunk, chunks, split_off};
@@ -42,7 +42,7 @@ pub fn walk<I: Id>(queue: &CpuQueue, request: &Walk<'_, I>) -> Result<Walked<I>>
         edge_ids: split_off(&mut rest.1, walks.len() * edges_per_walk),
         lengths: split_off(&mut rest.2, walks.len()),
     });
-    threads.for_each(parts, |part| Walker::new(request, part).run())?;
+    threads.for_each(parts, |part| walker::run(request, part))?;
     Ok(Walked {
         nodes: finished(nodes),
         edge_ids: request.needs_edge_ids.then(|| finished(edge_ids)),

@@ -1,15 +1,16 @@
-//! The rounds of one thread's walks.
+//! The steps of one thread's walks.
 
-use graph_core::walk::{NO_EDGE, Walk, attempts, stops_before};
-use graph_core::weights::{Scale, divided_finish_time};
-use graph_core::{Id, Key};
+use std::ops::Range;
 
+use graph_core::Id;
+use graph_core::walk::{NO_EDGE, Walk, stops_before};
+
+use super::attempts::{Attempts, Bias, Lane};
 use super::rows::Rows;
-use super::search::Searches;
-use crate::machine::{prefetch, vectorized};
+use crate::machine::vectorized;
 
 /// How many walks advance together.
-pub const LANES: usize = 128;
+pub const LANES: usize = 256;
 
 /// The rows of the result that belong to consecutive walks, from number `first` on.
 pub struct Part<'a, I> {
@@ -19,237 +20,107 @@ pub struct Part<'a, I> {
     pub lengths: &'a mut [u64],
 }
 
-/// A walk that is under way.
-#[derive(Clone, Copy)]
-struct Lane {
-    /// Its number within the part, and its key.
-    walk: usize,
-    key: Key,
-    /// The step that it is attempting, and the position of that step's matrix in the path.
-    step: usize,
-    leg: usize,
-    attempt: u64,
-    /// Its node's row, and that row's entries.
-    row: usize,
-    start: usize,
-    len: usize,
-    /// The attempt's key, the entry that it hits, and whether it still stands.
-    draw: Key,
-    position: usize,
-    stands: bool,
-}
-
-pub struct Walker<'a, I: Id> {
-    request: &'a Walk<'a, I>,
-    path: Vec<Rows<'a, I>>,
-    sorted: Option<Rows<'a, I>>,
-    part: Part<'a, I>,
-    searches: Searches,
-}
-
-impl<'a, I: Id> Walker<'a, I> {
-    pub fn new(request: &'a Walk<'a, I>, part: Part<'a, I>) -> Self {
-        Self {
-            path: request.path.iter().map(Rows::new).collect(),
-            sorted: request.node2vec.as_ref().map(|it| Rows::new(&it.sorted)),
-            searches: Searches::default(),
-            request,
-            part,
-        }
-    }
-
-    pub fn run(mut self) {
-        let is_weighted = self.path.iter().any(|rows| rows.weights.is_some());
-        let (mut lanes, mut waiting) = (Vec::with_capacity(LANES), 0..self.part.lengths.len());
-        vectorized(
-            #[inline(always)]
-            || {
-                while !(lanes.is_empty() && waiting.is_empty()) {
-                    let room = LANES - lanes.len();
-                    lanes.extend(waiting.by_ref().take(room).map(|walk| self.begin(walk)));
-                    self.draw(&mut lanes);
-                    if is_weighted {
-                        self.find_weighted(&mut lanes);
+/// Takes the walks of `part`.
+pub fn run<I: Id>(request: &Walk<'_, I>, mut part: Part<'_, I>) {
+    let path = Vec::from_iter(request.path.iter().map(Rows::new));
+    let bias = request.node2vec.as_ref().map(Bias::new);
+    let (mut lanes, mut attempts) = (Vec::with_capacity(LANES), Attempts::default());
+    let (count, steps, stops) = (part.lengths.len(), request.steps, request.stops);
+    vectorized(
+        #[inline(always)]
+        || {
+            for first in (0..count).step_by(LANES) {
+                let walks = first..count.min(first + LANES);
+                part.begin(request, walks.clone(), &mut lanes);
+                for (step, rows) in (0..steps).zip(path.iter().cycle()) {
+                    approach(&mut lanes, rows, step, stops[step.min(stops.len() - 1)]);
+                    draw(&mut lanes, rows, request.needs_edge_ids);
+                    if lanes.is_empty() {
+                        break;
                     }
-                    self.apply_bias(&mut lanes);
-                    lanes.iter_mut().for_each(|lane| self.advance(lane));
+                    attempts.settle(&mut lanes, rows, bias.as_ref().filter(|_| step > 0));
+                    part.advance(&mut lanes, rows, step, steps);
                 }
-            },
-        );
-    }
-
-    #[inline(always)]
-    fn begin(&mut self, walk: usize) -> Lane {
-        let start = self.request.starts.host()[self.part.first + walk];
-        self.part.nodes[walk * (self.request.steps + 1)] = start;
-        Lane {
-            walk,
-            key: self.request.key.at((self.part.first + walk) as u64),
-            step: 0,
-            leg: 0,
-            attempt: 0,
-            row: self.path[0].approach(start.bits()),
-            start: 0,
-            len: 0,
-            draw: Key::ZERO,
-            position: 0,
-            stands: false,
-        }
-    }
-
-    /// Ends the walks that take no further step, and starts an attempt in each of the others.
-    #[inline(always)]
-    fn draw(&mut self, lanes: &mut Vec<Lane>) {
-        let (request, mut at) = (self.request, 0);
-        while let Some(lane) = lanes.get_mut(at) {
-            let (rows, step) = (&self.path[lane.leg], lane.key.at(lane.step as u64));
-            if lane.attempt == 0 {
-                let stop = request.stops[lane.step.min(request.stops.len() - 1)];
-                (lane.start, lane.len) = match lane.step == request.steps {
-                    true => (0, 0),
-                    false => rows.span(lane.row),
-                };
-                if lane.len == 0 || stops_before(step, stop) {
-                    self.end(&lanes.swap_remove(at));
-                    continue;
+                if lanes.len() < walks.len() {
+                    part.pad(walks, steps);
                 }
             }
-            (lane.draw, lane.stands) = (step.at(lane.attempt), true);
-            if rows.weights.is_some() {
-                prefetch(rows.sums, lane.start + lane.len - 1);
-            } else {
-                lane.position = lane.start + lane.draw.below(lane.len as u64) as usize;
-                rows.prefetch_entry(lane.position, request.needs_edge_ids);
-            }
-            at += 1;
-        }
-    }
+        },
+    );
+}
 
-    /// Finds the entries that weighted attempts hit. A search starts where even weights would put it.
-    #[inline(always)]
-    fn find_weighted(&self, lanes: &mut [Lane]) {
-        for lane in lanes.iter_mut() {
-            let rows = &self.path[lane.leg];
-            if rows.weights.is_some() {
-                lane.position = lane.start + lane.draw.below(lane.len as u64) as usize;
-                prefetch(rows.sums, lane.position);
-            }
+/// Ends the walks that stop before `step`, and prefetches the offsets of the others' rows.
+#[inline(always)]
+fn approach<I: Id>(lanes: &mut Vec<Lane>, rows: &Rows<'_, I>, step: usize, stop: f64) {
+    if stop > 0.0 {
+        // A branch would be mispredicted.
+        let (all, mut kept) = (&mut lanes[..], 0);
+        for at in 0..all.len() {
+            let lane = all[at];
+            all[kept] = lane;
+            kept += usize::from(!stops_before(lane.key.at(step as u64), stop));
         }
-        for lane in lanes {
-            let rows = &self.path[lane.leg];
-            let Some(table) = rows.weights else { continue };
-            let sums = &rows.sums[lane.start..][..lane.len];
-            let unit = lane.draw.below(sums[lane.len - 1].into()) as u32;
-            let hit = first_above(sums, unit, lane.position - lane.start);
-            lane.position = lane.start + hit;
-            rows.prefetch_entry(lane.position, self.request.needs_edge_ids);
-            if sums[hit] == unit + 1 {
-                let scale = Scale::new(table.exponents.host()[lane.row]);
-                lane.stands = scale.accepts(rows.weight(lane.position), lane.draw);
-            }
-        }
+        lanes.truncate(kept);
     }
-
-    /// Rejects attempts as node2vec does. An edge is looked up only if the answer decides one.
-    #[inline(always)]
-    fn apply_bias(&mut self, lanes: &mut [Lane]) {
-        let Some((bias, sorted)) = self.request.node2vec.as_ref().zip(self.sorted.as_ref()) else {
-            return;
-        };
-        let [back, near, far] = [bias.p, 1.0, bias.q].map(|divisor| bias.chance(divisor));
-        for (at, lane) in lanes.iter_mut().enumerate() {
-            if lane.step == 0 || !lane.stands {
-                continue;
-            }
-            let (node, previous) = (self.path[0].column(lane.position), self.previous(lane));
-            let variate = lane.draw.at(2).fraction();
-            lane.stands = variate < if node == previous { back } else { far };
-            if node != previous && lane.stands != (variate < near) {
-                self.searches.add(sorted, at, node, previous);
-            }
-        }
-        self.searches.run(sorted, |at| lanes[at].stands ^= true);
-    }
-
-    #[inline(always)]
-    fn advance(&mut self, lane: &mut Lane) {
-        if !lane.stands {
-            lane.attempt += 1;
-            if lane.attempt < attempts(lane.len as u64) {
-                return;
-            }
-            lane.position = self.race(lane);
-        }
-        let (rows, steps) = (&self.path[lane.leg], self.request.steps);
-        let node = rows.column(lane.position);
-        if self.request.needs_edge_ids {
-            self.part.edge_ids[lane.walk * steps + lane.step] = rows.edge_id(lane.position);
-        }
-        (lane.step, lane.attempt) = (lane.step + 1, 0);
-        self.part.nodes[lane.walk * (steps + 1) + lane.step] = I::with_bits(node);
-        if lane.step < steps {
-            lane.leg = if lane.leg + 1 == self.path.len() {
-                0
-            } else {
-                lane.leg + 1
-            };
-            lane.row = self.path[lane.leg].approach(node);
-        }
-    }
-
-    /// The entry that a step takes after all its attempts have failed.
-    #[cold]
-    fn race(&mut self, lane: &Lane) -> usize {
-        let (rows, mut divisors) = (&self.path[lane.leg], vec![1.0; lane.len]);
-        let bias = self.request.node2vec.as_ref().zip(self.sorted.as_ref());
-        if let Some((bias, sorted)) = bias.filter(|_| lane.step > 0) {
-            let previous = self.previous(lane);
-            for (offset, divisor) in divisors.iter_mut().enumerate() {
-                let node = rows.column(lane.start + offset);
-                *divisor = if node == previous { bias.p } else { bias.q };
-                if node != previous {
-                    self.searches.add(sorted, offset, node, previous);
-                }
-            }
-            self.searches.run(sorted, |offset| divisors[offset] = 1.0);
-        }
-        let key = lane.key.at(lane.step as u64);
-        let time = |&at: &usize| {
-            divided_finish_time(key, at as u64, rows.weight(lane.start + at), divisors[at])
-        };
-        lane.start + (0..lane.len).min_by_key(time).expect("the row has entries")
-    }
-
-    /// The node that a walk was at before its present one.
-    #[inline(always)]
-    fn previous(&self, lane: &Lane) -> u64 {
-        self.part.nodes[lane.walk * (self.request.steps + 1) + lane.step - 1].bits()
-    }
-
-    #[inline(always)]
-    fn end(&mut self, lane: &Lane) {
-        let steps = self.request.steps;
-        let nodes = &mut self.part.nodes[lane.walk * (steps + 1)..][lane.step..=steps];
-        nodes.fill(nodes[0]);
-        if self.request.needs_edge_ids {
-            self.part.edge_ids[lane.walk * steps..][lane.step..steps].fill(NO_EDGE);
-        }
-        self.part.lengths[lane.walk] = lane.step as u64;
+    for lane in lanes {
+        (lane.row, lane.step) = (rows.approach(lane.node), lane.key.at(step as u64));
     }
 }
 
-/// The position of the first of the rising `sums` that is above `unit`. It is probably near `guess`.
+/// Ends the walks whose rows are empty, and makes the others' first attempt as if it were uniform.
 #[inline(always)]
-fn first_above(sums: &[u32], unit: u32, guess: usize) -> usize {
-    let mut reach = 4;
-    loop {
-        let (low, high) = (
-            guess.saturating_sub(reach),
-            (guess + reach).min(sums.len() - 1),
-        );
-        if (low == 0 || sums[low] <= unit) && sums[high] > unit {
-            return low + sums[low..high].partition_point(|&sum| sum <= unit);
+fn draw<I: Id>(lanes: &mut Vec<Lane>, rows: &Rows<'_, I>, needs_edge_ids: bool) {
+    let mut has_dead_ends = false;
+    for lane in lanes.iter_mut() {
+        (lane.start, lane.len) = rows.span(lane.row);
+        match lane.len {
+            0 => has_dead_ends = true,
+            _ => lane.aim(rows, 0, needs_edge_ids),
         }
-        reach *= 4;
+    }
+    if has_dead_ends {
+        lanes.retain(|lane| lane.len > 0);
+    }
+}
+
+impl<I: Id> Part<'_, I> {
+    #[inline(always)]
+    fn begin(&mut self, request: &Walk<'_, I>, walks: Range<usize>, lanes: &mut Vec<Lane>) {
+        let (starts, steps) = (&request.starts.host()[self.first..], request.steps);
+        self.lengths[walks.clone()].fill(0);
+        if request.needs_edge_ids {
+            self.edge_ids[walks.start * steps..walks.end * steps].fill(NO_EDGE);
+        }
+        lanes.clear();
+        lanes.extend(walks.map(|walk| {
+            self.nodes[walk * (steps + 1)] = starts[walk];
+            let key = request.key.at((self.first + walk) as u64);
+            Lane::new(walk, key, starts[walk].bits())
+        }));
+    }
+
+    /// Moves each walk along the entry that it has settled on.
+    #[inline(always)]
+    fn advance(&mut self, lanes: &mut [Lane], rows: &Rows<'_, I>, step: usize, steps: usize) {
+        for lane in lanes {
+            (lane.previous, lane.node) = (lane.node, rows.column(lane.position));
+            self.nodes[lane.walk * (steps + 1) + step + 1] = I::with_bits(lane.node);
+            self.lengths[lane.walk] = step as u64 + 1;
+            if !self.edge_ids.is_empty() {
+                self.edge_ids[lane.walk * steps + step] = rows.edge_id(lane.position);
+            }
+        }
+    }
+
+    /// Repeats the last node of those `walks` that have ended early.
+    #[inline(always)]
+    fn pad(&mut self, walks: Range<usize>, steps: usize) {
+        let rows = self.nodes[walks.start * (steps + 1)..].chunks_exact_mut(steps + 1);
+        for (row, &length) in rows.zip(&self.lengths[walks]) {
+            let last = row[length as usize];
+            for (step, node) in (0..).zip(row) {
+                *node = std::hint::select_unpredictable(step > length, last, *node);
+            }
+        }
     }
 }

@@ -165,23 +165,18 @@ impl<B: Backend, I: Id> BatchSource<Batch<I>> for Source<B, I> {
         let (walks, per_round) = (sampler.walks, sampler.round.length);
         let seeds = host::collect(inputs.iter().map(|&input| self.seeds.host()[input]))?;
         let key = KeyPurpose::PinSage.for_seeds(sampler.seed, at, &[&seeds]);
-        let (queue, mut visits) = (
-            &mut graph.backend.queue(cores)?,
-            Visits::new(sampler.neighbors),
-        );
+        let queue = &mut graph.backend.queue(cores)?;
+        let mut visits = Visits::new(walks * sampler.rounds, sampler.neighbors, seeds.len())?;
         for (number, seeds) in (0..).zip(seeds.chunks((WALKS_AT_ONCE / walks.max(1)).max(1))) {
-            visits.reserve(seeds.len(), walks * sampler.rounds)?;
-            let starts = seeds
+            let (mut starts, mut left) = (Vec::with_capacity(seeds.len() * walks), walks);
+            seeds
                 .iter()
-                .flat_map(|&seed| std::iter::repeat_n(seed, walks));
-            let mut left = walks;
+                .for_each(|&seed| starts.resize(starts.len() + walks, seed));
             self.walker
-                .for_each_walk(queue, (starts.collect(), key.at(number)), |nodes| {
-                    nodes
-                        .iter()
-                        .step_by(per_round)
-                        .skip(1)
-                        .for_each(|&node| visits.add(node));
+                .for_each_walk(queue, (starts, key.at(number)), |nodes, steps| {
+                    for step in (1..=sampler.rounds).map(|round| round * per_round) {
+                        visits.add(nodes[step], step <= steps);
+                    }
                     left -= 1;
                     if left == 0 {
                         visits.end_seed();

@@ -114,9 +114,9 @@ impl<B: Backend, I: Id> Mode<B, I> {
                 Self::Walks(walker) => {
                     let (count, types) = (walker.num_starts() as u64, &walker.node_types);
                     let roots = numbers.map(|it| I::with_bits(starts.at(it as u64).below(count)));
-                    walker.for_each_walk(queue, (roots.collect(), onward), |nodes| {
+                    walker.for_each_walk(queue, (roots.collect(), onward), |nodes, steps| {
                         let types = types[..1].iter().chain(types[1..].iter().cycle());
-                        nodes
+                        nodes[..=steps]
                             .iter()
                             .zip(types)
                             .for_each(|(&node, &it)| touched[it].add(node));

@@ -15,6 +15,8 @@ use crate::loader::{BatchSource, KeyPurpose};
 use crate::seeds::Request;
 use crate::{Batch, BatchId, Graph, Loader, WalkSampler};
 
+const MOST_DRAWS: usize = 1_000_000_000;
+
 /// Makes batches of the nodes that a number of independent draws touch, with every eligible edge among
 /// them. The nodes ascend, and all of them count as seeds.
 ///
@@ -35,7 +37,7 @@ impl<B: Backend, I: Id> SaintSampler<B, I> {
     ///
     /// # Errors
     ///
-    /// `BadOption` if `draws` is 0 or the graph has no eligible edge.
+    /// `BadOption` if `draws` is not from 1 to 10⁹, or the graph has no eligible edge.
     pub fn nodes(graph: &Graph<B, I>, draws: usize) -> Result<Self> {
         Self::new(graph, Mode::nodes(graph)?, draws)
     }
@@ -51,7 +53,7 @@ impl<B: Backend, I: Id> SaintSampler<B, I> {
     ///
     /// # Errors
     ///
-    /// `BadOption` if `draws` is 0 or no node can be a start, and as for [`WalkSampler::loader`].
+    /// `BadOption` for such `draws` or if no node can be a start, and as for [`WalkSampler::loader`].
     pub fn walks(walks: &WalkSampler<B, I>, draws: usize) -> Result<Self> {
         let walker = Walker::new(&walks.clone().edge_ids(false))?;
         ensure!(
@@ -63,7 +65,7 @@ impl<B: Backend, I: Id> SaintSampler<B, I> {
     }
 
     fn new(graph: &Graph<B, I>, mode: Mode<B, I>, draws: usize) -> Result<Self> {
-        ensure!(draws > 0, BadOption, "draws is 0, but must be at least 1");
+        ensure_count("draws", draws, MOST_DRAWS)?;
         Ok(Self {
             graph: graph.clone(),
             mode: Arc::new(mode),
@@ -112,6 +114,8 @@ impl<B: Backend, I: Id> BatchSource<Batch<I>> for SaintSampler<B, I> {
             self.draws.saturating_mul(inputs.len()),
             self.purpose.in_batch(self.seed, at),
         );
+        // A rank's share of the last step may be empty.
+        ensure_count("draws times the batch size", draws.max(1), MOST_DRAWS)?;
         let nodes = self.mode.draw(&self.graph, draws, key, cores)?;
         induced_batch(
             &self.graph,
@@ -121,4 +125,13 @@ impl<B: Backend, I: Id> BatchSource<Batch<I>> for SaintSampler<B, I> {
             cores,
         )
     }
+}
+
+fn ensure_count(name: &str, value: usize, most: usize) -> Result<()> {
+    ensure!(
+        (1..=most).contains(&value),
+        BadOption,
+        "{name} is {value}, but must be from 1 to {most}"
+    );
+    Ok(())
 }

@@ -1,15 +1,17 @@
 //! GraphSAINT's norms, which undo the bias of drawing some nodes and edges more often than others.
 
 use graph_core::host::HostMemory;
-use graph_core::{Backend, Buffer, Features, Id, Result, ensure};
+use graph_core::{Backend, Buffer, Features, Id, Result};
 
-use super::SaintSampler;
+use super::{SaintSampler, ensure_count};
 use crate::graph::Relation;
 use crate::loader::KeyPurpose;
 
 /// What stands for a node's count of 0, and for an edge's norm of 0 / 0.
 const IF_UNSEEN: f64 = 0.1;
 const LARGEST_EDGE_NORM: f64 = 10_000.0;
+/// The limit on the coverage, and on the steps of an epoch.
+const MOST_PASSES: usize = 1_000_000;
 
 impl<B: Backend, I: Id> SaintSampler<B, I> {
     /// This sampler with the `f32` tables `node_norm` and `edge_norm` on its [graph](Self::graph), so
@@ -23,7 +25,7 @@ impl<B: Backend, I: Id> SaintSampler<B, I> {
     ///
     /// # Errors
     ///
-    /// `BadOption` if `coverage` or `steps` is 0.
+    /// `BadOption` unless `coverage` and `steps` are from 1 to a million.
     pub fn with_norms(mut self, coverage: usize, steps: usize) -> Result<Self> {
         fn tables<'a>(
             owners: impl Iterator<Item = &'a str>,
@@ -48,13 +50,8 @@ impl<B: Backend, I: Id> SaintSampler<B, I> {
     /// The norms of each node type and of each relation, on the host.
     #[doc(hidden)]
     pub fn norms(&self, coverage: usize, steps: usize) -> Result<[Vec<Buffer<f32>>; 2]> {
-        for (name, value) in [("coverage", coverage), ("steps", steps)] {
-            ensure!(
-                value > 0,
-                BadOption,
-                "{name} is 0, but the norms need at least 1"
-            );
-        }
+        ensure_count("coverage", coverage, MOST_PASSES)?;
+        ensure_count("steps", steps, MOST_PASSES)?;
         let (graph, zeros) = (&self.graph, HostMemory::<u64>::zeroed);
         let of_nodes = graph.node_types.iter().map(|it| zeros(it.count));
         let mut of_nodes = of_nodes.collect::<Result<Vec<_>>>()?;

@@ -97,18 +97,18 @@ impl<B: Backend, I: Id> Walker<B, I> {
         })
     }
 
-    /// Takes walks, and calls `visit` on the host with the nodes that each has reached.
+    /// Takes walks, and calls `visit` on the host with the row of each and its number of steps.
     pub fn for_each_walk(
         &self,
         queue: &mut impl Queue,
         (starts, key): (Vec<I>, Key),
-        mut visit: impl FnMut(&[I]),
+        mut visit: impl FnMut(&[I], usize),
     ) -> Result<()> {
         let walked = self.walk(queue, starts, key)?;
         queue.wait()?;
         let (nodes, lengths) = (walked.nodes.to_host()?, walked.lengths.to_host()?);
         let rows = nodes.chunks_exact(self.sampler.length + 1).zip(&*lengths);
-        rows.for_each(|(row, &steps)| visit(&row[..=steps as usize]));
+        rows.for_each(|(row, &steps)| visit(row, steps as usize));
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! PinSAGE's counts of visits.
 
+use std::cmp::Reverse;
+
 use graph_sampling::ErrorKind::{BadOption, OutOfRange, Overflow};
 use graph_sampling::{Backend, PinSageSampler};
 use test_support::frequencies::{assert_frequency, assert_uniform};
@@ -92,6 +94,15 @@ fn a_hub_is_visited_evenly<B: Backend>(backend: &B) {
         &Edges::new(HUB as usize + 1, (0..HUB).map(|leaf| (HUB, leaf))),
     );
     let rows = visits(&PinSageSampler::new(&star, 200), &[HUB as u32; 100]);
+    let is_falling =
+        |row: &Vec<(u64, u64)>| row.is_sorted_by_key(|&(node, count)| Reverse((count, node)));
+    assert!(rows.iter().all(is_falling));
+    let best = visits(&PinSageSampler::new(&star, 5), &[HUB as u32; 100]);
+    assert!(
+        best.iter()
+            .zip(&rows)
+            .all(|(best, all)| best[..] == all[..5])
+    );
     let all = rows
         .concat()
         .into_iter()

@@ -67,6 +67,15 @@ class ClusterData(loader.ClusterData):  # type: ignore[misc, unused-ignore]
     def _metis(self, edge_index: Tensor, num_nodes: int) -> Tensor:
         return self._parts.to(edge_index.device)
 
+    def _partition(self, edge_index: Tensor, cluster: Tensor) -> Any:
+        # PyG's sort is not stable, so it is given a part for each node, which leaves it no choice.
+        (parts, order), count = cluster.sort(stable=True), self.num_parts
+        self.num_parts = len(parts)
+        partition = super()._partition(edge_index, order.argsort())
+        partition.partptr = torch.searchsorted(parts, torch.arange(count + 1, device=parts.device))
+        self.num_parts = count
+        return partition
+
 
 def _metis(data: Data, num_parts: int, recursive: bool, log: bool) -> list[NDArray[Any]]:
     try:
