@@ -36,6 +36,8 @@ class ClusterData(loader.ClusterData):  # type: ignore[misc, unused-ignore]
         partition: The part of each node. Without it, install `graph-sampling[metis]`.
     """
 
+    num_parts: int
+
     def __init__(
         self,
         data: Data,
@@ -69,7 +71,8 @@ class ClusterData(loader.ClusterData):  # type: ignore[misc, unused-ignore]
 
     def _partition(self, edge_index: Tensor, cluster: Tensor) -> Any:
         # PyG's sort is not stable, so it is given a part for each node, which leaves it no choice.
-        (parts, order), count = cluster.sort(stable=True), self.num_parts
+        count = self.num_parts
+        parts, order = cluster.sort(stable=True)
         self.num_parts = len(parts)
         partition = super()._partition(edge_index, order.argsort())
         partition.partptr = torch.searchsorted(parts, torch.arange(count + 1, device=parts.device))
