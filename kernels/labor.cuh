@@ -8,7 +8,10 @@ struct Labor {
   u64 is_used;
   Key columns, edges;
   const u64* parallel;  // Null if no entry is parallel.
+  const u64* edge_names;  // If null, an edge's name is its id plus `edge_shift`.
+  u64 edge_shift;
 
+  __device__ u64 name_of(u64 id) const { return edge_names ? edge_names[id] : id + edge_shift; }
   __device__ bool is_parallel(u64 position) const {
     return parallel && parallel[position / 64] >> position % 64 & 1;
   }

@@ -37,6 +37,7 @@ struct Pick {
   Labor labor;
   Key key;
   const Key* seed_keys;  // Null if a row's keys follow its position.
+  const u64* row_names;  // If not null, these stand for the rows' positions in their keys.
   // Each item's span. It is null with sparse rows, where few items have picks, so that the spans
   // are better found again than stored.
   Group* items;
@@ -65,10 +66,11 @@ struct Pick {
     return (sparse_rows ? sparse_row(sparse_rows, node) : node) * groups + group_of(item);
   }
   __device__ Key key_of(u64 item) const {
-    return key.at(seed_keys ? group_name(item) : *start * groups + item);
+    return key.at(seed_keys || row_names ? group_name(item) : *start * groups + item);
   }
   __device__ u64 group_name(u64 item) const {
     u64 row = *start + row_of(item);
+    if (row_names) return row_names[row] * groups + group_of(item);
     return seed_keys[filter.seed_numbers[row]].at(rows[row]).bits * groups + group_of(item);
   }
 
@@ -107,7 +109,7 @@ struct Pick {
     u64 position = group.start + offset;
     bool is_parallel = labor.is_parallel(position);
     Key variates = is_parallel ? labor.edges : labor.columns;
-    u64 name = is_parallel ? edge_id(position) : column(position);
+    u64 name = is_parallel ? labor.name_of(edge_id(position)) : column(position);
     u64 value = variate(variates, name);
     if (has_weights()) {
       double weight = weights.weights[position];

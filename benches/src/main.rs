@@ -38,6 +38,7 @@ fn main() -> Result<()> {
             tables::samplers::print(run, &cpu)?;
             tables::python::print(run, &cpu)?;
             tables::serving::print(run, &cpu)?;
+            tables::sharding::print(run, &cpu)?;
             tables::step::print(run)?;
             tables::memory::print(run, &cpu)?;
             tables::operations::print_cpu(run, &cpu)?;

@@ -38,6 +38,7 @@ const SCRIPTS: &[(&str, &str)] = embed![
     "pyg_samplers.py",
     "pyg_sampling.py",
     "serving.py",
+    "sharding.py",
     "step.py",
     "timing.py",
     "torch_baseline.py"
@@ -249,7 +250,7 @@ impl<'a> Script<'a> {
     }
 
     /// Sends one line to the script, and reads its reply.
-    fn ask<T: DeserializeOwned>(&mut self, message: impl Display) -> Result<T> {
+    pub fn ask<T: DeserializeOwned>(&mut self, message: impl Display) -> Result<T> {
         let name = self.name;
         let (child, replies) = match &mut self.process {
             Some(process) => process,

@@ -137,7 +137,8 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         options.peers && (options.filters.is_empty() || options.filters.iter().any(selects))
     };
     // The steps need both the wheel and DGL.
-    let wants_steps = options.peers && options.filters.iter().any(|it| it.starts_with("step"));
+    let needs_package = |it: &String| it.starts_with("step") || it.starts_with("sharded");
+    let wants_steps = options.peers && options.filters.iter().any(needs_package);
     let package_python = match &options.package_python {
         None if wants(true) || wants_steps => Some(install_package(sh)?),
         given => given.clone(),

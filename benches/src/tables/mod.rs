@@ -18,5 +18,6 @@ pub mod samplers;
 pub mod scaling;
 pub mod serving;
 pub mod shapes;
+pub mod sharding;
 pub mod step;
 pub mod variants;

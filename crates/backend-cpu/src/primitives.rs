@@ -283,6 +283,7 @@ fn pick_of_bits<'a, I: Id, U: Id>(pick: &Pick<'a, I>) -> Pick<'a, U> {
         rule: pick.rule,
         key: pick.key,
         seed_keys: pick.seed_keys,
+        row_names: pick.row_names,
         needs_offsets: pick.needs_offsets,
         bound: pick.bound,
     }

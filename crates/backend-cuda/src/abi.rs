@@ -126,7 +126,14 @@ structs! {
         joined_len: Address,
     }
     struct WeightTable { weights: AnyArray, sums: Address, exponents: Address, tree: Address }
-    struct Labor { is_used: u64, columns: u64, edges: u64, parallel: Address }
+    struct Labor {
+        is_used: u64,
+        columns: u64,
+        edges: u64,
+        parallel: Address,
+        edge_names: Address,
+        edge_shift: u64,
+    }
     struct Floats { width: usize, is_bfloat: u64 }
     struct TableRows {
         table: Address,
@@ -167,6 +174,7 @@ structs! {
         labor: Labor,
         key: u64,
         seed_keys: Address,
+        row_names: Address,
         items: Address,
         picks: PrefixSum,
         picks_after: Address,

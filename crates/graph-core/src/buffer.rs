@@ -184,6 +184,24 @@ impl<T: Element> Buffer<T> {
     }
 }
 
+impl<T: Number> Buffer<T> {
+    /// The bytes of a buffer on the host as other numbers, unless their size or alignment forbids it.
+    #[doc(hidden)]
+    pub fn cast<U: Number>(&self) -> Option<Buffer<U>> {
+        struct Cast<T>(Buffer<T>);
+        impl<T: Number, U: Number> AsRef<[U]> for Cast<T> {
+            fn as_ref(&self) -> &[U] {
+                bytemuck::cast_slice(self.0.host())
+            }
+        }
+        if self.is_empty() {
+            return Some(Vec::new().into());
+        }
+        bytemuck::try_cast_slice::<T, U>(self.as_slice()?).ok()?;
+        Some(Buffer::from_owner(Cast(self.clone())))
+    }
+}
+
 impl<T> Buffer<T> {
     /// The elements of a buffer that is known to be on the host. It panics on any other.
     #[doc(hidden)]

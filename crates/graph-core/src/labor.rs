@@ -26,6 +26,27 @@ pub struct Labor<'a> {
     pub parallel: Option<&'a Buffer<u64>>,
     /// Each entry's weight, by storage position. All are positive and finite.
     pub weights: Option<&'a Reals>,
+    /// What stands for an edge id in its variate.
+    pub edge_names: EdgeNames<'a>,
+}
+
+/// The ids that the edges of a matrix have in a whole graph, of which it may be only a shard.
+#[derive(Clone, Copy, Default)]
+pub struct EdgeNames<'a> {
+    /// If given, the name for each of the matrix's edge ids.
+    pub listed: Option<&'a Buffer<u64>>,
+    /// Otherwise this is added to an id, wrapping.
+    pub shift: u64,
+}
+
+impl EdgeNames<'_> {
+    /// The name of the edge with this `id`, for a host backend.
+    #[inline]
+    pub fn of(&self, id: u64) -> u64 {
+        (self.listed).map_or(id.wrapping_add(self.shift), |names| {
+            names.host()[id as usize]
+        })
+    }
 }
 
 impl Labor<'_> {
@@ -35,7 +56,7 @@ impl Labor<'_> {
         let word = self.parallel.map_or(0, |it| it.host()[position / 64]);
         let (key, name) = match word >> (position % 64) & 1 {
             0 => (self.keys.columns, column),
-            _ => (self.keys.edges, edge_id()),
+            _ => (self.keys.edges, self.edge_names.of(edge_id())),
         };
         match self.weights {
             None => variate(key, name).into(),

@@ -49,7 +49,7 @@ pub use filter::{Filter, Window, sparse_index, sparse_row};
 pub use half::{bf16, f16};
 pub use host_table::{FeatureAccess, FeaturePath, HostTable, HotRows};
 pub use id_map::{DISJOINT_ID_BITS, IdMap, Incoming, NodeSet};
-pub use labor::{Labor, LaborKeys};
+pub use labor::{EdgeNames, Labor, LaborKeys};
 pub use list::{Count, List};
 pub use loan::{Loan, Reading};
 pub use mapped_files::{MappedFiles, is_same_file};

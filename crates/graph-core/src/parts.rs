@@ -79,6 +79,26 @@ pub struct RelationParts<I: Id> {
     pub features: NamedFeatures,
 }
 
+/// What one of several ranks has read of a graph. Each relation has only a range of its rows, with
+/// the offsets counted from the first of them, and each table has an even share of its rows.
+#[derive(Clone, Debug)]
+pub struct ShardParts<I: Id> {
+    pub parts: GraphParts<I>,
+    /// For each relation.
+    pub ranges: Vec<ShardRange>,
+    /// It differs between stores.
+    pub checksum: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct ShardRange {
+    /// The first destination of each rank, and then the number of nodes.
+    pub cuts: Vec<u64>,
+    /// The storage position of this rank's first edge, and the number of all ranks' edges.
+    pub first_edge: u64,
+    pub num_edges: usize,
+}
+
 /// Timestamps, which are all integers or all floats.
 #[derive(Clone, Debug)]
 pub enum TimeValues {

@@ -99,6 +99,9 @@ pub struct Pick<'a, I: Id> {
     /// If given, the bits of a key for each [seed](Frontier::seed_numbers), which make a row's draws
     /// independent of its position. It cannot be combined with [`Rule::Biased`].
     pub seed_keys: Option<&'a Buffer<u64>>,
+    /// If given, the name of each row of the frontier's list, so that one process can draw what
+    /// another would. It replaces `seed_keys`, and cannot be combined with [`Rule::Biased`].
+    pub row_names: Option<&'a Buffer<u64>>,
     /// Whether the call must return the rows' offsets.
     pub needs_offsets: bool,
     /// An upper bound on the number of picks. If the output lists have room for that many, a device
@@ -157,6 +160,9 @@ impl<I: Id> Pick<'_, I> {
     /// What stands for the row at `position` of the frontier's list in its keys, for a host backend.
     #[inline]
     pub fn row_name(&self, position: usize) -> u64 {
+        if let Some(names) = self.row_names {
+            return names.host()[position];
+        }
         let Some((keys, seeds)) = self.seed_keys.zip(self.frontier.seed_numbers) else {
             return position as u64;
         };

@@ -35,9 +35,17 @@ impl Key {
 
     /// A child that depends on each of `values` and on their order.
     pub fn at_list(self, values: impl IntoIterator<Item = u64>) -> Self {
+        self.at(self.sum_of_list(0, values))
+    }
+
+    /// The share of [`at_list`](Self::at_list)'s index that comes from the `values` of a list from the
+    /// position `first` on. The shares of all its parts add up to that index, wrapping.
+    pub fn sum_of_list(self, first: u64, values: impl IntoIterator<Item = u64>) -> u64 {
         // The terms are independent and summed, so the processor can work on many at once.
-        let terms = (0..).zip(values).map(|(at, value)| self.at(at).at(value).0);
-        self.at(terms.fold(0, u64::wrapping_add))
+        let terms = (first..)
+            .zip(values)
+            .map(|(at, value)| self.at(at).at(value).0);
+        terms.fold(0, u64::wrapping_add)
     }
 
     /// The random bits.

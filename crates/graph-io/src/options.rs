@@ -26,6 +26,8 @@ pub struct ReadOptions {
     pub undirected: bool,
     pub num_nodes: Option<usize>,
     pub mmap: bool,
+    /// Whether parts of a mapped store will be copied from start to end, so that reading ahead pays.
+    pub for_a_shard: bool,
     /// For a file that is appended to a store, the store's nodes by the name of their type.
     pub known_nodes: BTreeMap<Arc<str>, KnownIds>,
     pub storage: Storage,

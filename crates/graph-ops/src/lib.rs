@@ -18,8 +18,8 @@ pub use arrays::time::{Instant, Time, Times};
 pub use batch::{Batch, Block, Pairs, SampledEdges, SampledNodes, Walks};
 pub use builder::{Fanout, Layout, Subgraph};
 pub use graph::{
-    Graph, GraphBuilder, NewEdges, NewNodes, NodeTypeRef, RelationRef, fingerprint, from_parts,
-    number_of, suggest_host_memory, to_parts,
+    Graph, GraphBuilder, NewEdges, NewNodes, NodeTypeRef, RelationRef, Transport, fingerprint,
+    from_parts, from_shard, number_of, suggest_host_memory, to_parts,
 };
 pub use loader::{BatchId, Epoch, Loader, Share};
 pub use samplers::{

@@ -1,6 +1,7 @@
 //! Graph files, stores and their id tables.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::channel;
 
 use graph_core::{check, host};
@@ -15,6 +16,7 @@ use crate::backend::{Backend, on_backend};
 use crate::call::{LONG, ProgressRelay, exception, run};
 use crate::graph::Graph;
 use crate::matrix::on_width;
+use crate::transport::Transport;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -76,6 +78,8 @@ pub enum Origin<'py> {
     /// A description in JSON, and Arrow streams by the names that it has for them.
     Tables(String, Vec<(String, Bound<'py, PyCapsule>)>),
     File(PathBuf),
+    /// A store, the ranks that share it, and the size of the cache of their feature rows.
+    Shard(PathBuf, Transport, usize),
 }
 
 /// Reads a graph, its id tables and the notes for the user. If `wide` is `None`, node ids keep the width that needs no
@@ -92,7 +96,12 @@ pub fn read_graph(
     let relay = ProgressRelay::default();
     let reader = options.extract::<ReadOptions>()?.reader();
     let reader = reader.map_err(exception)?.progress(relay.reporter());
+    let mut shard = None;
     let read: Box<dyn FnOnce() -> _ + Send> = match origin {
+        Origin::Shard(path, transport, cache_bytes) => {
+            shard = Some((Arc::new(transport), cache_bytes));
+            Box::new(move || reader.for_a_shard().read(path))
+        }
         Origin::File(path) => Box::new(move || reader.read(path)),
         Origin::Tables(description, streams) => {
             let take =
@@ -106,7 +115,10 @@ pub fn read_graph(
         let is_large = check::fits_id::<i32>("nodes", file.num_nodes()).is_err();
         let wide = wide.unwrap_or(file.id_bits() == 64 || is_large);
         let graph = on_width!(wide, I => on_backend!(backend, backend => {
-            Graph::from(file.clone().into_graph::<_, I>(backend)?)
+            Graph::from(match shard {
+                Some((transport, bytes)) => file.clone().into_shard::<_, I>(backend, transport, bytes),
+                None => file.clone().into_graph(backend),
+            }?)
         }));
         let (node_types, relations) = graph.names();
         let found =

@@ -1,5 +1,6 @@
 //! Graphs on either backend, with ids of either width.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use graph_sampling::io::StoreWriter;
@@ -116,7 +117,13 @@ trait AnyGraph: Send + Sync {
     fn edge_times(&self, relation: &str) -> Result<Option<(Array, u64)>>;
     fn fingerprint(&self) -> Result<u64>;
     fn pin(&self) -> Result<usize>;
-    fn hot_nodes(&self, tables: &[(usize, usize)], bytes: usize) -> Result<Vec<Array>>;
+    fn hot_nodes(
+        &self,
+        tables: &[(usize, usize)],
+        bytes: usize,
+        skipped: Range<u64>,
+    ) -> Result<Vec<Array>>;
+    fn sharded_tables(&self) -> [Vec<Vec<&str>>; 2];
     fn table(&self, of_edges: bool, owner: &str, name: &str) -> Result<Option<Array>>;
     fn attach(&self, owner: &str, attribute: Attribute) -> Result<Graph>;
     fn attach_tables(&self, of_nodes: &[Table], of_edges: &[Table]) -> Result<Graph>;
@@ -214,12 +221,18 @@ impl<B: library::Backend, I: Id> AnyGraph for library::Graph<B, I> {
         self.pin()
     }
 
-    fn hot_nodes(&self, tables: &[(usize, usize)], bytes: usize) -> Result<Vec<Array>> {
-        Ok(self
-            .hot_nodes(tables, bytes)?
-            .iter()
-            .map(Array::new)
-            .collect())
+    fn hot_nodes(
+        &self,
+        tables: &[(usize, usize)],
+        bytes: usize,
+        skipped: Range<u64>,
+    ) -> Result<Vec<Array>> {
+        let lists = self.hot_nodes(tables, bytes, &vec![skipped; self.node_types().len()])?;
+        Ok(lists.iter().map(Array::new).collect())
+    }
+
+    fn sharded_tables(&self) -> [Vec<Vec<&str>>; 2] {
+        self.sharded_tables()
     }
 
     fn table(&self, of_edges: bool, owner: &str, name: &str) -> Result<Option<Array>> {
@@ -364,9 +377,16 @@ impl Graph {
         py: Python<'_>,
         tables: Vec<(usize, usize)>,
         bytes: usize,
+        skipped: (u64, u64),
     ) -> PyResult<Vec<Array>> {
         let graph = Arc::clone(&self.0);
-        run(py, LONG, move || graph.hot_nodes(&tables, bytes))
+        run(py, LONG, move || {
+            graph.hot_nodes(&tables, bytes, skipped.0..skipped.1)
+        })
+    }
+
+    fn sharded_tables(&self) -> [Vec<Vec<&str>>; 2] {
+        self.0.sharded_tables()
     }
 
     /// An attached table. It may be a read-only mapping, so users must not be able to write to it.

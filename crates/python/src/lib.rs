@@ -19,6 +19,7 @@ mod sampler;
 mod samplers;
 mod seeds;
 mod times;
+mod transport;
 
 /// The private half of graph_sampling.
 #[pyo3::pymodule]

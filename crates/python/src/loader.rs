@@ -1,5 +1,6 @@
 //! Loaders of any sampler, and their epochs.
 
+use std::ops::Range;
 use std::sync::mpsc::channel;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
@@ -67,6 +68,8 @@ trait AnyLoader: Send + Sync {
     fn num_batches(&self) -> usize;
     fn resume(&self, epoch: u64, position: usize) -> Result<Box<dyn AnyEpoch>>;
     fn batch(&self, epoch: u64, position: usize) -> Result<Sampled>;
+    fn batches_together(&self) -> Result<usize>;
+    fn batches(&self, epoch: u64, positions: Range<usize>) -> Result<Vec<Sampled>>;
 }
 
 impl<B: Backend, I: Id, T: Item> AnyLoader for library::Loader<B, I, T> {
@@ -84,6 +87,18 @@ impl<B: Backend, I: Id, T: Item> AnyLoader for library::Loader<B, I, T> {
 
     fn batch(&self, epoch: u64, position: usize) -> Result<Sampled> {
         self.batch(epoch, position).map(T::into)
+    }
+
+    fn batches_together(&self) -> Result<usize> {
+        self.batches_together()
+    }
+
+    fn batches(&self, epoch: u64, positions: Range<usize>) -> Result<Vec<Sampled>> {
+        Ok(self
+            .batches(epoch, positions)?
+            .into_iter()
+            .map(T::into)
+            .collect())
     }
 }
 
@@ -105,6 +120,22 @@ impl Loader {
     fn batch(&self, py: Python<'_>, epoch: u64, position: usize) -> PyResult<Sampled> {
         let loader = Arc::clone(&self.0);
         run(py, LONG, move || loader.batch(epoch, position))
+    }
+
+    fn batches_together(&self) -> PyResult<usize> {
+        self.0.batches_together().map_err(exception)
+    }
+
+    /// It works on the calling thread, which is not the main one and so gets no Ctrl-C.
+    fn batches(
+        &self,
+        py: Python<'_>,
+        epoch: u64,
+        start: usize,
+        end: usize,
+    ) -> PyResult<Vec<Sampled>> {
+        py.detach(|| self.0.batches(epoch, start..end))
+            .map_err(exception)
     }
 }
 

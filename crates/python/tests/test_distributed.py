@@ -1,18 +1,10 @@
 """Two gloo processes on loopback."""
 
 import contextlib
-import datetime
-import gc
+import functools
 import itertools
-import multiprocessing
 import os
-import pathlib
-import pickle
 import signal
-import sys
-import threading
-import time
-import uuid
 
 import numpy as np
 import pytest
@@ -23,69 +15,20 @@ from graph_sampling._epochs import _random_seed
 from graph_sampling.distributed import ShardedFeatures, share
 from graph_sampling.pyg import LayerByLayer, NeighborLoader
 from pyg_cases import NODES, contents, homogeneous
+from ranks import on_ranks
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DistributedSampler
 from torch_geometric.data import Data
 from torch_geometric.nn import GraphSAGE
 
-PATIENCE = 300
-OUR_THREADS = "sampler-", "graph-sampling"
 DATA = homogeneous()
-
-
-def sampling_threads():
-    """The names of our workers that are alive, once those that are stopping have stopped."""
-    gc.collect()
-    for _ in range(100):
-        names = [thread.name for thread in threading.enumerate()]
-        for task in pathlib.Path("/proc/self/task").glob("*/comm"):
-            with contextlib.suppress(OSError):
-                names.append(task.read_text())
-        if not (ours := [name for name in names if name.startswith(OUR_THREADS)]):
-            break
-        time.sleep(0.05)
-    return ours
-
-
-def as_rank(rank, rendezvous, job, folder, arguments):
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo" if sys.platform == "linux" else "lo0"
-    timeout = datetime.timedelta(seconds=PATIENCE)
-    dist.init_process_group("gloo", rendezvous.as_uri(), timeout, world_size=2, rank=rank)
-    # Ranks often seed torch differently, and must still agree on the order.
-    torch.manual_seed(rank)
-    result = job(folder, *arguments)
-    (folder / f"result-{rank}").write_bytes(pickle.dumps(result))
-    # The other rank may exit before this one has left the barrier.
-    with contextlib.suppress(RuntimeError):
-        dist.barrier()
-    assert not sampling_threads(), "they would still run at exit"
-    # Destroying the group can deadlock in torch, without our package too, about once in 20 runs.
-    # It holds the GIL, which a gloo thread waits for.
-    os._exit(0)
 
 
 @pytest.fixture
 def on_two_ranks(tmp_path):
     """Runs a job in two new processes, which share a store, and returns their results."""
     Graph.from_edges(NODES, *DATA.edge_index).save(tmp_path / "graph.store")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["graph_sampling.pyg"])
-
-    def run(job, *arguments, exit_code=0):
-        shared = tmp_path / uuid.uuid4().hex, job, tmp_path, arguments
-        ranks = [context.Process(target=as_rank, args=(rank, *shared)) for rank in range(2)]
-        for process in ranks:
-            process.start()
-        try:
-            for process in ranks:
-                process.join(PATIENCE)
-            assert [process.exitcode for process in ranks] == [exit_code] * 2
-        finally:
-            for process in ranks:
-                process.kill()
-        return [pickle.loads(path.read_bytes()) for path in sorted(tmp_path.glob("result-*"))]
-
-    return run
+    return functools.partial(on_ranks, 2, tmp_path)
 
 
 def loader(folder, seeds, kind, **options):

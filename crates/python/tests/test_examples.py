@@ -83,11 +83,25 @@ def test_the_manual():
     run_manual("guides/samplers.md")
 
 
-def test_torchrun_on_one_store(folder):
+def torchrun(name, *arguments):
+    """The lines that an example prints on two ranks."""
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     command += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    command += [EXAMPLES / "several_processes.py", folder, folder / "work", "--epochs=2"]
     loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    run = subprocess.run(command, env=loopback, stdout=subprocess.PIPE, check=True, timeout=600)
-    assert b"on 21 nodes" in run.stdout
+    command += [EXAMPLES / name, *arguments]
+    return subprocess.check_output(command, env=loopback, text=True, timeout=600).splitlines()
+
+
+def test_torchrun_on_one_store(folder):
+    assert (
+        "on 21 nodes" in torchrun("several_processes.py", folder, folder / "work", "--epochs=2")[0]
+    )
     assert (folder / "work" / "checkpoint.pt").exists()
+
+
+def test_torchrun_on_a_sharded_store_has_the_same_losses_after_a_restart(folder):
+    def losses(*options):
+        return torchrun("sharded.py", folder, folder / "work", "--batch-size=4", *options)
+
+    whole = losses("--epochs=2", "--whole")
+    assert losses("--epochs=1") + losses("--epochs=2") == whole and len(set(whole)) == 8

@@ -164,7 +164,7 @@ impl<'a, I: Id> Ranked<'a, I> {
         let mut parallel = self.parallel_bits(start) & inside;
         while parallel != 0 {
             let at = parallel.trailing_zeros() as usize;
-            variates[at] = variate(keys.edges, edge_id(start + at));
+            variates[at] = variate(keys.edges, self.labor.edge_names.of(edge_id(start + at)));
             parallel &= parallel - 1;
         }
         (variates, to_bits(&variates, |it| it <= limit) & inside)

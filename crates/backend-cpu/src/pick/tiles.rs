@@ -235,7 +235,7 @@ impl<'a, I: Id> Tiler<'a, I> {
 
     #[inline(always)]
     pub fn flush(&mut self) {
-        if self.pick.seed_keys.is_some() {
+        if self.pick.seed_keys.or(self.pick.row_names).is_some() {
             self.name_rows();
         }
         if self.tile.width > 0 {

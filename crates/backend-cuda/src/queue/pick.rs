@@ -218,6 +218,7 @@ impl CudaQueue {
             biased: matches!(pick.rule, Rule::Biased { .. }).into(),
             key: pick.key.bits(),
             seed_keys: self.array_or_null(pick.seed_keys).data,
+            row_names: self.array_or_null(pick.row_names).data,
             ..abi::Pick::default()
         };
         (argument.packed, argument.columns, argument.edge_ids) = self.entries(&pick.entries);
@@ -233,6 +234,8 @@ impl CudaQueue {
                 columns: labor.keys.columns.bits(),
                 edges: labor.keys.edges.bits(),
                 parallel: self.array_or_null(labor.parallel).data,
+                edge_names: self.array_or_null(labor.edge_names.listed).data,
+                edge_shift: labor.edge_names.shift,
             };
             if let Some(weights) = labor.weights {
                 argument.weights.weights = self.reals(weights);

@@ -166,10 +166,30 @@ impl Features {
             kind(self)
         );
         let _reading = (self.read()?, more.read()?);
-        let (first, len) = (self.bytes.len(), self.bytes.len() + more.bytes.len());
+        self.with_filled_rows(self.num_rows() + more.num_rows(), |bytes| {
+            let (first, rest) = bytes.split_at_mut(self.bytes.len());
+            first.copy_from_slice(&self.bytes.to_host()?);
+            rest.copy_from_slice(&more.bytes.to_host()?);
+            Ok(())
+        })
+    }
+
+    /// A new table on the host with this many `rows` of this one's kind, whose bytes `fill` writes.
+    #[doc(hidden)]
+    pub fn with_filled_rows(
+        &self,
+        rows: usize,
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<Self> {
+        let len = rows.saturating_mul(self.row_bytes);
         let mut list = List::on_host(HostMemory::zeroed(len.div_ceil(size_of::<u64>()))?);
-        list.room_mut()[..first].copy_from_slice(&self.bytes.to_host()?);
-        list.room_mut()[first..len].copy_from_slice(&more.bytes.to_host()?);
+        let bytes = &mut list.room_mut()[..len];
+        fill(bytes)?;
+        if self.dtype == DType::Bool {
+            bytes
+                .iter_mut()
+                .for_each(|byte| *byte = u8::from(*byte != 0));
+        }
         Ok(self.with_bytes(list.into_buffer(len)))
     }
 

@@ -31,12 +31,12 @@ const ATTEMPTS: usize = 8;
 pub struct Store {
     path: PathBuf,
     pub(super) manifest: Manifest,
-    arrays: HashMap<String, Features>,
+    pub(super) arrays: HashMap<String, Features>,
     /// The store's id tables.
     pub tables: IdTables,
     /// Whether its arrays are mapped, and not read.
     pub is_mapped: bool,
-    mapped_files: MappedFiles,
+    pub(super) mapped_files: MappedFiles,
 }
 
 impl Store {
@@ -137,10 +137,7 @@ impl Store {
             .into(),
             ..Reading::default()
         };
-        let id = |file: &str, at: usize| match self.list::<u32>(file) {
-            Ok(ids) => ids.host().get(at).copied().map(u64::from),
-            Err(_) => self.list::<u64>(file).ok()?.host().get(at).copied(),
-        };
+        let id = |file, at| self.node_at(file, at);
         for edges in &self.manifest.relations {
             let edge = |at: usize| {
                 let offsets = self.list::<u64>(&edges.offsets).ok()?;
@@ -168,6 +165,14 @@ impl Store {
         reading
     }
 
+    /// One element of a list of node ids, if there is one.
+    pub(super) fn node_at(&self, file: &str, at: usize) -> Option<u64> {
+        match self.list::<u32>(file) {
+            Ok(ids) => ids.host().get(at).copied().map(u64::from),
+            Err(_) => self.list::<u64>(file).ok()?.host().get(at).copied(),
+        }
+    }
+
     /// Whether node ids have 64 bits.
     pub fn has_wide_ids(&self) -> bool {
         let is_wide = |it: &manifest::Relation| self.list::<u64>(&it.sources).is_ok();
@@ -188,6 +193,13 @@ impl Store {
 
     /// The graph's arrays. Node ids are copied only if `I` has another width.
     pub fn parts<I: Id>(&self) -> Result<GraphParts<I>> {
+        self.parts_with(|number, edges| self.relation(number, edges))
+    }
+
+    pub(super) fn parts_with<I: Id>(
+        &self,
+        mut relation: impl FnMut(usize, &manifest::Relation) -> Result<RelationParts<I>>,
+    ) -> Result<GraphParts<I>> {
         let node_type = |(number, nodes): (usize, &manifest::NodeType)| {
             check::fits_id::<I>("nodes", nodes.num_nodes).map_err(|it| self.locate_error(it))?;
             self.node_type(number)
@@ -206,7 +218,7 @@ impl Store {
             relations: relations
                 .iter()
                 .enumerate()
-                .map(|(number, edges)| self.relation(number, edges))
+                .map(|(number, edges)| relation(number, edges))
                 .collect::<Result<_>>()?,
             ticks_per_second: self.manifest.ticks_per_second.unwrap_or(1),
             time_digits: self.manifest.extra.time_digits,
@@ -224,7 +236,7 @@ impl Store {
         }
     }
 
-    fn relation<I: Id>(
+    pub(super) fn relation<I: Id>(
         &self,
         number: usize,
         edges: &manifest::Relation,
@@ -325,7 +337,7 @@ impl Store {
         Ids::U64(wide).into_buffer(&Storage::Memory)
     }
 
-    fn list<T: Element>(&self, file: &str) -> Result<Buffer<T>> {
+    pub(super) fn list<T: Element>(&self, file: &str) -> Result<Buffer<T>> {
         let array = &self.arrays[file];
         let values = array.values().ok().filter(|_| array.row_shape().is_empty());
         values.ok_or_else(|| {
@@ -361,7 +373,7 @@ fn load_arrays(
     let load = |(file, features): (&str, Option<&str>)| {
         let access = match features {
             _ if !options.mmap => Access::Read,
-            Some(_) if total > memory => Access::MapWithoutReadAhead,
+            Some(_) if total > memory && !options.for_a_shard => Access::MapWithoutReadAhead,
             _ => Access::Map,
         };
         let (path, mut checksum) = (path.join(file), (!options.mmap).then(Hasher::new));

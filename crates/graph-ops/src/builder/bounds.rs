@@ -71,9 +71,10 @@ impl Bounds {
                 let per_row = eligible.most_picks(fanouts, replace);
                 let most_rows = rows[relation.dst_type];
                 let mut most = most_rows.saturating_mul(per_row);
-                if !fanouts
-                    .iter()
-                    .any(|&fanout| graph_core::repeats(fanout, replace))
+                if graph.shards.is_none()
+                    && !fanouts
+                        .iter()
+                        .any(|&fanout| graph_core::repeats(fanout, replace))
                 {
                     // Without replacement, a hop picks an edge once for each copy of its
                     // destination. Only repeated seeds and disjoint mode make several copies.
@@ -142,7 +143,14 @@ impl Bounds {
             let rows = graph.edge_tables(number).map(row_bytes);
             count.saturating_mul(total(rows.chain([Picks::<I>::BYTES])))
         });
-        total(nodes.chain(edges))
+        let sharded = graph.shards.iter().flat_map(|shards| {
+            let nodes = self.nodes.iter().zip(&shards.node_tables);
+            let owners = nodes.chain(self.edges.iter().zip(&shards.edge_tables));
+            owners.map(|(count, tables)| {
+                count.saturating_mul(total(tables.iter().map(|it| it.1.row_bytes())))
+            })
+        });
+        total(nodes.chain(edges).chain(sharded))
     }
 }
 

@@ -4,16 +4,14 @@ use graph_core::{Buffer, Filter, Frontier, Id, Key, Pick, Queue, Result, Rule, W
 
 use super::bounds::Draw;
 use crate::graph::Relation;
-use crate::seeds::Request;
+use crate::seeds::{self, Request, SeedRules};
 
 /// A request's time limits, excluded edges and seeds' keys, in the backend's memory.
 pub(super) struct BatchFilter {
-    /// The first and last time that each seed may see, if the sampler is temporal.
     limits: Option<Buffer<u64>>,
     /// Whether only the latest edges within those limits count.
     latest: bool,
     excluded: Vec<Excluded>,
-    /// Each seed's own random key, if its draws must not depend on the rest of the batch.
     seed_keys: Option<Buffer<u64>>,
 }
 
@@ -26,33 +24,40 @@ struct Excluded {
 
 impl BatchFilter {
     pub fn new<I: Id>(queue: &mut impl Queue, request: &Request<I>) -> Result<Self> {
-        let temporal = request.rules.temporal.as_ref();
-        let limits = temporal.map(|_| {
-            let limits = request.periods.iter().flatten().flat_map(|it| it.limits());
-            queue.place("limits", &limits.collect::<Vec<_>>().into())
-        });
-        let limits = limits.transpose()?;
-        let seed_keys = request.rules.per_seed.then(|| {
-            let keys = (0..).zip(&request.seeds).flat_map(|(node_type, seeds)| {
-                let key = Key::new(node_type);
-                seeds.iter().map(move |seed| key.at(seed.bits()).bits())
-            });
-            queue.place("keys", &Vec::from_iter(keys).into())
-        });
-        let seed_keys = seed_keys.transpose()?;
+        let limits = limits_of(request).map(Buffer::from);
+        let seed_keys = seed_keys_of(request).map(|keys| queue.place("keys", &keys.into()));
+        Ok(Self {
+            seed_keys: seed_keys.transpose()?,
+            ..Self::of_lists(queue, &request.rules, limits, &request.excluded)?
+        })
+    }
+
+    /// The filter of a batch whose rows are named by another rank, so that it needs no seeds' keys.
+    pub fn of_lists(
+        queue: &mut impl Queue,
+        rules: &SeedRules,
+        limits: Option<Buffer<u64>>,
+        excluded: &[seeds::Excluded],
+    ) -> Result<Self> {
+        let limits = limits.map(|it| queue.place("limits", &it)).transpose()?;
         let mut place = |values: &Vec<u64>| queue.place("excluded", &values.into());
-        let lists = request.excluded.iter();
-        let excluded = lists.filter(|list| !list.positions.is_empty()).map(|list| {
-            Ok(Excluded {
-                relation: list.relation,
-                seed_bounds: list.seed_bounds.as_ref().map(&mut place).transpose()?,
-                positions: place(&list.positions)?,
-            })
-        });
+        let excluded = excluded
+            .iter()
+            .filter(|list| !list.positions.is_empty())
+            .map(|list| {
+                Ok(Excluded {
+                    relation: list.relation,
+                    seed_bounds: list.seed_bounds.as_ref().map(&mut place).transpose()?,
+                    positions: place(&list.positions)?,
+                })
+            });
         Ok(Self {
             limits,
-            seed_keys,
-            latest: temporal.is_some_and(|temporal| temporal.latest),
+            seed_keys: None,
+            latest: rules
+                .temporal
+                .as_ref()
+                .is_some_and(|temporal| temporal.latest),
             excluded: excluded.collect::<Result<_>>()?,
         })
     }
@@ -88,4 +93,19 @@ impl BatchFilter {
             ..plain
         }
     }
+}
+
+/// The first and last time that each seed may see, if the sampler is temporal.
+pub(super) fn limits_of<I: Id>(request: &Request<I>) -> Option<Vec<u64>> {
+    let limits = request.periods.iter().flatten().flat_map(|it| it.limits());
+    request.rules.temporal.as_ref().map(|_| limits.collect())
+}
+
+/// Each seed's own random key, if its draws must not depend on the rest of the batch.
+pub(super) fn seed_keys_of<I: Id>(request: &Request<I>) -> Option<Vec<u64>> {
+    let keys = (0..).zip(&request.seeds).flat_map(|(node_type, seeds)| {
+        let key = Key::new(node_type);
+        seeds.iter().map(move |seed| key.at(seed.bits()).bits())
+    });
+    request.rules.per_seed.then(|| keys.collect())
 }

@@ -6,7 +6,7 @@ use graph_core::{ArrayOps, Backend, Buffer, Cores, Id, MemoryOps, Queue, Result,
 
 use super::partial::{HopRange, PartialBatch};
 use super::subgraph::{Subgraph, bidirectional, induced};
-use super::{BatchBuilder, LastHop, times};
+use super::{BatchBuilder, LastHop, remote, times};
 use crate::Graph;
 use crate::arrays::{counting, join};
 use crate::batch::{Batch, Block, Edges, Offsets, Pairs, SampledEdges, SampledNodes};
@@ -34,7 +34,10 @@ impl<B: Backend, I: Id> BatchBuilder<'_, B, I> {
                 ..assemble(queue, graph, batch, (subgraph, self.last_hop), gathers)?
             })
         });
-        let batches = batches.collect::<Result<_>>()?;
+        let mut batches = batches.collect::<Result<Vec<_>>>()?;
+        if let Some(shards) = &graph.shards {
+            remote::fetch_features(queue, (&graph.backend, shards), &mut batches)?;
+        }
         queue.wait().map(|()| batches)
     }
 }
@@ -65,7 +68,7 @@ fn assemble<I: Id, Q: Queue>(
     let (mut sampled, mut hops) = (Vec::new(), Vec::new());
     for drawn in batch.relations {
         sampled.push(Edges::finish(queue, drawn.picks)?);
-        hops.push((drawn.hops, drawn.unnumbered));
+        hops.push((drawn.hops, drawn.unnumbered, drawn.times));
     }
     let edges = match subgraph {
         Subgraph::Sampled => sampled.clone(),
@@ -87,7 +90,8 @@ fn assemble<I: Id, Q: Queue>(
     let are_whole = times::are_whole(graph, &batch.request);
     let derived_offsets = derived_offsets(graph.backend.clone());
     let mut relations = Vec::with_capacity(edges.len());
-    for (number, ((hops, unnumbered), edges)) in hops.into_iter().zip(edges).enumerate() {
+    for (number, ((hops, unnumbered, sent_times), edges)) in hops.into_iter().zip(edges).enumerate()
+    {
         let relation = &graph.relations[number];
         let sources = &node_types[relation.src_type];
         let destinations = &node_types[relation.dst_type];
@@ -129,7 +133,7 @@ fn assemble<I: Id, Q: Queue>(
                 graph.edge_tables(number),
                 gathers.then_some(&edges.ids),
             )?,
-            times: times::edge_times(graph, (number, are_whole), &edges, sources),
+            times: times::edge_times(graph, (number, are_whole), (&edges, sent_times), sources),
             edges,
             is_by_hop,
             reduced,
@@ -170,7 +174,10 @@ fn pairs<I: Id>(queue: &mut impl Queue, request: &Request<I>) -> Result<Option<P
     }))
 }
 
-fn labels<I>(queue: &mut impl Queue, request: &Request<I>) -> Result<Option<graph_core::Features>> {
+fn labels<I: Id>(
+    queue: &mut impl Queue,
+    request: &Request<I>,
+) -> Result<Option<graph_core::Features>> {
     let Some(labels) = &request.labels else {
         return Ok(None);
     };

@@ -14,6 +14,7 @@ mod filter;
 mod finish;
 mod partial;
 mod reduce;
+mod remote;
 mod subgraph;
 mod times;
 
@@ -28,7 +29,7 @@ pub(crate) use reduce::LastHop;
 pub use subgraph::Subgraph;
 
 use crate::Graph;
-use crate::seeds::Request;
+use crate::seeds::{Request, exclude_remotely};
 use partial::PartialBatch;
 
 /// Batches under construction. Their sizes stay in the backend's memory until `finish`, so a GPU is
@@ -53,10 +54,14 @@ impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
     /// modest.
     pub fn begin(
         graph: &'a Graph<B, I>,
-        batches: Vec<(Request<I>, Bounds)>,
+        mut batches: Vec<(Request<I>, Bounds)>,
         layout: Layout,
         cores: Cores,
     ) -> Result<Self> {
+        if let Some(shards) = &graph.shards {
+            let requests = batches.iter_mut().map(|(request, _)| request);
+            exclude_remotely(graph, shards, &mut Vec::from_iter(requests))?;
+        }
         let mut queue = graph.backend.queue(cores)?;
         let begin =
             |(request, bounds)| PartialBatch::new(&mut queue, graph, request, layout, bounds);
@@ -71,6 +76,9 @@ impl<'a, B: Backend, I: Id> BatchBuilder<'a, B, I> {
     /// Draws edges into the nodes that this hop samples, once in a hop. `how` is given the numbers
     /// of a batch and a relation.
     pub fn draw<'d>(&mut self, how: impl Fn(usize, usize) -> (Draw<'d>, Key)) -> Result<Drawn> {
+        if let Some(shards) = &self.graph.shards {
+            return self.draw_remotely(shards, how);
+        }
         let (graph, indexes) = (self.graph, self.graph.relations.node_indexes()?);
         // An index serves one frontier in a call.
         let indexes = (self.batches.len() == 1).then_some(indexes);

@@ -37,6 +37,8 @@ pub(super) struct DrawnEdges<I: Id> {
     pub picks: Picks<I>,
     /// The picks of a last hop that is reduced. Their sources keep their ids in the graph.
     pub unnumbered: Option<Picks<I>>,
+    /// The own time of each pick, if the relation has times and is sharded.
+    pub times: Vec<u64>,
     /// One for each hop that has ended.
     pub hops: Vec<HopRange>,
     /// The row offsets of the current hop's draw.
@@ -92,6 +94,7 @@ impl<I: Id, Q: Queue> PartialBatch<I, Q> {
             Ok(DrawnEdges {
                 picks: Picks::new(queue, capacity(most))?,
                 unnumbered: None,
+                times: Vec::new(),
                 hops: Vec::new(),
                 offsets: None,
                 most_drawn: None,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use graph_core::{Backend, Features, Id, host};
 
 use crate::Graph;
+use crate::arrays::time::Times;
 use crate::batch::{Edges, OnRequest, SampledNodes};
 use crate::seeds::Request;
 
@@ -32,14 +33,22 @@ pub(super) fn cutoffs<I: Id>(
 }
 
 /// The times of the `edges` of the relation with this `number`, or else those of their `sources`.
+/// A sharded relation has sent its times with the edges.
 pub(super) fn edge_times<I: Id>(
     graph: &Graph<impl Backend, I>,
     (number, whole): (usize, bool),
-    edges: &Edges<I>,
+    (edges, sent_times): (&Edges<I>, Vec<u64>),
     sources: &SampledNodes<I>,
 ) -> Option<OnRequest<Features>> {
     graph.clock?;
     let (backend, relation) = (graph.backend.clone(), Arc::clone(&graph.relations[number]));
+    if let Some(clock) = relation.clock().filter(|_| graph.shards.is_some()) {
+        let times = Times {
+            keys: sent_times.into(),
+            clock,
+        };
+        return Some(OnRequest::new(move || times.table(whole)?.upload(&backend)));
+    }
     if relation.has_times() {
         let ids = edges.ids.clone();
         return Some(OnRequest::new(move || {

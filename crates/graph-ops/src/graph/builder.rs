@@ -127,6 +127,7 @@ impl<B: Backend, I: Id> GraphBuilder<B, I> {
             .into_iter()
             .map(|(name, count)| Arc::new(NodeType::new(name, count)));
         Ok(Graph {
+            shards: None,
             backend: self.backend,
             node_types: node_types.collect(),
             relations: Relations::new(relations.into_iter().map(Arc::new).collect()),

@@ -1,5 +1,6 @@
 //! Chooses the feature rows that a GPU caches: those of the nodes that most edges come from.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use graph_core::{
@@ -34,7 +35,8 @@ impl<B: Backend, I: Id> Graph<B, I> {
         let tables =
             Vec::from_iter(tables.filter(|&it| table(it).access().path != FeaturePath::Local));
         let sizes = Vec::from_iter(tables.iter().map(|&it| (it.0, table(it).row_bytes())));
-        let (hot_nodes, mut graph) = (self.hot_nodes(&sizes, bytes)?, self.clone());
+        let hot_nodes = self.hot_nodes(&sizes, bytes, &vec![0..0; self.node_types.len()])?;
+        let mut graph = self.clone();
         let queue = &mut self.backend.queue(Cores::All)?;
         for (number, at) in tables {
             let cached = table((number, at)).with_own_cache();
@@ -46,8 +48,14 @@ impl<B: Backend, I: Id> Graph<B, I> {
 
     /// For each node type, the ascending nodes whose rows fit a cache of `bytes`. `tables` has the
     /// node type and the size of a row of each table that shares the cache.
+    /// The nodes in a type's `local` range need no cache.
     #[doc(hidden)]
-    pub fn hot_nodes(&self, tables: &[(usize, usize)], bytes: usize) -> Result<Vec<Buffer<u64>>> {
+    pub fn hot_nodes(
+        &self,
+        tables: &[(usize, usize)],
+        bytes: usize,
+        local: &[Range<u64>],
+    ) -> Result<Vec<Buffer<u64>>> {
         let (mut node_bytes, mut room) = (vec![0; self.node_types.len()], bytes);
         for &(number, row_bytes) in tables {
             node_bytes[number] += row_bytes;
@@ -57,11 +65,20 @@ impl<B: Backend, I: Id> Graph<B, I> {
         if tables.is_empty() || room == 0 {
             return Ok(vec![Vec::new().into(); node_bytes.len()]);
         }
-        let types = self.eligible_out_degrees()?.iter().zip(node_bytes);
+        let degrees = self
+            .eligible_out_degrees()?
+            .iter()
+            .zip(local)
+            .map(|(degrees, local)| {
+                (0..)
+                    .zip(degrees.host())
+                    .filter(|(node, _)| !local.contains(node))
+            });
+        let types = degrees.zip(node_bytes);
         // A byte saves the same traffic in any table, so all node types share one threshold.
         let mut bytes_by_degree = vec![0; 1 << u16::BITS];
         for (degrees, node_bytes) in types.clone() {
-            (degrees.host().iter()).for_each(|&it| bytes_by_degree[usize::from(it)] += node_bytes);
+            degrees.for_each(|(_, &it)| bytes_by_degree[usize::from(it)] += node_bytes);
         }
         let mut threshold = u16::MAX;
         while threshold > 0 && bytes_by_degree[usize::from(threshold)] <= room {
@@ -74,11 +91,9 @@ impl<B: Backend, I: Id> Graph<B, I> {
                 room -= if takes_room { node_bytes } else { 0 };
                 node_bytes > 0 && (takes_room || degree > threshold)
             };
-            let nodes = (0..)
-                .zip(degrees.host())
-                .filter(is_hot)
-                .map(|(node, _)| node);
-            graph_core::host::ensure_room(degrees.len().min(bytes / 4) * size_of::<u64>())?;
+            let most = degrees.size_hint().1.unwrap_or(0).min(bytes / 4);
+            graph_core::host::ensure_room(most * size_of::<u64>())?;
+            let nodes = degrees.filter(is_hot).map(|(node, _)| node);
             Ok(Vec::from_iter(nodes.take(u32::MAX as usize)).into())
         });
         chosen.collect()
@@ -100,7 +115,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
             .iter()
             .map(|it| HostMemory::<u16>::zeroed(it.count));
         let mut degrees = zeros.collect::<Result<Vec<_>>>()?;
-        for relation in self.relations.iter() {
+        for relation in self.relations_with_edges() {
             let degrees = &mut *degrees[relation.src_type];
             let mut add = |node: usize, count: u64| {
                 degrees[node] = degrees[node].saturating_add(count.try_into().unwrap_or(u16::MAX));
@@ -118,6 +133,10 @@ impl<B: Backend, I: Id> Graph<B, I> {
                 queue.wait()?;
                 (counts.to_host()?.iter().enumerate()).for_each(|(node, &count)| add(node, count));
             }
+        }
+        if let Some(shards) = &self.shards {
+            (degrees.iter_mut())
+                .try_for_each(|it| shards.ranks.combine(it, u16::saturating_add))?;
         }
         Ok(degrees.into_iter().map(Buffer::from).collect())
     }

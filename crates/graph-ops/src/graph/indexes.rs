@@ -78,7 +78,11 @@ impl<I: Id> Relation<I> {
         }
         let mut self_loops = Vec::new();
         self.for_each_edge(|src, dst, id| self_loops.extend((src == dst).then_some(id)))?;
-        let twins = Twins::new(self.csr.num_entries(), &self.appended_at, self_loops);
+        self.set_twins(self_loops).map(Some)
+    }
+
+    pub(super) fn set_twins(&self, self_loops: Vec<u64>) -> Result<Arc<Twins>> {
+        let twins = Twins::new(self.num_edges(), &self.appended_at, self_loops);
         let twins = twins.filter(|_| self.consecutive_ids).ok_or_else(|| {
             error!(
                 Format,
@@ -86,7 +90,7 @@ impl<I: Id> Relation<I> {
                 self.name
             )
         })?;
-        Ok(Some(Arc::clone(self.twins.get_or_init(|| Arc::new(twins)))))
+        Ok(Arc::clone(self.twins.get_or_init(|| Arc::new(twins))))
     }
 }
 

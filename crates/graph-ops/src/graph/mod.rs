@@ -24,6 +24,7 @@ mod relation;
 mod relation_ref;
 mod relations;
 mod reverses;
+pub(crate) mod shards;
 mod sparse;
 mod time_tables;
 mod times;
@@ -53,7 +54,9 @@ pub(crate) use preparing::with_graph_queue;
 pub(crate) use relation::Relation;
 pub use relation_ref::RelationRef;
 use relations::Relations;
-use twins::Twins;
+use shards::Shards;
+pub use shards::{Transport, from_shard};
+pub(crate) use twins::Twins;
 
 use crate::arrays::time::{Clock, Time};
 
@@ -80,6 +83,8 @@ pub struct Graph<B: Backend, I: Id> {
     pub(crate) clock: Option<Clock>,
     pub(crate) mapped_files: MappedFiles,
     reverse_ids: reverses::ReverseIds,
+    /// If given, several ranks hold the edges, and `relations` only describes them.
+    pub(crate) shards: Option<Arc<Shards<I>>>,
 }
 
 impl<B: Backend, I: Id> Graph<B, I> {

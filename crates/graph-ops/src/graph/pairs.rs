@@ -3,7 +3,7 @@
 //! A batch looks up a few thousand pairs while it prepares its seeds. That is done on the host for
 //! every backend, so that a device gets its whole request at once and need not report back.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use graph_core::{Buffer, Entries, Id};
 
@@ -39,20 +39,17 @@ impl<I: Id> PairIndex<I> {
         self.sources(dst).binary_search(&src).is_ok()
     }
 
-    /// The storage positions of the edges from `src` to `dst`. If the index has times, only those
-    /// whose own time is in `period`.
-    pub fn positions(&self, src: I, dst: I, period: &RangeInclusive<u64>) -> &[u64] {
+    /// The storage positions of the edges from `src` to `dst`, and their own times if it has times.
+    pub fn between(&self, src: I, dst: I) -> (&[u64], Option<&[u64]>) {
         let sources = self.sources(dst);
         let first = sources.partition_point(|&source| source < src);
         let parallel = sources[first..].partition_point(|&source| source == src);
         let start = self.row(dst).start + first;
-        let positions = &self.positions.host()[start..start + parallel];
-        let Some(times) = &self.times else {
-            return positions;
-        };
-        let times = &times.host()[start..start + parallel];
-        let end = times.partition_point(|time| time <= period.end());
-        &positions[times[..end].partition_point(|time| time < period.start())..end]
+        let times = self
+            .times
+            .as_ref()
+            .map(|it| &it.host()[start..start + parallel]);
+        (&self.positions.host()[start..start + parallel], times)
     }
 
     pub fn edge_id(&self, position: u64) -> u64 {

@@ -1,7 +1,7 @@
 //! Finds parallel edges, to which LABOR gives random variates of their own.
 
 use graph_core::host::HostMemory;
-use graph_core::{Id, Labor, LaborKeys, Queue, Result};
+use graph_core::{EdgeNames, Id, Labor, LaborKeys, Queue, Result};
 
 use super::Relation;
 use super::pinned::Pinner;
@@ -47,6 +47,7 @@ impl<I: Id> Relation<I> {
         let parallel = self.eligible.parallel.get();
         Labor {
             keys,
+            edge_names: EdgeNames::default(),
             parallel: parallel.expect("the sampler has found them").as_ref(),
             weights: self
                 .for_sampling()

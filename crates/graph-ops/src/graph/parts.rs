@@ -135,6 +135,7 @@ fn assemble<B: Backend, I: Id>(
         clock: None,
         mapped_files: parts.mapped_files.clone(),
         reverse_ids: ReverseIds::default(),
+        shards: None,
     })
 }
 

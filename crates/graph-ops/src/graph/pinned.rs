@@ -62,6 +62,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
             clock: self.clock,
             mapped_files: self.mapped_files,
             reverse_ids: self.reverse_ids,
+            shards: self.shards,
         }
     }
 }

@@ -125,6 +125,7 @@ impl<I: Id> Prepared<I> {
             node_index: None,
             needs_offsets: true,
             seed_keys: None,
+            row_names: None,
             filter: Filter::NONE,
             entries: self.entries.clone(),
             frontier,

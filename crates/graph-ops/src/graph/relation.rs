@@ -29,6 +29,8 @@ pub(crate) struct Relation<I: Id> {
     pub features: NamedFeatures,
     pub(super) time_tables: TimeTables,
     pub max_in_degree: usize,
+    /// The number of edges that are not in `csr`, because the graph is sharded.
+    pub(super) sharded_edges: usize,
     /// The indexes by source and destination, of all edges and of the eligible ones. Each is built
     /// on first use.
     pub(super) pairs: [Arc<OnceLock<Arc<PairIndex<I>>>>; 2],
@@ -88,6 +90,7 @@ impl<I: Id> Relation<I> {
             csr,
             sparse_rows,
             max_in_degree: eligible.max_group_len as usize,
+            sharded_edges: 0,
             eligible,
             features: Vec::new(),
             time_tables: TimeTables::default(),
@@ -103,6 +106,10 @@ impl<I: Id> Relation<I> {
             consecutive_ids: true,
             attributes,
         })
+    }
+
+    pub fn num_edges(&self) -> usize {
+        self.csr.num_entries() + self.sharded_edges
     }
 
     /// The destination node that each of the matrix's `rows` belongs to.

@@ -67,7 +67,7 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
 
     /// The number of its edges, eligible or not.
     pub fn num_edges(&self) -> usize {
-        self.relation().csr.num_entries()
+        self.relation().num_edges()
     }
 
     /// The most of its edges that lead into one node.
@@ -311,6 +311,9 @@ impl<'g, B: Backend, I: Id> RelationRef<'g, B, I> {
         let (what, rows) = (format!("the list of rows of {name:?}"), features.num_rows());
         self.changed(&what, rows, |queue, relation| {
             if !relation.consecutive_ids || rows < self.num_edges() {
+                (self.graph).ensure_whole(format_args!(
+                    "the table {name:?}, whose rows are not just its edges,"
+                ))?;
                 with_graph_queue!(self.graph.backend, queue => {
                     let csr = relation.csr.parts(queue)?;
                     attributes::ensure_covered(queue, &csr, &what, rows)

@@ -16,9 +16,9 @@ impl<B: Backend, I: Id> Graph<B, I> {
     /// ids. A symmetric relation is its own reverse, and so is in the list too.
     pub(crate) fn reverses_by_content(&self, relation: usize) -> Result<Vec<usize>> {
         let (forward, mut found) = (&self.relations[relation], Vec::new());
-        let edges = forward.csr.num_entries();
+        let edges = forward.num_edges();
         for (number, other) in self.relations.iter().enumerate() {
-            let could_be = other.leads_back(forward) && other.csr.num_entries() == edges;
+            let could_be = other.leads_back(forward) && other.num_edges() == edges;
             let is_built = forward.reverse == Some(number);
             if is_built || could_be && other.checksums()?[0] == forward.checksums()?[1] {
                 found.push(number);
@@ -40,6 +40,10 @@ impl<B: Backend, I: Id> Graph<B, I> {
         }
         for (number, other) in self.relations.iter().enumerate() {
             if other.src_type != other.dst_type && other.leads_back(forward) {
+                self.ensure_whole(format_args!(
+                    "finding out whether {:?} has reverses of the links, when no reverse relation is named,",
+                    other.name
+                ))?;
                 let (pairs, mut is_part) = (forward.pair_index(queue, Listed::All)?, true);
                 other.for_each_edge(|src, dst, _| {
                     is_part = is_part && pairs.contains(I::with_bits(dst), I::with_bits(src));
@@ -107,7 +111,7 @@ impl<I: Id> Relation<I> {
     /// Whether it has edges, and they join the node types of `forward` the other way.
     fn leads_back(&self, forward: &Self) -> bool {
         (self.dst_type, self.src_type) == (forward.src_type, forward.dst_type)
-            && self.csr.num_entries() > 0
+            && self.num_edges() > 0
     }
 
     /// Checksums of the edges as they are and reversed. Each is a sum of 64-bit hashes of the
@@ -116,12 +120,14 @@ impl<I: Id> Relation<I> {
         if let Some(&sums) = self.checksums.get() {
             return Ok(sums);
         }
-        let mut sums = [0u64; 2];
-        self.for_each_edge(|src, dst, _| {
-            for (sum, (from, to)) in sums.iter_mut().zip([(src, dst), (dst, src)]) {
-                *sum = sum.wrapping_add(Key::new(from).at(to).bits());
-            }
-        })?;
+        let mut sums = [0; 2];
+        self.for_each_edge(|src, dst, _| add_to_checksums(&mut sums, src, dst))?;
         Ok(*self.checksums.get_or_init(|| sums))
+    }
+}
+
+pub(super) fn add_to_checksums(sums: &mut [u64; 2], src: u64, dst: u64) {
+    for (sum, (from, to)) in sums.iter_mut().zip([(src, dst), (dst, src)]) {
+        *sum = sum.wrapping_add(Key::new(from).at(to).bits());
     }
 }

@@ -3,10 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use graph_core::host::HostMemory;
-use graph_core::{Backend, Cores, Features, Id, Pinning, Result};
+use graph_core::{Backend, Buffer, Cores, Features, Id, Pinning, Queue, Result};
 
 use super::{NodeType, Relation};
-use crate::arrays::time::Times;
+use crate::arrays::time::{Clock, Times};
 
 /// A table of `f64` and one of `i64`. Each is made on first use, and shared by the graph's clones.
 #[derive(Clone, Debug, Default)]
@@ -43,6 +43,18 @@ impl NodeType {
 impl<I: Id> Relation<I> {
     pub fn has_times(&self) -> bool {
         self.attributes.times.is_some()
+    }
+
+    pub fn clock(&self) -> Option<Clock> {
+        self.attributes.clock
+    }
+
+    /// The own times of the edges at these storage `positions`, or none if it has no times.
+    pub fn times_at(&self, queue: &mut impl Queue, positions: &Buffer<u64>) -> Result<Buffer<u64>> {
+        let times = self.attributes.times.as_ref();
+        times.map_or(Ok(Vec::new().into()), |times| {
+            queue.gather(times, positions)
+        })
     }
 
     /// As [`NodeType::time_table`], for its edges' own times.

@@ -152,6 +152,27 @@ impl<B: Backend, I: Id, T: Clone + Send + 'static> Loader<B, I, T> {
         self.source()?.sample(at, inputs, Cores::All)
     }
 
+    /// How many batches are best sampled in one call of [`batches`](Self::batches).
+    #[doc(hidden)]
+    pub fn batches_together(&self) -> Result<usize> {
+        Ok(self.source()?.batches_together(self.schedule.batch_size))
+    }
+
+    /// Samples the batches at some `positions` of an epoch together, without workers. This is how a
+    /// sharded graph is sampled, since its ranks must all do the same in the same order.
+    #[doc(hidden)]
+    pub fn batches(&self, epoch: u64, positions: Range<usize>) -> Result<Vec<T>> {
+        self.schedule.check()?;
+        self.ensure_position(positions.end, positions.end <= self.num_batches())?;
+        let cores = if self.workers == 1 {
+            Cores::One
+        } else {
+            Cores::All
+        };
+        let batches = positions.map(|position| self.inputs(epoch, position));
+        self.source()?.sample_together(batches.collect(), cores)
+    }
+
     /// Samples all the inputs as the one batch that has this place in a run.
     #[doc(hidden)]
     pub fn sample_all(&self, at: BatchId, cores: Cores) -> Result<T> {

@@ -55,11 +55,71 @@ pub(super) struct Target<I> {
 /// Finds the edges of one relation that would reveal a batch's links to the model.
 #[derive(Debug)]
 pub(super) struct Exclusion<I: Id> {
-    relation: usize,
+    pub relation: usize,
     directions: Directions,
+    /// It is missing if the graph is sharded.
+    index: Option<Index<I>>,
+}
+
+/// Finds a relation's eligible edges, at least those between the ends of a batch's links.
+pub(super) trait EdgeLookup<I> {
+    /// The storage positions of the edges from `src` to `dst`, and their own times if they have any.
+    fn between(&self, src: I, dst: I) -> (&[u64], Option<&[u64]>);
+
+    fn edge_id(&self, position: u64) -> u64;
+
+    /// If the relation was read as undirected, the positions of these edges and of their twins.
+    fn with_twins(&self, ids: impl Iterator<Item = u64>) -> Option<Vec<u64>>;
+
+    /// Those positions `between` two nodes whose edges are from this `period`.
+    fn positions(&self, src: I, dst: I, period: &RangeInclusive<u64>) -> &[u64] {
+        let (positions, times) = self.between(src, dst);
+        let Some(times) = times else {
+            return positions;
+        };
+        let end = times.partition_point(|time| time <= period.end());
+        &positions[times[..end].partition_point(|time| time < period.start())..end]
+    }
+}
+
+#[derive(Debug)]
+struct Index<I: Id> {
     pairs: Arc<PairIndex<I>>,
     /// The index by edge id, which is needed only if the relation was read as undirected.
     ids: Option<IdIndex>,
+}
+
+impl<I: Id> EdgeLookup<I> for Index<I> {
+    fn between(&self, src: I, dst: I) -> (&[u64], Option<&[u64]>) {
+        self.pairs.between(src, dst)
+    }
+
+    fn edge_id(&self, position: u64) -> u64 {
+        self.pairs.edge_id(position)
+    }
+
+    fn with_twins(&self, ids: impl Iterator<Item = u64>) -> Option<Vec<u64>> {
+        let index = self.ids.as_ref()?;
+        Some(ids.flat_map(|id| index.positions_hiding(id)).collect())
+    }
+}
+
+/// A batch's links, whose edges are to be excluded.
+pub(crate) struct Targets<I: Id> {
+    pub(super) exclusions: Arc<[Exclusion<I>]>,
+    /// Unless there are `owners`, they are sorted by their ends and then their ids.
+    pub(super) links: Vec<Target<I>>,
+    /// In disjoint mode, each seed's index in `links`.
+    pub(super) owners: Option<Vec<usize>>,
+}
+
+impl<I: Id> Targets<I> {
+    /// The edges to exclude from a graph that is not sharded.
+    pub(super) fn excluded(&self) -> Result<Vec<Excluded>> {
+        let of =
+            |it: &Exclusion<I>| it.excluded(it.index.as_ref().expect("the graph is whole"), self);
+        self.exclusions.iter().map(of).collect()
+    }
 }
 
 /// Which edges between a link's ends are hidden in a relation.
@@ -122,12 +182,18 @@ impl Choice<'_> {
         }
         let exclusion = |(number, directions): (usize, Directions)| {
             let relation = &graph.relations[number];
-            let ids = relation.undirected.then(|| relation.id_index(queue));
+            let index = graph.shards.is_none().then(|| {
+                let ids = relation
+                    .undirected
+                    .then(|| relation.id_index(queue))
+                    .transpose()?;
+                let pairs = relation.pair_index(queue, Listed::Eligible)?;
+                Ok(Index { pairs, ids })
+            });
             Ok(Exclusion {
                 relation: number,
                 directions,
-                ids: ids.transpose()?,
-                pairs: relation.pair_index(queue, Listed::Eligible)?,
+                index: index.transpose()?,
             })
         };
         relations.into_iter().map(exclusion).collect()
@@ -179,22 +245,31 @@ impl Choice<'_> {
 }
 
 impl<I: Id> Exclusion<I> {
-    /// The edges to exclude when all seeds share their neighbourhoods. `targets` must be sorted by
-    /// their ends and then their ids.
-    pub fn for_all(&self, targets: &[Target<I>]) -> Excluded {
-        Excluded {
-            relation: self.relation,
-            positions: self.positions(targets),
-            seed_bounds: None,
-        }
+    /// The pairs of nodes between which it looks for the edges of a link with these ends.
+    pub fn pairs(&self, (src, dst): (I, I), has_twins: bool) -> impl Iterator<Item = (I, I)> {
+        let Directions {
+            own,
+            forward,
+            backward,
+        } = self.directions;
+        let forward = (own || forward || has_twins).then_some((src, dst));
+        forward
+            .into_iter()
+            .chain((backward || has_twins).then_some((dst, src)))
     }
 
-    /// The edges to exclude for each seed in disjoint mode. `owners` gives each seed's index in
-    /// `targets`.
-    pub fn for_each_seed(&self, targets: &[Target<I>], owners: &[usize]) -> Result<Excluded> {
+    pub fn excluded(&self, edges: &impl EdgeLookup<I>, targets: &Targets<I>) -> Result<Excluded> {
+        let Some(owners) = &targets.owners else {
+            let positions = self.positions(edges, &targets.links);
+            return Ok(Excluded {
+                relation: self.relation,
+                positions,
+                seed_bounds: None,
+            });
+        };
         let (mut positions, mut starts) = (Vec::new(), vec![0]);
-        for target in targets {
-            let own = self.positions(std::slice::from_ref(target));
+        for target in &targets.links {
+            let own = self.positions(edges, std::slice::from_ref(target));
             let total = positions.len() + own.len();
             graph_core::check::fits_id::<u32>("excluded edges in one batch", total)?;
             graph_core::host::reserve(&mut positions, own.len())?;
@@ -210,8 +285,8 @@ impl<I: Id> Exclusion<I> {
     }
 
     /// The ascending storage positions of the edges that would reveal any of the sorted `targets`.
-    fn positions(&self, targets: &[Target<I>]) -> Vec<u64> {
-        let (pairs, directions, mut positions) = (&self.pairs, self.directions, Vec::new());
+    fn positions(&self, pairs: &impl EdgeLookup<I>, targets: &[Target<I>]) -> Vec<u64> {
+        let (directions, mut positions) = (self.directions, Vec::new());
         // The parallel edges of a pair are visited once for all its links.
         for same_ends in targets.chunk_by(|one, other| one.ends == other.ends) {
             let Target {
@@ -232,16 +307,11 @@ impl<I: Id> Exclusion<I> {
                 positions.extend(pairs.positions(dst, src, present));
             }
         }
-        if let Some(ids) = &self.ids {
-            let found = positions.iter().map(|&position| pairs.edge_id(position));
-            let own = targets
-                .iter()
-                .filter_map(|it| it.edge_id.filter(|_| directions.own));
-            positions = found
-                .chain(own)
-                .flat_map(|id| ids.positions_hiding(id))
-                .collect();
-        }
+        let found = positions.iter().map(|&position| pairs.edge_id(position));
+        let own = targets
+            .iter()
+            .filter_map(|it| it.edge_id.filter(|_| directions.own));
+        let mut positions = pairs.with_twins(found.chain(own)).unwrap_or(positions);
         positions.sort_unstable();
         positions.dedup();
         positions

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use graph_core::{Backend, Buffer, Features, Id, Key, Queue, Result, check, ensure};
 
-use super::exclusion::{Choice, Exclude, Exclusion, Target};
+use super::exclusion::{Choice, Exclude, Exclusion, Target, Targets};
 use super::negatives::{Ends, NegativeSampler, Negatives};
 use super::temporal::Period;
 use super::{Annotations, Inputs, Kind, LocalPairs, Request, SeedRules, checked_ids};
@@ -16,7 +16,7 @@ use crate::{Graph, Time};
 /// [`NeighborSampler::link_loader`](crate::NeighborSampler::link_loader).
 #[derive(Clone, Debug)]
 pub struct LinkSeeds<I: Id> {
-    targets: Targets<I>,
+    targets: Given<I>,
     relation: Option<String>,
     reverse_relation: Option<String>,
     negatives: Option<Negatives>,
@@ -25,7 +25,7 @@ pub struct LinkSeeds<I: Id> {
 }
 
 #[derive(Clone, Debug)]
-enum Targets<I: Id> {
+enum Given<I: Id> {
     Pairs([Buffer<I>; 2]),
     Edges(Buffer<u64>),
 }
@@ -33,16 +33,16 @@ enum Targets<I: Id> {
 impl<I: Id> LinkSeeds<I> {
     /// The pairs from `sources[i]` to `destinations[i]`, which need not be edges.
     pub fn pairs(sources: impl Into<Buffer<I>>, destinations: impl Into<Buffer<I>>) -> Self {
-        Self::new(Targets::Pairs([sources.into(), destinations.into()]))
+        Self::new(Given::Pairs([sources.into(), destinations.into()]))
     }
 
     /// The graph's edges with these ids. If a matrix's own edge ids repeat, an id
     /// stands for the first stored edge that has it, and for no edge between other ends.
     pub fn edges(edge_ids: impl Into<Buffer<u64>>) -> Self {
-        Self::new(Targets::Edges(edge_ids.into()))
+        Self::new(Given::Edges(edge_ids.into()))
     }
 
-    fn new(targets: Targets<I>) -> Self {
+    fn new(targets: Given<I>) -> Self {
         Self {
             targets,
             relation: None,
@@ -139,7 +139,7 @@ impl<I: Id> LinkSeeds<I> {
         );
         let types = [relation.src_type, relation.dst_type];
         let (ends, edge_ids, edge_times) = match &self.targets {
-            Targets::Pairs([sources, destinations]) => {
+            Given::Pairs([sources, destinations]) => {
                 check::same_len(
                     ("sources", sources.len()),
                     ("destinations", destinations.len()),
@@ -155,7 +155,8 @@ impl<I: Id> LinkSeeds<I> {
                     None,
                 )
             }
-            Targets::Edges(edges) => {
+            Given::Edges(edges) => {
+                graph.ensure_whole("giving links as edge ids, and not as pairs of nodes,")?;
                 let edges = checked_ids("edges", edges, relation.csr.num_entries(), "edges")?;
                 let found = relation.find_edges(queue, &edges)?;
                 (found.ends, Some(edges), found.times)
@@ -167,7 +168,7 @@ impl<I: Id> LinkSeeds<I> {
             has_negatives: self.negatives.is_some(),
             is_bidirectional: rules.bidirectional,
         };
-        let exclusions = choice.exclusions(queue, graph, number)?;
+        let exclusions = choice.exclusions(queue, graph, number)?.into();
         let len = ends[0].len();
         let negatives = (self.negatives)
             .map(|negatives| NegativeSampler::new(queue, graph, rules, (number, len), &negatives));
@@ -202,7 +203,7 @@ pub(super) struct Links<I: Id> {
     /// For a temporal sampler, the own times of links that are edges.
     edge_times: Option<Buffer<u64>>,
     negatives: Option<NegativeSampler<I>>,
-    exclusions: Vec<Exclusion<I>>,
+    exclusions: Arc<[Exclusion<I>]>,
 }
 
 impl<I: Id> Links<I> {
@@ -238,7 +239,10 @@ impl<I: Id> Links<I> {
             seeds.extend(ends.iter().map(|&(node, _)| node));
             request.periods[node_type].extend(ends.iter().filter_map(|&(_, at)| periods.get(at)));
         }
-        self.exclude(&ends, &periods, request.rules.is_disjoint(), request)?;
+        match self.targets(&ends, &periods, request) {
+            Some(targets) if graph.shards.is_none() => request.excluded = targets.excluded()?,
+            remote => request.targets = remote,
+        }
         if !request.rules.is_disjoint() {
             self.share_seeds(&ends, &mut sides, &mut request.seeds);
         }
@@ -269,15 +273,15 @@ impl<I: Id> Links<I> {
         }
     }
 
-    fn exclude(
+    /// The batch's links, if they hide any edges.
+    fn targets(
         &self,
         ends: &Ends<I>,
         periods: &[Period],
-        is_disjoint: bool,
-        request: &mut Request<I>,
-    ) -> Result<()> {
+        request: &Request<I>,
+    ) -> Option<Targets<I>> {
         if self.exclusions.is_empty() {
-            return Ok(());
+            return None;
         }
         let of_link = |list: &Option<Buffer<u64>>, link: usize| Some(list.as_ref()?.host()[link]);
         let target = |(at, &link): (usize, &usize)| Target {
@@ -288,22 +292,24 @@ impl<I: Id> Links<I> {
                 first..=period.last.unwrap_or(0)
             }),
         };
-        let mut targets = Vec::from_iter(request.inputs.iter().enumerate().map(target));
-        let exclusions = self.exclusions.iter();
-        request.excluded = if is_disjoint {
+        let mut links = Vec::from_iter(request.inputs.iter().enumerate().map(target));
+        let owners = request.rules.is_disjoint().then(|| {
             // Seeds are numbered through the node types in the graph's order.
             let sides = if self.types[0] <= self.types[1] {
                 [0, 1]
             } else {
                 [1, 0]
             };
-            let owners = Vec::from_iter(sides.iter().flat_map(|&it| &ends[it]).map(|end| end.1));
-            let for_each_seed = |it: &Exclusion<I>| it.for_each_seed(&targets, &owners);
-            exclusions.map(for_each_seed).collect::<Result<_>>()?
-        } else {
-            targets.sort_unstable_by_key(|target| (target.ends, target.edge_id));
-            exclusions.map(|it| it.for_all(&targets)).collect()
-        };
-        Ok(())
+            Vec::from_iter(sides.iter().flat_map(|&it| &ends[it]).map(|end| end.1))
+        });
+        if owners.is_none() {
+            links.sort_unstable_by_key(|target| (target.ends, target.edge_id));
+        }
+        let exclusions = Arc::clone(&self.exclusions);
+        Some(Targets {
+            exclusions,
+            links,
+            owners,
+        })
     }
 }

@@ -5,6 +5,7 @@ mod exclusion;
 mod links;
 mod negatives;
 mod nodes;
+mod remote_edges;
 mod temporal;
 
 use std::sync::Arc;
@@ -13,9 +14,11 @@ use graph_core::{Backend, Buffer, Cores, Features, Id, Key, Result, check, ensur
 
 pub use exclusion::Exclude;
 pub(crate) use exclusion::Excluded;
+use exclusion::Targets;
 pub use links::LinkSeeds;
 pub use negatives::Negatives;
 pub use nodes::NodeSeeds;
+pub(crate) use remote_edges::exclude_remotely;
 use temporal::Period;
 pub use temporal::Temporal;
 
@@ -69,7 +72,7 @@ enum Kind<I: Id> {
 }
 
 /// The seeds of one batch, and the limits on what they may see.
-pub(crate) struct Request<I> {
+pub(crate) struct Request<I: Id> {
     pub rules: SeedRules,
     /// For each node type. Seeds are numbered through these lists in order.
     pub seeds: Vec<Vec<I>>,
@@ -79,6 +82,8 @@ pub(crate) struct Request<I> {
     pub has_whole_cutoffs: bool,
     /// The edges that must not be picked, with at most one entry for each relation.
     pub excluded: Vec<Excluded>,
+    /// On a sharded graph, the links from which [`exclude_remotely`] has yet to find those.
+    targets: Option<Targets<I>>,
     pub pairs: Option<LocalPairs<I>>,
     /// The positions of this batch's inputs in the loader's list.
     pub inputs: Vec<usize>,
@@ -86,7 +91,7 @@ pub(crate) struct Request<I> {
     pub labels: Option<Features>,
 }
 
-impl<I> Request<I> {
+impl<I: Id> Request<I> {
     /// A request for `seeds` of each type, which may see every eligible edge.
     pub fn new(seeds: Vec<Vec<I>>, inputs: Vec<usize>) -> Self {
         Self {
@@ -95,6 +100,7 @@ impl<I> Request<I> {
             seeds,
             has_whole_cutoffs: true,
             excluded: Vec::new(),
+            targets: None,
             pairs: None,
             inputs,
             labels: None,

@@ -149,6 +149,7 @@ impl<I: Id> NodeSeeds<I> {
         queue: &mut impl Queue,
         graph: &Graph<B, I>,
     ) -> Result<Vec<Excluded>> {
+        graph.ensure_whole("exclude_edges")?;
         let mut excluded = BTreeMap::<usize, BTreeSet<u64>>::new();
         for (name, edges) in &self.excluded {
             let number = graph.relation_number(Some(name))?;

@@ -1,10 +1,13 @@
 //! A graph between its file and a backend.
 
+use std::sync::Arc;
+
 use graph_core::parts::{GraphParts, TimeValues, put_features};
 use graph_core::weights::Reals;
-use graph_core::{check, error};
+use graph_core::{ErrorKind, check, error};
 use graph_io::store::{self, IdTables, Store};
 use graph_io::{Destinations, Disk, Edges, GraphArrays, Storage};
+use graph_ops::Transport;
 
 use super::{IdTable, Reading};
 use crate::{Backend, Csr, Features, Graph, Id, Result};
@@ -151,6 +154,27 @@ impl GraphFile {
         let is_mapped = matches!(&self.contents, Contents::Store(store) if store.is_mapped);
         let graph = self.into_unpacked_graph(backend)?;
         if is_mapped { Ok(graph) } else { graph.packed() }
+    }
+
+    /// This rank's part of a store that was read [for a shard](super::GraphReader::for_a_shard). It is
+    /// a collective.
+    #[doc(hidden)]
+    pub fn into_shard<B: Backend, I: Id>(
+        self,
+        backend: &B,
+        transport: Arc<dyn Transport>,
+        cache_bytes: usize,
+    ) -> Result<Graph<B, I>> {
+        let Contents::Store(store) = self.contents else {
+            return Err(error!(BadOption, "only a store can be sharded"));
+        };
+        let (rank, ranks) = transport.place();
+        let graph =
+            graph_ops::from_shard(backend, store.shard(rank, ranks)?, transport, cache_bytes);
+        graph.map_err(|error| match error.kind() {
+            ErrorKind::BadOption => error,
+            _ => store.locate_error(error),
+        })
     }
 
     /// The arrays of the graph's store, with more `features` for the named node type. They are

@@ -17,6 +17,14 @@ pub struct GraphReader {
 }
 
 impl GraphReader {
+    /// Maps a store, from which [`GraphFile::into_shard`] then copies a part.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_a_shard(mut self) -> Self {
+        self.options.for_a_shard = true;
+        self.mmap(true)
+    }
+
     /// A reader with the default options, which reads only the edges of an edge list.
     pub fn new() -> Self {
         Self::default()
@@ -207,6 +215,12 @@ impl GraphReader {
         if is_store(path) {
             return Store::open(path, &self.options).map(GraphFile::of_store);
         }
+        ensure!(
+            !self.options.for_a_shard,
+            BadOption,
+            "{} is not a store, and only a store can be sharded: make one with `graph-sampling convert`",
+            path.display()
+        );
         ensure!(
             !is_manifest(path),
             BadOption,

@@ -28,6 +28,7 @@ mod relations;
 mod requests;
 mod sample;
 #[cfg(feature = "io")]
+mod shards;
 mod stores;
 mod time;
 mod uneven_weights;

@@ -3,6 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
@@ -136,7 +137,7 @@ class GraphBase(Schema):
                     "in inference mode",
                     stacklevel=3,
                 )
-        hot_nodes = self._native.hot_nodes(sizes, cache_bytes)
+        hot_nodes = self._native.hot_nodes(sizes, cache_bytes, (0, 0))
         for table, (number, _) in zip(tables.values(), sizes, strict=True):
             table.cache(hot_nodes[number])
         graph = self._with_borrowed(tables)
@@ -216,6 +217,24 @@ class GraphBase(Schema):
     def _with_latest_tables(self) -> _native.Graph:
         """The native graph, with every table as it is now."""
         return self._attach_tables({key: table.latest() for key, table in self._tables.items()})
+
+    _is_sharded = False
+
+    def _new_sampler(self, kind: str, options: dict[str, Any]) -> _native.Sampler:
+        return self._native.sampler(kind, options)
+
+    def _ensure_whole(self, what: str) -> None:
+        if self._is_sharded:
+            raise ValueError(f"{what} needs the whole graph, but this one is sharded")
+
+    def _on_all_ranks(self) -> AbstractContextManager[None]:
+        """A block whose errors are raised on every rank that shares this graph."""
+        return nullcontext()
+
+    @property
+    def _local_table_keys(self) -> list[TableKey]:
+        """The tables of which this process has every row."""
+        return self._table_keys
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self

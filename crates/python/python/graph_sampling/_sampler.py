@@ -173,12 +173,13 @@ class NeighborSampler(Sampler[Batch]):
                 GPU. It never changes a batch.
             prefetch: How many batches each worker may be ahead. It never changes a batch.
         """
-        nodes = _seeds.nodes(
-            self._graph, seeds, exclude_edges=exclude_edges, cutoffs=cutoffs, labels=labels
-        )
-        return self._loader(
-            nodes, batch_size, shuffle, drop_last, rank, world_size, share, workers, prefetch
-        )
+        with self._graph._on_all_ranks():
+            nodes = _seeds.nodes(
+                self._graph, seeds, exclude_edges=exclude_edges, cutoffs=cutoffs, labels=labels
+            )
+            return self._loader(
+                nodes, batch_size, shuffle, drop_last, rank, world_size, share, workers, prefetch
+            )
 
     def link_loader(
         self,
@@ -225,20 +226,21 @@ class NeighborSampler(Sampler[Batch]):
         >>> pairs.num_positive, len(pairs.src)
         (2, 8)
         """
-        links = _seeds.links(
-            self._graph,
-            pairs,
-            edges=edges,
-            relation=relation,
-            reverse_relation=reverse_relation,
-            negatives=negatives,
-            exclude=exclude,
-            cutoffs=cutoffs,
-            labels=labels,
-        )
-        return self._loader(
-            links, batch_size, shuffle, drop_last, rank, world_size, share, workers, prefetch
-        )
+        with self._graph._on_all_ranks():
+            links = _seeds.links(
+                self._graph,
+                pairs,
+                edges=edges,
+                relation=relation,
+                reverse_relation=reverse_relation,
+                negatives=negatives,
+                exclude=exclude,
+                cutoffs=cutoffs,
+                labels=labels,
+            )
+            return self._loader(
+                links, batch_size, shuffle, drop_last, rank, world_size, share, workers, prefetch
+            )
 
     def __repr__(self) -> str:
         return f"NeighborSampler({self._graph!r}, {self._options['fanouts']})"

@@ -88,7 +88,7 @@ class Sampler(Generic[Item]):
 
     def __setstate__(self, state: tuple[Graph, dict[str, Any]]) -> None:
         self._graph, self._options = state
-        self._native = self._graph._native.sampler(self._KIND, {"gathers": True} | self._options)
+        self._native = self._graph._new_sampler(self._KIND, {"gathers": True} | self._options)
         if self._graph._device.has_host_graphs and (copied := self._graph._native.pin()):
             warnings.warn(
                 f"this GPU cannot pin the graph where it is, so {copied} bytes were copied to "

@@ -15,7 +15,7 @@ pub struct Clock {
     /// were given. `None` if none was a float.
     pub digits: Option<u32>,
     /// The binary digits that a float's significand needs to hold every one of the times.
-    needed: u32,
+    pub(crate) needed: u32,
 }
 
 impl Clock {

@@ -127,6 +127,7 @@ pub(super) fn uniform<'a, I: Id>(
         node_index: None,
         needs_offsets: true,
         seed_keys: None,
+        row_names: None,
         filter: graph_core::Filter::NONE,
         entries: Entries::Apart {
             columns: csr.columns.clone(),

@@ -172,6 +172,7 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
     /// the table, and with `BadOption` if there is no hop, or if the [subgraph](Self::subgraph) is
     /// induced or bidirectional.
     pub fn reduce_last_hop(self, table: &str, reduction: Reduction) -> Result<Self> {
+        self.graph.ensure_whole("reduce_last_hop")?;
         let last_hop = Some(LastHop::new(&self.graph, table, reduction)?);
         Ok(Self { last_hop, ..self })
     }
@@ -373,6 +374,15 @@ impl<B: Backend, I: Id> NeighborSampler<B, I> {
             BadOption,
             "per_seed gives each seed draws of its own, so disjoint must be set too"
         );
+        match self.subgraph {
+            Subgraph::Induced | Subgraph::InducedByBlocks => {
+                self.graph.ensure_whole("an induced subgraph")?
+            }
+            Subgraph::Bidirectional if self.graph.relations.iter().any(|it| it.has_times()) => {
+                (self.graph).ensure_whole("a bidirectional subgraph whose edges have times")?;
+            }
+            _ => {}
+        }
         if let Some(last_hop) = &self.last_hop {
             ensure!(
                 self.num_hops() > 0,

@@ -8,6 +8,10 @@ use crate::loader::{BatchSource, KeyPurpose};
 use crate::seeds::{Inputs, Request};
 use crate::{Batch, BatchId, Loader};
 
+/// On a sharded graph, up to this many batches share each exchange, if their worst case is this small.
+const BATCHES_IN_AN_EXCHANGE: usize = 4;
+const BYTES_IN_AN_EXCHANGE: usize = 1 << 30;
+
 #[derive(Debug)]
 pub(super) struct Source<B: Backend, I: Id> {
     sampler: NeighborSampler<B, I>,
@@ -24,7 +28,10 @@ impl<B: Backend, I: Id> Source<B, I> {
         sampler.graph.relations.node_indexes()?;
         if sampler.labor {
             let queue = &mut sampler.graph.backend.queue(Cores::One)?;
-            (sampler.graph.relations.iter()).try_for_each(|it| it.find_parallel_edges(queue))?;
+            let relations = sampler.graph.relations_with_edges();
+            relations
+                .iter()
+                .try_for_each(|it| it.find_parallel_edges(queue))?;
         }
         Ok(Self {
             sampler: sampler.clone(),
@@ -157,9 +164,13 @@ impl<B: Backend, I: Id> BatchSource<Batch<I>> for Source<B, I> {
 
     fn batches_together(&self, batch_size: usize) -> usize {
         let graph = &self.sampler.graph;
-        graph.backend.batches_together(|| {
+        let bytes = || {
             let seeds = self.inputs.most_seeds(graph.node_types.len(), batch_size);
             self.bounds(&seeds, self.fanouts.len()).0.bytes(graph)
-        })
+        };
+        match graph.shards {
+            Some(_) => (BYTES_IN_AN_EXCHANGE / bytes().max(1)).clamp(1, BATCHES_IN_AN_EXCHANGE),
+            None => graph.backend.batches_together(bytes),
+        }
     }
 }

@@ -117,6 +117,7 @@ impl<I: Id> TruePairs<I> {
         number: usize,
         known: Option<&KnownPairs>,
     ) -> Result<Self> {
+        graph.ensure_whole("filtering negatives")?;
         let relation = &graph.relations[number];
         let known = known.map(|known| {
             let types = [relation.src_type, relation.dst_type];

@@ -157,6 +157,7 @@ impl<I: Id> Matrix<'_, I> {
         Pick {
             needs_offsets: true,
             seed_keys: None,
+            row_names: None,
             offsets: &self.offsets,
             entries: Entries::Apart {
                 columns: self.columns.clone(),

@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from .._graph import Graph
+
 T = TypeVar("T")
+
+
+def taken_from(graph: Graph, steps: Iterable[Callable[[], T]]) -> Iterator[T]:
+    """The results of steps that each take a batch of `graph`, run `ahead` where that is of use."""
+    # A sharded graph's exchanges must be started by the caller's thread, to keep their order.
+    has_helper = graph.device == "cpu" and not graph._is_sharded
+    return ahead(steps) if has_helper else (step() for step in steps)
 
 
 def ahead(steps: Iterable[Callable[[], T]]) -> Iterator[T]:

@@ -32,7 +32,7 @@ def gather_ahead(batch: Batch) -> bool:
     It returns False if it has left out a table, because that must be gathered on demand.
     """
     graph = batch._graph
-    for key in graph._table_keys:
+    for key in graph._local_table_keys:
         table = graph._table_array(key)
         try:
             if table.is_readable:
@@ -41,7 +41,7 @@ def gather_ahead(batch: Batch) -> bool:
             # The table's loan may have ended just now.
             if table.is_readable:
                 raise
-    return len(batch._pinned) == len(graph._table_keys)
+    return len(batch._pinned) == len(graph._local_table_keys)
 
 
 def gather_on_demand(table: Table, ids: _native.Array) -> Tensor:

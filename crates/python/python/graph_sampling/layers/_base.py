@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader
 
 from .. import _scalars, _times
 from .._batch import Batch
-from .._epochs._ahead import ahead
+from .._epochs._ahead import taken_from
 from .._epochs._draws import repeatable_seed
 from .._epochs._inputs import Cutoffs
 from .._epochs._iterator import Batches
@@ -205,7 +205,7 @@ class BaseLoader(ABC):
         make = partial(self._native, gathers=not pins)
         gather = gather_on_demand if pins else Table.rows
         steps = (partial(take, *step) for step in self._schedule.steps(current, make))
-        taken = ahead(steps) if graph.device == "cpu" else (step() for step in steps)
+        taken = taken_from(graph, steps)
         for batch, chosen, built in taken:
             # The rest runs on the caller's thread, so that it sees what the last step wrote.
             if batch._bring_up_to_date(gather)._late or built is None:

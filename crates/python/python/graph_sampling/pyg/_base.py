@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property, partial
-from typing import Any, ClassVar, cast
+from contextlib import nullcontext
+from functools import cached_property, partial, wraps
+from typing import Any, ClassVar, ParamSpec, cast
 
 from torch import Tensor
 from torch.utils.data import DataLoader
@@ -25,6 +26,8 @@ from ._neighbor_sampler import NeighborSampler, flag
 from ._own_sampler import OwnSampler
 from ._samples import AnyOutput, Inputs
 from ._source import AnyData
+
+P = ParamSpec("P")
 
 
 class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
@@ -101,6 +104,10 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         # Making a native loader checks the inputs and the options now, and not at the first batch.
         make = None
         if _is_ours(self._sampler):
+            if self.feature_cache:
+                self.graph._ensure_whole("feature_cache, instead of from_file's cache_bytes,")
+            if self.num_workers and not self._uses_threads():
+                self.graph._ensure_whole("running a subclass's methods in worker processes")
             make = self._loader_maker(self._assembler(prefetches=False))
             if self.pin_memory and (device := self.graph.device) != "cpu":
                 raise ValueError(f"pin_memory is set, but batches are on {device} already")
@@ -191,11 +198,7 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         return self._get_iterator()
 
     def _get_iterator(self) -> Iterator[Any]:  # type: ignore[override, unused-ignore]
-        if (
-            self._samples_own_inputs()
-            and self._has_own("collate_fn")
-            and self._has_own("filter_fn")
-        ):
+        if self._uses_threads():
             assembler = self._assembler(prefetches=self.filter_per_worker)
             if assembler.graph.device != "cpu":
                 self._start_gpu_epoch(assembler)
@@ -243,6 +246,9 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
     def _has_own(self, method: str) -> bool:
         """Whether neither a subclass nor an assignment has replaced this method."""
         return _inherits(self, BaseLoader, method)
+
+    def _uses_threads(self) -> bool:
+        return self._samples_own_inputs() and all(map(self._has_own, ("collate_fn", "filter_fn")))
 
     def _samples_own_inputs(self) -> bool:
         """Whether the sampler's method and its arguments are still those that we can bypass."""
@@ -311,6 +317,18 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         """Whether the sampler is known to have no times to compare cut-offs with."""
         sampler = self._sampler
         return _is_ours(sampler) and not (sampler.is_temporal or _source.has_times(sampler.graph))
+
+
+def on_all_ranks(init: Callable[P, None]) -> Callable[P, None]:
+    """Makes a loader's constructor fail on every rank of a sharded `graph` if it does on one."""
+
+    @wraps(init)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> None:
+        graph = kwargs.get("graph")
+        with graph._on_all_ranks() if isinstance(graph, Graph) else nullcontext():
+            init(*args, **kwargs)
+
+    return checked
 
 
 def _is_ours(sampler: Any) -> bool:

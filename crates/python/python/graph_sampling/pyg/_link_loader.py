@@ -13,7 +13,7 @@ from .._graph import Graph
 from .._negatives import Negatives
 from .._times import Duration
 from . import _source
-from ._base import BaseLoader
+from ._base import BaseLoader, on_all_ranks
 from ._links import LinkInputs, cast_negatives
 
 
@@ -43,6 +43,7 @@ class LinkNeighborLoader(BaseLoader, loader.LinkNeighborLoader):  # type: ignore
 
     _SAMPLER, _SAMPLE = "link_sampler", "sample_from_edges"
 
+    @on_all_ranks
     def __init__(
         self,
         data: Any,

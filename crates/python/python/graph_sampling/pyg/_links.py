@@ -75,6 +75,7 @@ class LinkInputs:
         elif self.edge_type not in known:
             raise ValueError(f"there are no edges of the type {self.edge_type!r}: give pairs")
         elif graph is not None:
+            graph._ensure_whole("taking all edges as links, instead of an edge_label_index,")
             self._count = graph.relation(self.edge_type).num_edges
         else:
             self._origin = edges_of(data, self.edge_type)

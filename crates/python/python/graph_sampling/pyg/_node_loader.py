@@ -10,7 +10,7 @@ from torch_geometric.sampler.base import SubgraphType
 
 from .._graph import Graph
 from .._times import Duration
-from ._base import BaseLoader
+from ._base import BaseLoader, on_all_ranks
 from ._seeds import NodeInputs
 
 
@@ -77,6 +77,7 @@ class NeighborLoader(BaseLoader, loader.NeighborLoader):  # type: ignore[misc, u
 
     _SAMPLER, _SAMPLE = "node_sampler", "sample_from_nodes"
 
+    @on_all_ranks
     def __init__(
         self,
         data: Any,

@@ -2,6 +2,7 @@
 
 import itertools
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
+from torch_geometric.transforms import Compose
 
-from .._epochs._ahead import ahead
+from .._epochs._ahead import taken_from
 from .._epochs._draws import seeded
 from .._epochs._pinning import gather_on_demand, pinned
 from .._epochs._progress import Pass
@@ -18,6 +20,7 @@ from .._epochs._schedule import MakeLoader
 from .._loader import Epoch
 from .._tables import Table
 from .._tensors import tensor
+from ..distributed._features import FetchRows
 from ._batches import Assembler, Converted
 from ._source import AnyData
 
@@ -43,16 +46,46 @@ def threaded(
         return assembler.convert(batches._take(), pins=pins), chosen
 
     steps = (partial(convert, *step) for step in loader._schedule.steps(current, make))
-    on_gpu = assembler.graph.device != "cpu"
-    for converted, chosen in (step() for step in steps) if on_gpu else ahead(steps):
+    taken = taken_from(assembler.graph, steps)
+    fetches, transforms = _split_fetches(loader)
+    for (converted, chosen), rows in _with_fetched_rows(taken, fetches):
         # The rest runs on the caller's thread, so that it sees what the last training step wrote,
         # and a transform's random numbers and collectives keep their order.
         assembler.follow(loader._current_data())
         positions = tensor(converted.batch._bring_up_to_date(gather).inputs)
         data = assembler.assemble(converted, positions if chosen is None else chosen[positions])
-        if loader.transform is not None:
-            data = loader.transform(data)
+        for fetch, fetched in zip(fetches, rows, strict=True):
+            fetch.put(data, fetched)
+        for transform in (
+            transforms if fetches else [loader.transform] * (loader.transform is not None)
+        ):
+            data = transform(data)
         yield data.apply(pinned) if pins and isinstance(data, AnyData) else data
+
+
+def _split_fetches(loader: "BaseLoader") -> tuple[list[FetchRows], list[Any]]:
+    """The fetches of sharded rows that the loader's transform starts with, and the rest of it."""
+    transform: Any = loader.transform
+    steps = transform.transforms if type(transform) is Compose else [transform]
+    whole = [] if transform is None else [transform]
+    has_own_ids = any("n_id" in store for store in loader._current_data().stores)
+    if has_own_ids or loader.transform_sampler_output is not None:
+        return [], whole
+    fetches = list(itertools.takewhile(lambda step: isinstance(step, FetchRows), steps))
+    return fetches, steps[len(fetches) :] if fetches else whole
+
+
+def _with_fetched_rows(
+    steps: Iterator[tuple[Converted, Any]], fetches: list[FetchRows]
+) -> Iterator[tuple[tuple[Converted, Any], list[Tensor]]]:
+    """Yields each step with its rows, once those of the next step are on their way."""
+    pending: deque[tuple[tuple[Converted, Any], list[Callable[[], Tensor]]]] = deque()
+    for step in itertools.chain(steps, [None]):
+        if step is not None:
+            pending.append((step, [it.start(step[0].sample.node) for it in fetches]))
+        while len(pending) > bool(fetches and step):
+            oldest, rows = pending.popleft()
+            yield oldest, [wait() for wait in rows]
 
 
 def collated(loader: "BaseLoader", current: Pass) -> Iterator[Any]:

@@ -226,6 +226,7 @@ class Source:
             self._attach_times(self.described(data), time_attr)
 
     def _attach_weights(self, data: AnyData, name: str) -> None:
+        self.graph._ensure_whole("weight_attr, instead of weights in the store,")
         stores = {key: store for key, store in edge_stores(data).items() if name in store}
         if not stores:
             raise ValueError(f"weight_attr is {name!r}, but no edges have that attribute")
@@ -240,6 +241,7 @@ class Source:
                 f"time_attr is {name!r}, which data does not have: the graph's own times are "
                 f"{GRAPH_TIMES!r}"
             )
+        self.graph._ensure_whole("a time_attr of data, instead of times in the store,")
         nodes = {k: s for k, s in node_stores(data).items() if _has(s, name, of_edges=False)}
         edges = {k: s for k, s in edge_stores(data).items() if _has(s, name, of_edges=True)}
         if len(nodes) + len(edges) < max(sum(name in store for store in data.stores), 1):
@@ -327,6 +329,9 @@ def _relations_of(graph: Graph, data: AnyData) -> dict[EdgeKey, str]:
 
 def _same_edges(store: Any, form: str, key: EdgeKey, graph: Graph, relation: str) -> None:
     """Raises unless each edge id is the same edge in `store` and in `graph`, as attributes need."""
+    graph._ensure_whole(
+        f"comparing {_place(key)}.{form} with the edges, instead of leaving it out,"
+    )
     ends = _edges.ends(store[form], form, _place(key))
     sources, destinations = (Array(_inputs.borrow(row, form)).numpy() for row in ends)
     _same_size(key, len(sources), graph.relation(relation).num_edges, "edges")
