@@ -101,6 +101,13 @@ fn walk<I: Id>(
         report.seconds = started.elapsed().as_secs_f64();
         open.map_or(Ok(()), OpenOut::finish)
     })?;
+    if (2 * u128::from(report.steps)) < walks as u128 * args.length as u128 {
+        print_to_stderr(
+            "note: the walks took under half of their steps, since no edge leads out of many nodes. \
+             If the file lists each edge once, add --undirected. If its ids have gaps, add \
+             --named-ids, or else each unused number is a node too",
+        );
+    }
     Ok(report)
 }
 
@@ -147,6 +154,7 @@ impl<'a> Out<'a> {
             Some("npy") => false,
             _ => bail!("--out is {shown}, but must end in .npy or .txt"),
         };
+        ensure!(!path.is_dir(), "--out is {shown}, which is a folder");
         let folder = std::path::absolute(path)?.with_file_name("");
         let folder = folder.canonicalize().with_context(|| cannot_write(path))?;
         let target = path.canonicalize().unwrap_or_else(|_| folder.clone());

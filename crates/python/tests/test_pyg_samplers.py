@@ -229,3 +229,15 @@ def test_a_bad_edge_is_an_error_and_no_crash():
     ):
         with pytest.raises(IndexError, match="7"):
             make()
+
+
+def test_what_would_be_ignored_is_refused():
+    class Chosen(pyg.GraphSAINTNodeSampler):
+        def _sample_nodes(self, batch_size):
+            return torch.arange(batch_size)
+
+    with pytest.raises(TypeError, match="_sample_nodes"):
+        Chosen(numbered(), 4)
+    for name, attribute in [("saint", "walk_length"), ("saint", "node_norm"), ("shadow", "depth")]:
+        with pytest.raises(AttributeError, match=attribute):
+            setattr(loaders()[name], attribute, 0)

@@ -83,6 +83,7 @@ def test_the_norms_undo_the_bias_of_the_draws():
         (lambda g: SaintSampler(g, "nodes", 1), ValueError, "mode"),
         (lambda g: SaintSampler(g, "walk", 1), TypeError, "walk_length"),
         (lambda g: SaintSampler(g, "node", 2**40), ValueError, "draws is"),
+        (lambda g: SaintSampler(g, "node", 2).loader(4, batch_size=2), ValueError, "give draws"),
         (lambda g: HgtSampler(rich(), {"user": [1], "item": [1, 1]}), ValueError, "2 hops"),
         (lambda g: PinSageSampler(g, 1, stop_probability=2), ValueError, "from 0 to 1"),
     ],

@@ -94,8 +94,9 @@ impl<I: Id> Found<I> {
             &mut self.edges[..],
         );
         let first = numbers.iter().position(|&number| number == u64::MAX);
-        let mut len = first.unwrap_or(numbers.len());
-        for at in len..numbers.len() {
+        let first = first.unwrap_or(numbers.len());
+        let mut len = first;
+        for at in first..numbers.len() {
             (numbers[len], owners[len], edges[len]) = (numbers[at], owners[at], edges[at]);
             len += usize::from(numbers[at] != u64::MAX);
         }

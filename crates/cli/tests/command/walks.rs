@@ -86,6 +86,15 @@ fn walks_have_the_ids_of_the_file_and_the_bias_of_node2vec() {
 }
 
 #[test]
+fn a_note_says_what_to_do_if_most_walks_end_early() {
+    let scratch = Scratch::new();
+    scratch.write("gaps.txt", "1 20\n20 30\n");
+    scratch.run_with_note("walk gaps.txt --length 5", "add --undirected");
+    let lines = written(&scratch, "gaps.txt --length 5 --undirected --named-ids");
+    assert_eq!(Vec::from_iter(lines.iter().map(Vec::len)), [6; 3]);
+}
+
+#[test]
 fn bad_input_is_named_and_an_old_file_is_kept() {
     let scratch = Scratch::new();
     scratch.write("walks.txt", "old");

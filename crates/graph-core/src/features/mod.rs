@@ -182,7 +182,19 @@ impl Features {
         fill: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<Self> {
         let len = rows.saturating_mul(self.row_bytes);
-        let mut list = List::on_host(HostMemory::zeroed(len.div_ceil(size_of::<u64>()))?);
+        let room = HostMemory::zeroed(len.div_ceil(size_of::<u64>()))?;
+        self.with_rows_in(List::on_host(room), rows, fill)
+    }
+
+    /// As [`with_filled_rows`](Self::with_filled_rows), in the room of a `list` on the host.
+    #[doc(hidden)]
+    pub fn with_rows_in(
+        &self,
+        mut list: List<u8>,
+        rows: usize,
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<Self> {
+        let len = rows * self.row_bytes;
         let bytes = &mut list.room_mut()[..len];
         fill(bytes)?;
         if self.dtype == DType::Bool {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 
+use graph_core::List;
 use graph_ops::{Transport, fingerprint};
 use graph_sampling::ErrorKind::{BadOption, Format};
 use graph_sampling::io::{GraphReader, StoreWriter};
@@ -26,7 +27,6 @@ on_every_backend!(
 );
 
 /// A channel to each rank, and one from each.
-#[derive(Debug)]
 struct Wires(usize, Vec<Sender<Vec<u64>>>, Mutex<Vec<Receiver<Vec<u64>>>>);
 
 impl Transport for Wires {
@@ -34,18 +34,37 @@ impl Transport for Wires {
         (self.0, self.1.len())
     }
 
-    fn exchange(&self, words: Buffer<u64>, counts: &[usize]) -> Result<(Buffer<u64>, Vec<usize>)> {
+    fn announce(&self, counts: &[usize]) -> Result<Vec<usize>> {
+        let arrived = self.swap(counts.iter().map(|&count| vec![count as u64]))?;
+        Ok(arrived.into_iter().map(|count| count as usize).collect())
+    }
+
+    fn deliver(
+        &self,
+        (words, counts): (Buffer<u64>, &[usize]),
+        _: (List<u64>, &[usize]),
+    ) -> Result<Buffer<u64>> {
         let mut rest = words.host();
-        for (wire, &count) in self.1.iter().zip(counts) {
-            let _unless_it_has_ended = wire.send(rest.split_off(..count).unwrap().to_vec());
+        let lists = counts
+            .iter()
+            .map(|&count| rest.split_off(..count).unwrap().to_vec());
+        self.swap(lists).map(Buffer::from)
+    }
+}
+
+impl Wires {
+    fn swap(&self, lists: impl Iterator<Item = Vec<u64>>) -> Result<Vec<u64>> {
+        for (wire, list) in self.1.iter().zip(lists) {
+            let _unless_it_has_ended = wire.send(list);
         }
         let wires = self.2.lock().unwrap();
         let lists = wires
             .iter()
             .map(Receiver::recv)
             .collect::<Result<Vec<_>, _>>();
-        let lists = lists.map_err(|_| graph_core::error!(Backend, "a rank has ended"))?;
-        Ok((lists.concat().into(), lists.iter().map(Vec::len).collect()))
+        Ok(lists
+            .map_err(|_| graph_core::error!(Backend, "a rank has ended"))?
+            .concat())
     }
 }
 

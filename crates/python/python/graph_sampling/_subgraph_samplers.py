@@ -144,9 +144,10 @@ class SaintSampler(Sampler[Batch]):
     def loader(self, steps: int, **options: Unpack[LoaderOptions]) -> Loader:
         """A loader whose epochs have this many batches, over all ranks together.
 
-        The options are those of `NeighborSampler.loader`. A `batch_size` joins that many steps.
+        The options are those of `NeighborSampler.loader`, apart from `batch_size`.
         """
-        options.setdefault("batch_size", 1)
+        if options.setdefault("batch_size", 1) != 1:
+            raise ValueError("a GraphSAINT batch is one step: give draws in place of batch_size")
         return self._loader(_seeds.plain(_scalars.integer(steps, "steps")), **options)
 
 
@@ -155,7 +156,8 @@ class HgtSampler(Sampler[Batch]):
 
     When a node joins the batch, each relation into it offers `m` of its edges, uniformly and up to
     50. Each of those adds `1 / m` to its source's budget. A hop draws nodes that are not in the
-    batch yet, in proportion to the square of their budget. Weights and times make no difference.
+    batch yet, in proportion to the square of their budget. Times make no difference, nor do
+    weights other than 0.
 
     Args:
         graph: What to sample.

@@ -45,8 +45,8 @@ class WalkSampler(Sampler[Walks]):
         metapath: The relation of each step, which a graph with several needs. It repeats if the
             walks are longer. Each node's id is that within its type.
         stop_probability: The chance that a walk ends before each step, or a list of one for each.
-        p: As in node2vec, a step back to the last node has its weight divided by this.
-        q: So has a step to any other node from which no step leads to the last node.
+        p: node2vec's bias. Having come from `t`, an edge back to `t` has its weight divided by `p`.
+        q: An edge to any other node has its weight divided by `q`, unless that has an edge to `t`.
         backward: Whether a step follows an edge into its node. This needs no transposed copy.
         edge_ids: Whether the walks have their edge ids.
         seed: The random seed.

@@ -4,7 +4,7 @@ use graph_core::{Buffer, Count, Id, Queue, Result, View};
 
 use super::question::Route;
 use crate::builder::partial::DrawnEdges;
-use crate::graph::shards::{Message, Numbers};
+use crate::graph::shards::{Message, Numbers, SHORT_RUN, copy_run};
 
 /// Picks are appended about this many at a time, so that they are still in the cache.
 const PICKS_AT_ONCE: usize = 1 << 15;
@@ -53,11 +53,13 @@ pub(super) fn append<I: Id>(
         let own =
             reply.offsets.get(reply.taken) as usize..reply.offsets.get(reply.taken + 1) as usize;
         reply.taken += 1;
-        owners.resize(
-            owners.len() + own.len(),
+        let (owner, end) = (
             I::with_bits((route.first + row) as u64),
+            owners.len() + own.len(),
         );
-        sources.extend_from_slice(&reply.sources.host()[own.clone()]);
+        owners.extend([owner; SHORT_RUN]);
+        owners.resize(end, owner);
+        copy_run(reply.sources.host(), own.clone(), &mut sources);
         reply.ids.copy_to(own.clone(), &mut ids);
         if !reply.times.is_empty() {
             edges.times.extend_from_slice(&reply.times.host()[own]);

@@ -88,6 +88,7 @@ pub fn from_shard<B: Backend, I: Id>(
         fingerprint,
     }));
     graph.cache_remote_rows(queue, cache_bytes)?;
+    graph.shards.iter().for_each(|it| it.ranks.pool.clear());
     Ok(graph)
 }
 

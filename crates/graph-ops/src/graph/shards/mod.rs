@@ -16,7 +16,7 @@ use graph_core::{Backend, Buffer, EdgeNames, Id, Queue, Result, ensure};
 
 pub use load::from_shard;
 pub use ranks::Transport;
-pub(crate) use ranks::{Message, Numbers, Ranks};
+pub(crate) use ranks::{Message, Numbers, Ranks, SHORT_RUN, copy_run};
 pub(crate) use table::{ShardedTable, fetch};
 
 use super::{Graph, Relation};

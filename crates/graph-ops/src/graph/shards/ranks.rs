@@ -6,18 +6,29 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use graph_core::host::{self, HostMemory};
-use graph_core::{Buffer, Error, Number, Result, error};
+use graph_core::{Buffer, Error, List, Number, Pool, Result, error};
 
 const WORD: usize = size_of::<u64>();
+/// The most idle memory that is kept for later messages. Fresh pages cost as much as copying to them.
+const SPARE_BYTES: usize = 2 << 30;
+
+pub(crate) const SHORT_RUN: usize = 16;
 
 /// Moves words between the processes that share a graph.
-pub trait Transport: Debug + Send + Sync {
+pub trait Transport: Send + Sync {
     /// This process's rank, and the number of ranks.
     fn place(&self) -> (usize, usize);
 
-    /// Sends each rank its count of `words`, and returns what the ranks have sent, end to end, with
-    /// their counts. Every rank calls it at the same point.
-    fn exchange(&self, words: Buffer<u64>, counts: &[usize]) -> Result<(Buffer<u64>, Vec<usize>)>;
+    /// Tells each rank how many words it is about to get, and returns the same from each. Every rank
+    /// calls it at the same point.
+    fn announce(&self, counts: &[usize]) -> Result<Vec<usize>>;
+
+    /// Sends each rank its count of the words, and fills `room` with those that have been announced.
+    fn deliver(
+        &self,
+        sent: (Buffer<u64>, &[usize]),
+        room: (List<u64>, &[usize]),
+    ) -> Result<Buffer<u64>>;
 }
 
 /// Lists of numbers on the host, which are read in the order in which they were added.
@@ -116,13 +127,11 @@ impl Numbers {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn copy_to(&self, range: Range<usize>, to: &mut Vec<u64>) {
         match self {
-            Self::Narrow(numbers) => {
-                to.extend(numbers.host()[range].iter().map(|&it| u64::from(it)))
-            }
-            Self::Wide(numbers) => to.extend_from_slice(&numbers.host()[range]),
+            Self::Narrow(numbers) => copy_run(numbers.host(), range, to),
+            Self::Wide(numbers) => copy_run(numbers.host(), range, to),
         }
     }
 
@@ -136,6 +145,18 @@ impl Numbers {
     }
 }
 
+/// Appends a `range` of `from`. Most are a row's few picks, for which copying a block of a fixed size and
+/// dropping its end is quicker than a loop whose length cannot be predicted.
+#[inline(always)]
+pub(crate) fn copy_run<S: Copy, T: From<S>>(from: &[S], range: Range<usize>, to: &mut Vec<T>) {
+    let (end, convert) = (to.len() + range.len(), |&it| T::from(it));
+    match from[range.start..].first_chunk::<SHORT_RUN>() {
+        Some(block) if range.len() <= SHORT_RUN => to.extend(block.iter().map(convert)),
+        _ => to.extend(from[range].iter().map(convert)),
+    }
+    to.truncate(end);
+}
+
 fn malformed() -> Error {
     error!(
         Backend,
@@ -144,9 +165,9 @@ fn malformed() -> Error {
 }
 
 /// The processes that share a graph.
-#[derive(Clone, Debug)]
 pub(crate) struct Ranks {
     transport: Arc<dyn Transport>,
+    pub(super) pool: Arc<Pool<HostMemory<u64>>>,
     pub own: usize,
     pub count: usize,
 }
@@ -155,10 +176,19 @@ impl Ranks {
     pub fn new(transport: Arc<dyn Transport>) -> Self {
         let (own, count) = transport.place();
         Self {
+            pool: Pool::new(SPARE_BYTES.min(host::memory() / 16)),
             transport,
             own,
             count,
         }
+    }
+
+    /// A list with room for `len` elements, whose values are left over from earlier use.
+    pub fn room<T: Number>(&self, len: usize) -> Result<List<T>> {
+        let bytes = len.saturating_mul(size_of::<T>());
+        host::ensure_fits(bytes)?;
+        let allocate = |bytes| HostMemory::for_a_pool(bytes / WORD);
+        self.pool.take(bytes, allocate).map(List::on_host)
     }
 
     /// An empty message for each rank.
@@ -171,17 +201,26 @@ impl Ranks {
     pub fn exchange(&self, mut sent: Vec<Message>) -> Result<Vec<Message>> {
         let own = std::mem::take(&mut sent[self.own]);
         let counts = Vec::from_iter(sent.iter().map(Message::words));
-        let (mut words, mut at) = (HostMemory::zeroed(counts.iter().sum())?, 0);
+        let (mut words, mut len) = (self.room(counts.iter().sum())?, 0);
         for (message, count) in sent.into_iter().zip(&counts) {
-            message.pack(&mut words[at..at + count]);
-            at += count;
+            message.pack(&mut words.room_mut()[len..len + count]);
+            len += count;
         }
-        let ((words, counts), mut at) = (self.transport.exchange(words.into(), &counts)?, 0);
+        let arriving = self.transport.announce(&counts)?;
+        let room = (self.room(arriving.iter().sum())?, &arriving[..]);
+        let (words, mut at) = (
+            self.transport
+                .deliver((words.into_buffer(len), &counts), room)?,
+            0,
+        );
         let unpack = |count| {
             at += count;
             Message::unpack(&words.slice(at - count..at)?).ok_or_else(malformed)
         };
-        let mut received = counts.into_iter().map(unpack).collect::<Result<Vec<_>>>()?;
+        let mut received = arriving
+            .into_iter()
+            .map(unpack)
+            .collect::<Result<Vec<_>>>()?;
         received[self.own] = own;
         Ok(received)
     }
@@ -243,5 +282,11 @@ impl Ranks {
             to.copy_from_slice(from.host());
         }
         Ok(())
+    }
+}
+
+impl Debug for Ranks {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "rank {} of {}", self.own, self.count)
     }
 }

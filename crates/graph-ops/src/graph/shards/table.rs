@@ -123,7 +123,8 @@ pub(crate) fn fetch(
             }
             let mut rows =
                 Vec::from_iter(parts.iter().map(|it| it.host().chunks(table.row_bytes())));
-            table.own.with_filled_rows(sources.len(), |bytes| {
+            let room = ranks.room(sources.len().saturating_mul(table.row_bytes()))?;
+            table.own.with_rows_in(room, sources.len(), |bytes| {
                 for (to, source) in bytes.chunks_mut(table.row_bytes()).zip(sources.iter()) {
                     to.copy_from_slice(rows[*source as usize].next().expect("each row was sent"));
                 }

@@ -9,7 +9,7 @@ use super::walk::{Walker, checked_probability};
 use crate::loader::{BatchSource, KeyPurpose};
 use crate::{Batch, BatchId, Graph, Loader, WalkSampler};
 
-/// The walks of this many seeds' worth are taken at a time, so that their traces stay in the cache.
+/// About this many walks are taken at a time, so that their traces stay in the cache.
 const WALKS_AT_ONCE: usize = 1 << 14;
 
 /// Gives each seed the nodes that its random walks visit most often, as PinSAGE does.

@@ -100,8 +100,8 @@ impl<B: Backend, I: Id> SaintSampler<B, I> {
             .sample_all(BatchId { epoch, batch }, Cores::All)
     }
 
-    /// A loader whose epochs have this many `steps`, over all ranks together. A batch is one step,
-    /// unless the loader is given a batch size: it then makes the draws of that many.
+    /// A loader whose epochs have this many `steps`, over all ranks together. Its batch size must
+    /// stay 1.
     pub fn loader(&self, steps: usize) -> Result<Loader<B, I>> {
         self.graph.pin()?;
         Ok(Loader::new(&self.graph, Ok(self.clone()), steps, self.seed).batch_size(1))
@@ -110,12 +110,14 @@ impl<B: Backend, I: Id> SaintSampler<B, I> {
 
 impl<B: Backend, I: Id> BatchSource<Batch<I>> for SaintSampler<B, I> {
     fn sample(&self, at: BatchId, inputs: Vec<usize>, cores: Cores) -> Result<Batch<I>> {
-        let (draws, key) = (
-            self.draws.saturating_mul(inputs.len()),
-            self.purpose.in_batch(self.seed, at),
+        let steps = inputs.len();
+        ensure!(
+            steps <= 1,
+            BadOption,
+            "a GraphSAINT batch is one step, but the batch size is at least {steps}: set the number of draws instead"
         );
         // A rank's share of the last step may be empty.
-        ensure_count("draws times the batch size", draws.max(1), MOST_DRAWS)?;
+        let (draws, key) = (self.draws * steps, self.purpose.in_batch(self.seed, at));
         let nodes = self.mode.draw(&self.graph, draws, key, cores)?;
         induced_batch(
             &self.graph,

@@ -21,6 +21,7 @@ from .._tensors import host_ids
 from ._blocks import subgraph_of
 from ._graph_copy import GraphCopies, in_worker
 from ._sampler import neighborhoods
+from ._walks import ensure_one_edge_type
 
 
 class SubgraphSampler(dgl.dataloading.Sampler):  # type: ignore[misc]
@@ -73,9 +74,11 @@ class SAINTSampler(SubgraphSampler):
         return self._subgraph(g, batch, self.prefetch_ndata, self.prefetch_edata)
 
     def _sampler(self, g: Any) -> SaintSampler:
-        draws, length = self.budget, None
         if self._mode == "walk":
+            ensure_one_edge_type(g, "the walk mode")
             draws, length = _scalars.integers(self.budget, "budget", 2)
+        else:
+            draws, length = _scalars.integer(self.budget, "budget", least=1), None
         return self._copies.of(g).sampler(SaintSampler, self._mode, draws, walk_length=length)
 
 
@@ -166,8 +169,14 @@ class ClusterGCNSampler(SubgraphSampler):
             plain = [it.tolist() if isinstance(it, Tensor) else it for it in options.values()]
             purpose = [graph._native.fingerprint(), k, *plain]
             path = Path(_scalars.path(cache_path))
-            if (partition := _read_cache(path, purpose, k)) is None:
-                partition = dgl.metis_partition_assignment(g, k, **options)
+            if (partition := _read_cache(path, purpose, k, graph.num_nodes)) is None:
+                try:
+                    partition = dgl.metis_partition_assignment(g, k, **options)
+                except dgl.DGLError as error:
+                    raise RuntimeError(
+                        "DGL's METIS has failed, as it always does in conda-forge's build: pass "
+                        "partition=, with the part of each node"
+                    ) from error
                 _write_cache(path, _grouped(partition, k), purpose)
         parts = torch.from_numpy(host_ids(partition, "partition"))
         self._sampler = ClusterSampler(graph, parts, k)
@@ -188,9 +197,9 @@ def _grouped(partition: Tensor, k: int) -> tuple[Tensor, Tensor]:
     return torch.searchsorted(parts, torch.arange(k + 1)), nodes
 
 
-def _read_cache(path: Path, purpose: list[Any], k: int) -> Tensor | None:
+def _read_cache(path: Path, purpose: list[Any], k: int, count: int) -> Tensor | None:
     """The file is DGL's pickle, followed by one that says what it was made for."""
-    if not path.exists():
+    if not path.exists() or not path.stat().st_size:
         return None
     with path.open("rb") as file:
         offsets, nodes = map(torch.as_tensor, pickle.load(file))
@@ -200,8 +209,10 @@ def _read_cache(path: Path, purpose: list[Any], k: int) -> Tensor | None:
             )
         elif pickle.load(file) != purpose:
             return None
-    if len(offsets) != k + 1 or not nodes.sort().values.equal(torch.arange(len(nodes))):
-        raise ValueError(f"{path} holds no partition into {k} parts: choose another cache_path")
+    if len(offsets) != k + 1 or not nodes.sort().values.equal(torch.arange(count)):
+        raise ValueError(
+            f"{path} does not cut {count} nodes into {k} parts: choose another cache_path"
+        )
     return torch.repeat_interleave(offsets.diff())[nodes.argsort()]
 
 

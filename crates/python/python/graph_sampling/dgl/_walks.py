@@ -56,7 +56,11 @@ def random_walk(
         types = [g.get_ntype_id(it[0]) for it in triples[:1]] + [
             g.get_ntype_id(it[2]) for it in triples
         ]
-    stops = restart_prob.tolist() if isinstance(restart_prob, Tensor) else restart_prob
+    stops = (
+        restart_prob[: len(types) - 1].tolist()
+        if isinstance(restart_prob, Tensor)
+        else restart_prob
+    )
     options = {"metapath": names, "stop_probability": 0.0 if stops is None else stops}
     arrays = _traces(g, nodes, max(len(types) - 1, 0), prob, return_eids, options)
     return *arrays, torch.tensor(types, dtype=g.idtype, device=g.device)
@@ -75,9 +79,15 @@ def node2vec_random_walk(
 
     `walk_length` counts steps, and the rest is as in `random_walk`.
     """
+    ensure_one_edge_type(g, "node2vec")
     length = _scalars.integer(walk_length, "walk_length")
     arrays = _traces(g, nodes, length, prob, return_eids, {"p": p, "q": q})
     return tuple(arrays) if return_eids else arrays[0]
+
+
+def ensure_one_edge_type(g: Any, what: str) -> None:
+    if (count := len(_scalars.instance(g, dgl.DGLGraph, "g").canonical_etypes)) > 1:
+        raise ValueError(f"{what} needs a graph with one edge type, but g has {count}")
 
 
 def _traces(
@@ -139,8 +149,10 @@ class RandomWalkNeighborSampler:
         self.metapath = _scalars.items(
             G.canonical_etypes if metapath is None else metapath, "metapath"
         )
-        self.num_traversals, self.termination_prob = num_traversals, termination_prob
-        self.num_random_walks, self.num_neighbors = num_random_walks, num_neighbors
+        self.num_traversals = _scalars.integer(num_traversals, "num_traversals")
+        self.termination_prob = _scalars.real(termination_prob, "termination_prob")
+        self.num_random_walks = _scalars.integer(num_random_walks, "num_random_walks")
+        self.num_neighbors = _scalars.integer(num_neighbors, "num_neighbors")
         # This checks the arguments, and lets worker processes share the transposed copy.
         self._sampler()
         self.ntype = G.to_canonical_etype(self.metapath[0])[0]

@@ -110,11 +110,11 @@ class Channel:
         return result
 
     def announce(self, counts: Sequence[int]) -> list[int]:
-        """In a task, tells each rank how many elements `move` will bring, and learns the same."""
+        """In a task, tells each rank how much `deliver` will bring, and learns the same."""
         self.exchanges += 1
         return self._header(counts)
 
-    def move(self, sent: Any, counts: Sequence[int], room: Any, arriving: Sequence[int]) -> None:
+    def deliver(self, sent: Any, counts: Sequence[int], room: Any, arriving: Sequence[int]) -> None:
         """Sends each rank its count of `sent`, and fills `room` with what has been announced."""
         sent, room = (
             tensor(output(it)) if type(it) is _native.Array else it for it in (sent, room)
@@ -125,7 +125,7 @@ class Channel:
     def exchange(self, sent: Tensor, counts: Sequence[int]) -> tuple[Tensor, list[int]]:
         """Both of those, for a list on the host. It returns what arrives, and each rank's count."""
         arriving = self.announce(counts)
-        self.move(sent, counts, room := sent.new_empty(sum(arriving)), arriving)
+        self.deliver(sent, counts, room := sent.new_empty(sum(arriving)), arriving)
         return room, arriving
 
     def gather(self, value: Any) -> list[Any]:

@@ -33,7 +33,7 @@ class ClusterData(loader.ClusterData):  # type: ignore[misc, unused-ignore]
         log: Whether to say on stderr that METIS is running.
         keep_inter_cluster_edges: As in PyG.
         sparse_format: As in PyG.
-        partition: The part of each node. Without it, install `graph-sampling[metis]`.
+        partition: The part of each node. Without it, install `pymetis`.
     """
 
     num_parts: int
@@ -85,7 +85,7 @@ def _metis(data: Data, num_parts: int, recursive: bool, log: bool) -> list[NDArr
         import pymetis
     except ImportError:
         raise ImportError(
-            "ClusterData needs partition=, or else METIS: pip install 'graph-sampling[metis]'"
+            "ClusterData needs partition=, or else METIS: pip install pymetis"
         ) from None
     if num_parts > (count := data.num_nodes):
         raise ValueError(f"num_parts is {num_parts}, but there are only {count} nodes")

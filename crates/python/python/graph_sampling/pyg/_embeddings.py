@@ -50,10 +50,14 @@ class Node2Vec(nn.Node2Vec):  # type: ignore[misc, unused-ignore]
         self.context_size = _scalars.integer(context_size, "context_size", 1, walk_length)
         self.walks_per_node = _scalars.integer(walks_per_node, "walks_per_node")
         self.num_negative_samples = _scalars.integer(num_negative_samples, "num_negative_samples")
-        self.num_nodes = maybe_num_nodes(edge_index, num_nodes)
+        self.num_nodes = maybe_num_nodes(
+            _scalars.instance(edge_index, Tensor, "edge_index"), num_nodes
+        )
         self.embedding_dim, self.p, self.q, self.EPS = embedding_dim, p, q, 1e-15
         graph = Graph.from_pyg(Data(edge_index=edge_index.cpu(), num_nodes=self.num_nodes))
-        graph = graph if edge_weight is None else graph.with_weights(edge_weight.cpu())
+        graph = (
+            graph if edge_weight is None else graph.with_weights(torch.as_tensor(edge_weight).cpu())
+        )
         self._walker = WalkSampler(graph, self.walk_length, p=p, q=q)
         self.embedding = torch.nn.Embedding(self.num_nodes, embedding_dim, sparse=sparse)
         self.reset_parameters()

@@ -1,6 +1,6 @@
 """The drop-in replacement for PyG's `HGTLoader`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -43,6 +43,8 @@ class HGTLoader(SubgraphLoader):
         graph = kwargs.get("graph")
         data = _source.normalised(data, graph, kwargs.pop("custom_cls", None))
         _scalars.instance(data, HeteroData, "data")
+        if not isinstance(num_samples, Mapping):
+            _scalars.integers(num_samples, "num_samples")
         self.num_samples, self.input_nodes = num_samples, input_nodes
         self._start(
             data,

@@ -56,23 +56,25 @@ def threaded(
         data = assembler.assemble(converted, positions if chosen is None else chosen[positions])
         for fetch, fetched in zip(fetches, rows, strict=True):
             fetch.put(data, fetched)
-        for transform in (
-            transforms if fetches else [loader.transform] * (loader.transform is not None)
-        ):
+        for transform in transforms if fetches else _steps_of(loader.transform):
             data = transform(data)
         yield data.apply(pinned) if pins and isinstance(data, AnyData) else data
 
 
+def _steps_of(transform: Any) -> list[Any]:
+    return [] if transform is None else [transform]
+
+
 def _split_fetches(loader: "BaseLoader") -> tuple[list[FetchRows], list[Any]]:
     """The fetches of sharded rows that the loader's transform starts with, and the rest of it."""
-    transform: Any = loader.transform
-    steps = transform.transforms if type(transform) is Compose else [transform]
-    whole = [] if transform is None else [transform]
+    steps = _steps_of(loader.transform)
+    if len(steps) == 1 and type(steps[0]) is Compose:
+        steps = steps[0].transforms
     has_own_ids = any("n_id" in store for store in loader._current_data().stores)
     if has_own_ids or loader.transform_sampler_output is not None:
-        return [], whole
+        return [], steps
     fetches = list(itertools.takewhile(lambda step: isinstance(step, FetchRows), steps))
-    return fetches, steps[len(fetches) :] if fetches else whole
+    return fetches, steps[len(fetches) :]
 
 
 def _with_fetched_rows(

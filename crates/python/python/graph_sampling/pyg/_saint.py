@@ -1,5 +1,6 @@
 """The drop-in replacements for PyG's GraphSAINT samplers."""
 
+import math
 import sys
 from typing import Any, ClassVar, Literal
 
@@ -25,14 +26,17 @@ class GraphSAINTSampler(SubgraphLoader):
         data: Data,
         batch_size: int,
         num_steps: int = 1,
-        sample_coverage: int = 0,
+        sample_coverage: float = 0,
         save_dir: str | None = None,
         log: bool = True,
         **kwargs: Any,
     ) -> None:
         _scalars.instance(data, Data, "data")
-        self.num_steps = _scalars.integer(num_steps, "num_steps")
-        self.sample_coverage = _scalars.integer(sample_coverage, "sample_coverage")
+        self.sample_coverage = math.ceil(_scalars.real(sample_coverage, "sample_coverage"))
+        self.num_steps = _scalars.integer(num_steps, "num_steps", least=int(sample_coverage > 0))
+        for name in ("node_norm", "edge_norm") if sample_coverage > 0 else ():
+            if name in data:
+                raise ValueError(f"data has {name}, which sample_coverage would set: remove one")
         self.save_dir, self.log = save_dir, log
         draws, seed = _scalars.integer(batch_size, "batch_size", least=1), kwargs.get("seed") or 0
 
@@ -40,7 +44,7 @@ class GraphSAINTSampler(SubgraphLoader):
             sampler = SaintSampler(
                 graph, self._MODE, draws, walk_length=self.walk_length, seed=seed
             )
-            return self._with_norms(sampler) if self.sample_coverage else sampler
+            return self._with_norms(sampler) if self.sample_coverage > 0 else sampler
 
         self._start(data, CountedInputs(self.num_steps, counts_nodes=True), make, **kwargs)
 
@@ -95,7 +99,7 @@ class GraphSAINTRandomWalkSampler(GraphSAINTSampler):
         batch_size: int,
         walk_length: int,
         num_steps: int = 1,
-        sample_coverage: int = 0,
+        sample_coverage: float = 0,
         save_dir: str | None = None,
         log: bool = True,
         **kwargs: Any,

@@ -19,6 +19,13 @@ from ._samples import Inputs
 from ._source import AnyData, EdgeKey, Source, edge_stores, node_stores
 from ._template import fields_of
 
+# The private methods that subclasses of PyG's loaders override, and the attributes that those read.
+HOOKS = ("_sample_nodes", "_collate", "__collate__", "_compute_norm", "__getitem__")
+FIXED = (
+    *("cluster_data", "num_steps", "sample_coverage", "walk_length", "node_norm", "edge_norm"),
+    *("depth", "num_neighbors", "replace", "node_idx", "num_samples"),
+)
+
 
 class SubgraphLoader(BaseLoader):
     """A loader whose batches have all the edges among their nodes.
@@ -28,6 +35,11 @@ class SubgraphLoader(BaseLoader):
     """
 
     _SAMPLER, _SAMPLE = "node_sampler", "sample_from_nodes"
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in FIXED and vars(self).get(name, value) is not value:
+            raise AttributeError(f"{name} cannot be changed: make another {type(self).__name__}")
+        super().__setattr__(name, value)
 
     def _start(
         self,
@@ -46,6 +58,11 @@ class SubgraphLoader(BaseLoader):
         share: Literal["padded", "exact"] = "padded",
         **kwargs: Any,
     ) -> None:
+        for name in (name for name in HOOKS if hasattr(self, name)):
+            raise TypeError(
+                f"{type(self).__name__} defines {name}, which would never be called: change "
+                "batches with transform, or derive it from PyG's class"
+            )
         source = Source(data, graph, device, graph_memory)
         self.data = self._normalised = data
         self.node_sampler = InducingSampler(data, source, graph, make_sampler, kind)
