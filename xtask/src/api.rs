@@ -107,6 +107,8 @@ fn command_line(sh: &Shell) -> Result<String> {
         ("info", &["store"]),
         ("sample", &["store", "--out=batches"]),
         ("verify", &["store"]),
+        ("walk", &["store", "--length=1"]),
+        ("append", &["store", "edges.txt", "--columns=src,dst,type"]),
     ] {
         writeln!(listing, "\n# {command}")?;
         let help = cmd!(sh, "{program} {command} -h").read()?;

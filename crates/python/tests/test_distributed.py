@@ -113,11 +113,11 @@ def fail(folder):
 
 def test_one_ranks_mistake_is_an_error_on_all(on_two_ranks):
     first, second = on_two_ranks(fail)
-    assert first[0] == "IndexError: rank 1 asked for bad ids"
+    assert first[0] == "IndexError: on rank 1, ids[1] is 40, but the table has 40 rows"
     assert second[0] == "IndexError: ids[1] is 40, but the table has 40 rows"
-    assert "integers" in first[1] and second[1] == "TypeError: rank 0 asked for bad ids"
-    assert first[2:] == second[2:] and all("rank 1" in error for error in first[2:])
-    assert first[3].startswith("TypeError")
+    assert "integers" in first[1] and second[1] == first[1].replace(": ", ": on rank 0, ", 1)
+    assert first[2] == second[2] and "rank 1" in first[2]
+    assert first[3] == second[3].replace("TypeError: ", "TypeError: on rank 1, ") != second[3]
 
 
 def checkpointed(folder, last_step):

@@ -100,7 +100,7 @@ def equal_batches(folder):
 
     def layered(graph):
         loader = layers.NodeLoader(graph, [3, 2], SEEDS, batch_size=4, seed=1, **share())
-        return [batch.x.tolist() for batch in loader]
+        return [batch.features["x"].tolist() for batch in loader]
 
     assert blocks(sharded[1]) == blocks(whole[1])
     assert layered(sharded[0]) == layered(whole[0])
