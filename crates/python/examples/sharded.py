@@ -32,7 +32,7 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=32)
     parser.add_argument("--whole", action="store_true", help="do not shard the store")
     options = parser.parse_args()
-    dist.init_process_group()
+    dist.init_process_group("gloo")
     torch.manual_seed(0)
 
     # A large graph would be converted beforehand, with `graph-sampling convert --memory`.

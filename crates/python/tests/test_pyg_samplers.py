@@ -209,7 +209,8 @@ def test_node2vec_follows_the_generator_of_torch(workers):
 
 
 def test_metapath2vec_is_pygs_where_there_is_no_choice():
-    edges = {WRITES: torch.tensor([[0, 1], [2, 0]]), WRITTEN: torch.tensor([[2], [1]])}
+    # PyG 2.5 fails at a dead end if no later node has an edge, so the last author has one.
+    edges = {WRITES: torch.tensor([[0, 2], [2, 0]]), WRITTEN: torch.tensor([[2], [2]])}
     options = {"walks_per_node": 2, "num_nodes_dict": {"paper": 3, "author": 3}}
     mine, wanted = (it.MetaPath2Vec(edges, 4, list(edges), 5, 3, **options) for it in (pyg, nn))
     (positives, negatives), expected = mine._sample([0, 2]), wanted._sample([0, 2])

@@ -176,6 +176,8 @@ def make_mistakes(folder):
     ]:
         with pytest.raises(error, match=message):
             next(iter(nodes(graph, **options)))
+    with pytest.raises(TypeError, match="seeds|input_nodes"):
+        layers.NodeLoader(graph, [3], SEEDS.double() if rank else SEEDS, **share())
     sampler, filtered = NeighborSampler(graph, [2]), Negatives.binary(1, filtered=True)
     for call, message in [
         (lambda: LinkNeighborLoader(Data(), [2], graph=graph), "edge_label_index"),

@@ -6,6 +6,7 @@ starts with a header. It shows whether the ranks are in the same task, and wheth
 """
 
 import builtins
+import ctypes
 import json
 import os
 import threading
@@ -15,6 +16,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from typing import Any, NoReturn
 
 import torch
@@ -30,6 +32,11 @@ OUT_OF_STEP = (
     "the ranks are out of step: one has left a loop early, or has made a loader or taken a batch "
     "that the others have not. Every rank must do the same with sharded data, in the same order"
 )
+NO_ANSWER = (
+    "another rank has ended, or has not taken part within the group's timeout. Every rank must "
+    "take every batch of sharded data, also in evaluation, for which there is share('exact')"
+)
+GRACE = timedelta(seconds=2)
 
 
 class Channel:
@@ -63,6 +70,7 @@ class Channel:
         future: Future[T] = Future()
         with self._lock:
             self._tasks.append((name, task, future))
+            self._caller = threading.current_thread()
             if len(self._tasks) == 1:
                 threading.Thread(target=self._work, name="graph-sampling-exchange").start()
         return future
@@ -170,12 +178,22 @@ class Channel:
         try:
             # It is kept, or else gloo's thread might need the GIL to free the tensors.
             self._latest = self._gloo.alltoall_base(room, sent, list(arriving), list(counts))
-            self._latest.wait()
+            self._wait(self._latest)
         except RuntimeError as error:
-            self._broken = RuntimeError(
-                f"another rank has ended, or has left its loop and no longer answers: {error}"
-            )
+            self._broken = RuntimeError(f"{NO_ANSWER}. Gloo says: {error}")
             self._fail(self._broken)
+
+    def _wait(self, work: Any) -> None:
+        """Gives up once the caller's thread has ended, as after Ctrl-C, so the process can exit."""
+        while not work.is_completed():
+            was_alive = self._caller.is_alive()
+            with suppress(RuntimeError):
+                work.wait(GRACE)
+            if not (was_alive or work.is_completed()):
+                # The group's destructor would wait for the exchange.
+                ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
+                raise RuntimeError("this rank is ending")
+        work.wait()
 
     def _fail(self, error: Exception) -> NoReturn:
         self._shared, self._has_failed = error, True

@@ -73,9 +73,9 @@ class ShardedFeatures:
     def transform(self, name: str = "x", node_type: str | None = None) -> Callable[[Any], Any]:
         """A transform that gives a PyG batch the rows at its `n_id`, as the attribute `name`.
 
-        If the `transform` of one of this package's loaders is such a one, or is a `Compose` that
-        starts with some, the next batch's rows are fetched during the training step. This rank's
-        rows must then not be written to during an epoch.
+        If the `transform` of one of this package's PyG loaders is such a one, or is a `Compose`
+        that starts with some, the next batch's rows are fetched during the training step. This
+        rank's rows must then not be written to during an epoch.
         """
         named = _scalars.instance(name, str, "name"), _scalars.optional(node_type, str, "node_type")
         return FetchRows(self, *named)
@@ -93,6 +93,8 @@ class ShardedFeatures:
                 raise ValueError(
                     f"graph has {nodes.num_nodes} nodes, but there are {self.shape[0]} rows"
                 )
+            if size and self._rows.is_inference():
+                raise ValueError("writes to a tensor from inference mode go unseen: cache a clone")
             self._channel.run("a cache", lambda: self._channel.agree({"cache_bytes": size}))
             row_bytes = math.prod(self.shape[1:]) * self._rows.element_size()
             own = self._first, self._first + len(self._rows)

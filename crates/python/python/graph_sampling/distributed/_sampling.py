@@ -11,7 +11,7 @@ from .._array import Array
 from ._channel import Channel
 
 # The options of a loader that the ranks must share. The others concern only a rank's own batches.
-SCHEDULE = ("batch_size", "shuffle", "drop_last", "world_size", "exact", "prefetch")
+SCHEDULE = ("shuffle", "drop_last", "world_size", "exact", "prefetch")
 
 
 class ShardedSampler:
@@ -30,6 +30,7 @@ class ShardedSampler:
             native = self._native.loader(options)
             facts = self._facts(options["seeds"]) | {name: options[name] for name in SCHEDULE}
             if options["world_size"] > 1:
+                facts["batch_size"] = options["batch_size"]
                 facts["the random seed"] = self._options["seed"]
                 facts["the checksum of the inputs"] = _checksum(options["seeds"] | {"labels": None})
             self._channel.agree(facts | {"the number of batches": native.num_batches})

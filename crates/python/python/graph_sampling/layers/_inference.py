@@ -105,6 +105,7 @@ class Inference(AbstractContextManager["Inference"]):
         self, graph: Graph, passes: int, out: Any, max_edges: int, device: Any, progress: bool
     ) -> None:
         self._graph = _scalars.instance(graph, Graph, "graph")
+        graph._ensure_whole("infer")
         self.is_typed = len(graph.node_types) > 1 or len(graph.relations) > 1
         self._device = torch.device(graph.device if device is None else device)
         self._sampler = NeighborSampler(graph, [-1])._with_options(gathers=False)

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from .. import _scalars, _seeds
 from .._array import Array
+from .._epochs._all_ranks import on_all_ranks
 from .._epochs._inputs import as_index
 from .._graph import Graph
 from .._inputs import Input
@@ -29,6 +30,7 @@ class LinkLoader(BaseLoader):
         **options: The arguments of `NodeLoader` from `labels` on, for links in place of seeds.
     """
 
+    @on_all_ranks
     def __init__(
         self,
         graph: Graph,

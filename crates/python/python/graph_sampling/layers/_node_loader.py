@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _scalars, _seeds
 from .._array import Array
+from .._epochs._all_ranks import on_all_ranks
 from .._epochs._inputs import as_index, listed_nodes
 from .._graph import Graph
 from .._inputs import Input
@@ -55,6 +56,7 @@ class NodeLoader(BaseLoader):
             `layout` is `"subgraph"`, which gives the draws of the PyG loaders.
     """
 
+    @on_all_ranks
     def __init__(
         self,
         graph: Graph,

@@ -2,9 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
-from functools import cached_property, partial, wraps
-from typing import Any, ClassVar, ParamSpec, cast
+from functools import cached_property, partial
+from typing import Any, ClassVar, cast
 
 from torch import Tensor
 from torch.utils.data import DataLoader
@@ -26,8 +25,6 @@ from ._neighbor_sampler import NeighborSampler, flag
 from ._own_sampler import OwnSampler
 from ._samples import AnyOutput, Inputs
 from ._source import AnyData
-
-P = ParamSpec("P")
 
 
 class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
@@ -317,18 +314,6 @@ class BaseLoader(DataLoader[Any]):  # type: ignore[misc, unused-ignore]
         """Whether the sampler is known to have no times to compare cut-offs with."""
         sampler = self._sampler
         return _is_ours(sampler) and not (sampler.is_temporal or _source.has_times(sampler.graph))
-
-
-def on_all_ranks(init: Callable[P, None]) -> Callable[P, None]:
-    """Makes a loader's constructor fail on every rank of a sharded `graph` if it does on one."""
-
-    @wraps(init)
-    def checked(*args: P.args, **kwargs: P.kwargs) -> None:
-        graph = kwargs.get("graph")
-        with graph._on_all_ranks() if isinstance(graph, Graph) else nullcontext():
-            init(*args, **kwargs)
-
-    return checked
 
 
 def _is_ours(sampler: Any) -> bool:

@@ -9,11 +9,12 @@ from torch_geometric.sampler import BaseSampler, NegativeSampling
 from torch_geometric.sampler.base import SubgraphType
 
 from .. import _scalars
+from .._epochs._all_ranks import on_all_ranks
 from .._graph import Graph
 from .._negatives import Negatives
 from .._times import Duration
 from . import _source
-from ._base import BaseLoader, on_all_ranks
+from ._base import BaseLoader
 from ._links import LinkInputs, cast_negatives
 
 

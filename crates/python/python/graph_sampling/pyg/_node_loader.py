@@ -8,9 +8,10 @@ from torch_geometric import loader
 from torch_geometric.sampler import BaseSampler
 from torch_geometric.sampler.base import SubgraphType
 
+from .._epochs._all_ranks import on_all_ranks
 from .._graph import Graph
 from .._times import Duration
-from ._base import BaseLoader, on_all_ranks
+from ._base import BaseLoader
 from ._seeds import NodeInputs
 
 
