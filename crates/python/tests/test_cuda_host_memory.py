@@ -62,6 +62,7 @@ class Paths(unittest.TestCase):
         assert [(it.relation, it.path) for it in rich().feature_access()] == [
             (None, "local"),
             ("buys", "local"),
+            ("bought_by", "local"),
         ]
 
     def test_a_cache_has_the_nodes_with_most_edges(self):
@@ -85,7 +86,7 @@ class Paths(unittest.TestCase):
             options = {"mmap": True, "device": "cuda", "graph_memory": "host"}
             graph = Graph.from_file(f"{folder}/store", **options).with_feature_cache(1000)
             assert batches(graph) == batches(rich())
-            assert [it.hits > 0 for it in graph.feature_access()] == [True, False]
+            assert [it.hits > 0 for it in graph.feature_access()] == [True, False, False]
 
     def test_an_array_whose_writes_cannot_be_seen_is_not_cached(self):
         x = X.copy()
