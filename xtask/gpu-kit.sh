@@ -48,7 +48,7 @@ for step in "${steps[@]}"; do [[ -n ${step_seconds[$step]-} ]] || usage; done
 kit=$(dirname "$(realpath "$0")")
 scratch=$(mktemp -d) || exit
 trap 'rm -rf "$scratch"' EXIT
-tar -xzf "$kit/programs.tar.gz" -C "$scratch" || exit
+tar -xJf "$kit/programs.tar.xz" -C "$scratch" || exit
 benches=("$scratch/bin/benches" --cache "$scratch/graphs")
 readonly TIMED_OUT=124
 

@@ -9,7 +9,9 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     if env::var_os("CARGO_FEATURE_LINK_DRIVER").is_none() {
         let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-        fs::write(folder.join("libcuda.a"), "!<arch>\n")?;
+        let is_msvc = env::var("CARGO_CFG_TARGET_ENV").is_ok_and(|name| name == "msvc");
+        let name = if is_msvc { "cuda.lib" } else { "libcuda.a" };
+        fs::write(folder.join(name), "!<arch>\n")?;
         println!("cargo::rustc-link-search=native={}", folder.display());
     }
     Ok(())

@@ -7,8 +7,8 @@ import griffe
 # Only the package constructs these, so their constructors may change.
 RESULTS = """
     Array Batch Block Compacted CooBlock Epoch Graph GraphBatch GraphBuilder Layer LayerBatch Loader
-    Negatives NodeType Pairs Relation SampledEdges SampledNodes SortedByTag TypedLayerBatch Unique
-    Walks
+    Negatives NodeType Pairs Relation SampledEdges SampledNodes ShardedGraph SortedByTag
+    TypedLayerBatch Unique Walks
 """
 # Methods that only Python itself calls, and so are not listed.
 HOOKS = "__copy__ __deepcopy__ __getstate__ __post_init__ __reduce__ __repr__ __setstate__"

@@ -109,6 +109,7 @@ fn command_line(sh: &Shell) -> Result<String> {
         ("verify", &["store"]),
         ("walk", &["store", "--length=1"]),
         ("append", &["store", "edges.txt", "--columns=src,dst,type"]),
+        ("doctor", &[]),
     ] {
         writeln!(listing, "\n# {command}")?;
         let help = cmd!(sh, "{program} {command} -h").read()?;
@@ -118,6 +119,9 @@ fn command_line(sh: &Shell) -> Result<String> {
                 let values = line.find("[default: ").map_or("", |at| &line[at..]);
                 writeln!(listing, "{}", format!("{flag} {values}").trim_end())?;
             }
+        }
+        if !help.contains("--json") {
+            continue;
         }
         let json = cmd!(sh, "{program} {command} {arguments...} --json").read()?;
         let mut keys = BTreeSet::new();

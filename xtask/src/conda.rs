@@ -1,4 +1,4 @@
-//! Python environments from conda-forge, for the libraries that PyPI lacks.
+//! Environments from conda-forge, for the libraries and tools that PyPI lacks.
 
 use std::path::PathBuf;
 
@@ -24,13 +24,18 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// The folder that it is installed in.
+    pub fn prefix(&self) -> PathBuf {
+        target_dir().join("tools").join(self.name).join("env")
+    }
+
     /// Returns the environment's Python. It is installed on first use, and again when its
     /// packages change.
     pub fn install(&self, sh: &Shell) -> Result<PathBuf> {
         let Self { conda, pip, .. } = *self;
-        let folder = target_dir().join("tools").join(self.name);
-        let (prefix, python) = (folder.join("env"), folder.join("env/bin/python"));
-        make_once(sh, &folder, &[conda, pip].concat().join(" "), || {
+        let (prefix, python) = (self.prefix(), self.prefix().join("bin/python"));
+        let folder = prefix.parent().expect("it is in target/tools");
+        make_once(sh, folder, &[conda, pip].concat().join(" "), || {
             let micromamba = micromamba(sh)?;
             sh.remove_path(&prefix)?;
             let create = cmd!(sh, "{micromamba} create --yes --quiet --prefix {prefix}")

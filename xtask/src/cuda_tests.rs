@@ -22,16 +22,13 @@ pub struct CudaTests {
 }
 
 impl CudaTests {
-    /// Builds the harnesses, reusing as much as possible from `cargo test --workspace`.
+    /// Builds the harnesses, unless `cargo test --workspace` has.
     pub fn build(sh: &Shell) -> Result<Self> {
-        let mut libraries = executables(cmd!(sh, "cargo test --no-run --workspace"))?;
-        // Build this last, because both builds write the CLI to the same path.
-        let mut cli_tests = executables(cmd!(
-            sh,
-            "cargo test --no-run --package graph-sampling-cli --features cuda"
-        ))?;
-        let cli = Executable::take(&mut cli_tests, CLI)?;
-        libraries.retain(|program| program.package_dir != cli.package_dir);
+        let mut built = executables(cmd!(sh, "cargo test --no-run --workspace"))?;
+        // The Python package turns the CLI's `cuda` feature on for the whole workspace.
+        let cli = Executable::take(&mut built, CLI)?;
+        let is_of_cli = |program: &Executable| program.package_dir == cli.package_dir;
+        let (cli_tests, libraries) = built.into_iter().partition(is_of_cli);
         Ok(Self {
             libraries: with_cuda_tests(sh, libraries)?,
             cli_tests: with_cuda_tests(sh, cli_tests)?,

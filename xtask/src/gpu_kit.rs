@@ -36,6 +36,7 @@ pub fn write(sh: &Shell, kit: &Path, profile: &str) -> Result<()> {
         "the kit is for x86-64 Linux, and is built there"
     );
     require(sh, "strip", "binutils")?;
+    require(sh, "xz", "xz-utils")?;
     let script = kit.join("run.sh");
     let is_kit = script.exists() && kit.join("version").exists();
     ensure!(
@@ -62,8 +63,9 @@ pub fn write(sh: &Shell, kit: &Path, profile: &str) -> Result<()> {
     pack_python(sh, profile, &python)?;
     cmd!(
         sh,
-        "tar -czf {kit}/programs.tar.gz -C {programs} {FOLDERS...}"
+        "tar -cJf {kit}/programs.tar.xz -C {programs} {FOLDERS...}"
     )
+    .env("XZ_OPT", "-1 --threads=0")
     .run()?;
 
     let usage = cmd!(sh, "du --summarize --bytes {kit}").read()?;

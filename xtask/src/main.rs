@@ -3,7 +3,9 @@
 mod api;
 mod bench;
 mod conda;
+mod cross;
 mod cuda_tests;
+mod dist;
 mod emulate;
 mod gpu_kit;
 mod kernels;
@@ -25,6 +27,8 @@ enum Task {
     Test(test::Options),
     /// Time the reference workload and every operation, and print the figures as Markdown.
     Bench(Box<bench::Options>),
+    /// Write the source distribution and a wheel for each platform to target/dist.
+    Dist,
     /// Write the listings of the public API in docs/api.
     Api(api::Options),
     /// Compile kernels/ to the committed PTX, and print each kernel's resources.
@@ -43,6 +47,7 @@ fn main() -> Result<ExitCode> {
     match task {
         Task::Test(options) => test::run(&sh, &options)?,
         Task::Bench(options) => bench::run(&sh, &options)?,
+        Task::Dist => dist::run(&sh)?,
         Task::Api(options) => api::run(&sh, &options)?,
         Task::Kernels(options) => kernels::run(&sh, &options)?,
         Task::Memcheck(options) => memcheck::run(&sh, &options)?,

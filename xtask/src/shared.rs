@@ -43,6 +43,17 @@ pub fn require(sh: &Shell, program: &str, what: &str) -> Result<String> {
         .with_context(|| format!("cannot run `{program}`: install {what}"))
 }
 
+/// Installs Debian's `package`, unless its `program` runs already.
+pub fn install_from_debian(sh: &Shell, program: &str, package: &str) -> Result<()> {
+    if require(sh, program, package).is_err() {
+        let install = ["install", "--yes", "--no-install-recommends", package];
+        (cmd!(sh, "apt-get update").run())
+            .and_then(|()| cmd!(sh, "apt-get {install...}").run())
+            .with_context(|| format!("install {package}, which needs root, and try again"))?;
+    }
+    Ok(())
+}
+
 /// Runs `command` with its output on stderr, because stdout may be carrying a benchmark's report.
 pub fn run_on_stderr(command: Cmd<'_>) -> Result<()> {
     let shown = command.to_string();

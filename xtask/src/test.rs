@@ -4,6 +4,7 @@ mod background;
 mod drop_ins;
 mod outside;
 mod package;
+mod platforms;
 
 use std::time::Instant;
 
@@ -21,12 +22,12 @@ const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", wheel::MYPY, wheel::NUMPY];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The steps to run [default: all but old-versions, from-source and every-build]
+    /// The steps to run [default: those up to outside]
     #[arg(value_name = "STEP")]
     steps: Vec<Step>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]
 enum Step {
     /// rustfmt
     Format,
@@ -52,6 +53,8 @@ enum Step {
     Dgl,
     /// The GPU kit works on the stand-in
     Kit,
+    /// clippy for Arm, Windows and macOS, and actionlint
+    Targets,
     /// The README's example and the CLI, built by git URL, with and without CUDA
     Outside,
     /// The drop-ins on the oldest DGL and PyG that they support
@@ -60,6 +63,12 @@ enum Step {
     FromSource,
     /// The `graph-sampling` crate by git URL with the other feature sets, and the packaged crates
     EveryBuild,
+    /// `cargo xtask dist`, and its wheels on x86-64, under qemu and under Wine
+    Dist,
+    /// The Rust tests under Wine
+    Windows,
+    /// The example that trains with candle, and sharing the CUDA driver with candle's
+    Candle,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
@@ -108,24 +117,18 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 impl Step {
     /// Whether the step installs or builds so much that it runs only when it is named.
     fn is_slow(self) -> bool {
-        matches!(
-            self,
-            Self::OldVersions | Self::FromSource | Self::EveryBuild
-        )
+        self > Self::Outside
     }
 
     fn is_portable(self) -> bool {
-        matches!(
-            self,
-            Self::Format | Self::Python | Self::Clippy | Self::Api | Self::Workspace
-        )
+        self <= Self::Api
     }
 
     /// Runs the step. `has_wheel` says whether an earlier step of this run built the wheel.
     fn run(self, sh: &Shell, has_wheel: bool) -> Result<()> {
         let wheel = || package::tested_wheel(sh, has_wheel);
         match self {
-            Self::Format => cmd!(sh, "cargo fmt --all --check").run()?,
+            Self::Format => format(sh)?,
             Self::Python => python(sh)?,
             Self::Clippy => cmd!(
                 sh,
@@ -149,11 +152,21 @@ impl Step {
             Self::OldVersions => drop_ins::old_versions(sh, &wheel()?)?,
             Self::FromSource => package::from_source(sh)?,
             Self::EveryBuild => outside::every_build::run(sh)?,
+            Self::Targets => platforms::targets(sh)?,
+            Self::Dist => platforms::wheels(sh)?,
+            Self::Windows => platforms::windows(sh)?,
+            Self::Candle => outside::candle::run(sh)?,
             Self::Kit => kit(sh)?,
             Self::Outside => outside::run(sh)?,
         }
         Ok(())
     }
+}
+
+fn format(sh: &Shell) -> Result<()> {
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    let example = outside::candle::EXAMPLE;
+    Ok(cmd!(sh, "cargo fmt --check --manifest-path={example}/Cargo.toml").run()?)
 }
 
 fn python(sh: &Shell) -> Result<()> {
@@ -165,12 +178,12 @@ fn python(sh: &Shell) -> Result<()> {
 
 fn workspace(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?;
-    // Test how the CLI behaves when it is built with CUDA but finds no driver.
-    let cli = cmd!(
+    // In a build of the workspace the CLI has CUDA, so test how it behaves without.
+    Ok(cmd!(
         sh,
-        "cargo test --package graph-sampling-cli --features cuda"
-    );
-    Ok(cli.args(["--tests", "backends::"]).run()?)
+        "cargo test --package graph-sampling-cli --tests backends::"
+    )
+    .run()?)
 }
 
 fn cuda(sh: &Shell, stand_in: &StandIn) -> Result<()> {

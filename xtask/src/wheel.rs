@@ -12,7 +12,7 @@ pub const PACKAGE: &str = "crates/python";
 pub const MYPY: &str = "mypy==2.5.0";
 pub const NUMPY: &str = "numpy==2.4.6";
 pub const PYTEST: &str = "pytest==9.1.1";
-const MATURIN: &str = "maturin==1.16.0";
+pub const MATURIN: &str = "maturin==1.16.0";
 
 /// The main test environment, with PyTorch, PyG, pyg-lib, torch-sparse, Lightning and Accelerate.
 ///

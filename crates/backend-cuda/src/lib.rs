@@ -17,7 +17,7 @@ use backend_cpu::Cpu;
 use graph_core::{Backend, Cores, Result};
 
 use driver::Device;
-pub use driver::{Fence, Streams};
+pub use driver::{Driver, Fence, Streams};
 use queue::CudaQueue;
 
 /// The default number of workers, each with its own stream. One stream cannot fill a large GPU, and
@@ -87,6 +87,12 @@ impl Cuda {
     /// The device's product name.
     pub fn name(&self) -> &str {
         &self.device.name
+    }
+
+    /// The bytes of memory that the device has in all.
+    #[doc(hidden)]
+    pub fn memory(&self) -> usize {
+        self.device.total_bytes
     }
 
     /// How many kernels this backend and its clones have launched, for benchmarks.

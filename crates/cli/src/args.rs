@@ -25,7 +25,7 @@ Examples:
 
 /// Sample mini-batches for graph neural networks, reproducibly, on CPU or GPU
 #[derive(Parser)]
-#[command(name = "graph-sampling", version, after_help = EXAMPLES)]
+#[command(name = "graph-sampling", no_binary_name = true, version, after_help = EXAMPLES)]
 pub struct Args {
     #[command(subcommand)]
     pub command: Command,
@@ -50,6 +50,8 @@ pub enum Command {
     Append(AppendArgs),
     /// Check that a store is whole, by comparing every file with its checksum
     Verify(VerifyArgs),
+    /// Describe this machine, and check that the CPU and every GPU give the same batch
+    Doctor,
 }
 
 #[derive(clap::Args)]

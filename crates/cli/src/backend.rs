@@ -8,9 +8,13 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use graph_sampling::{Backend, Cpu};
 
+#[cfg(not(feature = "cuda"))]
+pub const WITHOUT_CUDA: &str = "this program was built without CUDA. Use the Python package's \
+                                command, or build it with `--features cuda`";
+
 #[derive(clap::Args)]
 pub struct BackendArgs {
-    /// Where to sample; cuda needs a build with the cuda feature
+    /// Where to sample
     #[arg(long, value_enum, default_value_t = BackendName::Cpu)]
     backend: BackendName,
 
@@ -51,18 +55,15 @@ impl BackendArgs {
             }
             #[cfg(feature = "cuda")]
             BackendName::Cuda => {
-                let cuda = graph_sampling::Cuda::new(0).context("--backend cuda")?;
+                let cuda = backend_cuda::Cuda::new(0).context("--backend cuda")?;
                 let cuda = cuda.graph_memory(match self.graph_memory {
-                    MemoryName::Device => graph_sampling::GraphMemory::Device,
-                    MemoryName::Host => graph_sampling::GraphMemory::Host,
+                    MemoryName::Device => backend_cuda::GraphMemory::Device,
+                    MemoryName::Host => backend_cuda::GraphMemory::Host,
                 });
                 job.run_on(&cuda, format!("CUDA, {}", cuda.name()))
             }
             #[cfg(not(feature = "cuda"))]
-            BackendName::Cuda => anyhow::bail!(
-                "--backend cuda: this program was built without CUDA. In a clone of the repository, \
-                 install it with `cargo install --path crates/cli --features cuda`"
-            ),
+            BackendName::Cuda => anyhow::bail!("--backend cuda: {WITHOUT_CUDA}"),
         }
     }
 }

@@ -11,13 +11,18 @@ use serde::Serialize;
 
 const TICK: Duration = Duration::from_millis(100);
 
-/// Prints a command's result as JSON or as text. A closed pipe, as after `head`, is not an error.
+/// Prints a command's result as JSON or as text.
 pub fn print_report(report: &(impl Serialize + Display), json: bool) -> Result<()> {
     let text = if json {
         serde_json::to_string(report)? + "\n"
     } else {
         report.to_string()
     };
+    print(&text)
+}
+
+/// Prints whole lines. A closed pipe, as after `head`, is not an error.
+pub fn print(text: &str) -> Result<()> {
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.context("cannot write to standard output"),

@@ -26,7 +26,8 @@ fn run_on(backend: &impl Backend, backend_name: String, args: &SampleArgs) -> Re
         if args.json {
             print_to_stderr(format_args!("note: sampling {}", generated::NAME));
         }
-        let generate = || generated::power_law(backend, args.weighted == Some(true));
+        let generate =
+            || generated::power_law(backend, generated::NODES, args.weighted == Some(true));
         let graph = with_spinner("Generating a graph", generate)?;
         sample(&graph, None, BatchWriter::new(), args, &mut totals)?;
         return print_report(&totals, args.json);

@@ -1,13 +1,14 @@
 //! Immutable, shared arrays in host or device memory.
 #![allow(unsafe_code)]
 
+use std::any::{Any, type_name};
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::host::HostMemory;
-use crate::{Element, Number, Result, ensure, error};
+use crate::host::{self, HostMemory};
+use crate::{Element, Integer, Number, Result, ensure, error};
 
 /// Where a buffer's elements are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,7 +40,7 @@ pub trait DeviceMemory: Send + Sync {
 
 #[derive(Clone)]
 pub(crate) enum Owner {
-    Host(#[expect(dead_code, reason = "held to keep the memory alive")] Arc<dyn Send + Sync>),
+    Host(Arc<dyn Any + Send + Sync>),
     Device(Arc<dyn DeviceMemory>),
 }
 
@@ -137,6 +138,19 @@ impl<T: Element> Buffer<T> {
         self.to_host().map(Cow::into_owned)
     }
 
+    /// The elements as a `Vec`. If this buffer was made from one, and is its whole and only user,
+    /// nothing is copied. A batch's arrays are copied, because their memory serves later batches.
+    pub fn into_vec(self) -> Result<Vec<T>> {
+        if let Owner::Host(owner) = &self.owner
+            && let Ok(elements) = Arc::clone(owner).downcast::<Vec<T>>()
+            && elements.len() == self.len
+        {
+            drop(self);
+            return Ok(Arc::unwrap_or_clone(elements));
+        }
+        self.to_vec()
+    }
+
     /// This buffer on the host: itself if it is there already, downloaded otherwise.
     pub fn download(&self) -> Result<Self> {
         Ok(match self.to_host()? {
@@ -181,6 +195,33 @@ impl<T: Element> Buffer<T> {
             len: self.len,
             owner: self.owner.clone(),
         }
+    }
+}
+
+impl<T: Integer> Buffer<T> {
+    /// A copy of the elements on the host, as another integer type. Tensor libraries often lack
+    /// `u64`, which offsets and edge ids have.
+    ///
+    /// ```
+    /// # use graph_core::Buffer;
+    /// let offsets = Buffer::from(vec![0u64, 7, 300]);
+    /// assert_eq!(offsets.to_vec_as::<i64>()?, [0, 7, 300]);
+    /// assert!(offsets.to_vec_as::<u8>().is_err());
+    /// # Ok::<(), graph_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `Overflow` if a value does not fit.
+    pub fn to_vec_as<U: Integer + TryFrom<T>>(&self) -> Result<Vec<U>> {
+        let mut converted = Vec::new();
+        host::reserve(&mut converted, self.len)?;
+        for (at, &value) in self.to_host()?.iter().enumerate() {
+            let name = type_name::<U>();
+            let too_large = |_| error!(Overflow, "element {at} is {value}, which is no {name}");
+            converted.push(U::try_from(value).map_err(too_large)?);
+        }
+        Ok(converted)
     }
 }
 
@@ -335,5 +376,21 @@ impl<'a, T> From<&'a Buffer<T>> for View<'a, T> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_vec_is_moved_out_only_of_its_last_whole_buffer() {
+        let buffer = Buffer::from(vec![1u32, 2, 3]);
+        let start = buffer.as_ptr();
+        assert_eq!(buffer.slice(1..3).unwrap().into_vec().unwrap(), [2, 3]);
+        let copy = buffer.clone().into_vec().unwrap();
+        assert!(copy == [1, 2, 3] && copy.as_ptr() != start);
+        let moved = buffer.into_vec().unwrap();
+        assert!(moved == [1, 2, 3] && moved.as_ptr() == start);
     }
 }

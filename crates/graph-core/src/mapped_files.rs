@@ -36,16 +36,13 @@ impl MappedFiles {
     }
 }
 
-/// Whether both describe one file. Windows lets nobody write to a mapped file, so it is not asked.
+/// Whether both describe one file. Outside Unix, Rust can only compare when they were made.
 pub fn is_same_file(one: &Metadata, other: &Metadata) -> bool {
     cfg_select! {
         unix => {
             use std::os::unix::fs::MetadataExt;
             (one.dev(), one.ino()) == (other.dev(), other.ino())
         }
-        _ => {
-            let _ = (one, other);
-            true
-        }
+        _ => one.created().ok() == other.created().ok(),
     }
 }

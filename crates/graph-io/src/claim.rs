@@ -12,8 +12,6 @@ use graph_core::{Result, error};
 
 use crate::errors::{in_file, os_error};
 
-const PREFIX: &str = ".in-use-";
-
 /// `prefix`, followed by a mark of this host.
 pub fn on_this_host(prefix: &str) -> String {
     let mut host = crc32fast::Hasher::new();
@@ -41,7 +39,7 @@ pub fn take_over(path: &Path) -> io::Result<Option<File>> {
     Ok(lock.try_lock().is_ok().then_some(lock))
 }
 
-/// The sole right to write to a folder, among those who ask for it. It ends on drop.
+/// The sole right to do something, among those who ask for it. It ends on drop.
 #[derive(Debug)]
 pub struct Claim {
     path: PathBuf,
@@ -49,40 +47,47 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// Fails if another process has a claim on `folder`.
+    /// The right to write to `folder`. Fails if another process has it.
     pub fn new(folder: &Path) -> Result<Self> {
         in_file(folder, || {
-            let prefix = on_this_host(PREFIX);
-            let mut builder = tempfile::Builder::new();
-            let made = builder.prefix(&prefix).disable_cleanup(true);
-            let (_lock, path) = made
-                .make_in(folder, create_locked)
-                .map_err(os_error)?
-                .into_parts();
-            let path = path.to_path_buf();
-            // Each process makes its file before it looks for others, so one of any two sees both.
-            let claim = Self { path, _lock };
-            for entry in fs::read_dir(folder).map_err(os_error)? {
-                let other = entry.map_err(os_error)?.file_name();
-                let name = other.to_string_lossy();
-                if !name.starts_with(PREFIX) || claim.path.ends_with(&other) {
-                    continue;
-                }
-                let other = folder.join(&other);
-                if name.starts_with(&prefix)
-                    && let Ok(Some(_lock)) = take_over(&other)
-                {
-                    let _left_for_later = fs::remove_file(&other);
-                } else if other.exists() {
-                    return Err(error!(
-                        Io,
-                        "another run is writing to this folder. If that was on another host and \
-                         has been killed, remove {name} from it"
-                    ));
-                }
-            }
-            Ok(claim)
+            Self::named(folder, ".in-use-", "writing to this folder")
         })
+    }
+
+    /// A claim that is shown by a file in `folder` whose name starts with `kind`. `doing` says what
+    /// the holder of such a claim is doing.
+    pub(crate) fn named(folder: &Path, kind: &str, doing: &str) -> Result<Self> {
+        let prefix = on_this_host(kind);
+        let mut builder = tempfile::Builder::new();
+        let made = builder.prefix(&prefix).disable_cleanup(true);
+        let (_lock, path) = made
+            .make_in(folder, create_locked)
+            .map_err(os_error)?
+            .into_parts();
+        let path = path.to_path_buf();
+        // Each process makes its file before it looks for others, so one of any two sees both.
+        let claim = Self { path, _lock };
+        for entry in fs::read_dir(folder).map_err(os_error)? {
+            let other = entry.map_err(os_error)?.file_name();
+            let name = other.to_string_lossy();
+            if !name.starts_with(kind) || claim.path.ends_with(&other) {
+                continue;
+            }
+            let other = folder.join(&other);
+            if name.starts_with(&prefix)
+                && let Ok(Some(_lock)) = take_over(&other)
+            {
+                let _left_for_later = fs::remove_file(&other);
+            } else if other.exists() {
+                return Err(error!(
+                    Io,
+                    "another run is {doing}. If that was on another host and has been killed, \
+                     remove {}",
+                    other.display()
+                ));
+            }
+        }
+        Ok(claim)
     }
 }
 

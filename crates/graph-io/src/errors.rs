@@ -5,9 +5,18 @@ use std::path::Path;
 
 use graph_core::{Error, Result, error};
 
-/// An `Io` error with the message and the operating system's error number of `cause`.
+/// An `Io` error with the message of `cause`, and its `errno`.
 pub fn os_error(cause: io::Error) -> Error {
-    error!(Io, "{cause}").with_os_error(cause.raw_os_error())
+    // Windows has other numbers than its C library, which has those of Unix.
+    let errno = match cause.kind() {
+        _ if cfg!(unix) => cause.raw_os_error(),
+        io::ErrorKind::NotFound => Some(2),
+        io::ErrorKind::PermissionDenied => Some(13),
+        io::ErrorKind::AlreadyExists => Some(17),
+        io::ErrorKind::StorageFull => Some(28),
+        _ => None,
+    };
+    error!(Io, "{cause}").with_os_error(errno)
 }
 
 /// The error for a read that failed.

@@ -38,7 +38,7 @@ pub use backend_cpu::Cpu;
 #[cfg(feature = "cuda")]
 pub use backend_cuda::{Cuda, GraphMemory};
 #[doc(hidden)]
-pub use graph_core::host::{reserve, spare_addresses};
+pub use graph_core::host::{memory, reserve, spare_addresses};
 pub use graph_core::{
     Backend, Buffer, Coo, Csr, Element, Error, ErrorKind, FeatureAccess, FeaturePath, Features,
     Float, Id, Integer, Location, Reduction, Result,

@@ -43,9 +43,14 @@ mod _native {
 
     /// Waits until the GPU memory that other libraries have released is back in its pool.
     #[pyo3::pyfunction]
-    fn finish_drops(_py: pyo3::Python<'_>) {
-        #[cfg(target_os = "linux")]
-        _py.detach(crate::array::finish_drops);
+    fn finish_drops(py: pyo3::Python<'_>) {
+        py.detach(crate::array::finish_drops);
+    }
+
+    /// Runs the command with these arguments, and returns its exit status.
+    #[pyo3::pyfunction]
+    fn run_command(py: pyo3::Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| graph_sampling_cli::run(arguments))
     }
 
     #[pymodule_export]

@@ -52,7 +52,7 @@ CASES = {
         "fanouts[1] is -2": lambda: NeighborSampler(GRAPH, [1, -2]),
         "seed is -1": lambda: NeighborSampler(GRAPH, [1], seed=-1),
         "cannot be 'blocks'": lambda: NeighborSampler(
-            GRAPH, [1], layout="blocks", subgraph="induced"
+            GRAPH, [1], layout="blocks", subgraph="bidirectional"
         ),
         "needs a graph with node or edge times": lambda: NeighborSampler(
             GRAPH, [], temporal=Temporal()

@@ -1,6 +1,7 @@
 //! Builds the project as its users do: by git URL, from outside the repository, so that
 //! `.cargo/config.toml` plays no part.
 
+pub mod candle;
 pub mod every_build;
 
 use std::fs;
@@ -138,6 +139,13 @@ impl User<'_> {
 
     fn cargo_for_cuda(&self) -> Cmd<'_> {
         self.cargo().env("CUDA_LIBRARY_PATH", &self.no_toolkit)
+    }
+
+    /// Cargo on a machine whose linker finds a driver, as `libcuda.so` without a version.
+    fn cargo_with_driver(&self) -> Result<Cmd<'_>> {
+        let drivers = self.sh.create_dir("drivers")?;
+        (self.sh).copy_file(self.stand_in.library(), drivers.join("libcuda.so"))?;
+        Ok(self.cargo_for_cuda().env("LIBRARY_PATH", drivers))
     }
 
     /// Runs `program` on the stand-in driver and returns its output. It must launch a kernel.

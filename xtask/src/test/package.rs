@@ -1,7 +1,7 @@
 //! The Python package, installed as its users install it.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
@@ -23,14 +23,18 @@ pub fn tested_wheel(sh: &Shell, is_built: bool) -> Result<PathBuf> {
     }
 }
 
-/// Checks that the wheel works with NumPy alone, and then runs pytest beside PyTorch.
 pub fn run(sh: &Shell) -> Result<()> {
-    let (python, wheel) = (wheel::TORCH.install(sh)?, wheel::build(sh, PROFILE)?);
+    check(sh, &wheel::build(sh, PROFILE)?)
+}
+
+/// Checks that the wheel works with NumPy alone, and then runs pytest beside PyTorch.
+pub fn check(sh: &Shell, wheel: &Path) -> Result<()> {
+    let python = wheel::TORCH.install(sh)?;
     let name = wheel.display().to_string();
     ensure!(name.contains("-cp311-abi3-"), "{name} is not an abi3 wheel");
-    installs_and_samples(sh, &wheel)?;
+    installs_and_samples(sh, wheel)?;
 
-    wheel::install(sh, &python, &wheel)?;
+    wheel::install(sh, &python, wheel)?;
     let stand_in = StandIn::new(sh, 1, false)?;
     let _inside = sh.push_dir(PACKAGE);
     cmd!(sh, "{python} -m mypy.stubtest graph_sampling._native").run()?;
@@ -65,6 +69,7 @@ fn installs_and_samples(sh: &Shell, requirement: impl AsRef<OsStr>) -> Result<()
     cmd!(sh, "python3 -m venv env").run()?;
     cmd!(sh, "{python} {PIP_INSTALL...} {requirement}")
         .env_remove("CUDA_LIBRARY_PATH")
+        .env_remove("CUDA_TOOLKIT_ROOT_DIR")
         .env("CARGO_TARGET_DIR", target_dir().join("outside"))
         .env("MATURIN_PEP517_ARGS", "--profile dev")
         .run()?;

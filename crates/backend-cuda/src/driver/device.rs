@@ -5,18 +5,17 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use backend_cpu::Cpu;
 use cust::device::DeviceAttribute;
-use cust::{CudaApiVersion, CudaFlags};
 use graph_core::{Pool, Result, ensure};
 
 use super::context::{Context, ensure_not_forked};
 use super::kernels::Kernels;
 use super::memory::{Allocation, Memory, Pinned};
 use super::release;
+use super::start::Driver;
 use super::status::ErrorContext;
 use super::stream::Stream;
 
-/// The committed PTX needs CUDA 12, which came with driver 525, and a Volta GPU or newer.
-const OLDEST_CUDA: i32 = 12;
+/// The committed PTX needs a Volta GPU or newer.
 const OLDEST_CAPABILITY: (i32, i32) = (7, 0);
 
 /// The pool keeps idle device memory up to the device's total memory divided by this number.
@@ -40,8 +39,7 @@ pub struct Device {
 
 impl Device {
     pub fn open(ordinal: usize) -> Result<Self> {
-        start_driver()?;
-        let count = cust::device::Device::num_devices().error_context("counting devices")? as usize;
+        let count = Driver::start()?.devices;
         ensure!(
             ordinal < count,
             Backend,
@@ -133,22 +131,4 @@ impl Device {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-fn start_driver() -> Result<()> {
-    #[cfg(not(feature = "link-driver"))]
-    super::lazy::load()?;
-    ensure_not_forked()?;
-    // This calls `sys` directly, because only the raw status tells a stub library from a mismatched
-    // driver.
-    // SAFETY: the call takes no pointers.
-    unsafe { cust::sys::cuInit(CudaFlags::empty().bits()) }.error_context("starting the driver")?;
-    let version = CudaApiVersion::get().error_context("reading the driver's version")?;
-    let (major, minor) = (version.major(), version.minor());
-    ensure!(
-        major >= OLDEST_CUDA,
-        Backend,
-        "the CUDA driver is too old: it supports CUDA {major}.{minor}, but {OLDEST_CUDA}.0 (driver 525) is needed"
-    );
-    Ok(())
 }

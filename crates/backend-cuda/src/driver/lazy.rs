@@ -1,6 +1,6 @@
 //! Defines the driver functions that this crate and `cust` call. Each one forwards to
-//! `libcuda.so.1`, which is loaded on first use. A program therefore builds without a CUDA toolkit
-//! and starts without a driver.
+//! the driver's library, which is loaded on first use. A program therefore builds without a CUDA
+//! toolkit and starts without a driver.
 #![allow(non_snake_case)]
 
 use std::cell::Cell;
@@ -11,12 +11,22 @@ use cust::sys::{
     self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction, CUjit_option,
     CUmodule, CUresult, CUstream, CUstreamCaptureMode, CUstreamCaptureStatus,
 };
-use graph_core::{Result, error};
+use graph_core::{Result, ensure, error};
 use libloading::Library;
 
+const LIBRARY: &str = cfg_select! {
+    windows => "nvcuda.dll",
+    _ => "libcuda.so.1",
+};
+
 static DRIVER: LazyLock<Result<Library>> = LazyLock::new(|| {
+    ensure!(
+        !cfg!(target_os = "macos"),
+        Backend,
+        "there is no CUDA driver for macOS: use the CPU backend"
+    );
     // SAFETY: NVIDIA's library is made to be loaded at run time, and is never unloaded.
-    unsafe { Library::new("libcuda.so.1") }.map_err(|cause| {
+    unsafe { Library::new(LIBRARY) }.map_err(|cause| {
         let detail =
             std::error::Error::source(&cause).map_or(cause.to_string(), ToString::to_string);
         error!(

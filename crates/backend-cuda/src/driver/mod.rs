@@ -13,12 +13,16 @@ mod lazy;
 mod memory;
 mod pinning;
 mod release;
+mod start;
 mod status;
 mod stream;
+#[cfg(not(any(target_os = "linux", feature = "link-driver")))]
+mod uncalled;
 
 pub use context::ContextGuard;
 pub use device::Device;
 pub use foreign::{Fence, Streams};
 pub use memory::Memory;
 pub use pinning::pin;
+pub use start::Driver;
 pub use stream::Stream;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use graph_sampling::io::{GraphFile, GraphReader};
+use graph_sampling::io::{Column, GraphFile, GraphReader, StoreAppender};
 use graph_sampling::{Cpu, Graph, NeighborSampler};
 use test_support::{host, npy};
 
@@ -266,10 +266,12 @@ fn a_failure_changes_nothing() {
         scratch.fails(&format!("append store bad.csv {arguments}"), &[words]);
     }
     let again = "append store second.csv --columns src,dst,time";
-    let lock = fs::File::open(scratch.path("store/manifest.json")).unwrap();
-    lock.lock().unwrap();
+    let reader = GraphReader::new().columns([Column::Src, Column::Dst, Column::Time]);
+    let (store, file) = (scratch.path("store"), scratch.path("second.csv"));
+    let other_run = StoreAppender::new(&store, &reader, &file, None).unwrap();
     scratch.fails(again, &["another run is appending"]);
-    lock.unlock().unwrap();
+    scratch.run("info store");
+    drop(other_run);
     scratch.fails("append first.csv second.csv", &["not a store"]);
     scratch.fails("append store store", &["a store cannot be appended"]);
     assert!(scratch.files("store") == before);

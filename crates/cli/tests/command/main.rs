@@ -4,6 +4,7 @@ mod append;
 mod backends;
 mod batches;
 mod checker;
+mod doctor;
 mod errors;
 #[cfg(unix)]
 mod interruptions;

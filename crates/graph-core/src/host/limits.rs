@@ -105,6 +105,8 @@ fn usage() -> Option<[(usize, usize, &'static str); 3]> {
     ])
 }
 
+/// Only Linux kills a process for using memory that it was granted. Windows refuses the allocation,
+/// and macOS swaps.
 #[cfg(not(target_os = "linux"))]
 fn usage() -> Option<[(usize, usize, &'static str); 0]> {
     None
@@ -146,8 +148,17 @@ fn physical_memory() -> usize {
         .min(isize::MAX as usize)
 }
 
-/// Other systems do not overcommit memory, so an allocation that is too large fails by itself.
-#[cfg(not(unix))]
+#[cfg(windows)]
+#[allow(unsafe_code)]
 fn physical_memory() -> usize {
-    isize::MAX as usize
+    use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
+    let mut status = MEMORYSTATUSEX {
+        dwLength: size_of::<MEMORYSTATUSEX>() as u32,
+        ..Default::default()
+    };
+    // SAFETY: the call fills a live local variable, whose size it has been told.
+    match unsafe { GlobalMemoryStatusEx(&mut status) } {
+        0 => isize::MAX as usize,
+        _ => status.ullTotalPhys as usize,
+    }
 }

@@ -132,7 +132,7 @@ fn cannot_allocate(bytes: usize, cause: impl Display) -> Error {
     error!(Overflow, "cannot allocate {bytes} bytes: {cause}")
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
     use crate::ErrorKind;

@@ -405,6 +405,6 @@ fn mapped_files(path: &Path, manifest: &Manifest, options: &ReadOptions) -> Mapp
 
 /// Whether `path` still names the open `file`. On Windows it always does, because a folder that
 /// holds an open file cannot be renamed.
-pub(super) fn is_still_at(file: &File, path: &Path) -> bool {
+fn is_still_at(file: &File, path: &Path) -> bool {
     matches!((file.metadata(), fs::metadata(path)), (Ok(open), Ok(named)) if is_same_file(&open, &named))
 }

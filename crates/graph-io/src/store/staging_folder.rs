@@ -74,13 +74,19 @@ impl StagingFolder {
                 fs::set_permissions(&new, old.permissions())?;
             }
             if !replaces {
+                // Not every system renames a folder onto an empty one.
+                let _or_the_rename_fails = cfg!(windows).then(|| fs::remove_dir(destination));
                 fs::rename(&new, destination)?;
             } else if exchange(&new, destination).is_err() {
                 replace_in_two_steps(&new, destination, &self.folder.join(OLD))?;
             }
             destination.parent().map_or(Ok(()), sync_folder)
         };
-        moved().map_err(|cause| os_error(cause).at("cannot put the store in place"))
+        let what = match cfg!(windows) && replaces {
+            true => "cannot replace the store, which no program may have mapped or open",
+            false => "cannot put the store in place",
+        };
+        moved().map_err(|cause| os_error(cause).at(what))
     }
 }
 
@@ -194,6 +200,10 @@ fn remove_leftovers(parent: &Path, prefix: &str) {
 /// Removes as much of a staging folder as it can. The next writer tries again to remove the rest.
 fn remove(folder: &Path, lock: Option<File>) {
     let stores = [NEW, OLD].map(|name| folder.join(name));
+    // Both are here only between the two steps of a replacement, when they are the only copies.
+    if stores.iter().all(|store| is_real_folder(store)) {
+        return;
+    }
     let mut is_empty = true;
     for store in stores.iter().filter(|store| is_real_folder(store)) {
         for entry in fs::read_dir(store).into_iter().flatten().flatten() {
@@ -261,5 +271,22 @@ mod tests {
         fs::create_dir_all(new.join("second")).unwrap();
         replace_in_two_steps(&new, &destination, &old).unwrap();
         assert!(destination.join("second").exists() && old.join("first").exists());
+    }
+
+    #[test]
+    fn a_writer_that_was_killed_between_the_two_steps_loses_no_store() {
+        let parent = tempfile::tempdir().unwrap();
+        let prefix = claim::on_this_host(PREFIX);
+        let folder = parent.path().join(format!("{prefix}killed"));
+        drop(create_locked(&folder).unwrap());
+        fs::create_dir(folder.join(OLD)).unwrap();
+        let manifests = [NEW, OLD].map(|name| folder.join(name).join(manifest::FILE));
+        manifests.iter().for_each(|it| fs::write(it, "").unwrap());
+        remove_leftovers(parent.path(), &prefix);
+        assert!(manifests.iter().all(|it| it.exists()));
+
+        fs::remove_dir_all(folder.join(NEW)).unwrap();
+        remove_leftovers(parent.path(), &prefix);
+        assert!(!folder.exists());
     }
 }

@@ -21,6 +21,7 @@ impl<B: Backend, I: Id> Graph<B, I> {
     /// # Errors
     ///
     /// `Overflow` if the host has too little memory to pin. The call may then be repeated.
+    #[doc(hidden)]
     pub fn pin(&self) -> Result<usize> {
         self.pin_relations(&self.relations)
     }

@@ -32,13 +32,14 @@ impl StoreAppender {
         relation: Option<&str>,
     ) -> Result<Self> {
         let lock = Arc::new(StoreLock::new(path)?);
-        let mapped = ReadOptions {
-            mmap: true,
+        let options = ReadOptions {
+            // Windows cannot replace a store that is mapped.
+            mmap: !cfg!(windows),
             ..ReadOptions::default()
         };
         // Mapping checks no checksums, and damage must not be given new ones.
-        store::verify(path, &mapped.progress)?;
-        let store = Store::open(path, &mapped)?;
+        store::verify(path, &options.progress)?;
+        let store = Store::open(path, &options)?;
         Ok(Self {
             path: path.to_owned(),
             additions: Additions::read(&store, file, relation, &reader.options)?,

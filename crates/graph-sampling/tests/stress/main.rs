@@ -16,7 +16,7 @@ mod values;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
+use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
 use dice::{Dice, Tally};
@@ -27,7 +27,8 @@ const HANG: Duration = Duration::from_secs(300);
 /// Tests that measure or need much of the process's memory run alone.
 static TURN: RwLock<()> = RwLock::new(());
 
-fn alone() -> RwLockWriteGuard<'static, ()> {
+#[cfg(target_os = "linux")]
+fn alone() -> std::sync::RwLockWriteGuard<'static, ()> {
     TURN.write().unwrap_or_else(PoisonError::into_inner)
 }
 

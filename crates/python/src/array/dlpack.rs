@@ -34,7 +34,6 @@ pub fn strides(shape: &[i64]) -> Vec<i64> {
 
 /// The memory and the description of an exported tensor, which live until the consumer calls the
 /// deleter.
-#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub struct Export {
     bytes: Buffer<u8>,
     dtype: DType,
@@ -122,21 +121,20 @@ fn leak<T>(value: T) -> NonNull<c_void> {
 /// # Safety
 ///
 /// `context` must come from [`Export::into_capsule`], and not be used again.
-unsafe fn drop_export(context: *mut c_void) {
+unsafe fn dropexport(context: *mut c_void) {
     // SAFETY: the caller's promise.
-    let _export = unsafe { Box::from_raw(context.cast::<Export>()) };
-    #[cfg(target_os = "linux")]
-    super::deferred_drop::drop_when_idle(&_export.backend, _export.bytes, _export.stream);
+    let export = unsafe { Box::from_raw(context.cast::<Export>()) };
+    super::deferred_drop::drop_when_idle(&export.backend, export.bytes, export.stream);
 }
 
 unsafe extern "C" fn delete_legacy(managed: *mut DLManagedTensor) {
     // SAFETY: DLPack calls a deleter once, with the tensor that `into_capsule` leaked.
-    unsafe { drop_export(Box::from_raw(managed).manager_ctx) }
+    unsafe { dropexport(Box::from_raw(managed).manager_ctx) }
 }
 
 unsafe extern "C" fn delete_versioned(managed: *mut DLManagedTensorVersioned) {
     // SAFETY: as above.
-    unsafe { drop_export(Box::from_raw(managed).manager_ctx) }
+    unsafe { dropexport(Box::from_raw(managed).manager_ctx) }
 }
 
 /// The capsule's destructor. A consumer renames a capsule when it takes the tensor, so a capsule

@@ -2,9 +2,7 @@
 
 mod buffer;
 mod copy;
-#[cfg(target_os = "linux")]
 mod cuda;
-#[cfg(target_os = "linux")]
 mod deferred_drop;
 mod dlpack;
 mod loans;
@@ -19,7 +17,6 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyInt, PyList, PyMemoryView};
 
-#[cfg(target_os = "linux")]
 pub use deferred_drop::finish_drops;
 pub use graph_core::{DType, on_dtype};
 pub use loans::end_loans;
@@ -185,7 +182,6 @@ impl Array {
     }
 
     /// Borrows an array on the GPU of `backend`, after waiting for the work on the default stream.
-    #[cfg(target_os = "linux")]
     #[staticmethod]
     fn from_dlpack(capsule: &Bound<'_, PyCapsule>, name: &str, backend: Backend) -> PyResult<Self> {
         cuda::borrow(capsule, name, &backend)

@@ -36,10 +36,6 @@ impl User<'_> {
             let features = ["--no-default-features", "--features", features];
             self.cargo().args(add).args(features).run()
         };
-        // The linker looks for the driver as `libcuda.so`, without a version.
-        let drivers = sh.create_dir("drivers")?;
-        sh.copy_file(self.stand_in.library(), drivers.join("libcuda.so"))?;
-
         let mut outputs = Vec::new();
         for features in [
             "cpu,io",
@@ -49,8 +45,7 @@ impl User<'_> {
             "cpu,cuda-linked,io",
         ] {
             add(features)?;
-            let build = self.cargo_for_cuda().env("LIBRARY_PATH", &drivers);
-            build.args(["build", "--quiet"]).run()?;
+            self.cargo_with_driver()?.args(["build", "--quiet"]).run()?;
             outputs.push(match features.contains("cuda") {
                 true => self.on_the_stand_in(&program, &[])?,
                 false => cmd!(sh, "{program}").read()?,

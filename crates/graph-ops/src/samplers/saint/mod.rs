@@ -90,6 +90,7 @@ impl<B: Backend, I: Id> SaintSampler<B, I> {
     }
 
     /// The graph that it samples, with any [norms](Self::with_norms).
+    #[doc(hidden)]
     pub fn graph(&self) -> &Graph<B, I> {
         &self.graph
     }
