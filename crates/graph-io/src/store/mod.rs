@@ -7,6 +7,7 @@ mod layout;
 mod lock;
 mod manifest;
 mod open;
+mod parts;
 mod shard;
 mod sort;
 mod staging_folder;
