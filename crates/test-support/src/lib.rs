@@ -47,8 +47,8 @@ macro_rules! on_every_backend {
     };
 }
 
-/// A test's size: `full`, or `reduced` where kernels are slow, which is on the emulated CUDA driver
-/// and under compute-sanitizer.
+/// A test's size: `full`, or `reduced` where it runs slowly, as on the emulated CUDA driver, under
+/// compute-sanitizer and under Wine.
 pub fn scaled<T>(full: T, reduced: T) -> T {
     let is_set = |name| std::env::var_os(name).is_some();
     if is_set("GRAPH_SAMPLING_EMULATED") || is_set("GRAPH_SAMPLING_REDUCED") {

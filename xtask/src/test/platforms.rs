@@ -78,6 +78,7 @@ pub fn windows(sh: &Shell) -> Result<()> {
     let wine = wine(sh, &tools)?;
     Ok((tools.build(WINDOWS, "cargo-zigbuild", "test")?)
         .args(["--no-fail-fast", "--features=graph-sampling-cli/cuda"])
+        .env("GRAPH_SAMPLING_REDUCED", "1")
         .env("CARGO_TARGET_X86_64_PC_WINDOWS_GNULLVM_RUNNER", wine)
         .run()?)
 }

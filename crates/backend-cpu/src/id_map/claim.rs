@@ -84,7 +84,8 @@ impl<A: Atomic> Claims<'_, A> {
     }
 }
 
-#[cfg(test)]
+// Loom runs threads on stacks of its own, which the LLVM target for Windows cannot unwind.
+#[cfg(all(test, not(all(windows, target_abi = "llvm"))))]
 mod tests {
     use std::sync::Arc;
 

@@ -10,7 +10,7 @@ use crate::scratch::{Scratch, edges, weight};
 
 fn open(scratch: &Scratch) -> (GraphFile, Graph<Cpu, u32>) {
     let file = GraphReader::new()
-        .mmap(true)
+        .mmap(!cfg!(windows))
         .read(scratch.path("store"))
         .unwrap();
     (file.clone(), file.into_graph(&Cpu::new()).unwrap())

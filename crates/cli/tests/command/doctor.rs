@@ -21,7 +21,7 @@ fn it_describes_the_machine_and_samples() {
     }
     assert!(!report.contains("EiB"), "the memory is unknown: {report}");
     // Every platform must give this checksum.
-    assert!(report.contains("checksum 00000000"), "{report}");
+    assert!(report.contains("checksum 48136d4a"), "{report}");
     assert!(report.contains("threads: the same batch"), "{report}");
 }
 

@@ -46,7 +46,8 @@ fn a_store_can_be_converted_onto_itself() {
     scratch.run("convert edges.txt store --weighted");
     let before = scratch.files("store");
     scratch.fails("convert store store", &["store", "--force"]);
-    for options in ["", "--mmap"] {
+    // Windows does not replace a store that is mapped.
+    for options in ["", if cfg!(windows) { "" } else { "--mmap" }] {
         scratch.run(&format!("convert store ./store/. --force {options}"));
         assert!(scratch.files("store") == before);
     }

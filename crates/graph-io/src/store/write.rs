@@ -125,9 +125,10 @@ fn write_files(
 }
 
 /// Makes a copy over the file fail, since that would change the memory of those who have it mapped.
+/// Windows refuses such a copy by itself, and would refuse to delete a read-only file.
 fn make_read_only(file: &File) -> io::Result<()> {
     let mut permissions = file.metadata()?.permissions();
-    permissions.set_readonly(true);
+    permissions.set_readonly(!cfg!(windows));
     // Some file systems have no permissions, and the store is whole without them.
     let _only_a_safeguard = file.set_permissions(permissions);
     Ok(())

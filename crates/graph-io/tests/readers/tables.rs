@@ -239,7 +239,7 @@ fn unknown_ids_can_be_dropped_and_are_counted() {
 #[test]
 fn parquet_has_nulls_and_lists() {
     let description = |features: &str| {
-        let table = fixture("nodes.parquet");
+        let table = std::path::absolute(fixture("nodes.parquet")).unwrap();
         format!(
             "nodes.n = {{ table = {table:?}, id = 'id', features = {features} }}\nedges.e.foreign_key = 'parent'"
         )

@@ -59,6 +59,10 @@ fn no_changed_byte_goes_unnoticed() {
 }
 
 #[test]
+#[cfg_attr(
+    windows,
+    ignore = "Windows neither replaces nor truncates a mapped file"
+)]
 fn a_mapped_file_that_has_changed_is_an_error_and_a_replaced_store_is_none() {
     let ((_folder, path), cpu) = (scratch(), Cpu::new());
     let writer = StoreWriter::new(&path).force(true);

@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use test_support::{assert_error, npy, random};
+use test_support::{assert_error, npy, random, scaled};
 
 use crate::fixture::fixture;
 use crate::{files, open, scratch};
@@ -83,7 +83,7 @@ fn random_damage_to_any_file_never_crashes() {
     let (mut random, mut outcomes) = (random(3), [0, 0]);
     for (_folder, path) in ["shop", "events"].map(copy_of) {
         for (name, bytes) in files(&path) {
-            for round in 0..40 {
+            for round in 0..scaled(40, 4) {
                 let mut bytes = bytes.clone();
                 // Mostly among the values, since almost any change to a header is refused.
                 let first = if round % 4 > 0 && bytes.len() > 128 {
@@ -112,7 +112,10 @@ fn random_damage_to_any_file_never_crashes() {
             }
         }
     }
-    assert!(outcomes.iter().all(|&count| count > 300), "{outcomes:?}");
+    assert!(
+        outcomes.iter().all(|&count| count > scaled(300, 20)),
+        "{outcomes:?}"
+    );
 }
 
 fn manifest(path: &Path) -> Value {
@@ -153,7 +156,7 @@ fn any_value_anywhere_in_the_manifest_never_crashes() {
         json!(u64::MAX),
         json!([]),
     ];
-    for (pointer, _) in &found {
+    for (pointer, _) in found.iter().step_by(scaled(1, 11)) {
         let others = found.sample(&mut random, 6).map(|(_, value)| value);
         for value in others.chain(&odd) {
             let _either_will_do = try_with_value(&path, pointer, value.clone());

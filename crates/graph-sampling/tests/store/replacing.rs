@@ -39,7 +39,8 @@ fn forced(path: &Path) -> StoreWriter {
 fn only_force_replaces_a_store_and_its_readers_carry_on() -> Result<()> {
     let (folder, path) = scratch();
     StoreWriter::new(&path).write(&marked(1))?;
-    let mapped = open(&path, true)?;
+    // Windows does not replace a store that is mapped.
+    let mapped = open(&path, !cfg!(windows))?;
     assert_error(
         StoreWriter::new(&path).check(),
         Io,
@@ -169,7 +170,8 @@ fn leftovers_go_but_live_writers_and_strange_files_stay() -> Result<()> {
     for file in [
         "dead/lock",
         "dead/new/relation-0-sources.npy",
-        "dead/old/manifest.json",
+        "done/lock",
+        "done/old/manifest.json",
         "mine/lock",
         "mine/new/notes.txt",
     ] {
@@ -187,6 +189,7 @@ fn leftovers_go_but_live_writers_and_strange_files_stay() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows does not replace a store that is open")]
 fn a_store_that_is_replaced_while_it_is_opened_is_not_mixed() -> Result<()> {
     let (_folder, path) = scratch();
     forced(&path).write(&marked(1))?;

@@ -47,7 +47,7 @@ impl Attribute {
 
 #[derive(IntoPyObject)]
 pub struct NodeTypeFacts {
-    name: String,
+    pub name: String,
     num_nodes: usize,
     has_times: bool,
     features: Vec<String>,
@@ -55,7 +55,7 @@ pub struct NodeTypeFacts {
 
 #[derive(IntoPyObject)]
 pub struct RelationFacts {
-    name: String,
+    pub name: String,
     src_type: String,
     dst_type: String,
     num_edges: usize,

@@ -103,7 +103,8 @@ class ClusterLoader(SubgraphLoader):
 
     Args:
         cluster_data: Our `ClusterData`, or PyG's.
-        **kwargs: `DataLoader`'s arguments, and those that `NeighborLoader` adds to PyG's.
+        **kwargs: `DataLoader`'s arguments, and `NeighborLoader`'s `graph`, `seed`, `device`,
+            `graph_memory`, `feature_cache`, `rank`, `world_size` and `share`.
     """
 
     def __init__(self, cluster_data: loader.ClusterData, **kwargs: Any) -> None:

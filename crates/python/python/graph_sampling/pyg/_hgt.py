@@ -25,7 +25,8 @@ class HGTLoader(SubgraphLoader):
         transform: As in `NeighborLoader`.
         transform_sampler_output: As in `NeighborLoader`.
         filter_per_worker: As in `NeighborLoader`.
-        **kwargs: `DataLoader`'s arguments, and those that `NeighborLoader` adds to PyG's.
+        **kwargs: `DataLoader`'s arguments, and `NeighborLoader`'s `graph`, `seed`, `device`,
+            `graph_memory`, `feature_cache`, `rank`, `world_size` and `share`.
     """
 
     def __init__(

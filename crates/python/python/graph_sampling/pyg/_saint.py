@@ -76,7 +76,8 @@ class GraphSAINTNodeSampler(GraphSAINTSampler):
             from batches that together have this many times the graph's nodes.
         save_dir: A folder in which to keep the norms, for runs with the same graph and options.
         log: Whether to say on stderr that the norms are being estimated.
-        **kwargs: `DataLoader`'s arguments, and those that `NeighborLoader` adds to PyG's.
+        **kwargs: `DataLoader`'s arguments, and `NeighborLoader`'s `graph`, `seed`, `device`,
+            `graph_memory`, `feature_cache`, `rank`, `world_size` and `share`.
     """
 
     _MODE = "node"

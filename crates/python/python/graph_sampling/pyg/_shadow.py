@@ -30,7 +30,8 @@ class ShaDowKHopSampler(SubgraphLoader):
         num_neighbors: The fanout of each hop. -1 takes all neighbours.
         node_idx: The seeds as ids or a mask, or None for all nodes.
         replace: Whether an edge may be picked again.
-        **kwargs: `DataLoader`'s arguments, and those that `NeighborLoader` adds to PyG's.
+        **kwargs: `DataLoader`'s arguments, and `NeighborLoader`'s `graph`, `seed`, `device`,
+            `graph_memory`, `feature_cache`, `rank`, `world_size` and `share`.
     """
 
     def __init__(
