@@ -1,12 +1,8 @@
-//! `backend-cuda` defines the driver's functions. Exported, they could stand in for the real ones
-//! in PyTorch, or the real ones for them here.
+//! Tells the linker of macOS that Python's symbols come from the interpreter that loads the module.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {
-        Ok("linux") => println!("cargo::rustc-cdylib-link-arg=-Wl,--exclude-libs,ALL"),
-        // Python's own symbols come from the interpreter that loads the module.
-        Ok("macos") => println!("cargo::rustc-cdylib-link-arg=-Wl,-undefined,dynamic_lookup"),
-        _ => {}
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|name| name == "macos") {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-undefined,dynamic_lookup");
     }
 }

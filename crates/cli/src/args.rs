@@ -25,7 +25,12 @@ Examples:
 
 /// Sample mini-batches for graph neural networks, reproducibly, on CPU or GPU
 #[derive(Parser)]
-#[command(name = "graph-sampling", no_binary_name = true, version, after_help = EXAMPLES)]
+#[command(
+    name = "graph-sampling",
+    bin_name = "graph-sampling",
+    no_binary_name = true
+)]
+#[command(version, after_help = EXAMPLES)]
 pub struct Args {
     #[command(subcommand)]
     pub command: Command,

@@ -23,6 +23,23 @@ from graph_sampling import Graph, Negatives, NeighborSampler, Temporal, _native
 
 on_linux = unittest.skipUnless(sys.platform == "linux", "it is about Linux")
 MODULE = [sys.executable, "-m", "graph_sampling"]
+# These are from x86-64 Linux. Record them again only when the draws are meant to change.
+CHECKSUMS = {
+    "blocks": "e22dbee4",
+    "replace": "37a92928",
+    "induced": "e9099b41",
+    "labor": "d2ecc61a",
+    "uneven": "8c22fed0",
+    "links": "38a1f046",
+    "time": "0dce9ff4",
+    "walks": "94115c63",
+    "clusters": "373ab651",
+    "saint nodes": "965ff286",
+    "saint edges": "d9730f0f",
+    "saint walks": "04e78157",
+    "hgt": "cf12f7c2",
+    "pinsage": "1d208c69",
+}
 
 
 def checksum(value):
@@ -89,7 +106,7 @@ class EveryPlatform(unittest.TestCase):
         graph = rich()
         uneven = plain().with_weights(2.0 ** -(np.arange(EDGES) % 60))
         links = NeighborSampler(graph, [3]).link_loader(
-            relation="buys", negatives=Negatives.triplet(2), batch_size=500
+            edges=range(EDGES), relation="buys", negatives=Negatives.triplet(2), batch_size=500
         )
         timed = NeighborSampler(graph, [3, 2], temporal=Temporal())
         epochs = {
@@ -99,12 +116,12 @@ class EveryPlatform(unittest.TestCase):
             "labor": epoch_of(NeighborSampler(plain(), [4], labor=True).loader([3, 9]), plain()),
             "uneven": epoch_of(NeighborSampler(uneven, [6]).loader(range(NODES)), uneven),
             "links": epoch_of(links, graph),
-            "time": epoch_of(timed.loader({"item": range(50)}, times=range(50, 100)), graph),
+            "time": epoch_of(timed.loader({"item": range(50)}, cutoffs=range(50, 100)), graph),
         }
         for name, loader in other_loaders(graph).items():
             epochs[name] = [described(batch, graph) for batch in loader.epoch(0)]
         found = {name: checksum(epoch) for name, epoch in epochs.items()}
-        assert found == {}, found
+        assert found == CHECKSUMS, found
 
     def test_stores_open_wherever_they_were_written(self):
         shared = Path(os.environ.get("GRAPH_SAMPLING_STORES", self.folder))
@@ -148,8 +165,9 @@ class EveryPlatform(unittest.TestCase):
         def as_in_a_terminal():
             signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-        endless = [*MODULE, "sample", "--epochs", "1000000"]
-        with subprocess.Popen(endless, stderr=subprocess.PIPE, preexec_fn=as_in_a_terminal) as run:
+        # With --json, a note on stderr shows that the command has started.
+        long_run = [*MODULE, "sample", "--epochs", "100", "--json"]
+        with subprocess.Popen(long_run, stderr=subprocess.PIPE, preexec_fn=as_in_a_terminal) as run:
             try:
                 assert b"note: sampling" in run.stderr.readline()
                 run.send_signal(signal.SIGINT)

@@ -105,6 +105,11 @@ macro_rules! forward {
     ($($name:ident($($argument:ident: $type:ty),*);)*) => {$(
         const _: unsafe extern "C" fn($($type),*) -> CUresult = sys::$name;
 
+        // Exported from a shared library, this could stand in for the real function in PyTorch, or
+        // the real one for this.
+        #[cfg(target_os = "linux")]
+        std::arch::global_asm!(concat!(".hidden ", stringify!($name)));
+
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($argument: $type),*) -> CUresult {
             type Function = unsafe extern "C" fn($($type),*) -> c_int;
