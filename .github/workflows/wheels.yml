@@ -21,6 +21,8 @@ jobs:
         runner: [ubuntu-24.04, ubuntu-24.04-arm, windows-2025, macos-15]
     runs-on: ${{ matrix.runner }}
     steps:
+      # The package's licence files are symbolic links, which Windows would check out as text.
+      - run: git config --global core.symlinks true
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
@@ -47,7 +49,7 @@ jobs:
           python crates/python/tests/test_wheel.py
       - name: Test the wheel beside PyTorch Geometric
         run: |
-          pip install torch torch-geometric scipy pandas pyarrow pytest
+          pip install "$(echo dist/*.whl)[pyg]" scipy pandas pyarrow pytest
           python -m pytest crates/python/tests/test_tutorial.py crates/python/tests/test_pyg_layer_by_layer.py
       - uses: actions/upload-artifact@v4
         with:
@@ -62,6 +64,8 @@ jobs:
           rustup toolchain install 1.95.0 --profile minimal
           rustup default 1.95.0
           pipx run maturin==1.16.0 sdist --manifest-path crates/python/Cargo.toml --out dist
+          pipx install dist/*.tar.gz
+          graph-sampling doctor
       - uses: actions/upload-artifact@v4
         with:
           name: sdist
@@ -81,7 +85,9 @@ jobs:
         with:
           path: dist
           merge-multiple: true
+      - name: Check that the tag names the version
+        run: test -f "dist/graph_sampling-${GITHUB_REF_NAME#v}.tar.gz"
       - name: Attach the files to the tag's release, which starts as a draft
         run: |
           gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --draft --verify-tag
-          gh release upload "$GITHUB_REF_NAME" dist/*
+          gh release upload --clobber "$GITHUB_REF_NAME" dist/*

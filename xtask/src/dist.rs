@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use xshell::Shell;
 
 use crate::cross::{LINUX_ARM, LINUX_X86, MACOS, Target, Toolchain, WINDOWS};
@@ -33,7 +33,8 @@ pub fn wheel_for(sh: &Shell, target: Target) -> Result<PathBuf> {
         LINUX_X86 => "_x86_64",
         LINUX_ARM => "_aarch64",
         WINDOWS => "win_amd64",
-        _ => "_arm64",
+        MACOS => "_arm64",
+        Target(other) => bail!("{other} has no wheel"),
     };
     let is_wanted = |file: &PathBuf| file.to_string_lossy().ends_with(&format!("{tag}.whl"));
     let found = sh.read_dir(folder())?.into_iter().find(is_wanted);

@@ -40,7 +40,7 @@ pub fn run() -> Result<()> {
     )?;
     gpus(&mut check)?;
     ensure!(check.faults.is_empty(), "{}", check.faults.join("\n"));
-    Ok(())
+    show("Result", "every backend that this machine has works")
 }
 
 /// Each line is printed at once, so that a hanging driver leaves the earlier ones to be read.

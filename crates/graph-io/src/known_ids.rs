@@ -42,20 +42,26 @@ impl KnownIds {
         }
     }
 
-    /// Fails if these are the ids of nodes, and the `file` has ids of another kind that were probably
-    /// not meant as new nodes.
-    pub(crate) fn ensure_same_kind(&self, file: &Self, options: &ReadOptions) -> Result<()> {
-        let first = |ids: &Self, is_it: fn(IdCell) -> bool| {
-            let table = ids.table.as_ref().filter(|it| it.integers().is_none())?;
-            let found = (0..table.len())
-                .map(|it| table.spelling(it))
-                .find(|id| is_it(IdCell::of(id)));
-            found
-                .filter(|_| !options.named_ids)
-                .map(|id| quoted(&id).to_string())
-        };
+    /// Fails if these are the ids of nodes, and the `file`'s ids with these `numbers` are of another
+    /// kind, and so were probably not meant as new nodes.
+    pub(crate) fn ensure_same_kind(
+        &self,
+        file: &Self,
+        mut numbers: impl Iterator<Item = usize>,
+        options: &ReadOptions,
+    ) -> Result<()> {
+        let first =
+            |ids: &Self, numbers: &mut dyn Iterator<Item = usize>, is_it: fn(IdCell) -> bool| {
+                let table = ids.table.as_ref().filter(|it| it.integers().is_none())?;
+                let found = numbers
+                    .map(|it| table.spelling(it))
+                    .find(|id| is_it(IdCell::of(id)));
+                found
+                    .filter(|_| !options.named_ids)
+                    .map(|id| quoted(&id).to_string())
+            };
         let named_ids = options.spelling.on(OptionName::NamedIds);
-        if let Some(id) = first(file, |kind| !kind.is_integer()) {
+        if let Some(id) = first(file, &mut numbers, |kind| !kind.is_integer()) {
             ensure!(
                 self.are_names() || self.count == 0,
                 Format,
@@ -63,7 +69,9 @@ impl KnownIds {
                  node, add {named_ids}"
             );
         }
-        if let Some(id) = first(self, |kind| matches!(kind, IdCell::Respelled(_))) {
+        if let Some(id) = first(self, &mut (0..self.count), |kind| {
+            matches!(kind, IdCell::Respelled(_))
+        }) {
             ensure!(
                 file.count == 0,
                 Format,

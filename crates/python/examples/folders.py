@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import scipy.sparse
 import torch
 from torch_geometric.data import Data, HeteroData
 
@@ -34,6 +33,8 @@ def papers(folder: Path) -> tuple[HeteroData, dict[str, torch.Tensor]]:
     The folder has `pa.txt` and `ps.txt` (a paper and its author or subject on each line),
     `p_feat.npz` (a SciPy matrix), `labels.npy`, `train_60.npy`, `val_60.npy` and `test_60.npy`.
     """
+    import scipy.sparse  # Only this data set needs SciPy.
+
     data = HeteroData()
     features = scipy.sparse.load_npz(folder / "p_feat.npz")
     data["paper"].x = torch.from_numpy(features.toarray()).float()

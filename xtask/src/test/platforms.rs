@@ -69,6 +69,7 @@ pub fn wheels(sh: &Shell) -> Result<()> {
     cmd!(sh, "{python} {tests}").run()?;
     on_arm(sh, &tools, &tests)?;
     on_windows(sh, &tools, &tests)?;
+    // Only now can Linux open the stores of the others.
     Ok(cmd!(sh, "{python} {tests}").run()?)
 }
 

@@ -309,3 +309,17 @@ fn the_store_settles_doubts_about_ids_that_it_has() {
     let hashes = grown("src,dst\n-7,-9000000000000\n", "src,dst\n5,-7\n", "");
     assert_eq!(open(&hashes).1.num_nodes(), 3);
 }
+
+#[test]
+fn each_end_of_an_edge_list_has_its_own_kind_of_id() {
+    let scratch = Scratch::new();
+    let columns = "--columns src=user,dst=item";
+    scratch.write("first.csv", "user,item\nann,1\nbob,2\n");
+    scratch.write("second.csv", "user,item\nann,2\ncy,1\n");
+    scratch.write("bad.csv", "user,item\nann,bob\n");
+    scratch.run(&format!("convert first.csv store --bipartite {columns}"));
+    let report = scratch.json(&format!("append store second.csv {columns}"));
+    assert!(report["new_nodes"] == 1 && report["edges"] == 4, "{report}");
+    let refusal = ["\"bob\"", "whole numbers"];
+    scratch.fails(&format!("append store bad.csv {columns}"), &refusal);
+}

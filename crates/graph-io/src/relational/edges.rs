@@ -151,8 +151,8 @@ impl EdgeSink<'_> {
             {
                 return Err(error!(
                     Duplicate,
-                    "the store has the node {} already, and so the edge of its foreign key: list \
-                     only new rows",
+                    "the store has the node {} already, so its foreign key would give the same \
+                     edge twice: list only new rows",
                     quoted(&key.spelling())
                 ));
             }

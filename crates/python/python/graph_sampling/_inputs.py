@@ -94,7 +94,8 @@ def as_numpy(value: Any, name: str) -> NDArray[Any]:
     if may_be_text and isinstance(values.item(0), str | bytes):
         raise TypeError(
             f"{name} holds text, not numbers: for the names of nodes, pass "
-            "graph.id_table().numbers(names), or number them with an IdTable"
+            "graph.id_table().numbers(names), or number them with an IdTable. For dates, pass "
+            "np.datetime64"
         )
     if values.ndim == 0:
         raise TypeError(f"{name} must be an array, not {type(value).__name__}")

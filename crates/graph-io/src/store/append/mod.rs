@@ -99,11 +99,11 @@ impl Additions {
                 count: nodes.count,
                 table: nodes.id_table.clone(),
             };
-            known[own].ensure_same_kind(&ids, options)?;
             let exists = existing(&file, &matched, (theirs, own))?;
             // A count that the file declares is no gap in its ids.
             let limit = plain_limit.max(ids.table.as_ref().map_or(ids.count as u64, |_| 0));
             let listed = (0..ids.count).filter(|&node| exists[node] != 0);
+            known[own].ensure_same_kind(&ids, listed.clone(), options)?;
             let found = known[own].add(&ids, listed, limit)?;
             self.nodes[own].inferred_count = nodes.inferred_count;
             self.nodes[own].count = known[own].count - self.old[own].count;

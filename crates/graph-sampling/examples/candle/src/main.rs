@@ -26,7 +26,9 @@ fn main() -> Result<()> {
     let classes = *labels.iter().max().context("there are no labels")? as usize + 1;
 
     // Candle indexes with `u32`, so the graph's node ids have that type too.
-    let file = GraphReader::new().read(folder.join("edge_index.npy"))?;
+    let file = GraphReader::new()
+        .num_nodes(labels.len())
+        .read(folder.join("edge_index.npy"))?;
     let graph: Graph<_, u32> = file.into_graph(&Cpu::new())?;
     let graph = graph
         .with_node_features(
