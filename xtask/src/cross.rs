@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
 use crate::conda::Environment;
-use crate::shared::target_dir;
+use crate::shared::{script, target_dir};
 use crate::wheel::MATURIN;
 
 /// A platform, as Rust names it.
@@ -63,7 +63,30 @@ impl<'a> Toolchain<'a> {
         let folders = [self.programs.clone()].into_iter();
         let path = env::join_paths(folders.chain(env::split_paths(&inherited)))?;
         let program = self.programs.join(program);
-        Ok(cmd!(self.sh, "{program}").env("PATH", path))
+        let command = cmd!(self.sh, "{program}").env("PATH", path);
+        // Rustup sets this, and it would make our rustc load the compiler of rustup's toolchain.
+        Ok(command.env_remove("LD_LIBRARY_PATH"))
+    }
+
+    /// The command that builds the wheel for `target`.
+    pub fn maturin(&self, target: Target) -> Result<Cmd<'a>> {
+        let command = self.build(target, "maturin", "build")?;
+        if target != WINDOWS {
+            return Ok(command.arg("--zig"));
+        }
+        // With `--zig`, maturin exports a wrong name for a module inside a package on Windows.
+        let [cc, ar] = ["zig-cc", "zig-ar"].map(|name| self.programs.join(name));
+        let zig = "exec cargo-zigbuild zig";
+        script(
+            self.sh,
+            &cc,
+            &format!("{zig} cc -- -target x86_64-windows-gnu"),
+        )?;
+        script(self.sh, &ar, &format!("{zig} ar --"))?;
+        Ok(command
+            .env("CARGO_TARGET_X86_64_PC_WINDOWS_GNULLVM_LINKER", &cc)
+            .env("CC_x86_64_pc_windows_gnullvm", cc)
+            .env("AR_x86_64_pc_windows_gnullvm", ar))
     }
 
     /// The command that builds for `target` with a subcommand of maturin or cargo-zigbuild.

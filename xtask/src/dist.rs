@@ -17,7 +17,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     let tools = Toolchain::install(sh)?;
     sh.remove_path(folder())?;
     sh.copy_file(wheel::sdist(sh)?, sh.create_dir(folder())?)?;
-    for target in [LINUX_X86, LINUX_ARM, WINDOWS, MACOS] {
+    for target in [WINDOWS, MACOS, LINUX_ARM, LINUX_X86] {
         build(sh, &tools, target)?;
     }
     for file in sh.read_dir(folder())? {
@@ -47,8 +47,8 @@ fn folder() -> PathBuf {
 
 fn build(sh: &Shell, tools: &Toolchain<'_>, target: Target) -> Result<()> {
     let is_linux = matches!(target, LINUX_X86 | LINUX_ARM);
-    (tools.build(target, "maturin", "build")?)
-        .args(["--release", "--strip", "--zig"])
+    (tools.maturin(target)?)
+        .args(["--release", "--strip"])
         .args(is_linux.then(|| format!("--compatibility={MANYLINUX}")))
         .arg(format!("--manifest-path={PACKAGE}/Cargo.toml"))
         .arg("--out")

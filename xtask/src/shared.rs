@@ -97,6 +97,12 @@ pub fn make_once(
     Ok(())
 }
 
+/// Writes a script that passes its arguments to the shell's `command`.
+pub fn script(sh: &Shell, path: &Path, command: &str) -> Result<()> {
+    sh.write_file(path, format!("#!/bin/sh\n{command} \"$@\"\n"))?;
+    Ok(cmd!(sh, "chmod +x {path}").quiet().run()?)
+}
+
 /// A program that cargo built.
 pub struct Executable {
     /// The name of its cargo target.

@@ -10,7 +10,7 @@ use super::package;
 use crate::conda::Environment;
 use crate::cross::{LINUX_ARM, LINUX_X86, MACOS, Toolchain, WINDOWS};
 use crate::dist::{self, wheel_for};
-use crate::shared::{PIP_INSTALL, install_from_debian, make_once, root, target_dir};
+use crate::shared::{PIP_INSTALL, install_from_debian, make_once, root, script, target_dir};
 use crate::wheel::{self, NUMPY, PACKAGE};
 
 const NEWEST_PYTHON: Environment = Environment {
@@ -167,10 +167,4 @@ fn wine(sh: &Shell, tools: &Toolchain<'_>) -> Result<PathBuf> {
             .run()?)
     })?;
     Ok(wine)
-}
-
-/// Writes a script that passes its arguments to the shell's `command`.
-fn script(sh: &Shell, path: &Path, command: &str) -> Result<()> {
-    sh.write_file(path, format!("#!/bin/sh\n{command} \"$@\"\n"))?;
-    Ok(cmd!(sh, "chmod +x {path}").quiet().run()?)
 }
