@@ -55,13 +55,13 @@ enum Step {
     Kit,
     /// clippy for Arm, Windows and macOS, and actionlint
     Targets,
-    /// The README's example and the CLI, built by git URL, with and without CUDA
+    /// The README's example, built by git URL, with and without CUDA
     Outside,
     /// The drop-ins on the oldest DGL and PyG that they support
     OldVersions,
     /// The Python package, built by pip from its sdist and from a git URL
     FromSource,
-    /// The `graph-sampling` crate by git URL with the other feature sets, and the packaged crates
+    /// The `graph-sampling` crate by git URL with the other feature sets, the CLI, and the packaged crates
     EveryBuild,
     /// `cargo xtask dist`, and its wheels on x86-64, under qemu and under Wine
     Dist,

@@ -4,21 +4,16 @@
 pub mod candle;
 pub mod every_build;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
-use crate::cuda_tests::CLI;
 use crate::emulate::StandIn;
 use crate::shared::{require, root, target_dir};
 
 pub fn run(sh: &Shell) -> Result<()> {
-    User::with(sh, |user, example| {
-        user.runs_the_example(example)?;
-        user.installs_the_cli()
-    })
+    User::with(sh, |user, example| user.runs_the_example(example))
 }
 
 fn first_rust_block(markdown: &str) -> Option<&str> {
@@ -98,35 +93,6 @@ impl User<'_> {
             "the CPU prints\n{expected}\nbut CUDA prints\n{actual}"
         );
         self.fails_clearly_without_a_driver(&program, &[])
-    }
-
-    fn installs_the_cli(&self) -> Result<()> {
-        let sh = self.sh;
-        self.cargo_for_cuda()
-            .args([
-                "install", "--quiet", "--debug", "--root=.", "--git", &self.url,
-            ])
-            .args(["graph-sampling-cli", "--features=cuda"])
-            .run()?;
-        self.samples_on_both_backends(&sh.current_dir().join("bin").join(CLI))
-    }
-
-    fn samples_on_both_backends(&self, program: &Path) -> Result<()> {
-        let sh = self.sh;
-        let edges = (0..5000).map(|edge| format!("{} {}\n", edge * 7 % 101, edge % 100));
-        sh.write_file("edges.txt", edges.collect::<String>())?;
-
-        cmd!(sh, "{program} sample edges.txt --backend=cpu --out=cpu").read()?;
-        self.on_the_stand_in(
-            program,
-            &["sample", "edges.txt", "--backend=cuda", "--out=cuda"],
-        )?;
-        let batch = |folder| fs::read(sh.current_dir().join(folder).join("batch-000000.npz"));
-        ensure!(
-            batch("cpu")? == batch("cuda")?,
-            "the CLI's batch depends on the backend"
-        );
-        self.fails_clearly_without_a_driver(program, &["sample", "edges.txt", "--backend=cuda"])
     }
 
     /// Cargo without `CUDA_LIBRARY_PATH`, which this process got from `.cargo/config.toml`.

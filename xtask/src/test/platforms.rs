@@ -44,13 +44,11 @@ const NUMPY_FOR_WINE: &str = "numpy==1.26.4";
 pub fn targets(sh: &Shell) -> Result<()> {
     let tools = Toolchain::install(sh)?;
     tools.command("actionlint")?.run()?;
-    for target in [LINUX_ARM, WINDOWS, MACOS] {
-        // The Python package depends on every other crate of the product.
-        let clippy = tools.build(target, "cargo-zigbuild", "clippy")?;
-        let arguments = ["--package=graph-sampling-python", "--", "-D", "warnings"];
-        clippy.args(arguments).run()?;
-    }
-    Ok(())
+    // The Python package depends on every other crate of the product.
+    Ok((tools.build(LINUX_ARM, "cargo-zigbuild", "clippy")?)
+        .args(["--target", WINDOWS.0, "--target", MACOS.0])
+        .args(["--package=graph-sampling-python", "--", "-D", "warnings"])
+        .run()?)
 }
 
 /// Builds the wheels, and runs each but that for macOS.

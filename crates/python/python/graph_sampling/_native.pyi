@@ -28,6 +28,7 @@ __all__ = [
     "partition",
     "read_graph",
     "read_seeds",
+    "run_command",
     "sample_rows",
     "sample_rows_by_tag",
     "sample_rows_by_type",

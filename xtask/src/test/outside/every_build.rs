@@ -1,6 +1,7 @@
-//! The builds that are too slow for every run: the other feature sets, and the packaged crates.
+//! The builds that are too slow for every run: the other feature sets, the CLI, and the packaged crates.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
@@ -23,7 +24,8 @@ pub fn run(sh: &Shell) -> Result<()> {
     User::with(sh, |user, example| {
         user.runs_every_feature_set(example)?;
         user.installs_the_packaged_crates()
-    })
+    })?;
+    User::with(sh, |user, _| user.installs_the_cli())
 }
 
 impl User<'_> {
@@ -66,6 +68,35 @@ impl User<'_> {
             .cargo()
             .args(["check", "--quiet", "--package=graph-sampling"])
             .run()?)
+    }
+
+    fn installs_the_cli(&self) -> Result<()> {
+        let sh = self.sh;
+        self.cargo_for_cuda()
+            .args([
+                "install", "--quiet", "--debug", "--root=.", "--git", &self.url,
+            ])
+            .args(["graph-sampling-cli", "--features=cuda"])
+            .run()?;
+        self.samples_on_both_backends(&sh.current_dir().join("bin").join(CLI))
+    }
+
+    fn samples_on_both_backends(&self, program: &Path) -> Result<()> {
+        let sh = self.sh;
+        let edges = (0..5000).map(|edge| format!("{} {}\n", edge * 7 % 101, edge % 100));
+        sh.write_file("edges.txt", edges.collect::<String>())?;
+
+        cmd!(sh, "{program} sample edges.txt --backend=cpu --out=cpu").read()?;
+        self.on_the_stand_in(
+            program,
+            &["sample", "edges.txt", "--backend=cuda", "--out=cuda"],
+        )?;
+        let batch = |folder| fs::read(sh.current_dir().join(folder).join("batch-000000.npz"));
+        ensure!(
+            batch("cpu")? == batch("cuda")?,
+            "the CLI's batch depends on the backend"
+        );
+        self.fails_clearly_without_a_driver(program, &["sample", "edges.txt", "--backend=cuda"])
     }
 
     /// Builds the command from nothing but the archives that a registry would serve.
