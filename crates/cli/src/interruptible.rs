@@ -10,6 +10,9 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::output::byte_progress;
 
+/// The exit status of a Windows program that Ctrl-C has ended.
+const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32.cast_signed();
+
 /// The signal that has arrived, or 0.
 #[derive(Clone)]
 pub struct Interruption(Arc<AtomicUsize>);
@@ -24,6 +27,10 @@ impl Interruption {
         }
         let result = work(Self(Arc::clone(&caught)));
         if let signal @ 1.. = caught.load(Ordering::Relaxed) {
+            if cfg!(windows) {
+                // The emulation below would abort there, which Windows reports as a crash.
+                std::process::exit(STATUS_CONTROL_C_EXIT);
+            }
             signal_hook::low_level::emulate_default_handler(signal as i32)?;
         }
         result
