@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use xshell::Shell;
 
 use crate::cross::{LINUX_ARM, LINUX_X86, MACOS, Target, Toolchain, WINDOWS};
-use crate::shared::target_dir;
+use crate::shared::{root, target_dir};
 use crate::wheel::{self, PACKAGE};
 
 const MAX_WHEEL_BYTES: u64 = 15_000_000;
@@ -45,6 +45,16 @@ fn folder() -> PathBuf {
     target_dir().join("dist")
 }
 
+/// Arrow's time zones name a framework of macOS. Without Apple's SDK, the linker gets a stub that
+/// only says where a Mac has it.
+fn linker_arguments(target: Target) -> Vec<String> {
+    let stubs = root().join("xtask/macos");
+    match target {
+        MACOS => vec!["--".into(), format!("-Lframework={}", stubs.display())],
+        _ => Vec::new(),
+    }
+}
+
 fn build(sh: &Shell, tools: &Toolchain<'_>, target: Target) -> Result<()> {
     let is_linux = matches!(target, LINUX_X86 | LINUX_ARM);
     (tools.maturin(target)?)
@@ -53,6 +63,7 @@ fn build(sh: &Shell, tools: &Toolchain<'_>, target: Target) -> Result<()> {
         .arg(format!("--manifest-path={PACKAGE}/Cargo.toml"))
         .arg("--out")
         .arg(folder())
+        .args(linker_arguments(target))
         .run()?;
     let wheel = wheel_for(sh, target)?;
     let bytes = wheel.metadata()?.len();

@@ -1,9 +1,10 @@
 //! Checks the other platforms from x86-64 Linux: Arm under qemu, and Windows under Wine.
 
 use std::env;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use super::package;
@@ -122,14 +123,20 @@ fn on_windows(sh: &Shell, tools: &Toolchain<'_>, tests: &Path) -> Result<()> {
         ])
         .args(["--dest=downloads", NUMPY_FOR_WINE])
         .run()?;
-    cmd!(sh, "{wine} {base} -m venv windows").run()?;
     let python = "windows/Scripts/python.exe";
-    cmd!(
-        sh,
-        "{wine} {python} {PIP_INSTALL...} --no-index --find-links=downloads {wheel}"
-    )
-    .run()?;
-    Ok(cmd!(sh, "{wine} {python} {tests}").run()?)
+    let install = cmd!(sh, "{wine} {python} {PIP_INSTALL...} {wheel}");
+    for command in [
+        cmd!(sh, "{wine} {base} -m venv windows"),
+        install.args(["--no-index", "--find-links=downloads"]),
+        cmd!(sh, "{wine} {python} {tests}"),
+    ] {
+        // Under Wine, Python can write to a pipe but not to an inherited file.
+        eprintln!("$ {command}");
+        let output = command.ignore_status().output()?;
+        io::stderr().write_all(&[output.stdout, output.stderr].concat())?;
+        ensure!(output.status.success(), "it failed with {}", output.status);
+    }
+    Ok(())
 }
 
 /// A script that runs a Windows program, in a Wine folder of our own.
