@@ -44,7 +44,8 @@ const NUMPY_FOR_WINE: &str = "numpy==1.26.4";
 /// The quick part: the code compiles for every target, and the release workflow is valid.
 pub fn targets(sh: &Shell) -> Result<()> {
     let tools = Toolchain::install(sh)?;
-    tools.command("actionlint")?.run()?;
+    let workflows = sh.read_dir(".github/workflows")?;
+    tools.command("actionlint")?.args(workflows).run()?;
     // The Python package depends on every other crate of the product.
     Ok((tools.build(LINUX_ARM, "cargo-zigbuild", "clippy")?)
         .args(["--target", WINDOWS.0, "--target", MACOS.0])
