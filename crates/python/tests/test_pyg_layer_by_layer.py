@@ -8,7 +8,7 @@ from graph_sampling import Graph, Negatives
 from graph_sampling.layers import NodeLoader
 from graph_sampling.pyg import LayerByLayer, NeighborLoader
 from torch.testing import assert_close
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 from torch_geometric.nn import GAT, GCN, GIN, GATConv, GraphSAGE, SAGEConv
 
 NODES = 300
@@ -264,6 +264,19 @@ def test_a_replaced_linear_layer_must_be_a_plain_matrix(kind, field):
             LayerByLayer(model, row_wise=[Doubled])
     setattr(model.convs[0], field, torch.nn.Linear(6, 8, bias=False))
     assert_equals_pyg(model, kind is GraphSAGE)
+
+
+@pytest.mark.parametrize("as_given", [lambda it: it, Graph.from_pyg])
+def test_a_typed_graph_is_refused_before_any_batch(as_given):
+    data = HeteroData(node={"x": DATA.x})
+    data["node", "to", "node"].edge_index = EDGES
+    data["node", "from", "node"].edge_index = EDGES.flip(0)
+    fast, graph = LayerByLayer(make(GraphSAGE)), as_given(data)
+    for call in (fast.node_loader, fast.link_loader):
+        with pytest.raises(ValueError, match="one node type and one relation"):
+            call(graph, FANOUTS)
+    with pytest.raises(ValueError, match="one node type and one relation"):
+        fast.inference(graph)
 
 
 def test_hooks_are_refused_whenever_they_are_added():

@@ -75,6 +75,10 @@ class Schema:
         """The relations, in the order they were added."""
         return tuple(self._relations.values())
 
+    @property
+    def _is_typed(self) -> bool:
+        return len(self._node_types) > 1 or len(self._relations) > 1
+
     def node_type(self, name: str | None = None) -> NodeType:
         """The node type with this name. The name may be omitted if there is only one type."""
         return _scalars.named(self._node_types, name, "node type")

@@ -220,8 +220,7 @@ class BaseLoader(ABC):
                 batch.labels[name] = pinned(labels) if pins else labels
         # A copy to the host must not return before its values have arrived.
         batch = batch.to(self._device, non_blocking=self._device.type == "cuda")
-        is_typed = len(self.graph.node_types) > 1 or len(self.graph.relations) > 1
-        result = batch if is_typed else untyped(batch)
+        result = batch if self.graph._is_typed else untyped(batch)
         return result if self._transform is None else self._transform(result)
 
 

@@ -106,7 +106,7 @@ class Inference(AbstractContextManager["Inference"]):
     ) -> None:
         self._graph = _scalars.instance(graph, Graph, "graph")
         graph._ensure_whole("infer")
-        self.is_typed = len(graph.node_types) > 1 or len(graph.relations) > 1
+        self.is_typed = graph._is_typed
         self._device = torch.device(graph.device if device is None else device)
         self._sampler = NeighborSampler(graph, [-1])._with_options(gathers=False)
         most = _scalars.integer(max_edges, "max_edges", least=1)

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 from torch_geometric.nn import GCNConv, SAGEConv
 
 from .. import _scalars
@@ -135,7 +135,6 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         `graph_sampling.layers.infer` for the other arguments and the result.
         """
         graph, model = self._graph(graph), self.model
-        graph.relation()
         modes = {module: module.training for module in model.modules()}
         model.eval()
         try:
@@ -248,6 +247,11 @@ class LayerByLayer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         return plain_reduction(self.model.convs[0], self._edge_weight is not None)
 
     def _graph(self, data: Graph | Data) -> Graph:
+        if isinstance(data, HeteroData) or (isinstance(data, Graph) and data._is_typed):
+            raise ValueError(
+                "LayerByLayer needs a graph with one node type and one relation: for a typed "
+                "graph, run your own layers with the loaders or `infer` of graph_sampling.layers"
+            )
         if not isinstance(data, Data):
             return _scalars.instance(data, Graph, "graph")
         graph = Graph.from_pyg(data)

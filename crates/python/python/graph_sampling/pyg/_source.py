@@ -318,7 +318,7 @@ def build(
 
 def _relations_of(graph: Graph, data: AnyData) -> dict[EdgeKey, str]:
     if not isinstance(data, HeteroData):
-        if len(graph.node_types) > 1 or len(graph.relations) > 1:
+        if graph._is_typed:
             raise ValueError(
                 "graph has several node types or relations, so data must be a HeteroData"
             )
