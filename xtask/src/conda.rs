@@ -1,5 +1,6 @@
 //! Environments from conda-forge, for the libraries and tools that PyPI lacks.
 
+use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -37,6 +38,9 @@ impl Environment {
         let folder = prefix.parent().expect("it is in target/tools");
         make_once(sh, folder, &[conda, pip].concat().join(" "), || {
             let micromamba = micromamba(sh)?;
+            // Steps that run at the same time share micromamba's cache of packages.
+            let lock = File::create(target_dir().join("tools/conda.lock"))?;
+            lock.lock()?;
             sh.remove_path(&prefix)?;
             let create = cmd!(sh, "{micromamba} create --yes --quiet --prefix {prefix}")
                 .args(["--override-channels", "--channel", "conda-forge"])

@@ -22,7 +22,7 @@ const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", wheel::MYPY, wheel::NUMPY];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The steps to run [default: those up to outside]
+    /// The steps to run [default: those up to kit]
     #[arg(value_name = "STEP")]
     steps: Vec<Step>,
 }
@@ -45,18 +45,18 @@ enum Step {
     StandIn,
     /// The CUDA tests on the stand-in
     Cuda,
-    /// The CUDA tests again, with threads in another order, under ASan and UBSan
-    Sanitized,
+    /// clippy for Arm, Windows and macOS, and actionlint
+    Targets,
+    /// The README's example, built by git URL, with and without CUDA
+    Outside,
     /// The Python wheel, with NumPy alone and then with PyTorch and pytest
     Wheel,
     /// The DGL drop-in, in the same wheel
     Dgl,
     /// The GPU kit works on the stand-in
     Kit,
-    /// clippy for Arm, Windows and macOS, and actionlint
-    Targets,
-    /// The README's example, built by git URL, with and without CUDA
-    Outside,
+    /// The CUDA tests again, with threads in another order, under ASan and UBSan
+    Sanitized,
     /// The drop-ins on the oldest DGL and PyG that they support
     OldVersions,
     /// The Python package, built by pip from its sdist and from a git URL
@@ -117,7 +117,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 impl Step {
     /// Whether the step installs or builds so much that it runs only when it is named.
     fn is_slow(self) -> bool {
-        self > Self::Outside
+        self > Self::Kit
     }
 
     fn is_portable(self) -> bool {
@@ -143,7 +143,7 @@ impl Step {
                 },
             )?,
             Self::Kernels => kernels::run(sh, &kernels::Options { check: true })?,
-            Self::Workspace => workspace(sh)?,
+            Self::Workspace => cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?,
             Self::StandIn => emulate::self_test::run(sh)?,
             Self::Cuda => cuda(sh, &StandIn::new(sh, 1, false)?)?,
             Self::Sanitized => cuda(sh, &StandIn::new(sh, 2, true)?)?,
@@ -176,16 +176,6 @@ fn python(sh: &Shell) -> Result<()> {
     Ok(cmd!(sh, "{tools}/mypy").run()?)
 }
 
-fn workspace(sh: &Shell) -> Result<()> {
-    cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?;
-    // In a build of the workspace the CLI has CUDA, so test how it behaves without.
-    Ok(cmd!(
-        sh,
-        "cargo test --package graph-sampling-cli --tests backends::"
-    )
-    .run()?)
-}
-
 fn cuda(sh: &Shell, stand_in: &StandIn) -> Result<()> {
     let tests = CudaTests::build(sh)?;
     let mut failed = Vec::new();
@@ -206,5 +196,7 @@ fn kit(sh: &Shell) -> Result<()> {
     // A Python with NumPy, for the kit's tests of the package.
     let python = python_env(sh, "lint", &PYTHON_TOOLS)?.join("bin/python");
     let script = script.arg("--python").arg(python);
-    Ok(script.arg("--quick").arg(kit.join("report.txt")).run()?)
+    // The `cuda` step runs all the Rust tests, so a few show that the kit can run them.
+    let script = script.args(["--quick", "--filter", "id_map"]);
+    Ok(script.arg(kit.join("report.txt")).run()?)
 }

@@ -21,6 +21,12 @@ const PUBLISHED: [&str; 7] = [
 ];
 
 pub fn run(sh: &Shell) -> Result<()> {
+    // In a build of the workspace the CLI has CUDA, so test how it behaves without.
+    cmd!(
+        sh,
+        "cargo test --locked --package graph-sampling-cli --tests backends::"
+    )
+    .run()?;
     User::with(sh, |user, example| {
         user.runs_every_feature_set(example)?;
         user.installs_the_packaged_crates()
