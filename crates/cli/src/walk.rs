@@ -72,6 +72,15 @@ fn walk<I: Id>(
         .len()
         .checked_mul(args.walks_per_node)
         .context("there are too many walks to count")?;
+    if let Some(Out { path, .. }) = out {
+        let is_empty = walks == 0 || graph.num_edges() == 0;
+        ensure!(
+            !(is_empty && path.exists()),
+            "this run is empty, with no start nodes or no edges, so {} is not replaced: check \
+             the input, or remove it first",
+            path.display()
+        );
+    }
     if walks == 0 {
         print_to_stderr("note: there are no start nodes, so there are no walks");
     }

@@ -134,6 +134,29 @@ fn bad_input_is_named_and_an_old_file_is_kept() {
     assert!(files.keys().eq(names) && files["walks.txt"] == b"old");
 }
 
+#[test]
+fn an_empty_run_writes_a_new_file_but_replaces_none() {
+    let scratch = Scratch::new();
+    scratch.write("empty.txt", "");
+    scratch.write("walks.txt", "old");
+    for input in [
+        "empty.txt",
+        "empty.txt --num-nodes 5",
+        "edges.txt --starts empty.txt",
+    ] {
+        scratch.fails(
+            &format!("walk {input} --length 2 --out walks.txt"),
+            &["empty", "walks.txt is not replaced"],
+        );
+    }
+    scratch.run_with_note(
+        "walk edges.txt --starts empty.txt --length 2 --out new.txt",
+        "no start nodes",
+    );
+    let files = scratch.files("");
+    assert!(files["walks.txt"] == b"old" && files["new.txt"].is_empty());
+}
+
 #[cfg(feature = "cuda")]
 #[test]
 #[ignore = "needs a GPU or `cargo xtask emulate`"]
