@@ -17,7 +17,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     let tools = Toolchain::install(sh)?;
     sh.remove_path(folder())?;
     sh.copy_file(wheel::sdist(sh)?, sh.create_dir(folder())?)?;
-    for target in [WINDOWS, MACOS, LINUX_ARM, LINUX_X86] {
+    for target in [LINUX_X86, WINDOWS, MACOS, LINUX_ARM] {
         build(sh, &tools, target)?;
     }
     for file in sh.read_dir(folder())? {
