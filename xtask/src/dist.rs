@@ -45,14 +45,24 @@ fn folder() -> PathBuf {
     target_dir().join("dist")
 }
 
-/// Arrow's time zones name a framework of macOS. Without Apple's SDK, the linker gets a stub that
-/// only says where a Mac has it.
-fn linker_arguments(target: Target) -> Vec<String> {
-    let stubs = root().join("xtask/macos");
-    match target {
-        MACOS => vec!["--".into(), format!("-Lframework={}", stubs.display())],
-        _ => Vec::new(),
-    }
+/// Gives the linker stubs of the system's libraries that Zig does not know.
+fn linker_arguments(tools: &Toolchain<'_>, target: Target) -> Result<Vec<String>> {
+    let argument = match target {
+        // Arrow's time zones name a framework of macOS.
+        MACOS => format!("-Lframework={}", root().join("xtask/macos").display()),
+        LINUX_X86 | LINUX_ARM => {
+            let zig_target = target.0.replace("-unknown", "");
+            let stub = target_dir().join(format!("tools/cross/libgcc_s-{zig_target}.so"));
+            (tools.command("python")?)
+                .args(["-m", "ziglang", "cc", "-target", &zig_target])
+                .args(["-shared", "-nostdlib", "-Wl,-soname,libgcc_s.so.1", "-o"])
+                .args([&stub, &root().join("xtask/linux/libgcc_s.c")])
+                .run()?;
+            format!("-Clink-arg={}", stub.display())
+        }
+        _ => return Ok(Vec::new()),
+    };
+    Ok(vec!["--".into(), argument])
 }
 
 fn build(sh: &Shell, tools: &Toolchain<'_>, target: Target) -> Result<()> {
@@ -63,7 +73,7 @@ fn build(sh: &Shell, tools: &Toolchain<'_>, target: Target) -> Result<()> {
         .arg(format!("--manifest-path={PACKAGE}/Cargo.toml"))
         .arg("--out")
         .arg(folder())
-        .args(linker_arguments(target))
+        .args(linker_arguments(tools, target)?)
         .run()?;
     let wheel = wheel_for(sh, target)?;
     let bytes = wheel.metadata()?.len();

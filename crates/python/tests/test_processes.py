@@ -80,20 +80,6 @@ def test_dropped_epochs_leave_no_threads():
     eventually(lambda: len(os.listdir("/proc/self/task")) <= before)
 
 
-def test_the_process_can_end_in_the_middle_of_an_epoch():
-    run_python("""
-        import threading, common, graph_sampling
-        graph = common.plain().with_node_features("x", common.X.copy())
-        loader = graph_sampling.NeighborSampler(graph, [9, 9]).loader(common.SOURCES, batch_size=4)
-        def forever():
-            while True:
-                list(loader.epoch(0))
-        threading.Thread(target=forever, daemon=True).start()
-        epoch = loader.epoch(0)
-        batch = next(epoch)
-    """)
-
-
 def link_loader():
     graph = rich()
     sampler = NeighborSampler(graph, [2, 2], seed=3, temporal=Temporal(window=40))

@@ -136,6 +136,20 @@ class EveryPlatform(unittest.TestCase):
         with self.assertRaises(FileNotFoundError):
             Graph.from_file(self.folder / "no folder" / "edges.csv")
 
+    def test_the_process_can_end_in_the_middle_of_an_epoch(self):
+        run_python("""
+            import threading, common, graph_sampling
+            graph = common.plain().with_node_features("x", common.X.copy())
+            sampler = graph_sampling.NeighborSampler(graph, [9, 9])
+            loader = sampler.loader(common.SOURCES, batch_size=4)
+            def forever():
+                while True:
+                    list(loader.epoch(0))
+            threading.Thread(target=forever, daemon=True).start()
+            epoch = loader.epoch(0)
+            batch = next(epoch)
+        """)
+
     def test_the_command_converts_and_appends(self):
         (self.folder / "été.csv").write_bytes("from,to\r\nZoë,Ann\r\n".encode())
         for arguments in "convert été.csv 店", "convert été.csv 店 --force", "append 店 été.csv":
