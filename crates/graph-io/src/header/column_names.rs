@@ -145,7 +145,9 @@ impl Columns {
         }
         if !Self::marks_ends(names) {
             let reason = "the header does not say which columns are the ends of an edge";
-            return Err(doubt(reason, names, &by_name(names, 1, options), options));
+            let third_may_be_end = !matches!(roles[2], Some(Column::Time | Column::Weight));
+            let example = by_name(names, third_may_be_end.into(), options);
+            return Err(doubt(reason, names, &example, options));
         }
         ensure!(
             self.weight.is_none() || names.len() == 3 || roles[2] == Some(Column::Weight),

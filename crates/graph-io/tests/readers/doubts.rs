@@ -42,6 +42,12 @@ fn each_doubt_is_an_error_whose_advice_gives_the_right_graph() {
             "3>7",
         ),
         (
+            "payer,payee,date\n3,7,2024-01-31\n",
+            "header",
+            "--columns src=payer,dst=payee",
+            "3>7",
+        ),
+        (
             "V1 V2 V3\n9 3 7\n",
             "header",
             "--columns src=V2,dst=V3",
