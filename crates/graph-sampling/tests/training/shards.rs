@@ -23,6 +23,7 @@ use crate::sample::Sample;
 on_every_backend!(
     random_cases_give_the_same_batches,
     long_rows_with_uneven_weights_give_the_same_batches,
+    a_draw_that_rounding_decides_is_the_same,
     a_graph_that_was_read_as_undirected_hides_twins_and_gaps,
 );
 
@@ -224,6 +225,55 @@ fn long_rows_with_uneven_weights_give_the_same_batches<B: Backend>(backend: &B) 
     };
     for ranks in [2, 5] {
         assert!(compare_case(backend, &case, ranks, 0) > 100);
+    }
+}
+
+/// Another grouping of a row's weights changes only the last bits of their sum, which random
+/// weights never show. So this searches for the two neighbouring values of a weight that flip a draw.
+fn a_draw_that_rounding_decides_is_the_same<B: Backend>(backend: &B) {
+    const DEGREE: u32 = 301;
+    fn last_row<B: Backend>(graph: &Graph<B, u32>, seed: u64) -> Result<Loader<B, u32>> {
+        let sampler = NeighborSampler::new(graph, [2]).seed(seed);
+        Ok(sampler.loader(vec![3]))
+    }
+    let (sources, destinations): (Vec<_>, Vec<_>) =
+        (0..4 * DEGREE).map(|at| (at % 4, at / DEGREE)).unzip();
+    let plain = Graph::from_edges(&Cpu::new(), 4, sources, destinations).unwrap();
+    for seed in 0..6 {
+        let mut random = random(seed);
+        let mut weights = Vec::from_iter((0..4 * DEGREE).map(|_| random.random::<f64>()));
+        // Once this entry is picked, the others weigh so little that only the tree can draw them.
+        let heavy = 3 * DEGREE as usize;
+        weights[heavy] = 1e30;
+        let with_weight = |bits: u64| {
+            let mut weights = weights.clone();
+            weights[heavy + 1] = f64::from_bits(bits);
+            plain.with_weights(weights).unwrap()
+        };
+        let drawn = |bits| {
+            let loader = last_row(&with_weight(bits), seed).unwrap();
+            Sample::of(&loader.rank(0, 2, Share::Exact).batch(1, 0).unwrap())
+        };
+        let [mut low, mut high] = [1e-3, 1e6].map(f64::to_bits);
+        let below = drawn(low);
+        assert_ne!(drawn(high), below);
+        while high - low > 1 {
+            let middle = low.midpoint(high);
+            match drawn(middle) == below {
+                true => low = middle,
+                false => high = middle,
+            }
+        }
+        for whole in [low, high].map(with_weight) {
+            let edges = compare(
+                backend,
+                (&whole, 2),
+                0,
+                |it| last_row(it, seed),
+                |it| last_row(it, seed),
+            );
+            assert_eq!(edges, 2);
+        }
     }
 }
 
