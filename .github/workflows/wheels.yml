@@ -35,10 +35,13 @@ jobs:
       - name: Run the Rust tests
         run: cargo test --locked --no-fail-fast --features graph-sampling-cli/cuda
       - name: Build the wheel
-        # Zig links against an older glibc than the runner has.
-        run: >-
-          maturin build --locked --release --strip --manifest-path crates/python/Cargo.toml --out dist
-          ${{ runner.os == 'Linux' && '--zig --compatibility manylinux_2_17' || '' }}
+        # Zig links against an older glibc than the runner has. It must use the system's unwinder,
+        # for the reason that xtask/linux/libgcc_s.c gives.
+        run: |
+          if [[ $RUNNER_OS == Linux ]]; then
+            set -- --zig --compatibility manylinux_2_17 -- "-Clink-arg=$(cc -print-file-name=libgcc_s.so.1)"
+          fi
+          maturin build --locked --release --strip --manifest-path crates/python/Cargo.toml --out dist "$@"
       - name: Audit the wheel
         run: |
           abi3audit --strict dist/*.whl
