@@ -8,7 +8,7 @@ mod platforms;
 
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
@@ -22,7 +22,7 @@ const PYTHON_TOOLS: [&str; 3] = ["ruff==0.17.8", wheel::MYPY, wheel::NUMPY];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The steps to run [default: those up to kit]
+    /// The steps to run [default: those up to targets]
     #[arg(value_name = "STEP")]
     steps: Vec<Step>,
 }
@@ -45,14 +45,14 @@ enum Step {
     StandIn,
     /// The CUDA tests on the stand-in
     Cuda,
-    /// clippy for Arm, Windows and macOS, and actionlint
-    Targets,
     /// The README's example, built by git URL, with and without CUDA
     Outside,
     /// The Python wheel, with NumPy alone and then with PyTorch and pytest
     Wheel,
     /// The DGL drop-in, in the same wheel
     Dgl,
+    /// clippy for Arm, Windows and macOS, and actionlint
+    Targets,
     /// The GPU kit works on the stand-in
     Kit,
     /// The CUDA tests again, with threads in another order, under ASan and UBSan
@@ -79,25 +79,26 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     }
     let mut summary = String::new();
     let mut failed = Vec::new();
-    let mut wheel = None;
+    let mut background = Vec::new();
     let mut has_wheel = false;
-    for &step in &steps {
-        // The steps from `api` on often leave a core idle, so `wheel` runs at the same time.
-        if matches!(step, Step::Api) && steps.iter().any(|step| matches!(step, Step::Wheel)) {
-            wheel = Some(BackgroundStep::start("wheel")?);
+    for (at, &step) in steps.iter().enumerate() {
+        if let Some((later, niceness)) = step.starts_early()
+            && steps[at..].contains(&later)
+            && emulate::SUPPORTED
+        {
+            background.push((later, BackgroundStep::start(&later.name(), niceness)?));
         }
-        let value = step.to_possible_value().context("a step has no name")?;
-        let name = value.get_name();
+        let name = step.name();
         println!("\n== {name}");
         let start = Instant::now();
-        let started = wheel.take_if(|_| matches!(step, Step::Wheel));
+        let started = background.extract_if(.., |it| it.0 == step).next();
         let outcome = if !step.is_portable() && !emulate::SUPPORTED {
             "SKIPPED: it needs x86-64 Linux"
         } else if let Err(error) =
-            started.map_or_else(|| step.run(sh, has_wheel), BackgroundStep::finish)
+            started.map_or_else(|| step.run(sh, has_wheel), |it| it.1.finish())
         {
             eprintln!("Error: {error:#}");
-            failed.push(name.to_owned());
+            failed.push(name.clone());
             "FAILED"
         } else {
             has_wheel |= matches!(step, Step::Wheel | Step::Dgl | Step::OldVersions);
@@ -115,9 +116,25 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 }
 
 impl Step {
+    fn name(self) -> String {
+        let value = self.to_possible_value().expect("no step is hidden");
+        value.get_name().into()
+    }
+
+    /// A later step that starts in the background with this one, and its niceness.
+    fn starts_early(self) -> Option<(Self, u8)> {
+        match self {
+            // It has a build folder of its own, so it can use whatever time the others leave.
+            Self::Format => Some((Self::Targets, 19)),
+            // The steps from here on often leave a core idle.
+            Self::Api => Some((Self::Wheel, 0)),
+            _ => None,
+        }
+    }
+
     /// Whether the step installs or builds so much that it runs only when it is named.
     fn is_slow(self) -> bool {
-        self > Self::Kit
+        self > Self::Targets
     }
 
     fn is_portable(self) -> bool {

@@ -12,9 +12,11 @@ pub struct BackgroundStep {
 }
 
 impl BackgroundStep {
-    pub fn start(step: &str) -> Result<Self> {
+    pub fn start(step: &str, niceness: u8) -> Result<Self> {
         let log = NamedTempFile::new()?;
-        let process = Command::new(std::env::current_exe()?)
+        let process = Command::new("nice")
+            .args(["-n", &niceness.to_string()])
+            .arg(std::env::current_exe()?)
             .args(["test", step])
             .stdout(log.as_file().try_clone()?)
             .stderr(log.as_file().try_clone()?)
