@@ -45,8 +45,6 @@ enum Step {
     StandIn,
     /// The CUDA tests on the stand-in
     Cuda,
-    /// The README's example, built by git URL, with and without CUDA
-    Outside,
     /// The Python wheel, with NumPy alone and then with PyTorch and pytest
     Wheel,
     /// The DGL drop-in, in the same wheel
@@ -55,6 +53,8 @@ enum Step {
     Targets,
     /// The GPU kit works on the stand-in
     Kit,
+    /// The README's example, built by git URL, with and without CUDA
+    Outside,
     /// The CUDA tests again, with threads in another order, under ASan and UBSan
     Sanitized,
     /// The drop-ins on the oldest DGL and PyG that they support
