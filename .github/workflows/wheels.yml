@@ -35,8 +35,8 @@ jobs:
       - name: Run the Rust tests
         run: cargo test --locked --no-fail-fast --features graph-sampling-cli/cuda
       - name: Build the wheel
-        # Zig links against an older glibc than the runner has. It must use the system's unwinder,
-        # for the reason that xtask/linux/libgcc_s.c gives.
+        # Zig links against an older glibc than the runner has. Its own unwinder crashes when Python
+        # exits, so the wheel links the system's: see xtask/linux/libgcc_s.c.
         run: |
           if [[ $RUNNER_OS == Linux ]]; then
             set -- --zig --compatibility manylinux_2_17 -- "-Clink-arg=$(cc -print-file-name=libgcc_s.so.1)"

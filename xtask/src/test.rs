@@ -6,6 +6,7 @@ mod outside;
 mod package;
 mod platforms;
 
+use std::collections::HashMap;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -27,7 +28,7 @@ pub struct Options {
     steps: Vec<Step>,
 }
 
-#[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Hash, ValueEnum)]
 enum Step {
     /// rustfmt
     Format,
@@ -79,23 +80,23 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     }
     let mut summary = String::new();
     let mut failed = Vec::new();
-    let mut background = Vec::new();
+    let mut background = HashMap::new();
     let mut has_wheel = false;
     for (at, &step) in steps.iter().enumerate() {
         if let Some((later, niceness)) = step.starts_early()
             && steps[at..].contains(&later)
             && emulate::SUPPORTED
         {
-            background.push((later, BackgroundStep::start(&later.name(), niceness)?));
+            background.insert(later, BackgroundStep::start(&later.name(), niceness)?);
         }
         let name = step.name();
         println!("\n== {name}");
         let start = Instant::now();
-        let started = background.extract_if(.., |it| it.0 == step).next();
+        let started = background.remove(&step);
         let outcome = if !step.is_portable() && !emulate::SUPPORTED {
             "SKIPPED: it needs x86-64 Linux"
         } else if let Err(error) =
-            started.map_or_else(|| step.run(sh, has_wheel), |it| it.1.finish())
+            started.map_or_else(|| step.run(sh, has_wheel), BackgroundStep::finish)
         {
             eprintln!("Error: {error:#}");
             failed.push(name.clone());

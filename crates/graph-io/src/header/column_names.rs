@@ -145,8 +145,12 @@ impl Columns {
         }
         if !Self::marks_ends(names) {
             let reason = "the header does not say which columns are the ends of an edge";
-            let third_may_be_end = !matches!(roles[2], Some(Column::Time | Column::Weight));
-            let example = by_name(names, third_may_be_end.into(), options);
+            // The example names the next two columns, unless the third cannot hold node ids.
+            let first = match roles[2] {
+                Some(Column::Time | Column::Weight) => 0,
+                _ => 1,
+            };
+            let example = by_name(names, first, options);
             return Err(doubt(reason, names, &example, options));
         }
         ensure!(

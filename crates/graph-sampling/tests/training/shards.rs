@@ -228,8 +228,9 @@ fn long_rows_with_uneven_weights_give_the_same_batches<B: Backend>(backend: &B) 
     }
 }
 
-/// Another grouping of a row's weights changes only the last bits of their sum, which random
-/// weights never show. So this searches for the two neighbouring values of a weight that flip a draw.
+/// Without its padding, a shard would add up a row's weights in other groups than the whole graph.
+/// That changes only the last bits of the sum, which random weights never show. So this bisects one
+/// weight, down to two adjacent floats that give different draws, and compares the batches at both.
 fn a_draw_that_rounding_decides_is_the_same<B: Backend>(backend: &B) {
     const DEGREE: u32 = 301;
     fn last_row<B: Backend>(graph: &Graph<B, u32>, seed: u64) -> Result<Loader<B, u32>> {
